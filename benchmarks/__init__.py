@@ -1,0 +1,1 @@
+"""`motionserve bench` and `motionserve load`: timings, baselines and simulated users."""

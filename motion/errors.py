@@ -1,0 +1,26 @@
+"""The root of the exception tree, and the errors of the motion toolkit."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+
+class MotionServeError(Exception):
+    """A mistake that the caller can put right. The message names the cause and the remedy."""
+
+
+class InputError(MotionServeError, ValueError):
+    """An argument has the wrong shape, type or range."""
+
+
+class FormatError(MotionServeError):
+    """A file cannot be read or written in the format that was asked for."""
+
+
+def first_problem(error: "ValidationError") -> str:
+    """One line, without a full stop, that names the first field pydantic refused, and why."""
+    problem = error.errors(include_url=False, include_input=False)[0]
+    place = ".".join(map(str, problem["loc"]))[:80]
+    reason = problem["msg"].removeprefix("Value error, ").removesuffix(".")
+    return f"{place}: {reason}" if place else reason

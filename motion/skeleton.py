@@ -1,0 +1,99 @@
+"""A joint hierarchy and its forward kinematics."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from .errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """Joints in an order that puts each parent before its children; joint 0 is the root."""
+
+    name: str
+    joint_names: tuple[str, ...]
+    parents: np.ndarray
+    """[J] indices; -1 for the root."""
+    offsets: np.ndarray
+    """[J, 3] metres from the parent, in the parent's frame."""
+
+    def __post_init__(self) -> None:
+        count = len(self.joint_names)
+        parents, offsets = np.array(self.parents, np.intp), np.array(self.offsets, np.float64)
+        if count == 0 or parents.shape != (count,) or offsets.shape != (count, 3):
+            raise InputError(
+                f"A skeleton of {count} joints needs parents [{count}] and offsets [{count}, 3], "
+                f"not {list(parents.shape)} and {list(offsets.shape)}."
+            )
+        if parents[0] != -1 or np.any((parents[1:] < 0) | (parents[1:] >= np.arange(1, count))):
+            raise InputError("A skeleton has one root, joint 0, and lists parents before children.")
+        if not np.isfinite(offsets).all():
+            raise InputError("The skeleton's offsets hold NaN or infinity.")
+        parents.flags.writeable = offsets.flags.writeable = False
+        object.__setattr__(self, "joint_names", tuple(self.joint_names))
+        object.__setattr__(self, "parents", parents)
+        object.__setattr__(self, "offsets", offsets)
+
+    def __len__(self) -> int:
+        return len(self.joint_names)
+
+    def __repr__(self) -> str:
+        return f"Skeleton({self.name!r}, {len(self)} joints)"
+
+    def index(self, joint_name: str) -> int:
+        if joint_name not in self.joint_names:
+            raise InputError(
+                f"{self.name} has no joint {joint_name!r}. "
+                f"Choose from: {', '.join(self.joint_names)}."
+            )
+        return self.joint_names.index(joint_name)
+
+    def matches(self, other: "Skeleton") -> bool:
+        """Whether both have the same joints, hierarchy and (within 0.1 mm) bones."""
+        return self is other or (
+            self.joint_names == other.joint_names
+            and np.array_equal(self.parents, other.parents)
+            and np.allclose(self.offsets[1:], other.offsets[1:], atol=1e-4)
+        )
+
+    @cached_property
+    def levels(self) -> list[np.ndarray]:
+        """The joints one bone from the root, then two, and so on."""
+        depth = np.zeros(len(self), np.intp)
+        for joint in range(1, len(self)):
+            depth[joint] = depth[self.parents[joint]] + 1
+        return [np.flatnonzero(depth == level) for level in range(1, depth.max() + 1)]
+
+    def rest_positions(self) -> np.ndarray:
+        """Joint positions [J, 3] relative to the root when no joint is rotated."""
+        return self.forward_kinematics(np.zeros(3), np.tile(np.eye(3), (len(self), 1, 1)))[0]
+
+    def forward_kinematics(
+        self,
+        root_translation: np.ndarray,
+        local_rotations: np.ndarray,
+        local_translation: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """World positions [..., J, 3] and world rotations [..., J, 3, 3].
+
+        Takes the root's position [..., 3] and parent-relative matrices [..., J, 3, 3].
+        `local_translation` [..., J, 3] replaces the offsets of all joints but the root.
+        """
+        rotations = local_rotations.copy()
+        for joints in self.levels:
+            parents = rotations[..., self.parents[joints], :, :]
+            rotations[..., joints, :, :] = parents @ rotations[..., joints, :, :]
+        offsets = self.offsets if local_translation is None else local_translation
+        positions = np.einsum("...ij,...j->...i", rotations[..., self.parents, :, :], offsets)
+        positions[..., 0, :] = root_translation
+        for joints in self.levels:
+            positions[..., joints, :] += positions[..., self.parents[joints], :]
+        return positions, rotations
+
+    def local_rotations(self, global_rotations: np.ndarray) -> np.ndarray:
+        """Parent-relative matrices from world ones, both [..., J, 3, 3]."""
+        local = global_rotations[..., self.parents, :, :].mT @ global_rotations
+        local[..., 0, :, :] = global_rotations[..., 0, :, :]
+        return local

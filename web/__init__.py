@@ -1,0 +1,1 @@
+"""The viewer: static files that the ingress serves."""
