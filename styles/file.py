@@ -1,0 +1,50 @@
+"""The `.style` file: safetensors, with the style's settings as JSON in the metadata."""
+
+import json
+from pathlib import Path
+
+import safetensors
+import safetensors.numpy
+
+from ..motion import FormatError, InputError
+from ..motion.files import StrPath, atomic_path
+from .style import Style
+
+SUFFIX = ".style"
+VERSION = 1
+MAX_BYTES = 256 * 2**20
+
+_METADATA_KEY = "motionserve.style"
+_ARRAYS = ("positions", "rotations", "headings", "track")
+_SETTINGS = ("name", "speed", "durations", "clip_starts", "key", "description", "source_sha256")
+
+
+def write_style(style: Style, path: StrPath) -> None:
+    settings = {"version": VERSION} | {field: getattr(style, field) for field in _SETTINGS}
+    arrays = {field: getattr(style, field) for field in _ARRAYS}
+    with atomic_path(path) as partial:
+        partial.write_bytes(safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(settings)}))
+
+
+def read_style(path: StrPath) -> Style:
+    try:
+        if Path(path).stat().st_size > MAX_BYTES:
+            raise FormatError(f"{path} is too large for a style: over {MAX_BYTES >> 20} MiB.")
+        with safetensors.safe_open(path, "numpy") as file:
+            settings = json.loads((file.metadata() or {})[_METADATA_KEY])
+            if settings["version"] != VERSION:
+                raise FormatError(
+                    f"{path} has style format {settings['version']}, and this motionserve reads "
+                    f"format {VERSION}. Upgrade motionserve."
+                )
+            fields = {field: file.get_tensor(field) for field in _ARRAYS}
+        for field in _SETTINGS:
+            value = settings[field]
+            fields[field] = tuple(value) if isinstance(value, list) else value
+        return Style(**fields)
+    except OSError as error:
+        raise FormatError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except InputError as error:
+        raise FormatError(f"{path} is damaged. {error}") from error
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise FormatError(f"{path} is damaged or is not a style file ({error}).") from error

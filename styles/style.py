@@ -1,0 +1,148 @@
+"""A style: a handful of characteristic poses, a pace, and the plan lengths that suit them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from ..motion import InputError, features, g1, rotations
+
+KEY_FRAMES = 4
+"""A plan starts with this many frames of context and aims at this many frames of a style."""
+DURATIONS = tuple(range(6, 17))
+"""The lengths that a plan can have, in tokens of four frames."""
+DEFAULT_DURATIONS = DURATIONS[:6]
+MAX_SPEED = 5.0  # m/s
+MAX_FRAMES = 100_000
+
+_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+
+
+def checked_name(name: str) -> str:
+    """`name`, if it is fit to name a style, and so a file."""
+    if not (isinstance(name, str) and _NAME.fullmatch(name)):
+        raise InputError(
+            f"{name!r:.80} cannot name a style. Use up to 64 lower-case letters, digits, _ and -."
+        )
+    return name
+
+
+def checked_durations(durations: Iterable[int]) -> tuple[int, ...]:
+    """Sorted plan lengths, or an error that says which exist."""
+    values = list(durations) if isinstance(durations, Iterable) else []
+    if not values or not all(isinstance(n, Integral) and n in DURATIONS for n in values):
+        raise InputError(
+            f"durations must list one or more plan lengths from {DURATIONS[0]} to {DURATIONS[-1]} "
+            f"tokens of four frames, not {durations!r:.80}."
+        )
+    return tuple(sorted({int(n) for n in values}))
+
+
+@dataclass(frozen=True, eq=False)
+class Style:
+    """Key poses of the G1. It is not a walk cycle: the networks supply the steps."""
+
+    name: str
+    speed: float
+    """The pace in m/s when a command gives none."""
+    positions: np.ndarray
+    """[F, 34, 3] in the world, less the root's x and z."""
+    rotations: np.ndarray
+    """[F, 34, 3, 3] in the world."""
+    headings: np.ndarray
+    """[F] the way each frame counts as facing; usually the pelvis's heading."""
+    track: np.ndarray
+    """[F, 2] the root's x and z."""
+    durations: tuple[int, ...] = DEFAULT_DURATIONS
+    clip_starts: tuple[int, ...] = (0,)
+    """The first frame of each clip that the style was made from."""
+    key: str = ""
+    """The key that selects the style in the viewer."""
+    description: str = ""
+    source_sha256: tuple[str, ...] = ()
+    """The hashes of the files that the style was made from."""
+
+    def __post_init__(self) -> None:
+        checked_name(self.name)
+        if not 0 <= self.speed <= MAX_SPEED:
+            raise InputError(f"A style's speed is from 0 to {MAX_SPEED:g} m/s, not {self.speed}.")
+        if not re.fullmatch("[a-z0-9]?", self.key):
+            raise InputError(f"A style's key is one lower-case letter or digit, not {self.key!r}.")
+        object.__setattr__(self, "durations", checked_durations(self.durations))
+
+        frames, joints = np.size(self.headings), len(g1.SKELETON)
+        lengths = np.diff([*self.clip_starts, frames])
+        if self.clip_starts[:1] != (0,) or lengths.min() < KEY_FRAMES or frames > MAX_FRAMES:
+            raise InputError(
+                f"A style needs at least {KEY_FRAMES} frames from each clip and at most "
+                f"{MAX_FRAMES:,} in all; {self.name!r} has {' + '.join(map(str, lengths))}."
+            )
+        shapes = {"positions": (joints, 3), "rotations": (joints, 3, 3), "track": (2,)}
+        for field, shape in {**shapes, "headings": ()}.items():
+            array = np.ascontiguousarray(getattr(self, field), np.float32)
+            if array.shape != (frames, *shape) or not np.isfinite(array).all():
+                raise InputError(
+                    f"The {field} of style {self.name!r} must be finite numbers of shape "
+                    f"{[frames, *shape]}; their shape is {list(array.shape)}."
+                )
+            object.__setattr__(self, field, array)
+
+    @classmethod
+    def from_qpos(
+        cls,
+        name: str,
+        clips: Sequence[np.ndarray],
+        *,
+        speed: float,
+        heading_correction: float = 0.0,
+        **details: Any,
+    ) -> Self:
+        """A style from one or more runs of qpos [F, 36] at 30 FPS.
+
+        `heading_correction` is added to the pelvis's heading, for poses such as a crawl in which
+        the pelvis does not point the way of travel. `details` are the optional fields.
+        """
+        qpos = np.concatenate([g1.checked_qpos(clip) for clip in clips])
+        positions, world = g1.forward_kinematics(qpos)
+        track = qpos[:, g1.ROOT_GROUND]
+        positions[..., ::2] -= track[:, None]
+        starts = tuple(np.cumsum([0, *map(len, clips[:-1])]).tolist())
+        headings = rotations.matrix_to_heading(world[:, 0]) + heading_correction
+        return cls(name, speed, positions, world, headings, track, clip_starts=starts, **details)
+
+    def __len__(self) -> int:
+        return len(self.headings)
+
+    def __repr__(self) -> str:
+        return f"Style({self.name!r}, {self.speed:g} m/s, {len(self)} frames)"
+
+    @cached_property
+    def poses(self) -> np.ndarray:
+        """[F, 303] `POSE` features."""
+        return features.pose_features(self.positions, self.rotations)
+
+    @cached_property
+    def qpos(self) -> np.ndarray:
+        """[F, 36]."""
+        root = self.positions[:, 0].astype(np.float64)
+        root[:, ::2] = self.track
+        return g1.qpos_from_local(root, g1.SKELETON.local_rotations(self.rotations))
+
+    @cached_property
+    def _window_starts(self) -> list[int]:
+        # As in MotionBricks, a clip's last window is never taken unless it is the only one.
+        ends = [*self.clip_starts[1:], len(self)]
+        return [
+            frame
+            for start, end in zip(self.clip_starts, ends, strict=True)
+            for frame in range(start, max(end - KEY_FRAMES, start + 1))
+        ]
+
+    def window(self, seed: int) -> slice:
+        """The four frames that `seed` picks. They never straddle two clips."""
+        start = self._window_starts[seed % len(self._window_starts)]
+        return slice(start, start + KEY_FRAMES)
