@@ -2,6 +2,19 @@
 
 from .clip import Clip
 from .errors import FormatError, InputError, MotionServeError
+from .formats import ClipFile, Note, check_writable, read_clip, read_clip_file, write_clip
 from .skeleton import Skeleton
 
-__all__ = ["Clip", "FormatError", "InputError", "MotionServeError", "Skeleton"]
+__all__ = [
+    "Clip",
+    "ClipFile",
+    "FormatError",
+    "InputError",
+    "MotionServeError",
+    "Note",
+    "Skeleton",
+    "check_writable",
+    "read_clip",
+    "read_clip_file",
+    "write_clip",
+]

@@ -1,0 +1,125 @@
+"""The flags of every command that reads or writes a clip.
+
+A command takes them as one parameter each, which `with_clip_flags` spreads into options:
+
+    @app.command()
+    @with_clip_flags
+    def convert(source: Path, output: Path, reading: ReadFlags, writing: WriteFlags) -> None:
+        writing.check(output)
+        writing.write(reading.read(source), output)
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..motion import Clip, ClipFile, Note, check_writable, read_clip_file, write_clip
+from .output import note
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False)
+
+
+@dataclass(frozen=True)
+class ReadFlags:
+    unit: Annotated[
+        str | None,
+        _option("--unit", "UNIT", "The input's unit: m, dm, cm, mm, in, ft, cmu, or in metres."),
+    ] = None
+    up: Annotated[
+        str | None, _option("--up", "AXIS", "The input's up axis: x, y, z, -x, -y or -z.")
+    ] = None
+    quaternion_order: Annotated[
+        str | None, _option("--quaternion-order", "ORDER", "Of a G1 table: wxyz or xyzw.")
+    ] = None
+    joint_order: Annotated[
+        str | None,
+        _option(
+            "--joint-order",
+            "ORDER",
+            "Of a G1 table: mujoco or isaaclab; with 23 joints, 23dof or locked-wrists.",
+        ),
+    ] = None
+    source_fps: Annotated[
+        float | None,
+        _option("--source-fps", "FPS", "The input's frame rate, where it is missing or wrong."),
+    ] = None
+    animation: Annotated[
+        str | None, _option("--animation", "NAME", "Which animation of a GLB: a name or an index.")
+    ] = None
+
+    def read_file(self, path: Path) -> ClipFile:
+        """Read, and print nothing."""
+        return read_clip_file(path, **asdict(self))
+
+    def read(self, path: Path) -> Clip:
+        """Read, and print what was inferred to standard error."""
+        file = self.read_file(path)
+        print_notes(path, file.notes)
+        return file.clip
+
+
+@dataclass(frozen=True)
+class WriteFlags:
+    fps: Annotated[
+        float | None, _option("--fps", "FPS", "Resample to this rate. By default it is kept.")
+    ] = None
+    dialect: Annotated[
+        str | None,
+        _option(
+            "--dialect",
+            "NAME",
+            "For .csv: mujoco (default), unitree, beyondmimic or bones-seed. "
+            "For a folder: sonic. For .npz and .glb: kimodo.",
+        ),
+    ] = None
+    output_unit: Annotated[
+        str | None, _option("--output-unit", "UNIT", "Of a BVH or HTR output; cm by default.")
+    ] = None
+    keep_limits: Annotated[
+        bool, typer.Option("--keep-limits", help="Clamp the G1's hinges to their ranges.")
+    ] = False
+    in_place: Annotated[
+        bool,
+        typer.Option("--in-place", help="Put root motion on a track of its own, for game engines."),
+    ] = False
+
+    def check(self, path: Path) -> None:
+        """Refuse a bad path or flag before any work is done."""
+        check_writable(path, **asdict(self))
+
+    def write(self, clip: Clip, path: Path) -> None:
+        """Write, and print what had to be changed to standard error."""
+        print_notes(path, write_clip(clip, path, **asdict(self)))
+
+
+def print_notes(path: Path, notes: Iterable[Note]) -> None:
+    for each in notes:
+        note(f"{path.name}: {each}")
+
+
+def with_clip_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's `ReadFlags` and `WriteFlags` parameters with one option a field."""
+    parameters = inspect.signature(command, eval_str=True).parameters.values()
+    groups = {p.name: p.annotation for p in parameters if p.annotation in (ReadFlags, WriteFlags)}
+    spread = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters if p.name not in groups]
+    for group in groups.values():
+        spread += [
+            p.replace(kind=p.KEYWORD_ONLY) for p in inspect.signature(group).parameters.values()
+        ]
+
+    @functools.wraps(command)
+    def gathered(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    gathered.__dict__["__signature__"] = inspect.Signature(spread)
+    gathered.__annotations__ = {p.name: p.annotation for p in spread}
+    return gathered

@@ -1,0 +1,142 @@
+"""What callers can say about a file, and what they are told about it."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, TypedDict, get_args
+
+from ..errors import FormatError, InputError
+from .limits import MAX_FPS, MIN_FPS
+
+Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
+QuaternionOrder = Literal["wxyz", "xyzw"]
+JointOrder = Literal["mujoco", "isaaclab", "23dof", "locked-wrists"]
+Dialect = Literal["mujoco", "unitree", "beyondmimic", "bones-seed", "sonic", "kimodo"]
+
+UNITS = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
+UNITS["cmu"] = 0.0254 / 0.45
+
+
+class ReadOptions(TypedDict, total=False):
+    """Each overrides what the file states or what would be inferred. None means unset."""
+
+    unit: str | float | None
+    """A name in `UNITS`, or metres per unit."""
+    up: Axis | None
+    quaternion_order: QuaternionOrder | None
+    joint_order: JointOrder | None
+    source_fps: float | None
+    animation: str | int | None
+    """A GLB animation's name or index."""
+
+
+class WriteOptions(TypedDict, total=False):
+    fps: float | None
+    """Resample to this rate."""
+    dialect: Dialect | None
+    output_unit: str | float | None
+    """Of BVH and HTR; centimetres by default."""
+    keep_limits: bool
+    """Clamp a G1's hinges to their ranges."""
+    in_place: bool
+    """Put the travel and heading on a root joint of their own."""
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something that was inferred, assumed or changed."""
+
+    message: str
+    option: str | None = None
+    """The keyword that overrides it, if there is one."""
+    value: str | float | None = None
+    """What that keyword was taken to be."""
+
+    def __str__(self) -> str:
+        return f"{self.message} ({flag(self.option)} overrides)" if self.option else self.message
+
+
+@dataclass
+class Reading:
+    """One file being read: the caller's options, and what the reader has to tell."""
+
+    path: Path
+    options: ReadOptions
+    format: str = ""
+    notes: list[Note] = field(default_factory=list)
+    animations: tuple[str, ...] = ()
+    used: set[str] = field(default_factory=set)
+
+    def option(self, name: str) -> Any:
+        self.used.add(name)
+        return self.options.get(name)
+
+    def unit(self) -> float | None:
+        unit = self.option("unit")
+        return None if unit is None else metres_per_unit(unit)
+
+    def note(
+        self, message: str, option: str | None = None, value: str | float | None = None
+    ) -> None:
+        self.notes.append(Note(message, option, value))
+
+    def stated_fps(self, fps: float) -> float:
+        """The rate that the file states, unless the caller gave one."""
+        fps = self.option("source_fps") or fps
+        if not MIN_FPS <= fps <= MAX_FPS:
+            raise FormatError(
+                f"its frame rate of {fps:g} FPS is outside {MIN_FPS:g} to {MAX_FPS:g}. "
+                "Give the rate with --source-fps."
+            )
+        return float(fps)
+
+    def assumed_fps(self, fps: float, reason: str) -> float:
+        """The caller's rate, or else an announced assumption."""
+        if self.option("source_fps") is None:
+            self.note(f"no frame rate is stored; assumed {fps:g} FPS, {reason}", "source_fps", fps)
+        return self.stated_fps(fps)
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def metres_per_unit(unit: str | float) -> float:
+    try:
+        metres = UNITS.get(str(unit).lower()) or float(unit)
+    except (TypeError, ValueError):
+        metres = math.nan
+    if not 1e-9 <= metres <= 1e9:
+        raise InputError(f"No unit {unit!r}. Give metres per unit, or one of: {', '.join(UNITS)}.")
+    return metres
+
+
+_CHOICES = {
+    "up": Axis,
+    "quaternion_order": QuaternionOrder,
+    "joint_order": JointOrder,
+    "dialect": Dialect,
+}
+
+
+def check_options(options: ReadOptions | WriteOptions, kind: type) -> None:
+    for name, value in options.items():
+        if name not in kind.__annotations__:
+            raise InputError(f"No option {name!r}. Choose from: {', '.join(kind.__annotations__)}.")
+        if value is None:
+            continue
+        if name in _CHOICES and value not in (choices := get_args(_CHOICES[name])):
+            raise InputError(
+                f"{flag(name)} cannot be {value!r}. Choose from: {', '.join(choices)}."
+            )
+        if name.endswith("unit"):
+            metres_per_unit(str(value))
+        if name.endswith("fps") and not _is_rate(value):
+            raise InputError(f"{flag(name)} must be from {MIN_FPS:g} to {MAX_FPS:g}, not {value}.")
+
+
+def _is_rate(value: Any) -> bool:
+    try:
+        return bool(MIN_FPS <= value <= MAX_FPS)
+    except TypeError:
+        return False
