@@ -1,0 +1,50 @@
+"""Measures of motion quality, one value a frame, over any leading axes before the frames.
+
+`positions` are world positions [..., F, J, 3] with the floor at y = 0. `qpos` is the G1's,
+[..., F, 36].
+"""
+
+import numpy as np
+
+from . import dynamics, g1
+from .skeletons import joint_records
+
+HINGE_TOP_SPEEDS = np.array(
+    [joint["top_speed"] for joint in joint_records("g1skel34").values() if "axis" in joint]
+)
+"""[29] rad/s."""
+
+
+def slide(positions: np.ndarray, fps: float, feet: np.ndarray = g1.FOOT_POINTS) -> np.ndarray:
+    """[..., F] m/s: the ground speed of the stillest of `feet`, both ankles and both toes."""
+    velocities = dynamics.velocity(positions[..., feet, :][..., ::2], fps, axis=-3)
+    return np.linalg.norm(velocities, axis=-1).min(axis=-1)
+
+
+def penetration(positions: np.ndarray) -> np.ndarray:
+    """[..., F] metres: how far the lowest joint is below the floor, or 0."""
+    return np.maximum(-positions[..., 1].min(axis=-1), 0.0)
+
+
+def jerk(positions: np.ndarray, fps: float) -> np.ndarray:
+    """[..., F, J] m/s³: the size of each joint's third difference; 0 under four frames.
+
+    Frame f's value spans frames f - 1 to f + 2. The ends repeat their neighbours.
+    """
+    frames = positions.shape[-3]
+    if frames < 4:
+        return np.zeros(positions.shape[:-1])
+    sizes = np.linalg.norm(np.diff(positions, n=3, axis=-3), axis=-1) * fps**3
+    return sizes.take(np.clip(np.arange(frames) - 1, 0, frames - 4), axis=-2)
+
+
+def limit_excess(qpos: np.ndarray) -> np.ndarray:
+    """[..., F, 29] radians: how far each hinge is beyond its range, or 0."""
+    angles = qpos[..., 7:]
+    return np.abs(angles - np.clip(angles, *g1.HINGE_LIMITS.T))
+
+
+def speed_excess(qpos: np.ndarray, fps: float) -> np.ndarray:
+    """[..., F, 29] rad/s: how much faster than its motor's top speed each hinge turns, or 0."""
+    speeds = np.abs(dynamics.velocity(qpos[..., 7:], fps, axis=-2, angles=True))
+    return np.maximum(speeds - HINGE_TOP_SPEEDS, 0.0)
