@@ -141,15 +141,21 @@ def forward_kinematics(qpos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def heading(qpos: np.ndarray) -> np.ndarray:
     """The heading [...] of the pelvis."""
-    return rotations.matrix_to_heading(rotations.xyzw_to_matrix(qpos[..., ROOT_XYZW]))
+    w, x, y, z = (qpos[..., column] for column in range(3, 7))
+    return np.arctan2(2 * (x * y + w * z), w * w + x * x - y * y - z * z)
 
 
 def placed(qpos: np.ndarray, ground: ArrayLike, first_heading: ArrayLike) -> np.ndarray:
     """Move and turn motions [..., F, 36] so that frame 0 is over `ground` [..., 2] (x, z) and its
     pelvis has `first_heading` [...]."""
+    return turned(qpos, ground, first_heading - heading(qpos[..., 0, :]))
+
+
+def turned(qpos: np.ndarray, ground: ArrayLike, radians: np.ndarray) -> np.ndarray:
+    """Turn motions [..., F, 36] by `radians` [...] about frame 0, and move that over `ground`."""
     # In complex numbers, a turn about MuJoCo's Z multiplies x + iy by exp(iθ), and both w + iz and
     # x + iy of the quaternion by exp(iθ/2).
-    half = np.exp(0.5j * (first_heading - heading(qpos[..., 0, :])))[..., None, None]
+    half = np.exp(0.5j * radians)[..., None, None]
     pairs = qpos[..., [0, 3, 4]] + 1j * qpos[..., [1, 6, 5]]
     pairs[..., :1] = (pairs[..., :1] - pairs[..., :1, :1]) * half
     pairs *= half

@@ -1,4 +1,6 @@
+import functools
 import os
+import shutil
 
 import hypothesis
 import pytest
@@ -14,3 +16,20 @@ def private_user_folders(tmp_path_factory):
     """No test reads or writes the real cache and data folders."""
     os.environ["MOTIONSERVE_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["MOTIONSERVE_DATA_DIR"] = str(tmp_path_factory.mktemp("data"))
+
+
+@pytest.fixture(scope="session")
+def recipe_bundle(tmp_path_factory):
+    """The bundle of recipe weights of a size, "small" or "full", written when first asked for."""
+    from support import reference
+
+    folder = tmp_path_factory.mktemp("recipe")
+    yield functools.cache(lambda size: reference.write_recipe_bundle(folder / size, size))
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def recipe_planner(recipe_bundle):
+    from motionserve.planner import Planner
+
+    return functools.cache(lambda size: Planner.load(recipe_bundle(size).folder))

@@ -1,0 +1,108 @@
+"""What the robot is asked to do."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any, Self
+
+from ..inference.sampling import SEEDS
+from ..motion import InputError
+from ..styles import IDLE
+from ..styles.style import MAX_SPEED, checked_durations
+
+MAX_VECTOR = 10.0
+"""The largest x or z of `move` and `face`."""
+MAX_COORDINATE = 100_000.0  # m
+
+
+@dataclass(frozen=True)
+class Command:
+    """Ground vectors are (x, z) in the world: (0, 1) is forward at the start, (1, 0) left."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+    style: str = ""
+    """By default `walk`, or `idle` if there is neither a `move` nor a `target`."""
+    move: tuple[float, float] = (0.0, 0.0)
+    """The way to go. Its length scales the speed, as a joystick's does."""
+    face: tuple[float, float] | None = None
+    """The way to look. By default the way of travel, or as before when standing."""
+    speed: float | None = None
+    """m/s, in place of the style's own pace. 0 means the same as none."""
+    target: tuple[float, float, float] | None = None
+    """A place (x, z) and a heading to approach, in place of `move` and `face`."""
+    seed: int | None = None
+    """Picks the style's key frames. By default the agent draws it."""
+    durations: tuple[int, ...] | None = None
+    """The lengths that the plan may have, 6 to 16 tokens of four frames. By default the style's."""
+
+    def __post_init__(self) -> None:
+        checks = {
+            "move": lambda move: _vector("move", move, "x, z", MAX_VECTOR),
+            "face": lambda face: _vector("face", face, "x, z", MAX_VECTOR),
+            "target": lambda target: _vector("target", target, "x, z, heading", MAX_COORDINATE),
+            "speed": _speed,
+            "seed": checked_seed,
+            "durations": checked_durations,
+        }
+        for field, check in checks.items():
+            if (value := getattr(self, field)) is not None or field == "move":
+                object.__setattr__(self, field, check(value))
+        if self.style in ("", None):
+            object.__setattr__(self, "style", "walk" if any(self.move) or self.target else IDLE)
+        if not isinstance(self.style, str):
+            raise InputError(f"style must be a style's name, not {self.style!r:.80}.")
+
+    @classmethod
+    def from_json(cls, values: Mapping[str, Any]) -> Self:
+        known = [field.name for field in fields(cls)]
+        if unknown := [name for name in values if name not in known]:
+            raise InputError(f"A command has no {unknown[0]!r:.80}. It takes: {', '.join(known)}.")
+        return cls(**values)
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    @property
+    def is_idle(self) -> bool:
+        return self.style == IDLE
+
+    @property
+    def facing(self) -> tuple[float, float]:
+        """`face` or its default. Zero keeps the robot's heading."""
+        if self.face is not None:
+            return self.face
+        if self.target is not None:
+            return math.sin(self.target[2]), math.cos(self.target[2])
+        return self.move
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def checked_seed(seed: Any) -> int:
+    if not (isinstance(seed, Integral) and 0 <= int(seed) < SEEDS):
+        raise InputError(f"seed must be a whole number from 0 to 2**64 - 1, not {seed!r:.80}.")
+    return int(seed)
+
+
+def _speed(speed: Any) -> float:
+    if not (is_number(speed) and 0 <= speed <= MAX_SPEED):
+        raise InputError(f"speed must be from 0 to {MAX_SPEED:g} m/s, not {speed!r:.80}.")
+    return float(speed)
+
+
+def _vector(name: str, vector: Any, parts: str, limit: float) -> tuple[float, ...]:
+    try:
+        fits = len(vector) == len(parts.split()) and all(
+            is_number(x) and abs(x) <= limit for x in vector
+        )
+    except TypeError:
+        fits = False
+    if not fits:
+        raise InputError(
+            f"{name} must be ({parts}): finite numbers within ±{limit:g}, not {vector!r:.80}."
+        )
+    return tuple(map(float, vector))

@@ -1,0 +1,139 @@
+"""From contexts and commands to the frames that the networks are asked to connect.
+
+All of it is vectorised over B agents, and happens in each one's *canonical* frame: the one in which
+its first context frame is above the origin with heading 0.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..motion import features, g1, rotations
+from ..motion.features import FPS
+from ..styles import Style, StyleLibrary
+from ..styles.style import KEY_FRAMES, MAX_SPEED
+from .command import Command
+from .spring import HALFLIVES, TIMES, sample_spring
+
+MAX_GOAL_DISTANCE = 2 * MAX_SPEED  # m
+_SIDE_STEPPING = ("walk", "slow_walk")
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Four context frames and four target frames for each agent."""
+
+    path: np.ndarray
+    """[B, 8, 3] the spring's x, z and heading."""
+    heights: np.ndarray
+    """[B, 8] of the root."""
+    poses: np.ndarray
+    """[B, 8, 303] `POSE` features, turned to the path's headings."""
+    key_styles: list[Style]
+    """The style that each agent's target frames come from."""
+    key_windows: list[slice]
+
+    def global_root(self) -> np.ndarray:
+        return features.global_root(self._positions(), self.path[..., 2])
+
+    def local_root(self) -> np.ndarray:
+        """Differences within each group of four. The context's last frame has none: it is zero."""
+        groups = (-1, 2, KEY_FRAMES)
+        positions, headings = self._positions(), self.path[..., 2]
+        local = features.local_root(positions.reshape(*groups, 3), headings.reshape(groups))
+        local[:, 0, -1] = 0
+        return local.reshape(len(local), 2 * KEY_FRAMES, -1)
+
+    def _positions(self) -> np.ndarray:
+        return np.stack([self.path[..., 0], self.heights, self.path[..., 1]], axis=-1)
+
+
+def place_frames(
+    context: np.ndarray, commands: Sequence[Command], seeds: Sequence[int], styles: StyleLibrary
+) -> Frames:
+    """`context` is qpos [B, 4, 36] in the world; `seeds` pick each style's key frames."""
+    world_headings = g1.heading(context)
+    origin, first_heading = context[:, 0, g1.ROOT_GROUND], world_headings[:, :1]
+    headings = rotations.wrap_angle(world_headings - first_heading)
+    canonical = g1.placed(context, (0.0, 0.0), 0.0)
+
+    velocity = FPS * np.concatenate([canonical[:, 1, g1.ROOT_GROUND], headings[:, 1:2]], axis=-1)
+    goal, direction = _goals(commands, styles, velocity, origin, first_heading)
+    path = sample_spring(np.zeros(3), velocity, goal, HALFLIVES, TIMES)
+    idle = np.array([command.is_idle for command in commands])
+    path[idle, KEY_FRAMES:, :2] = path[idle, KEY_FRAMES, None, :2]
+
+    sideways = rotations.wrap_angle(direction - path[:, KEY_FRAMES, 2]).tolist()
+    key_styles = [_key_style(c, angle, styles) for c, angle in zip(commands, sideways, strict=True)]
+    windows = [style.window(seed) for style, seed in zip(key_styles, seeds, strict=True)]
+    keys = list(zip(key_styles, windows, strict=True))
+
+    def with_keys(of_context: np.ndarray, of_keys: list[np.ndarray]) -> np.ndarray:
+        return np.concatenate([of_context, of_keys], axis=1)
+
+    poses = features.pose_features(*g1.forward_kinematics(canonical))
+    poses = with_keys(poses, [style.poses[window] for style, window in keys])
+    headings = with_keys(headings, [style.headings[window] for style, window in keys])
+    heights = with_keys(context[..., 2], [style.positions[window, 0, 1] for style, window in keys])
+    turned = features.turn_pose(poses, path[..., 2] - headings)
+    return Frames(path, heights, turned, key_styles, windows)
+
+
+def _goals(
+    commands: Sequence[Command],
+    styles: StyleLibrary,
+    velocity: np.ndarray,
+    origin: np.ndarray,
+    first_heading: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where the springs pull to, [B, 3] as x, z, heading; and the heading [B] of travel."""
+    speeds = np.hypot(velocity[:, 0], velocity[:, 1]).tolist()
+    aims = np.array(
+        [
+            _aim(command, styles[command.style], speed, place)
+            for command, speed, place in zip(commands, speeds, origin.tolist(), strict=True)
+        ]
+    )
+    # Adding zero clears negative zeros, which would give a zero vector the heading π.
+    aims = rotations.turn_ground(aims, -first_heading) + 0.0
+    goal, headings = aims[:, 0], np.arctan2(aims[:, 1:, 0], aims[:, 1:, 1])
+    goal /= np.maximum(np.hypot(goal[:, :1], goal[:, 1:]) / MAX_GOAL_DISTANCE, 1)
+    return np.concatenate([goal, headings[:, :1]], axis=-1), headings[:, 1]
+
+
+def _aim(
+    command: Command, style: Style, speed: float, place: list[float]
+) -> list[tuple[float, float]]:
+    """In world axes: the way to the goal, the way to face there, and the way of travel."""
+    facing, direction = command.facing, command.move
+    if direction[0] ** 2 + direction[1] ** 2 <= 1e-10:
+        direction = 0.1 * facing[0], 0.1 * facing[1]
+    if command.target is not None:
+        x, z, heading = command.target
+        return [(x - place[0], z - place[1]), (np.sin(heading), np.cos(heading)), direction]
+
+    distance = speed / 2 if command.is_idle else 2 * style.speed
+    if distance <= 0.1:
+        distance = 0.0
+    if command.speed and not command.is_idle:
+        distance = 2 * command.speed
+    return [(distance * direction[0], distance * direction[1]), facing, direction]
+
+
+def _key_style(command: Command, sideways: float, styles: StyleLibrary) -> Style:
+    """A plain walk that goes sideways borrows its key poses from a side step."""
+    if command.style in _SIDE_STEPPING and np.pi / 4 < abs(sideways) < 3 * np.pi / 4:
+        side_step = "walk_left" if sideways > 0 else "walk_right"
+        return styles.get(side_step, styles[command.style])
+    return styles[command.style]
+
+
+def target_qpos(frames: Frames, context: np.ndarray) -> np.ndarray:
+    """The target frames [B, 4, 36] in the world."""
+    keys = list(zip(frames.key_styles, frames.key_windows, strict=True))
+    qpos = np.array([style.qpos[window] for style, window in keys])
+    headings = np.array([style.headings[window] for style, window in keys])
+    path, first_heading = frames.path[:, KEY_FRAMES:], g1.heading(context[:, :1])
+    ground = rotations.turn_ground(path[..., :2], first_heading) + context[:, :1, g1.ROOT_GROUND]
+    return g1.turned(qpos[..., None, :], ground, first_heading + path[..., 2] - headings)[..., 0, :]

@@ -1,0 +1,34 @@
+"""From the VQ decoder's features back to qpos in the world, vectorised over agents."""
+
+import numpy as np
+
+from ..inference.architecture import FRAMES_PER_TOKEN
+from ..motion import features, g1
+from ..motion.features import LOCAL
+from ..styles.style import KEY_FRAMES
+
+_PLAN_SHARE = np.linspace(0.3, 0.7, KEY_FRAMES)[:, None].repeat(g1.QPOS_WIDTH, axis=1)
+_PLAN_SHARE[:, 3:7] = 1  # the root's rotation is not blended
+
+
+def unpack(motion: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """Packed features [T, 4, 413] as [B, F, 413]. A shorter plan repeats its last frame."""
+    frames = FRAMES_PER_TOKEN * tokens[:, None]
+    if (tokens == tokens[0]).all():
+        return motion.reshape(len(tokens), -1, LOCAL.width)
+    rows = np.cumsum(frames, axis=0) - frames + np.minimum(np.arange(frames.max()), frames - 1)
+    return motion.reshape(-1, LOCAL.width)[rows]
+
+
+def world_qpos(local: np.ndarray, context: np.ndarray) -> np.ndarray:
+    """qpos [B, F, 36] from `LOCAL` features, starting where and as `context` [B, 4, 36] starts."""
+    root, _ = features.integrate_root(local)
+    qpos = g1.qpos_from_local(root, features.to_local_rotations(local, LOCAL))
+    return g1.placed(qpos, context[:, 0, g1.ROOT_GROUND], g1.heading(context[:, 0]))
+
+
+def blend(qpos: np.ndarray, context: np.ndarray) -> np.ndarray:
+    """Ease the first four frames of `qpos` [B, F, 36] in from `context`."""
+    blended = qpos.copy()
+    blended[:, :KEY_FRAMES] = context + _PLAN_SHARE * (qpos[:, :KEY_FRAMES] - context)
+    return blended

@@ -1,0 +1,111 @@
+"""Planning in this process."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import ValidationError
+
+from ..inference import Bundle, open_model
+from ..inference.runtime import Device, Precision, RuntimeOptions
+from ..inference.stages import STAGE_TYPES, Stage, infer
+from ..motion import Clip, InputError
+from ..motion.errors import first_problem
+from ..motion.files import StrPath
+from ..styles import IDLE, StyleLibrary, user_styles
+from . import planning, playback
+from .command import Command
+from .plan import Plan, Playhead
+from .state import AgentState, Sampling, checked_context
+
+MAX_BATCH = 32
+"""`plan_many` works through this many agents at a time; more would only leave the CPU's caches."""
+
+
+class Planner:
+    """A model that is ready to plan for any number of agents."""
+
+    def __init__(self, bundle: Bundle, stages: Sequence[Stage], styles: StyleLibrary) -> None:
+        self.bundle = bundle
+        self.stages = stages
+        self.styles = styles
+
+    @classmethod
+    def load(
+        cls,
+        model: StrPath | Bundle = "starter",
+        *,
+        precision: Precision = "float32",
+        device: Device = "cpu",
+        threads: int | None = None,
+        styles: StrPath | None = None,
+    ) -> Self:
+        """Load a model by name or from a bundle's folder.
+
+        Its styles are joined by those in the folder `styles`, by default the user's own.
+        """
+        try:
+            options = RuntimeOptions(device=device, precision=precision, threads=threads)
+        except ValidationError as error:
+            raise InputError(f"{first_problem(error)}.") from None
+        bundle = open_model(model)
+        library = StyleLibrary([*bundle.styles, *user_styles(styles)])
+        return cls(bundle, [stage(bundle, options) for stage in STAGE_TYPES.values()], library)
+
+    def agent(
+        self, seed: int = 0, *, sampling: Sampling = "argmax", foot_lock: bool = True
+    ) -> "Agent":
+        """A robot that stands at the origin, facing +Z."""
+        idle = self.styles[IDLE]
+        state = AgentState.standing(idle, seed=seed, sampling=sampling, foot_lock=foot_lock)
+        return Agent(self, state)
+
+    def plan_many(self, agents: Sequence["Agent"], commands: Sequence[Command]) -> list[Plan]:
+        """What `plan` gives for each agent, in batches. If one command is refused, none is used."""
+        if len(agents) != len(commands):
+            raise InputError(f"{len(agents)} agents need as many commands, not {len(commands)}.")
+        if len(set(agents)) != len(agents):
+            raise InputError("An agent can be planned for only once in a call.")
+        states: list[AgentState] = []
+        for start in range(0, len(agents), MAX_BATCH):
+            batch = slice(start, start + MAX_BATCH)
+            question = planning.ask([a.state for a in agents[batch]], commands[batch], self.styles)
+            states += planning.conclude(question, infer(self.stages, question.request))
+        for agent, state in zip(agents, states, strict=True):
+            agent.state = state
+        return [state.playhead.plan for state in states]
+
+
+class Agent:
+    """One robot. `state` is all that it remembers."""
+
+    def __init__(self, planner: Planner, state: AgentState) -> None:
+        self.planner = planner
+        self.state = state
+
+    @property
+    def playhead(self) -> Playhead:
+        return self.state.playhead
+
+    def plan(self, command: Command) -> Plan:
+        """Plan on from the frame that is due next, which the plan's frame 0 replaces."""
+        return self.planner.plan_many([self], [command])[0]
+
+    def advance(self, frames: int) -> None:
+        """Count `frames` of the current plan as played."""
+        self.state = self.state.advanced(frames)
+
+    def play(self, command: Command, frames: int, *, replan_on_change: bool = True) -> Clip:
+        """The next `frames` of motion under `command`, planning every 16 frames unless at rest.
+
+        Without `replan_on_change`, a new command waits for the cadence, as in MotionBricks' demo.
+        """
+        return playback.play(self, command, frames, replan_on_change=replan_on_change)
+
+    def set_context(self, context: Clip | np.ndarray) -> None:
+        """Go on from four frames of G1 motion at 30 FPS: a clip, or qpos [4, 36]."""
+        self.state = self.state.with_context(checked_context(context))
+
+    def reset(self) -> None:
+        """Stand at the origin again, with the random state of a new agent."""
+        self.state = self.state.reset(self.planner.styles[IDLE])

@@ -1,0 +1,85 @@
+"""The two pure halves of planning, for any number of agents at once.
+
+    question = ask(states, commands, styles)
+    states = conclude(question, the networks' answer to question.request)
+
+An agent in this process and a session on a server differ only in how they reach the networks.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..inference import ModelError
+from ..inference.architecture import FRAMES_PER_TOKEN
+from ..inference.packing import Arrays
+from ..inference.request import make_request
+from ..motion import InputError
+from ..motion.features import LOCAL
+from ..styles import StyleLibrary
+from ..styles.style import DURATIONS, KEY_FRAMES
+from . import controller, decoding
+from .command import Command
+from .foot_lock import lock_feet
+from .plan import Plan
+from .state import AgentState, next_seeds
+
+_HAS_LOCAL_ROOT = np.arange(2 * KEY_FRAMES) != KEY_FRAMES - 1
+
+
+@dataclass(frozen=True)
+class Question:
+    states: list[AgentState]
+    commands: list[Command]
+    context: np.ndarray
+    """[B, 4, 36]."""
+    frames: controller.Frames
+    request: Arrays
+
+
+def ask(
+    states: Sequence[AgentState], commands: Sequence[Command], styles: StyleLibrary
+) -> Question:
+    states, commands = list(states), list(commands)
+    for command in commands:
+        if not isinstance(command, Command):
+            raise InputError(f"Expected a Command, not {command!r:.80}.")
+    context = np.array([state.playhead.context() for state in states])
+    drawn = next_seeds(states)
+    seeds = [
+        seed if command.seed is None else command.seed
+        for command, seed in zip(commands, drawn[:, 0].tolist(), strict=True)
+    ]
+    frames = controller.place_frames(context, commands, seeds, styles)
+    durations = (command.durations or styles[command.style].durations for command in commands)
+    request = make_request(
+        frames.global_root(),
+        frames.local_root(),
+        frames.poses,
+        has_local_root=_HAS_LOCAL_ROOT,
+        allowed_tokens=[[n in allowed for n in DURATIONS] for allowed in durations],
+        temperature=[float(state.sampling == "gumbel") for state in states],
+        noise_seed=drawn[:, 1],
+    )
+    return Question(states, commands, context, frames, request)
+
+
+def conclude(question: Question, answer: Arrays) -> list[AgentState]:
+    """Each agent's state with its new plan, from the answer's `tokens` and `motion`."""
+    if not np.isfinite(answer["motion"]).all():
+        raise ModelError("The networks answered with NaN or infinity; no plan was made.")
+    context = question.context
+    local = decoding.unpack(answer["motion"], answer["tokens"])
+    qpos = decoding.blend(decoding.world_qpos(local, context), context)
+    contacts = local[..., LOCAL["contacts"]] > 0.5
+    if locked := [row for row, state in enumerate(question.states) if state.foot_lock]:
+        qpos[locked] = lock_feet(qpos[locked], contacts[locked], context[locked, 0])
+    targets = controller.target_qpos(question.frames, context)
+
+    states = []
+    for row, tokens in enumerate(answer["tokens"].tolist()):
+        state, frames = question.states[row], slice(FRAMES_PER_TOKEN * tokens)
+        arrays = qpos[row, frames].copy(), contacts[row, frames].copy(), targets[row].copy()
+        states.append(state.with_plan(Plan(*arrays, question.commands[row], state.playhead.frame)))
+    return states
