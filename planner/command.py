@@ -82,6 +82,12 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
+def checked_command(command: Any) -> Command:
+    if not isinstance(command, Command):
+        raise InputError(f"Expected a Command, not {command!r:.80}.")
+    return command
+
+
 def checked_seed(seed: Any) -> int:
     if not (isinstance(seed, Integral) and 0 <= int(seed) < SEEDS):
         raise InputError(f"seed must be a whole number from 0 to 2**64 - 1, not {seed!r:.80}.")

@@ -15,12 +15,11 @@ from ..inference import ModelError
 from ..inference.architecture import FRAMES_PER_TOKEN
 from ..inference.packing import Arrays
 from ..inference.request import make_request
-from ..motion import InputError
 from ..motion.features import LOCAL
 from ..styles import StyleLibrary
 from ..styles.style import DURATIONS, KEY_FRAMES
 from . import controller, decoding
-from .command import Command
+from .command import Command, checked_command
 from .foot_lock import lock_feet
 from .plan import Plan
 from .state import AgentState, next_seeds
@@ -41,10 +40,7 @@ class Question:
 def ask(
     states: Sequence[AgentState], commands: Sequence[Command], styles: StyleLibrary
 ) -> Question:
-    states, commands = list(states), list(commands)
-    for command in commands:
-        if not isinstance(command, Command):
-            raise InputError(f"Expected a Command, not {command!r:.80}.")
+    states, commands = list(states), [checked_command(command) for command in commands]
     context = np.array([state.playhead.context() for state in states])
     drawn = next_seeds(states)
     seeds = [

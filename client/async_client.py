@@ -1,0 +1,102 @@
+"""The asyncio client. Its methods are those of `Client` and `RemoteAgent`, awaited."""
+
+import asyncio
+from typing import Any, Self
+
+import httpx
+import numpy as np
+
+from ..motion import Clip
+from ..planner import Command, Plan
+from ..planner.state import Sampling
+from . import rest
+from .errors import ServiceError
+from .messages import Credentials
+from .retry import Patience, unreachable
+from .stream import AsyncStream
+from .wire import Chunk
+
+
+class AsyncClient:
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        *,
+        api_key: str | None = None,
+        timeout: float = 30.0,
+        patience: float = 30.0,
+    ) -> None:
+        self.http = httpx.AsyncClient(**rest.http_options(url, api_key, timeout))
+        self.timeout, self.patience = timeout, patience
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self.http.aclose()
+
+    async def model(self) -> dict[str, Any]:
+        return (await self.send({"method": "GET", "url": "v1/model"})).json()
+
+    async def styles(self) -> list[dict[str, Any]]:
+        return (await self.send({"method": "GET", "url": "v1/styles"})).json()
+
+    async def agent(
+        self, seed: int = 0, *, sampling: Sampling = "argmax", foot_lock: bool = True
+    ) -> "AsyncAgent":
+        created = await self.send(rest.create_call(seed, sampling, foot_lock))
+        return await self.resume(Credentials(**created.json()))
+
+    async def resume(self, credentials: Credentials) -> "AsyncAgent":
+        response = await self.send(rest.session_call(credentials, "GET"))
+        return AsyncAgent(self, credentials, Chunk.decode(response.content))
+
+    async def send(self, call: rest.Call) -> httpx.Response:
+        patience = Patience(self.patience)
+        while True:
+            try:
+                return rest.checked(await self.http.request(**call))
+            except httpx.TransportError as error:
+                failure = unreachable(self.http.base_url, error)
+            except ServiceError as error:
+                failure = error
+            await asyncio.sleep(patience.wait_after(failure))
+
+
+class AsyncAgent(rest.RemoteSession):
+    def __init__(self, client: AsyncClient, credentials: Credentials, chunk: Chunk) -> None:
+        super().__init__(credentials, chunk)
+        self.client = client
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.close()
+
+    async def plan(self, command: Command) -> Plan:
+        await self._apply(self._plan_call(command))
+        return self.playhead.plan
+
+    async def advance(self, frames: int) -> None:
+        await self._apply(self._advance_call(frames))
+
+    async def set_context(self, context: Clip | np.ndarray) -> None:
+        await self._apply(self._context_call(context))
+
+    async def reset(self) -> None:
+        await self._apply(self._numbered("/reset"))
+
+    async def close(self) -> None:
+        await self.client.send(rest.session_call(self.credentials, "DELETE"))
+
+    def stream(self) -> AsyncStream:
+        """Use it with `async with`."""
+        client = self.client
+        return AsyncStream(client.http.base_url, self, client.timeout, client.patience)
+
+    async def _apply(self, call: rest.Call) -> None:
+        self.chunk = Chunk.decode((await self.client.send(call)).content)

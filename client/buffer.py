@@ -1,0 +1,141 @@
+"""A stream client's logic, without I/O: what to play, and what to ask for when.
+
+The server keeps no clock. The client asks for each plan a little ahead of its own playhead, with
+one request in flight at a time; a newer command replaces an unsent older one.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..motion.features import FPS
+from ..planner import Command, Plan
+from .messages import Reset, Steer
+from .wire import Chunk
+
+MIN_LEAD, MAX_LEAD = 2, 15  # frames
+SEAM_HALFLIFE = 0.08  # s, for the jump to a plan that came late to fade
+
+
+@dataclass(frozen=True)
+class Frame:
+    number: int
+    """It stands still while the robot rests or the buffer is empty."""
+    qpos: np.ndarray
+    """[36]."""
+    contacts: np.ndarray
+    """[4] bool: left ankle, left toe, right ankle, right toe."""
+
+
+class StreamBuffer:
+    """Times are seconds on any one steady clock."""
+
+    def __init__(self, chunk: Chunk) -> None:
+        self.chunk = chunk
+        """The newest."""
+        self.playhead = chunk.playhead.frame
+        """The frame that the next tick plays."""
+        self.command: Command | None = None
+        self.in_flight: Reset | Steer | None = None
+        self.latency = 0.0
+        """Seconds from a request to its answer: it rises at once and falls slowly."""
+        self.underruns = 0
+        self._plans = [chunk.playhead.plan]
+        self._seam = np.zeros(chunk.playhead.plan.qpos.shape[1])
+        self._starved = self._wants_reset = False
+        self._reported_underruns = 0
+        self._sent_at = self._not_before = -math.inf
+
+    @property
+    def lead(self) -> int:
+        """How many frames ahead of the playhead a plan is asked for."""
+        return min(max(math.ceil(1.25 * self.latency * FPS) + 1, MIN_LEAD), MAX_LEAD)
+
+    @property
+    def buffered(self) -> int:
+        """Frames after the playhead."""
+        return self._plans[-1].start + len(self._plans[-1]) - 1 - self.playhead
+
+    def steer(self, command: Command) -> None:
+        self.command = command
+
+    def reset(self) -> None:
+        self._wants_reset, self.command = True, None
+
+    def tick(self) -> Frame:
+        """The next frame. Call it 30 times a second."""
+        plan = self._playing()
+        qpos = plan.qpos[self.playhead - plan.start] + self._seam
+        qpos[3:7] /= np.linalg.norm(qpos[3:7])
+        frame = Frame(self.playhead, qpos, plan.contacts[self.playhead - plan.start])
+        self._seam *= 0.5 ** (1 / (FPS * SEAM_HALFLIFE))
+
+        starved = self.buffered == 0 and self.chunk.replan_at is not None
+        self.underruns += starved and not self._starved
+        self._starved = starved
+        self.playhead += self.buffered > 0
+        return frame
+
+    def wants_to_send(self, now: float) -> bool:
+        if self.in_flight is not None or now < self._not_before:
+            return False
+        if self._wants_reset or self.command is None:
+            return self._wants_reset
+        due = self.chunk.replan_at
+        changed = self.command != self.chunk.playhead.plan.command
+        return changed or (due is not None and self.playhead + self.lead >= due)
+
+    def request(self, now: float, ack: int) -> Reset | Steer | None:
+        """The message to send now, if there is one. It is in flight until it is answered."""
+        if not self.wants_to_send(now):
+            return None
+        sequence, self._sent_at = self.chunk.sequence + 1, now
+        if self._wants_reset or self.command is None:
+            self.in_flight, self._wants_reset = Reset(ack=ack, sequence=sequence), False
+        else:
+            self.in_flight = Steer(
+                ack=ack,
+                sequence=sequence,
+                frame=self.playhead + self.lead,
+                command=self.command,
+                underruns=min(self.underruns - self._reported_underruns, 100),
+            )
+            self._reported_underruns = self.underruns
+        return self.in_flight
+
+    def receive(self, chunk: Chunk, now: float) -> None:
+        if self.in_flight is not None and chunk.sequence >= self.in_flight.sequence:
+            waited = min(now - self._sent_at, MAX_LEAD / FPS)
+            self.latency, self.in_flight = max(waited, 0.7 * self.latency + 0.3 * waited), None
+        plan = chunk.playhead.plan
+        reachable = -len(plan) < plan.start - self.playhead <= self.buffered + 1
+        if chunk.take == self.chunk.take and reachable:
+            self._splice(plan)
+        else:
+            self._plans, self.playhead = [plan], chunk.playhead.frame
+            self._seam[:] = 0
+        self.chunk = chunk
+
+    def refused(self, now: float, retry_after: float | None) -> None:
+        """The request in flight failed. It is made anew after `retry_after`, or else given up."""
+        if retry_after is not None:
+            self._not_before = now + retry_after
+            self._wants_reset |= isinstance(self.in_flight, Reset)
+        elif isinstance(self.in_flight, Steer) and self.command == self.in_flight.command:
+            running = self.chunk.playhead.plan.command
+            self.command = None if running == self.command else running
+        self.in_flight = None
+
+    def _playing(self) -> Plan:
+        while len(self._plans) > 1 and self._plans[1].start <= self.playhead:
+            del self._plans[0]
+        return self._plans[0]
+
+    def _splice(self, plan: Plan) -> None:
+        if plan.start < self.playhead:  # it came late: some of the frames it replaces were played
+            playing = self._playing()
+            old = playing.qpos[self.playhead - playing.start]
+            new = plan.qpos[self.playhead - plan.start]
+            self._seam += old - new
+        self._plans = [*(kept for kept in self._plans if kept.start < plan.start), plan]

@@ -1,0 +1,120 @@
+"""The synchronous client."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import httpx
+import numpy as np
+from anyio.from_thread import start_blocking_portal
+
+from ..motion import Clip
+from ..planner import Command, Plan, playback
+from ..planner.state import Sampling
+from . import rest
+from .errors import ServiceError
+from .messages import Credentials
+from .retry import Patience, unreachable
+from .stream import AsyncStream, Stream
+from .wire import Chunk
+
+
+class Client:
+    """A motionserve service. `timeout` is for one attempt; a request that fails for a passing
+    reason, such as a restart or a full server, is repeated for `patience` seconds."""
+
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        *,
+        api_key: str | None = None,
+        timeout: float = 30.0,
+        patience: float = 30.0,
+    ) -> None:
+        self.http = httpx.Client(**rest.http_options(url, api_key, timeout))
+        self.timeout, self.patience = timeout, patience
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close the connections. Sessions live on until they are closed or expire."""
+        self.http.close()
+
+    def model(self) -> dict[str, Any]:
+        return self.send({"method": "GET", "url": "v1/model"}).json()
+
+    def styles(self) -> list[dict[str, Any]]:
+        return self.send({"method": "GET", "url": "v1/styles"}).json()
+
+    def agent(
+        self, seed: int = 0, *, sampling: Sampling = "argmax", foot_lock: bool = True
+    ) -> "RemoteAgent":
+        """A new session: a robot that stands at the origin, facing +Z."""
+        created = self.send(rest.create_call(seed, sampling, foot_lock))
+        return self.resume(Credentials(**created.json()))
+
+    def resume(self, credentials: Credentials) -> "RemoteAgent":
+        """The agent of an existing session."""
+        response = self.send(rest.session_call(credentials, "GET"))
+        return RemoteAgent(self, credentials, Chunk.decode(response.content))
+
+    def send(self, call: rest.Call) -> httpx.Response:
+        patience = Patience(self.patience)
+        while True:
+            try:
+                return rest.checked(self.http.request(**call))
+            except httpx.TransportError as error:
+                failure = unreachable(self.http.base_url, error)
+            except ServiceError as error:
+                failure = error
+            time.sleep(patience.wait_after(failure))
+
+
+class RemoteAgent(rest.RemoteSession):
+    """A served agent, with the methods of `planner.Agent`."""
+
+    def __init__(self, client: Client, credentials: Credentials, chunk: Chunk) -> None:
+        super().__init__(credentials, chunk)
+        self.client = client
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def plan(self, command: Command) -> Plan:
+        self._apply(self._plan_call(command))
+        return self.playhead.plan
+
+    def advance(self, frames: int) -> None:
+        self._apply(self._advance_call(frames))
+
+    def play(self, command: Command, frames: int, *, replan_on_change: bool = True) -> Clip:
+        return playback.play(self, command, frames, replan_on_change=replan_on_change)
+
+    def set_context(self, context: Clip | np.ndarray) -> None:
+        self._apply(self._context_call(context))
+
+    def reset(self) -> None:
+        self._apply(self._numbered("/reset"))
+
+    def close(self) -> None:
+        """End the session."""
+        self.client.send(rest.session_call(self.credentials, "DELETE"))
+
+    @contextmanager
+    def stream(self) -> Iterator[Stream]:
+        """Steer in real time over a WebSocket, which a thread keeps connected."""
+        client = self.client
+        stream = AsyncStream(client.http.base_url, self, client.timeout, client.patience)
+        with start_blocking_portal() as portal, portal.wrap_async_context_manager(stream):
+            yield Stream(stream, portal)
+
+    def _apply(self, call: rest.Call) -> None:
+        self.chunk = Chunk.decode(self.client.send(call).content)

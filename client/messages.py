@@ -1,0 +1,85 @@
+"""What clients send, over REST and over the stream. The server validates with these models."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from ..inference.sampling import SEEDS
+from ..motion.errors import first_problem
+from ..planner import Command
+from ..planner.state import Sampling
+from .errors import ServiceError
+
+PROTOCOL = "motionserve.v1"
+"""The WebSocket subprotocol."""
+TOKEN_PREFIX = "token."
+"""Browsers cannot set a WebSocket's headers, so they offer the token as a second subprotocol."""
+MAX_MESSAGE_BYTES = 16 * 2**10
+
+MAX_COUNT = 2**53 - 1  # what JavaScript counts exactly
+Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class NewSession(_Message):
+    seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
+    sampling: Sampling = "argmax"
+    foot_lock: bool = True
+
+
+class Credentials(BaseModel):
+    """A session's name, and the secret that opens it."""
+
+    id: str
+    token: str = Field(repr=False)
+
+
+class Advance(_Message):
+    frames: Count
+
+
+class Context(_Message):
+    qpos: list[list[float]] = Field(description="Four frames of MuJoCo qpos, 36 numbers each.")
+
+
+class Ack(_Message):
+    type: Literal["ack"] = "ack"
+    ack: Count
+    """How many messages the client has received on this connection."""
+
+
+class Reset(_Message):
+    type: Literal["reset"] = "reset"
+    ack: Count
+    sequence: Count
+
+
+class Steer(_Message):
+    type: Literal["steer"] = "steer"
+    ack: Count
+    sequence: Count
+    frame: Count
+    """Where a new plan is to start: just ahead of the client's playhead."""
+    command: Command
+    underruns: Annotated[int, Field(ge=0, le=100)] = 0
+    """How often the client ran out of frames since it last said."""
+
+
+StreamMessage = Ack | Reset | Steer
+_STREAM_MESSAGE = TypeAdapter(Annotated[StreamMessage, Field(discriminator="type")])
+
+
+def parse_stream_message(text: str | bytes) -> StreamMessage:
+    if len(text if isinstance(text, bytes) else text.encode(errors="replace")) > MAX_MESSAGE_BYTES:
+        raise too_large()
+    try:
+        return _STREAM_MESSAGE.validate_json(text)
+    except ValidationError as error:
+        raise ServiceError("bad_request", f"{first_problem(error):.300}.") from None
+
+
+def too_large() -> ServiceError:
+    return ServiceError("too_large", f"A message is at most {MAX_MESSAGE_BYTES >> 10} KiB.")

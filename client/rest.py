@@ -1,0 +1,96 @@
+"""The REST calls, as values that the synchronous and the asynchronous client both send."""
+
+import ipaddress
+from typing import Any
+
+import httpx
+import numpy as np
+
+from ..motion import Clip, InputError
+from ..planner import Command
+from ..planner.command import checked_command, checked_seed
+from ..planner.plan import Playhead, checked_frames
+from ..planner.state import checked_context
+from .errors import ServiceError
+from .messages import MAX_COUNT, Credentials
+from .wire import MEDIA_TYPE, Chunk
+
+Call = dict[str, Any]
+"""The arguments of `httpx.Client.request`."""
+
+
+def http_options(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL:
+        parsed = None
+    if parsed is None or parsed.scheme not in ("http", "https") or not parsed.host:
+        raise InputError(f"{url!r} is not a server's address, such as http://127.0.0.1:8000.")
+    return {
+        "base_url": parsed,
+        "headers": {"X-API-Key": api_key} if api_key else {},
+        "timeout": timeout,
+        "trust_env": not is_loopback(parsed.host),  # a proxy cannot reach this machine's loopback
+    }
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def checked(response: httpx.Response) -> httpx.Response:
+    """`response`, or the error that it stands for."""
+    if response.is_success:
+        return response
+    try:
+        error = ServiceError.from_json(response.json()["error"])
+    except (KeyError, TypeError, ValueError):  # from a proxy, or from another program
+        message = f"{response.url} answered {response.status_code} {response.reason_phrase}."
+        error = ServiceError("unavailable", message, 0 if response.is_server_error else None)
+    raise error
+
+
+def create_call(seed: int, sampling: str, foot_lock: bool) -> Call:
+    body = {"seed": checked_seed(seed), "sampling": sampling, "foot_lock": foot_lock}
+    return {"method": "POST", "url": "v1/sessions", "json": body}
+
+
+def session_call(credentials: Credentials, method: str, action: str = "") -> Call:
+    headers = {"Authorization": f"Bearer {credentials.token}", "Accept": MEDIA_TYPE}
+    return {"method": method, "url": f"v1/sessions/{credentials.id}{action}", "headers": headers}
+
+
+class RemoteSession:
+    """What a client knows of a session. Calls are numbered, so that repeating one is safe."""
+
+    def __init__(self, credentials: Credentials, chunk: Chunk) -> None:
+        self.credentials = credentials
+        """Keep these to `resume` the session from another program."""
+        self.chunk = chunk
+        """The last answer. `chunk.stored` says whether it would survive a crash."""
+        self._sequence = 0
+
+    @property
+    def playhead(self) -> Playhead:
+        return self.chunk.playhead
+
+    def spend(self, sequence: int) -> None:
+        """Never use `sequence` again: a request that was given up may still have been applied."""
+        self._sequence = max(self._sequence, sequence)
+
+    def _plan_call(self, command: Command) -> Call:
+        return self._numbered("/plan", checked_command(command).to_json())
+
+    def _advance_call(self, frames: int) -> Call:
+        return self._numbered("/advance", {"frames": min(checked_frames(frames), MAX_COUNT)})
+
+    def _context_call(self, context: Clip | np.ndarray) -> Call:
+        return self._numbered("/context", {"qpos": checked_context(context).tolist()})
+
+    def _numbered(self, action: str, body: Any = None) -> Call:
+        self.spend(max(self._sequence, self.chunk.sequence) + 1)
+        call = session_call(self.credentials, "POST", action)
+        return call | {"json": body, "params": {"sequence": self._sequence}}

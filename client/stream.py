@@ -1,0 +1,210 @@
+"""Steering a session in real time, over a WebSocket that reconnects and resumes by itself."""
+
+import asyncio
+import contextlib
+import json
+import time
+from collections.abc import Iterator
+from typing import Self
+
+import httpx
+from anyio.from_thread import BlockingPortal
+from websockets import Subprotocol, WebSocketException
+from websockets.asyncio.client import ClientConnection, connect
+
+from ..motion import MotionServeError
+from ..motion.features import FPS
+from ..planner import Command
+from ..planner.command import checked_command
+from .buffer import Frame, StreamBuffer
+from .errors import ServiceError
+from .messages import PROTOCOL
+from .rest import RemoteSession, is_loopback
+from .retry import Patience, unreachable
+from .wire import Chunk
+
+_MAX_CATCH_UP = 1.0  # s; a reader that pauses for longer resumes at the normal pace
+
+
+class AsyncStream:
+    """Frames at 30 a second, for as long as they are read.
+
+        async with agent.stream() as stream:
+            stream.steer(Command(move=(0, 1)))
+            async for frame in stream:
+                robot.track(frame.qpos)
+
+    A refused command is raised once, by the next frame, and the last good one goes on. A server
+    that stays away for longer than the client's patience is raised by every frame.
+    """
+
+    def __init__(
+        self, url: httpx.URL, session: RemoteSession, timeout: float, patience: float
+    ) -> None:
+        self.buffer = StreamBuffer(session.chunk)
+        self.reconnects = 0
+        self._session = session
+        self._url = url.join(f"v1/sessions/{session.credentials.id}/stream").copy_with(
+            scheme={"http": "ws", "https": "wss"}[url.scheme]
+        )
+        self._timeout, self._patience_seconds = timeout, patience
+        self._patience: Patience | None = None  # while things are going wrong
+        self._refusal: ServiceError | None = None
+        self._received = 0
+        self._next_tick = 0.0
+
+    async def __aenter__(self) -> Self:
+        self._connected, self._has_news = asyncio.Event(), asyncio.Event()
+        self._task = asyncio.create_task(self._stay_connected())
+        connected = asyncio.create_task(self._connected.wait())
+        try:
+            await asyncio.wait([self._task, connected], return_when=asyncio.FIRST_COMPLETED)
+            self._raise_failure()
+        except BaseException:
+            self._task.cancel()
+            raise
+        finally:
+            connected.cancel()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self._task.cancel()
+        await asyncio.gather(self._task, return_exceptions=True)
+        if (unanswered := self.buffer.in_flight) is not None:
+            self._session.spend(unanswered.sequence)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Frame:
+        now = time.monotonic()
+        if now - self._next_tick > _MAX_CATCH_UP:
+            self._next_tick = now
+        await asyncio.sleep(self._next_tick - now)
+        self._next_tick += 1 / FPS
+        return self.tick()
+
+    def tick(self) -> Frame:
+        """The next frame at once, for a caller that has its own 30 Hz clock."""
+        self._raise_failure()
+        frame = self.buffer.tick()
+        if self.buffer.wants_to_send(time.monotonic()):
+            self._has_news.set()
+        return frame
+
+    def steer(self, command: Command) -> None:
+        self.buffer.steer(checked_command(command))
+        self._has_news.set()
+
+    def reset(self) -> None:
+        self.buffer.reset()
+        self._has_news.set()
+
+    def _raise_failure(self) -> None:
+        if self._task.done():
+            self._task.result()
+        refusal, self._refusal = self._refusal, None
+        if refusal is not None:
+            raise refusal
+
+    def _wait_after(self, error: ServiceError) -> float:
+        self._patience = self._patience or Patience(self._patience_seconds)
+        return self._patience.wait_after(error)
+
+    async def _stay_connected(self) -> None:
+        while True:
+            try:
+                await self._converse()
+                failure = unreachable(self._url, ConnectionError("the server closed the stream"))
+            except (EOFError, OSError, WebSocketException) as error:
+                failure = unreachable(self._url, error)
+            except ServiceError as error:
+                failure = error
+            await asyncio.sleep(self._wait_after(failure))
+            self.reconnects += 1
+
+    async def _converse(self) -> None:
+        async with connect(
+            str(self._url),
+            subprotocols=[Subprotocol(PROTOCOL)],
+            additional_headers={"Authorization": f"Bearer {self._session.credentials.token}"},
+            compression=None,
+            proxy=None if is_loopback(self._url.host) else True,
+            open_timeout=self._timeout,
+            close_timeout=1,
+        ) as socket:
+            self._received = 0
+            self._receive(await asyncio.wait_for(socket.recv(), self._timeout))
+            self._connected.set()
+            sender = asyncio.create_task(self._keep_sending(socket))
+            try:
+                async for message in socket:
+                    self._receive(message)
+            finally:
+                sender.cancel()
+
+    async def _keep_sending(self, socket: ClientConnection) -> None:
+        # What was in flight when the last connection broke is sent again as it was.
+        message = self.buffer.in_flight and self.buffer.in_flight.model_copy(update={"ack": 1})
+        with contextlib.suppress(WebSocketException):
+            while True:
+                message = message or self.buffer.request(time.monotonic(), self._received)
+                if message is None:
+                    self._has_news.clear()
+                    await self._has_news.wait()
+                    continue
+                await socket.send(message.model_dump_json(exclude_none=True))
+                try:
+                    async with asyncio.timeout(self._timeout):
+                        while self.buffer.in_flight is not None:
+                            self._has_news.clear()
+                            await self._has_news.wait()
+                except TimeoutError:
+                    return await socket.close()
+                message = None
+
+    def _receive(self, message: str | bytes) -> None:
+        now = time.monotonic()
+        self._received += 1
+        self._has_news.set()
+        if isinstance(message, bytes):
+            self._session.chunk = Chunk.decode(message)
+            self.buffer.receive(self._session.chunk, now)
+            if self.buffer.in_flight is None:
+                self._patience = None
+            return
+        try:
+            fields = json.loads(message)
+            error = ServiceError.from_json(fields)
+        except (KeyError, TypeError, ValueError):
+            raise MotionServeError(f"{self._url} does not speak {PROTOCOL}.") from None
+        if fields.get("closing"):
+            raise error
+        if error.code == "stale":  # another client spoke first; the session's chunk follows
+            return
+        if error.retry_after is None:
+            self._refusal = error
+        self.buffer.refused(now, None if error.retry_after is None else self._wait_after(error))
+
+
+class Stream:
+    """`AsyncStream` for code without an event loop: `for frame in stream`."""
+
+    def __init__(self, stream: AsyncStream, portal: BlockingPortal) -> None:
+        self.buffer = stream.buffer
+        self._stream, self._portal = stream, portal
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self
+
+    def __next__(self) -> Frame:
+        return self._portal.call(self._stream.__anext__)
+
+    def tick(self) -> Frame:
+        return self._portal.call(self._stream.tick)
+
+    def steer(self, command: Command) -> None:
+        self._portal.call(self._stream.steer, command)
+
+    def reset(self) -> None:
+        self._portal.call(self._stream.reset)
