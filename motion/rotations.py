@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 IDENTITY_XYZW = np.array([0.0, 0.0, 0.0, 1.0])
 
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
+_BLOCK = 4200  # rotations whose products fit the cache
 
 
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -89,19 +90,24 @@ def _quadratic_form() -> np.ndarray:
     return table.reshape(16, 9)
 
 
-_QUADRATIC_FORM = _quadratic_form()
+QUADRATIC_FORM = _quadratic_form()
 
 
 def xyzw_to_matrix(xyzw: np.ndarray) -> np.ndarray:
     """Unit quaternions [..., 4] as matrices [..., 3, 3]."""
-    products = (xyzw[..., :, None] * xyzw[..., None, :]).reshape(-1, 16)
-    return (products @ _QUADRATIC_FORM).reshape(*xyzw.shape[:-1], 3, 3)
+    flat = xyzw.reshape(-1, 4)
+    matrices = np.empty((len(flat), 9))
+    for start in range(0, len(flat), _BLOCK):
+        rows = flat[start : start + _BLOCK].T.astype(np.float64, order="C")  # for long inner loops
+        products = (rows[:, None] * rows).reshape(16, -1)
+        np.matmul(products.T, QUADRATIC_FORM, out=matrices[start : start + _BLOCK])
+    return matrices.reshape(*xyzw.shape[:-1], 3, 3)
 
 
 def matrix_to_xyzw(matrix: np.ndarray) -> np.ndarray:
     """Matrices [..., 3, 3] as unit quaternions [..., 4] with w ≥ 0."""
     # This is 4·outer(q, q). Its row with the largest diagonal entry is the best conditioned.
-    outer = (matrix.reshape(-1, 9) @ _QUADRATIC_FORM.T).reshape(-1, 4, 4) + np.eye(4)
+    outer = (matrix.reshape(-1, 9) @ QUADRATIC_FORM.T).reshape(-1, 4, 4) + np.eye(4)
     best = outer[np.arange(len(outer)), np.einsum("nii->ni", outer).argmax(-1)]
     return normalize(np.where(best[:, 3:] < 0, -best, best)).reshape(*matrix.shape[:-2], 4)
 

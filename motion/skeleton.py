@@ -1,10 +1,12 @@
 """A joint hierarchy and its forward kinematics."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from . import kinematics
 from .errors import InputError
 
 
@@ -50,6 +52,10 @@ class Skeleton:
             )
         return self.joint_names.index(joint_name)
 
+    def indices(self, joint_names: Iterable[str]) -> np.ndarray:
+        """Where each name stands here. `big.indices(small.joint_names)` picks a subset."""
+        return np.array([self.index(name) for name in joint_names], np.intp)
+
     def matches(self, other: "Skeleton") -> bool:
         """Whether both have the same joints, hierarchy and (within 0.1 mm) bones."""
         return self is other or (
@@ -81,19 +87,87 @@ class Skeleton:
         Takes the root's position [..., 3] and parent-relative matrices [..., J, 3, 3].
         `local_translation` [..., J, 3] replaces the offsets of all joints but the root.
         """
-        rotations = local_rotations.copy()
-        for joints in self.levels:
-            parents = rotations[..., self.parents[joints], :, :]
-            rotations[..., joints, :, :] = parents @ rotations[..., joints, :, :]
-        offsets = self.offsets if local_translation is None else local_translation
-        positions = np.einsum("...ij,...j->...i", rotations[..., self.parents, :, :], offsets)
+        leading, flat = self._flattened(
+            root_translation, local_rotations, local_translation, (3, 3)
+        )
+        few = len(flat[0]) <= kinematics.FEW_POSES
+        chain = kinematics.chain_transforms if few else kinematics.chain_matrices
+        positions, world = chain(self.parents.tolist(), *flat)
+        return positions.reshape(*leading, len(self), 3), world.reshape(*leading, len(self), 3, 3)
+
+    def forward_kinematics_xyzw(
+        self,
+        root_translation: np.ndarray,
+        local_xyzw: np.ndarray,
+        local_translation: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """World positions [..., J, 3] and quaternions [..., J, 4] from unit quaternions.
+
+        The quickest way through thousands of poses. The results have the precision of
+        `local_xyzw` and are not C-contiguous: in memory the poses are the last axis.
+        """
+        leading, flat = self._flattened(root_translation, local_xyzw, local_translation, (4,))
+        positions, world = kinematics.chain_xyzw(self.parents.tolist(), *flat)
+        return positions.reshape(*leading, len(self), 3), world.reshape(*leading, len(self), 4)
+
+    def _flattened(
+        self, root: np.ndarray, local: np.ndarray, bones: np.ndarray | None, form: tuple[int, ...]
+    ) -> tuple[tuple[int, ...], tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """The leading axes, and the root, rotations and offsets with those axes made one."""
+        pose = (len(self), *form)
+        self.check_shape(local, form, "rotations")
+        leading = local.shape[: -len(pose)]
+        if local.dtype not in (np.float32, np.float64):
+            local = local.astype(np.float64)
+        root = _spread(root, leading, (3,), "root_translation")
+        if bones is not None:
+            bones = _spread(bones, leading, (len(self), 3), "local_translation")
+        return leading, (root, local.reshape(-1, *pose), self.offsets if bones is None else bones)
+
+    def check_shape(self, array: np.ndarray, form: tuple[int, ...], what: str) -> None:
+        """Refuse an array that is not [..., J, *form]."""
+        pose = (len(self), *form)
+        if array.shape[-len(pose) :] != pose:
+            raise InputError(
+                f"{self.name} needs {what} of shape [..., {', '.join(map(str, pose))}], "
+                f"not {list(array.shape)}."
+            )
+
+    def positions_from_global(
+        self, root_translation: np.ndarray, global_rotations: np.ndarray
+    ) -> np.ndarray:
+        """World positions [..., J, 3] from the root's and world matrices [..., J, 3, 3]."""
+        self.check_shape(global_rotations, (3, 3), "rotations")
+        above = global_rotations[..., self.parents, :, :]
+        positions = np.einsum("...ij,...j->...i", above, self.offsets)
         positions[..., 0, :] = root_translation
         for joints in self.levels:
             positions[..., joints, :] += positions[..., self.parents[joints], :]
-        return positions, rotations
+        return positions
+
+    def global_rotations(self, local_rotations: np.ndarray) -> np.ndarray:
+        """World matrices from parent-relative ones, both [..., J, 3, 3]."""
+        return self.forward_kinematics(np.zeros(3), local_rotations)[1]
 
     def local_rotations(self, global_rotations: np.ndarray) -> np.ndarray:
         """Parent-relative matrices from world ones, both [..., J, 3, 3]."""
+        self.check_shape(global_rotations, (3, 3), "rotations")
         local = global_rotations[..., self.parents, :, :].mT @ global_rotations
         local[..., 0, :, :] = global_rotations[..., 0, :, :]
         return local
+
+
+def _spread(
+    array: np.ndarray, leading: tuple[int, ...], form: tuple[int, ...], what: str
+) -> np.ndarray:
+    """`array` broadcast over the leading axes, which are then made one."""
+    shape = (*leading, *form)
+    if np.shape(array) != shape:
+        try:
+            array = np.broadcast_to(array, shape)
+        except ValueError:
+            raise InputError(
+                f"{what} must have shape {list(shape)} to go with the rotations, "
+                f"not {list(np.shape(array))}."
+            ) from None
+    return np.asarray(array).reshape(-1, *form)
