@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .errors import InputError
 
@@ -31,12 +32,20 @@ class Layout:
             raise InputError(f"No feature block {name!r}. Choose from: {', '.join(self.shapes)}.")
         return self._slices[name]
 
+    def __contains__(self, name: str) -> bool:
+        return name in self.shapes
+
     def __repr__(self) -> str:
         return f"Layout({', '.join(f'{name}={shape}' for name, shape in self.shapes.items())})"
 
     def columns(self, part: "Layout") -> np.ndarray:
         """The columns here that hold `part`'s blocks, in `part`'s order."""
         return np.concatenate([np.arange(self.width)[self[name]] for name in part.shapes])
+
+    def row_columns(self, name: str, rows: ArrayLike) -> np.ndarray:
+        """The columns [..., n] of some `rows` [...] of a block, such as some joints' positions."""
+        columns = np.arange(self.width)[self[name]]
+        return columns.reshape(*self.shapes[name][:1], -1)[np.asarray(rows, np.intp)]
 
     def view(self, features: np.ndarray, name: str) -> np.ndarray:
         """One block of `features` [..., width], in the block's own shape."""

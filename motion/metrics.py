@@ -1,8 +1,10 @@
-"""Measures of motion quality, one value a frame, over any leading axes before the frames.
+"""Measures of motion quality, frame by frame or in sum, over any leading axes before the frames.
 
 `positions` are world positions [..., F, J, 3] with the floor at y = 0. `qpos` is the G1's,
 [..., F, 36].
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +15,9 @@ HINGE_TOP_SPEEDS = np.array(
     [joint["top_speed"] for joint in joint_records("g1skel34").values() if "axis" in joint]
 )
 """[29] rad/s."""
+
+SKATE_HEIGHT = 0.05  # m
+SKATE_SPEED = 0.2  # m/s
 
 
 def slide(positions: np.ndarray, fps: float, feet: np.ndarray = g1.FOOT_POINTS) -> np.ndarray:
@@ -48,3 +53,40 @@ def speed_excess(qpos: np.ndarray, fps: float) -> np.ndarray:
     """[..., F, 29] rad/s: how much faster than its motor's top speed each hinge turns, or 0."""
     speeds = np.abs(dynamics.velocity(qpos[..., 7:], fps, axis=-2, angles=True))
     return np.maximum(speeds - HINGE_TOP_SPEEDS, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class FootSkate:
+    """Kimodo's measures of a whole motion, each [...]. One that no frame enters into is 0."""
+
+    low_toe_speed: np.ndarray
+    """The mean speed in m/s of toes that are below `SKATE_HEIGHT`."""
+    skating_share: np.ndarray
+    """Of the steps between frames in which a toe stays that low, those above `SKATE_SPEED`."""
+    contact_speed: np.ndarray
+    """The mean speed of the foot points that are labelled as in contact."""
+    top_contact_speed: np.ndarray
+    contact_agreement: np.ndarray
+    """The share of the labels that `dynamics.foot_contacts` gives too."""
+
+
+def foot_skate(
+    positions: np.ndarray, contacts: np.ndarray, fps: float, feet: np.ndarray = g1.FOOT_POINTS
+) -> FootSkate:
+    """Judge `feet` against their labels `contacts` [..., F, 4]."""
+
+    def mean(values: np.ndarray, where: np.ndarray) -> np.ndarray:
+        return (values * where).sum((-2, -1)) / np.maximum(where.sum((-2, -1)), 1)
+
+    points = positions[..., feet, :]
+    starts, velocities = points[..., :-1, :, :], np.diff(points, axis=-3) * fps
+    speeds, labels = np.linalg.norm(velocities, axis=-1), contacts[..., :-1, :] > 0.5
+    toes, low = speeds[..., 1::2], points[..., 1::2, 1] < SKATE_HEIGHT
+    agreed = dynamics.foot_contacts(starts, velocities) == labels
+    return FootSkate(
+        low_toe_speed=mean(toes, low[..., :-1, :]),
+        skating_share=mean(toes > SKATE_SPEED, low[..., :-1, :] & low[..., 1:, :]),
+        contact_speed=mean(speeds, labels),
+        top_contact_speed=(speeds * labels).max((-2, -1), initial=0),
+        contact_agreement=mean(agreed, np.ones_like(agreed)),
+    )
