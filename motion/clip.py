@@ -25,6 +25,8 @@ class Clip:
     """[F, 4] bool, where known: left ankle, left toe, right ankle, right toe."""
     local_translation: np.ndarray | None = None
     """[F, J, 3] in place of the skeleton's offsets, where they are animated. Row 0 is unused."""
+    bone_ends: np.ndarray | None = None
+    """[J, 3] where a childless joint's bone ends, in its frame (BVH's End Site); else zero."""
 
     def __post_init__(self) -> None:
         frames, joints = len(np.atleast_1d(self.root_translation)), len(self.skeleton)
@@ -38,6 +40,8 @@ class Clip:
             self._check("contacts", (frames, 4), np.bool_)
         if self.local_translation is not None:
             self._check("local_translation", (frames, joints, 3), np.float64)
+        if self.bone_ends is not None:
+            self._check("bone_ends", (joints, 3), np.float64)
 
     def _check(self, field: str, shape: tuple[int, ...], dtype: type) -> None:
         array = np.asarray(getattr(self, field), dtype)
@@ -81,6 +85,15 @@ class Clip:
     @property
     def seconds(self) -> float:
         return len(self) / self.fps
+
+    def translations(self) -> np.ndarray:
+        """A new array [F, J, 3] of each joint's place in its parent; the root's is in the world."""
+        translations = np.empty((len(self), len(self.skeleton), 3))
+        translations[:] = (
+            self.skeleton.offsets if self.local_translation is None else self.local_translation
+        )
+        translations[:, 0] = self.root_translation
+        return translations
 
     def forward_kinematics(self) -> tuple[np.ndarray, np.ndarray]:
         """World positions [F, J, 3] and world rotations [F, J, 3, 3]."""

@@ -2,7 +2,7 @@
 
 from ..errors import FormatError
 
-MAX_BYTES = 2**30
+MAX_BYTES = 2**31
 """Of a file, and of what a gzip or NPZ file unpacks to."""
 MAX_FRAMES = 1_000_000
 MAX_JOINTS = 1024

@@ -97,6 +97,21 @@ class Reading:
         return self.stated_fps(fps)
 
 
+@dataclass
+class Writing:
+    """One file being written: the caller's options, and what the writer has to tell."""
+
+    path: Path
+    options: WriteOptions
+    notes: list[Note] = field(default_factory=list)
+
+    def unit(self) -> float:
+        return metres_per_unit(self.options.get("output_unit") or "cm")
+
+    def note(self, message: str) -> None:
+        self.notes.append(Note(message))
+
+
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
 

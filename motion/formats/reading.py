@@ -1,17 +1,33 @@
-"""Reading any motion file."""
+"""Reading any motion file. Its content tells its format, so its name need not."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
-from .. import g1
 from ..clip import Clip
-from ..errors import FormatError
+from ..errors import FormatError, InputError
 from ..files import StrPath
-from ..skeleton import Skeleton
-from .options import Note, Reading, ReadOptions, check_options
+from . import bvh, htr, kimodo, native
+from .archive import NPY_MAGIC, Archive
+from .known import recognised
+from .options import Note, Reading, ReadOptions, check_options, flag
+from .robot import csv_file, sonic, tracking
+from .source import load_bytes, plain_text
+
+FBX_ADVICE = "FBX is not supported. Blender converts between FBX and GLB (glTF 2.0), which is."
+
+_ADVICE = {
+    ".fbx": FBX_ADVICE,
+    ".pkl": "it is a pickle, which is never loaded. Save its qpos as CSV or NPZ.",
+    ".style": "it is a style, not a clip.",
+    ".mbstyle": "it is a style, not a clip. `motionserve style add` takes it.",
+}
+_BVH = re.compile(rb"(?im)^[ \t]*(HIERARCHY\b|ROOT\b.*\s*\{)")
+_HTR = re.compile(rb"(?im)^[ \t]*\[ *(Header|SegmentNames *& *Hierarchy) *\]")
+_TABLE = re.compile(rb"(?:[\d.\"] *[,;|\t ] *[-+\"]*\.?\d[-+\d.eE]{0,30}){20}")
 
 
 @dataclass(frozen=True)
@@ -33,22 +49,78 @@ def read_clip(path: StrPath, **options: Unpack[ReadOptions]) -> Clip:
 
 
 def read_clip_file(path: StrPath, **options: Unpack[ReadOptions]) -> ClipFile:
+    """Like `read_clip`, with the file's format and notes on what it did not state."""
     check_options(options, ReadOptions)
     reading = Reading(Path(path), options)
-    if reading.path.suffix == ".csv":
-        fps = reading.assumed_fps(30, "the usual rate")
-        clip = Clip.from_qpos(np.loadtxt(path, delimiter=",", ndmin=2), fps=fps)
-        return ClipFile(clip, "MuJoCo qpos CSV", tuple(reading.notes))
-    if reading.path.suffix != ".npz":
-        raise FormatError(f"Cannot read {path}: only .npz and .csv are read.")
-    with np.load(path) as file:
-        names = tuple(file["joint_names"].tolist())
-        skeleton = Skeleton(str(file["skeleton"]), names, file["parents"], file["offsets"])
-        clip = Clip(
-            g1.SKELETON if skeleton.matches(g1.SKELETON) else skeleton,
-            file["root_translation"],
-            file["local_rotation_xyzw"],
-            float(file["fps"]),
-            file["contacts"] if file["contacts"].size else None,
-        )
-    return ClipFile(clip, "motionserve NPZ", ())
+    try:
+        # Damaged numbers may overflow on their way to the check that refuses them.
+        with np.errstate(all="ignore"):
+            clip = recognised(_read(reading), reading)
+    except OSError as error:
+        raise FormatError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (FormatError, InputError) as error:
+        raise FormatError(f"Cannot read {path}: {error}") from None
+    for name, value in options.items():
+        if value is not None and name not in reading.used:
+            reading.note(f"{flag(name)} does not apply to this {reading.format}, and is ignored")
+    return ClipFile(clip, reading.format, tuple(reading.notes), reading.animations)
+
+
+def _read(reading: Reading) -> Clip:
+    path = reading.path
+    if path.is_dir():
+        return sonic.read(path, reading)
+    if path.name in sonic.FILES and all(path.with_name(name).exists() for name in sonic.FILES):
+        return sonic.read(path.parent, reading)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    data = load_bytes(path)
+    if data.startswith((b"Kaydara FBX", b"; FBX")):
+        raise FormatError(FBX_ADVICE)
+    if data.startswith(b"version https://git-lfs"):
+        raise FormatError("it is a Git LFS pointer. Fetch the file with `git lfs pull`.")
+    if data.startswith(b"glTF"):
+        return _read_gltf(data, reading)
+    if data.startswith(b"PK"):
+        return _read_npz(Archive(data), reading)
+    if data.startswith(NPY_MAGIC):
+        return tracking.read_qpos_npy(data, reading)
+    if suffix in _ADVICE:
+        raise FormatError(_ADVICE[suffix])
+    if suffix in (".glb", ".npz", ".npy"):
+        raise FormatError(f"it does not begin as {suffix} files do. Is it damaged or misnamed?")
+
+    data = plain_text(data)
+    start = data[:16384]
+    if _BVH.search(start):
+        return bvh.read(data, reading)
+    if _HTR.search(start):
+        return htr.read(data, reading)
+    if suffix == ".gltf":
+        return _read_gltf(data, reading)
+    if suffix in (".bvh", ".htr"):
+        return (bvh if suffix == ".bvh" else htr).read(data, reading)
+    if suffix in (".csv", ".tsv") or _TABLE.search(start):
+        return csv_file.read(data, reading)
+    raise FormatError("it is not BVH, HTR, GLB, NPZ or a table of G1 motion.")
+
+
+def _read_gltf(data: bytes, reading: Reading) -> Clip:
+    from .glb import reader  # pydantic is slow to import
+
+    return reader.read(data, reading)
+
+
+def _read_npz(archive: Archive, reading: Reading) -> Clip:
+    if "local_rotation_xyzw" in archive or "format_version" in archive:
+        return native.read(archive, reading)
+    if any(key in archive for key in kimodo.ROTATION_KEYS):
+        return kimodo.read(archive, reading)
+    if "joint_pos" in archive:
+        return tracking.read(archive, reading)
+    if "qpos" in archive:
+        return tracking.read_qpos_npz(archive, reading)
+    held = ", ".join(repr(key[:30]) for key in archive.keys()[:6]) or "nothing"
+    raise FormatError(
+        f"it holds {held}, and a motion NPZ has local_rotation_xyzw (motionserve), "
+        "global_rot_mats (Kimodo), joint_pos (trackers) or qpos."
+    )

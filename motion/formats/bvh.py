@@ -1,0 +1,295 @@
+"""BVH, the Biovision Hierarchy.
+
+Position channels take the place of a joint's offset, the root's too. Rotation channels compose in
+the order listed, the first outermost.
+"""
+
+import math
+import re
+from dataclasses import dataclass, field
+from typing import BinaryIO
+
+import numpy as np
+
+from .. import rotations
+from ..clip import Clip
+from ..editing import reordered
+from ..errors import FormatError
+from ..euler import euler_curves, euler_to_xyzw
+from . import limits, rig
+from .options import Reading, Writing
+from .placement import placed
+from .rows import check_row_count, number, numbered_lines, row_blocks, write_rows
+
+_ORDER = "ZXY"
+_CHANNELS = {
+    f"{axis}{kind}": (kind[0], axis.upper())
+    for axis in "xyz"
+    for kind in ("position", "rotation", "scale")
+}
+_BRACE = re.compile("([{}])")
+_TIMING = re.compile(r"frame(s|\s*time)\s*[:=\s]\s*([^\s:=]+)", re.IGNORECASE)
+# BVH has no field for a unit, and programs refuse comments. Our files spell the root's offset,
+# which is zero, as 0e-2 for centimetres: a plain zero to others, and the unit and +Y up to us.
+_UNIT_MARK = re.compile(r"0e-([0-3]) 0e-\1 0e-\1")
+
+
+@dataclass
+class _Joint:
+    name: str
+    parent: int
+    offset: list[float] | None = None
+    end: list[float] | None = None
+    columns: dict[str, dict[str, int]] = field(default_factory=dict)
+    """By kind ("p", "r" or "s"), then by axis in the file's order."""
+
+
+class _Header:
+    """Everything before the first frame."""
+
+    def __init__(self, text: bytes) -> None:
+        self.joints: list[_Joint] = []
+        self.width = 0
+        self.unit: float | None = None
+        self._open: list[int | None] = []  # None stands for an End Site
+        self._pending: list[int | None] = []  # declared, and waiting for its brace
+        timing: dict[str, float] = {}
+        in_motion = False
+        for line, content, self.end in numbered_lines(text):  # noqa: B020
+            if content.startswith(("#", "//")):
+                continue
+            if not in_motion and content[:6].upper() == "MOTION" and self.joints:
+                if self._open or self._pending:
+                    raise FormatError(f"line {line}: MOTION begins before every {{ is closed.")
+                in_motion, content = True, content[6:]
+            if in_motion:
+                found = _TIMING.findall(content)
+                if content and not found:
+                    raise FormatError(f"line {line} should give 'Frames:' or 'Frame Time:'.")
+                timing |= {key[-1].lower(): number(value, line) for key, value in found}
+                if "e" in timing and ("s" in timing or not _TIMING.match(self._next(text))):
+                    self.declared_frames, self.frame_time = timing.get("s"), timing["e"]
+                    return
+            elif "{" in content or "}" in content:
+                for part in _BRACE.split(content):
+                    self._statement(part.split(), line)
+            else:
+                self._statement(content.split(), line)
+        missing = "'Frame Time:'" if in_motion else "MOTION" if self.joints else "ROOT"
+        raise FormatError(f"it ends without a {missing} line.")
+
+    def _next(self, text: bytes) -> str:
+        return text[self.end : self.end + 200].decode(errors="replace").lstrip()
+
+    def _statement(self, words: list[str], line: int) -> None:
+        while words:
+            keyword, rest = words[0].upper(), []
+            if keyword in ("ROOT", "JOINT"):
+                self._declare(" ".join(words[1:]), keyword, line)
+            elif not self.joints:
+                rest = words[1:] if keyword == "HIERARCHY" else []  # anything else is a title
+            elif keyword == "{" and self._pending:
+                self._open.append(self._pending.pop())
+            elif self._pending:
+                raise FormatError(f"line {line} should be an opening brace.")
+            elif not self._open:
+                raise FormatError(f"line {line} has {words[0][:30]!r} outside every joint.")
+            elif keyword == "}":
+                closed = self._open.pop()
+                if closed is not None and self.joints[closed].offset is None:
+                    raise FormatError(f"line {line} closes a joint that has no OFFSET.")
+            elif keyword == "OFFSET":
+                self._offset(words[1:4], line)
+                rest = words[4:]
+            elif self._open[-1] is None:
+                raise FormatError(f"line {line} has {words[0][:30]!r} inside an End Site.")
+            elif keyword == "CHANNELS":
+                rest = self._channels(self.joints[self._open[-1]], words[1:], line)
+            elif keyword in ("END", "ENDSITE"):
+                self._pending.append(None)
+            else:
+                raise FormatError(f"line {line} has {words[0][:30]!r}, which is no BVH keyword.")
+            words = rest
+
+    def _declare(self, name: str, keyword: str, line: int) -> None:
+        parent = self._open[-1] if self._open else -1
+        if self._pending or parent is None or (parent < 0) != (keyword == "ROOT"):
+            raise FormatError(f"line {line}: a {keyword} cannot begin here. Check the braces.")
+        limits.check_size(0, len(self.joints) + 1)
+        limits.check_depth(len(self._open))
+        self._pending.append(len(self.joints))
+        self.joints.append(_Joint(name, parent))
+
+    def _offset(self, words: list[str], line: int) -> None:
+        if len(words) < 3:
+            raise FormatError(f"line {line}: an OFFSET has three numbers, not {len(words)}.")
+        offset = [number(word, line) for word in words]
+        if (joint := self._open[-1]) is None:
+            self.joints[self._open[-2] or 0].end = offset
+            return
+        self.joints[joint].offset = offset
+        if joint == 0 and (mark := _UNIT_MARK.fullmatch(" ".join(words))):
+            self.unit = 10.0 ** -int(mark[1])
+
+    def _channels(self, joint: _Joint, words: list[str], line: int) -> list[str]:
+        count = 0
+        for word in words[1:]:
+            if (channel := _CHANNELS.get(word.lower())) is None:
+                break
+            kind, axis = channel
+            if axis in joint.columns.setdefault(kind, {}):
+                raise FormatError(f"line {line} gives a joint a second {word} channel.")
+            joint.columns[kind][axis] = self.width + count
+            count += 1
+        if words[:1] != [str(count)]:
+            raise FormatError(
+                f"line {line}: CHANNELS must give a count, then that many names like Xrotation."
+            )
+        self.width += count
+        return words[1 + count :]
+
+
+def read(text: bytes, reading: Reading) -> Clip:
+    reading.format = "BVH"
+    header = _Header(text)
+    joints = header.joints
+    if header.width == 0:
+        raise FormatError("no joint has any channel.")
+    fps = reading.stated_fps(_rate(header.frame_time))
+    local, positions = _frames(text, header)
+    if len(local) == 0:
+        raise FormatError("it has a skeleton and no frames.")
+    if header.declared_frames not in (None, len(local)):
+        reading.note(f"it declares {header.declared_frames:.0f} frames and holds {len(local)}")
+    if any("s" in joint.columns for joint in joints):
+        reading.note("its scale channels are left out")
+
+    offsets = np.array([joint.offset for joint in joints])
+    clip = rig.assemble(
+        reading,
+        [joint.name for joint in joints],
+        [joint.parent for joint in joints],
+        offsets,
+        local,
+        _tracks(joints, offsets, positions, reading),
+        fps,
+        np.array([joint.end or (0, 0, 0) for joint in joints]),
+    )
+    return placed(clip, reading, unit=header.unit, up="y" if header.unit else None)
+
+
+def _rate(frame_time: float) -> float:
+    """Frames a second. A frame time of 0.0333 means 30, and one of 0.0333667 does not."""
+    if not 1e-9 < frame_time < 2:
+        return 1 / frame_time if frame_time > 1e-9 else 0
+    digits = len(f"{frame_time:.12f}".rstrip("0").partition(".")[2])
+    whole = round(1 / frame_time)
+    if 1 / whole != frame_time and digits == 3:  # too coarse to tell neighbouring rates apart
+        usual = (r for r in (24, 30, 60, 90, 120) if abs(1 / r - frame_time) < 1e-3 * 0.7)
+        return float(next(usual, 1 / frame_time))
+    rounding = max(10.0**-digits if digits > 3 else 0, 1e-6 * frame_time)
+    return float(whole) if abs(1 / whole - frame_time) <= rounding else 1 / frame_time
+
+
+def _frames(text: bytes, header: _Header) -> tuple[np.ndarray, np.ndarray]:
+    """Local rotations [F, J, 4], and the position channels [F, P] in the joints' order."""
+    by_order: dict[str, tuple[list[int], list[list[int]]]] = {}
+    for index, joint in enumerate(header.joints):
+        turns = joint.columns.get("r", {})
+        order = "".join(turns) + "".join(axis for axis in "XYZ" if axis not in turns)
+        members, columns = by_order.setdefault(order, ([], []))
+        members.append(index)
+        columns.append([turns.get(axis, -1) for axis in order])
+    groups = [
+        (order, np.array(members), np.array(columns).T, np.array(columns).T[..., None] >= 0)
+        for order, (members, columns) in by_order.items()
+    ]
+    moved = [column for joint in header.joints for column in joint.columns.get("p", {}).values()]
+
+    most = check_row_count(text, len(header.joints), header.end)
+    most = min(most, (len(text) - header.end) // (2 * header.width) + 1)
+    local, positions = np.empty((most, len(header.joints), 4)), np.empty((most, len(moved)))
+    count = 0
+    for rows in row_blocks(text, header.width, start=header.end):
+        block = slice(count, count := count + len(rows))
+        positions[block] = rows[:, moved]
+        for order, members, columns, present in groups:
+            angles = rows.T[columns] * (present * (np.pi / 180))
+            local[block, members] = euler_to_xyzw(angles.transpose(1, 2, 0), order).swapaxes(0, 1)
+    return local[:count], positions[:count]
+
+
+def _tracks(
+    joints: list[_Joint], offsets: np.ndarray, positions: np.ndarray, reading: Reading
+) -> dict[int, np.ndarray]:
+    tracks, columns = {}, iter(positions.T)
+    for index, joint in enumerate(joints):
+        if "p" in joint.columns:
+            tracks[index] = np.tile(offsets[index], (len(positions), 1))
+            for axis in joint.columns["p"]:
+                tracks[index][:, "XYZ".index(axis)] = next(columns)
+    # Some programs write how far each joint is from its offset. Read as usual, the bones vanish.
+    inner = [index for index in tracks if joints[index].parent >= 0]
+    if len(inner) > 2:
+        stated = np.abs(offsets[inner]).sum(-1)
+        animated = np.array([np.abs(tracks[index][0]).sum() for index in inner])
+        if np.count_nonzero(animated < 0.1 * stated) > np.count_nonzero(stated) / 2:
+            reading.note("its joints' position channels are near zero, so they add to the offsets")
+            for index in inner:
+                for axis in map("XYZ".index, joints[index].columns["p"]):
+                    tracks[index][:, axis] += offsets[index, axis]
+    return tracks
+
+
+def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
+    """Only the joints whose translation is animated get position channels."""
+    unit = writing.unit()
+    clip = reordered(clip, rig.depth_first(clip.skeleton.parents.tolist()))
+    moving = rig.moving_joints(clip)
+    digits = max(6, round(math.log10(unit)) + 7)
+    file.write(_hierarchy(clip, moving, digits, writing).encode())
+    file.write(f"MOTION\nFrames: {len(clip)}\nFrame Time: {1 / clip.fps:.12f}\n".encode())
+
+    rows = np.empty((len(clip), len(clip.skeleton) + len(moving), 3))
+    column = 0
+    for joint in range(len(clip.skeleton)):
+        if joint in moving:
+            rows[:, column] = rig.translation_track(clip, joint) / unit
+            column += 1
+        xyzw = rotations.normalize(clip.local_rotation_xyzw[:, joint])
+        rows[:, column] = np.degrees(euler_curves(xyzw, _ORDER))
+        column += 1
+    rows = rows.round(digits, out=rows).reshape(len(clip), -1)
+    write_rows(file, rows, " ".join([f"%.{digits}f"] * rows.shape[1]))
+
+
+def _hierarchy(clip: Clip, moving: list[int], digits: int, writing: Writing) -> str:
+    unit, ends = writing.unit(), rig.leaf_ends(clip)
+    mark = {1.0: "0e-0", 0.1: "0e-1", 0.01: "0e-2", 0.001: "0e-3"}.get(unit, "0")
+    lines, chain = ["HIERARCHY"], [-1]
+
+    def add(text: str) -> None:
+        lines.append("\t" * (len(chain) - 1) + text)
+
+    def offset(metres: np.ndarray) -> str:
+        return "OFFSET " + " ".join(f"{value:z.{digits}f}" for value in metres / unit)
+
+    def close_to(parent: int) -> None:
+        while chain[-1] != parent:
+            chain.pop()
+            add("}")
+
+    for joint, name in enumerate(rig.text_names(clip, "[{}]", writing.notes)):
+        close_to(clip.skeleton.parents[joint])
+        add(f"{'JOINT' if joint else 'ROOT'} {name}")
+        add("{")
+        chain.append(joint)
+        add(offset(clip.skeleton.offsets[joint]) if joint else f"OFFSET {mark} {mark} {mark}")
+        channels = [f"{axis}position" for axis in "XYZ" if joint in moving]
+        channels += [f"{axis}rotation" for axis in _ORDER]
+        add(f"CHANNELS {len(channels)} {' '.join(channels)}")
+        if joint in ends:
+            for text in ("End Site", "{", f"\t{offset(ends[joint])}", "}"):
+                add(text)
+    close_to(-1)
+    return "\n".join(lines) + "\n"

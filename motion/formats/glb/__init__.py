@@ -1,0 +1,1 @@
+"""Skeletal animation in glTF 2.0."""

@@ -1,0 +1,139 @@
+"""Which of a glTF file's nodes are the skeleton, and where they are."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ... import rotations
+from ...errors import FormatError
+from .. import limits, rig
+from ..options import Reading
+from .document import Gltf, Node, item
+
+Curves = Callable[[int], dict[str, np.ndarray]]
+"""A node's animated values by path: "translation", "rotation" or "scale"."""
+
+
+class Scene:
+    def __init__(self, gltf: Gltf, animated: set[int], reading: Reading) -> None:
+        self.nodes = gltf.nodes
+        self._parents = [-1] * len(self.nodes)
+        for index, node in enumerate(self.nodes):
+            for child in node.children:
+                item(self.nodes, child, "node")
+                if self._parents[child] >= 0:
+                    raise FormatError(f"node {child} has two parents.")
+                self._parents[child] = index
+        self._order = rig.parents_first(self._parents)
+
+        chosen = self._skinned(gltf, animated, reading) or self._unskinned(animated)
+        limits.check_size(0, len(chosen))
+        chosen = self._connected(chosen)
+        limits.check_size(0, len(chosen))
+        self.joints = [chosen[n] for n in rig.parents_first(self._parents_among(chosen))]
+        """The skeleton's nodes, parents first."""
+        self.parents = self._parents_among(self.joints)
+        self.moving = {node for joint in self.joints for node in self._lineage(joint)}
+        """Every node whose animation moves a joint."""
+
+    def _parents_among(self, nodes: list[int]) -> list[int]:
+        index = {node: joint for joint, node in enumerate(nodes)}
+        return [index.get(self._parents[node], -1) for node in nodes]
+
+    def _lineage(self, node: int) -> list[int]:
+        """From the scene's root down to `node`."""
+        chain = []
+        while node >= 0:
+            chain.append(node)
+            node = self._parents[node]
+        return chain[::-1]
+
+    def _skinned(self, gltf: Gltf, animated: set[int], reading: Reading) -> list[int]:
+        """The joints of the most animated skin, and of every skin that shares one with it."""
+        skins = [skin.joints for skin in gltf.skins if skin.joints]
+        for joints in skins:
+            item(self.nodes, max(joints), "node")
+        best = max(skins, key=lambda joints: len(animated.intersection(joints)), default=[])
+        limits.check_size(0, len(best))
+        if not any(node in animated for joint in best for node in self._lineage(joint)):
+            return []
+        chosen = dict.fromkeys(best)
+        for joints in skins:
+            if any(joint in chosen for joint in joints):
+                chosen |= dict.fromkeys(joints)
+        if any(animated.intersection(joints).difference(chosen) for joints in skins):
+            reading.note("it animates several figures; read the one with most moving joints")
+        return list(chosen)
+
+    def _unskinned(self, animated: set[int]) -> list[int]:
+        """The animated nodes, and the empty nodes beneath them."""
+        chosen = set(animated)
+        for index in self._order:
+            node = self.nodes[index]
+            if self._parents[index] in chosen and node.mesh is None and node.camera is None:
+                chosen.add(index)
+        return sorted(chosen)
+
+    def _connected(self, nodes: list[int]) -> list[int]:
+        """`nodes`, and the nodes that join them to their last common ancestor."""
+        lineages = [self._lineage(node) for node in nodes]
+        shared = sum(len(set(level)) == 1 for level in zip(*lineages, strict=False))
+        between = (node for chain in lineages for node in chain[max(shared - 1, 0) :])
+        missing = set(between).difference(nodes)
+        return sorted(missing) + nodes
+
+    def transforms(self, curves: Curves) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Each joint's index, translation [F or 1, 3] and rotation [F or 1, 4].
+
+        Scale is folded into the translations, so the joints stay where glTF puts them. Whatever is
+        above a root is folded into that root.
+        """
+        placed: dict[int, _Placed] = {}
+        last_child = {parent: joint for joint, parent in enumerate(self.parents)}
+        for joint, (node, parent) in enumerate(zip(self.joints, self.parents, strict=True)):
+            here = _Placed(np.zeros((1, 3)), rotations.IDENTITY_XYZW[None], np.eye(3)[None])
+            if parent >= 0:
+                here = _Placed(here.translation, here.xyzw, placed[parent].stretch)
+                if last_child[parent] == joint:
+                    del placed[parent]
+            for index in [node] if parent >= 0 else self._lineage(node):
+                here = here.then(_own_transform(self.nodes[index], index) | curves(index))
+            if joint in last_child:
+                placed[joint] = here
+            yield joint, here.translation, here.xyzw
+
+
+@dataclass(frozen=True)
+class _Placed:
+    """A transform as translation · rotation · stretch, where the stretch is any matrix."""
+
+    translation: np.ndarray
+    xyzw: np.ndarray
+    stretch: np.ndarray
+
+    def then(self, child: dict[str, np.ndarray]) -> "_Placed":
+        step = (self.stretch @ child["translation"][..., None])[..., 0]
+        stretch = self.stretch
+        uniform = stretch[:, :1, :1] * np.eye(3)
+        if np.abs(stretch - uniform).max() > 1e-5 * np.abs(stretch).max():
+            turn = rotations.xyzw_to_matrix(child["rotation"])
+            stretch = turn.mT @ stretch @ turn
+        return _Placed(
+            self.translation + rotations.rotate(self.xyzw, step),
+            rotations.multiply_xyzw(self.xyzw, child["rotation"]),
+            stretch * child["scale"][:, None, :],
+        )
+
+
+def _own_transform(node: Node, index: int) -> dict[str, np.ndarray]:
+    translation, xyzw, scale = np.array(node.translation), np.array(node.rotation), node.scale
+    if node.matrix is not None:
+        matrix = np.reshape(node.matrix, (4, 4)).T
+        translation, linear = matrix[:3, 3], matrix[:3, :3]
+        scale = np.hypot.reduce(linear, 0) * (-1 if np.linalg.det(linear) < 0 else 1)
+        xyzw = rotations.matrix_to_xyzw(linear / np.where(scale == 0, 1, scale))
+    if not xyzw @ xyzw > 0.25:
+        raise FormatError(f"the rotation of node {index} is not a unit quaternion.")
+    values = {"translation": translation, "rotation": rotations.normalize(xyzw), "scale": scale}
+    return {path: np.array(value, np.float64)[None] for path, value in values.items()}

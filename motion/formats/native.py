@@ -1,0 +1,74 @@
+"""motionserve's own NPZ, which keeps everything that a clip holds."""
+
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ..clip import Clip
+from ..editing import frame_blocks
+from ..errors import FormatError
+from ..skeleton import Skeleton
+from ..skeletons import SKELETONS
+from . import rig
+from .archive import Archive
+from .options import Reading, Writing
+
+VERSION = 1
+
+
+def read(archive: Archive, reading: Reading) -> Clip:
+    reading.format = "motionserve NPZ"
+    if "format_version" in archive and (version := archive.scalar("format_version")) != VERSION:
+        raise FormatError(
+            f"it has clip format {version:g}, and this motionserve reads format {VERSION}. "
+            "Upgrade motionserve."
+        )
+    names = tuple(archive.names("joint_names"))
+    joints = len(names)
+    name = "".join(archive.names("skeleton")) if "skeleton" in archive else reading.path.stem
+    parents, offsets = archive.numbers("parents", joints), archive.numbers("offsets", joints, 3)
+    skeleton = Skeleton(name, names, parents, offsets)
+    rig.depth_first(skeleton.parents.tolist())
+    skeleton = next((known for known in SKELETONS.values() if known.matches(skeleton)), skeleton)
+
+    local = archive.numbers("local_rotation_xyzw", None, joints, 4)
+    length = np.sqrt(np.vecdot(local, local))
+    if (error := np.abs(length - 1)).max() > 0.1:
+        frame = np.argwhere(error > 0.1)[0, 0]
+        raise FormatError(f"local_rotation_xyzw is not of unit length in frame {frame}.")
+    if error.max() > 1e-9:
+        local /= length[..., None]
+
+    def optional(key: str, *shape: int) -> np.ndarray | None:
+        return archive.numbers(key, *shape) if key in archive and archive.array(key).size else None
+
+    return Clip(
+        skeleton,
+        archive.numbers("root_translation", len(local), 3),
+        local,
+        reading.stated_fps(archive.scalar("fps")),
+        optional("contacts", len(local), 4),
+        optional("local_translation", len(local), joints, 3),
+        optional("bone_ends", joints, 3),
+    )
+
+
+def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
+    positions = np.empty((len(clip), len(clip.skeleton), 3))
+    for block in frame_blocks(*positions.shape[:2]):
+        positions[block] = clip[block].positions()
+    arrays: dict[str, Any] = {
+        "format_version": VERSION,
+        "skeleton": clip.skeleton.name,
+        "joint_names": clip.skeleton.joint_names,
+        "parents": clip.skeleton.parents,
+        "offsets": clip.skeleton.offsets,
+        "fps": float(clip.fps),
+        "root_translation": clip.root_translation,
+        "local_rotation_xyzw": clip.local_rotation_xyzw,
+        "positions": positions,
+        "contacts": np.zeros((len(clip), 0), bool) if clip.contacts is None else clip.contacts,
+        "local_translation": clip.local_translation,
+        "bone_ends": clip.bone_ends,
+    }
+    np.savez(file, **{key: array for key, array in arrays.items() if array is not None})

@@ -1,0 +1,108 @@
+"""Bringing a clip to metres and +Y up, and inferring its unit and up axis from its body."""
+
+import math
+
+import numpy as np
+
+from .. import rotations
+from ..anatomy import Anatomy, find_anatomy, sampled_positions
+from ..clip import Clip
+from ..editing import rebased, rotated, scaled
+from ..errors import FormatError
+from .known import known_scale
+from .options import UNITS, Reading
+
+_AXES = ("y", "z", "x", "-y", "-z", "-x")
+_DIRECTIONS = np.concatenate([np.eye(3)[[1, 2, 0]], -np.eye(3)[[1, 2, 0]]])
+_TO_Y_UP = rotations.axis_angle_to_xyzw(
+    np.pi / 2 * np.array([[0, 0, 0], [-1, 0, 0], [0, 0, 1], [2, 0, 0], [1, 0, 0], [0, 0, -1]])
+)
+
+_ADULT_METRES = 1.7
+# Tried in turn: an adult in any unit, then a child, robot or giant in a metric one.
+_HEIGHTS = [(1.3, 2.2, tuple(UNITS)), (0.75, 3.0, ("m", "cm", "mm"))]
+_UNIT_WORDS = {
+    "m": "metres",
+    "dm": "decimetres",
+    "cm": "centimetres",
+    "mm": "millimetres",
+    "in": "inches",
+    "ft": "feet",
+    "cmu": "CMU's units of 56.4 mm",
+}
+
+
+def placed(
+    clip: Clip, reading: Reading, *, unit: float | None = None, up: str | None = None
+) -> Clip:
+    """A clip in a file's own unit and axes, in ours. `unit` and `up` are what the file states."""
+    body = find_anatomy(clip.skeleton)
+    up = reading.option("up") or up
+    rest, frames = sampled_positions(clip, 16)
+    height = body.height(clip.skeleton) if body else 0
+    height = height or float(max(np.ptp(rest, axis=0).max(), np.ptp(frames[0], axis=0).max()))
+
+    if (given := reading.unit()) is not None:
+        unit = given
+    elif unit is None:
+        unit = _infer_unit(clip, height, body, reading)
+    elif body and not 0.3 < height * unit < 10:
+        message = f"in the unit that the file states, the figure is {height * unit:.3g} m tall"
+        reading.note(message, "unit", unit)
+    axis = _AXES.index(up or _infer_up(body, rest, frames, height, reading))
+
+    clip = scaled(clip, unit)
+    if axis:
+        clip = rotated(clip, _TO_Y_UP[axis])
+        if body is None or rotations.normalize(body.long_axis(rest)) @ _DIRECTIONS[axis] > 0.7:
+            clip = rebased(clip, np.tile(_TO_Y_UP[axis], (len(clip.skeleton), 1)))
+    return clip
+
+
+def _infer_unit(clip: Clip, height: float, body: Anatomy | None, reading: Reading) -> float:
+    if known := known_scale(clip.skeleton):
+        for name, metres in UNITS.items():
+            if math.isclose(known[1], metres, rel_tol=0.05):
+                message = f"inferred {_UNIT_WORDS[name]} from the bones of {known[0]}"
+                reading.note(message, "unit", name)
+                return metres
+    if height < 1e-6:
+        raise FormatError("it has no bones to infer its unit from. Give the unit with --unit.")
+    verb = "inferred" if body else "found no legs to measure; assumed"
+    for low, high, names in _HEIGHTS:
+        for name in names:
+            if low <= (metres := height * UNITS[name]) <= high:
+                message = f"{verb} {_UNIT_WORDS[name]}, in which the figure is {metres:.2f} m tall"
+                reading.note(message, "unit", name)
+                return UNITS[name]
+    unit = float(f"{_ADULT_METRES / height:.3g}")
+    message = (
+        f"no standard unit suits a figure {height:.3g} units tall; assumed {unit:g} m a unit, "
+        f"which makes it {height * unit:.2f} m"
+    )
+    reading.note(message, "unit", unit)
+    return unit
+
+
+def _infer_up(
+    body: Anatomy | None, rest: np.ndarray, frames: np.ndarray, height: float, reading: Reading
+) -> str:
+    if body is None:
+        reading.note("found no legs and trunk to judge by; assumed +Y up", "up", "y")
+        return "y"
+    # A figure that lies down has its long axis against it, and the floor and the rest pose for it.
+    standing = np.maximum(rotations.normalize(body.long_axis(frames)) @ _DIRECTIONS.T, 0) ** 2
+    resting = rotations.normalize(body.long_axis(rest)) @ _DIRECTIONS.T > 0.8
+    lowest = (frames @ _DIRECTIONS.T).min(1) / height
+    on_floor = (np.abs(lowest) < 0.08).mean(0) * (lowest.min(0) > -0.15)
+    usual = np.array([1, 1, 0.5, 0.5, 0.5, 0.5])
+    scores = usual * (2 * standing.mean(0) + 1.5 * on_floor) + resting
+    best, second = np.argsort(-scores)[:2]
+    if scores[best] - scores[second] < 0.4:
+        raise FormatError(
+            "its up axis is unclear from the figure's poses. "
+            f"Give it with --up {_AXES[best]} or --up {_AXES[second]}."
+        )
+    name = _AXES[best]
+    reading.note(f"inferred {name.upper():+>2} up from the figure's poses", "up", name)
+    return name

@@ -1,0 +1,1 @@
+"""Tables of Unitree G1 motion, in the dialects of robot simulators and trackers."""

@@ -1,0 +1,119 @@
+"""One G1 clip in one CSV file: MuJoCo's qpos, Unitree's and BeyondMimic's, or BONES-SEED's."""
+
+import re
+from typing import BinaryIO
+
+import numpy as np
+
+from ... import g1
+from ...clip import Clip
+from ...errors import FormatError
+from ...euler import euler_curves, euler_to_xyzw
+from ..options import UNITS, Reading, Writing
+from ..rows import write_rows
+from . import evidence
+from .joints import named_columns, qpos_to_write, spread
+from .table import Table, read_table
+
+USUAL_FPS, BONES_SEED_FPS = 30.0, 120.0
+
+_BONES_SEED_ROOT = [f"root_{kind}{axis}" for kind in ("translate", "rotate") for axis in "XYZ"]
+_RATE_IN_NAME = re.compile(r"(?<![\d.])([1-9]\d{0,3}(?:\.\d+)?)[ _-]?(?:hz|fps)", re.IGNORECASE)
+_QUATERNION_PART = re.compile(r"(?:quat|rot|ori|(?<![a-z])q).*?([wxyz])\W*$")
+_COUNTER = re.compile(r"(|unnamed.*|index|frame.*|step|t|time.*|seconds?)")
+
+
+def table_fps(reading: Reading, usual: float = USUAL_FPS, reason: str = "the usual rate") -> float:
+    """The rate that a name such as dance_60hz.csv gives, or else the dialect's."""
+    if rates := _RATE_IN_NAME.findall(reading.path.name):
+        return reading.assumed_fps(float(rates[-1]), "from the file's name")
+    return reading.assumed_fps(usual, reason)
+
+
+def read(text: bytes, reading: Reading) -> Clip:
+    table = read_table(text)
+    names = table.names or [""] * table.values.shape[1]
+
+    def place(row: int) -> str:
+        return f"line {table.line_of(row)}"
+
+    if _BONES_SEED_ROOT[0].lower() in names:
+        return _read_bones_seed(table, names, reading)
+    hinges = named_columns(names)
+    others = [column for column in range(len(names)) if column not in hinges]
+    fps = None
+    while others and len(others) not in ((7,) if hinges else (30, 36)):
+        if not (_COUNTER.fullmatch(names[others[0]]) and _counts_up(table.values[:, others[0]])):
+            break
+        column = others.pop(0)
+        fps = fps or _rate_of(table.values[:, column], names[column], reading)
+    fps = fps or table_fps(reading)
+
+    rows = table.values[:, others]
+    if hinges and len(others) != 7:
+        raise FormatError(
+            f"besides its joints it has {len(others)} columns, where 7 belong: "
+            "the root's position and quaternion."
+        )
+    parts = [_QUATERNION_PART.search(names[column]) for column in others[3:7]]
+    stated = "".join(part[1] for part in parts if part)
+    if hinges:
+        rows = np.hstack([rows, spread(table.values[:, list(hinges)], list(hinges.values()))])
+    clip, order = evidence.clip_from_rows(
+        rows, fps, reading, place, quaternion_order=stated, joints_ordered=bool(hinges)
+    )
+    reading.format = "MuJoCo qpos CSV" if order == "wxyz" else "Unitree CSV"
+    return clip
+
+
+def _counts_up(column: np.ndarray) -> bool:
+    """Whether it rises in even steps, as a frame number or a time does."""
+    steps = np.diff(column)
+    return len(steps) == 0 or bool(steps.min() > 0.5 * steps.max() > 0)
+
+
+def _rate_of(column: np.ndarray, name: str, reading: Reading) -> float | None:
+    """The rate that a column of seconds gives; None for one of whole numbers."""
+    if len(column) < 2 or (column == np.rint(column)).all():
+        return None
+    fps = (len(column) - 1) / (column[-1] - column[0]) * (1000 if "ms" in name else 1)
+    fps = reading.stated_fps(round(fps) if abs(fps - round(fps)) < 5e-4 * fps else fps)
+    if reading.option("source_fps") is None:
+        reading.note(f"inferred {fps:g} FPS from the column of times", "source_fps", fps)
+    return fps
+
+
+def _read_bones_seed(table: Table, names: list[str], reading: Reading) -> Clip:
+    reading.format = "BONES-SEED CSV"
+    if missing := [name for name in _BONES_SEED_ROOT if name.lower() not in names]:
+        raise FormatError(f"it has BONES-SEED's header without the column {missing[0]}.")
+    hinges = named_columns(names)
+    if not hinges:
+        raise FormatError("it has BONES-SEED's header without any of the G1's joints.")
+    root = table.values[:, [names.index(name.lower()) for name in _BONES_SEED_ROOT]]
+    position = root[:, :3] * (reading.unit() or UNITS["cm"])
+    xyzw = euler_to_xyzw(np.radians(root[:, :2:-1]), "ZYX")
+    angles = spread(np.radians(table.values[:, list(hinges)]), list(hinges.values()))
+    fps = table_fps(reading, BONES_SEED_FPS, "BONES-SEED's rate")
+    return Clip.from_qpos(np.hstack([position, xyzw[:, [3, 0, 1, 2]], angles]), fps=fps)
+
+
+def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
+    rows, dialect = qpos_to_write(clip, writing), writing.options.get("dialect")
+    usual = BONES_SEED_FPS if dialect == "bones-seed" else USUAL_FPS
+    if clip.fps != usual:
+        writing.note(
+            f"a CSV stores no rate: this one has {clip.fps:g} FPS, and readers assume {usual:g} "
+            f"(--fps {usual:g} resamples it)"
+        )
+    xyzw = rows[:, [4, 5, 6, 3]]
+    if dialect == "bones-seed":
+        header = ["Frame", *_BONES_SEED_ROOT, *(f"{name}_joint_dof" for name in g1.HINGE_NAMES)]
+        file.write(f"{','.join(header)}\n".encode())
+        angles = np.hstack([euler_curves(xyzw, "ZYX")[:, ::-1], rows[:, 7:]])
+        rows = np.column_stack([np.arange(len(rows)), rows[:, :3] * 100, np.degrees(angles)])
+        write_rows(file, rows.round(6), "%d" + ",%.6f" * (rows.shape[1] - 1))
+        return
+    if dialect in ("unitree", "beyondmimic"):
+        rows[:, 3:7] = xyzw
+    write_rows(file, rows.round(8), ",".join(["%.8f"] * rows.shape[1]))

@@ -1,0 +1,211 @@
+"""Inferring what a G1 table does not state, by which reading gives a robot that could exist.
+
+Each reading gets a cost, about 1 for every plain sign of a mistake. One is chosen only if it is
+clearly the cheapest.
+"""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from ... import g1
+from ...clip import Clip
+from ...errors import FormatError
+from ..options import UNITS, Reading
+from .joints import ORDER_WORDS, ORDERS, link_poses, spread
+
+_SAMPLES = 200
+_LEFT = np.array([n for n, name in enumerate(g1.HINGE_NAMES) if name.startswith("left")])
+_RIGHT = np.array([n for n, name in enumerate(g1.HINGE_NAMES) if name.startswith("right")])
+_MIRROR = np.where(g1.HINGE_AXES[_LEFT, 0] == 1, 1, -1)
+# The usual angle and spread, in radians, of a hinge on the left or in the middle.
+_USUAL = {
+    "hip_pitch": (-0.3, 0.5),
+    "hip_roll": (0.05, 0.2),
+    "hip_yaw": (0.05, 0.25),
+    "knee": (0.55, 0.5),
+    "ankle_pitch": (-0.15, 0.25),
+    "ankle_roll": (0, 0.1),
+    "waist_yaw": (0, 0.25),
+    "waist_roll": (0, 0.1),
+    "waist_pitch": (0.1, 0.2),
+    "shoulder_pitch": (0, 0.5),
+    "shoulder_roll": (0.35, 0.3),
+    "shoulder_yaw": (-0.1, 0.4),
+    "elbow": (0.7, 0.5),
+    "wrist_roll": (0, 0.4),
+    "wrist_pitch": (0, 0.25),
+    "wrist_yaw": (0, 0.25),
+}
+_USUAL_POSE = np.array([_USUAL[re.sub("left_|right_", "", name)] for name in g1.HINGE_NAMES])
+_USUAL_POSE[_RIGHT, 0] *= _MIRROR
+
+Place = Callable[[int], str]
+"""Names a row in the file's own terms, such as "line 12"."""
+
+
+def frame_number(row: int) -> str:
+    return f"frame {row}"
+
+
+def _sample(frames: int) -> np.ndarray:
+    return np.arange(0, frames, frames // _SAMPLES + 1)
+
+
+def _clear_best(costs: dict[str, float], margin: float) -> str | None:
+    best, other = sorted(costs, key=costs.__getitem__)
+    return best if costs[other] > 1.25 * costs[best] + margin else None
+
+
+def check_radians(angles: np.ndarray, place: Place) -> None:
+    if (bad := np.argwhere(np.abs(angles) > 2 * np.pi)).size:
+        raise FormatError(
+            f"{place(bad[0, 0])} has a joint angle of {angles[tuple(bad[0])]:g}, "
+            "which is more than a turn. Angles must be in radians."
+        )
+
+
+def unit_quaternions(quaternions: np.ndarray, place: Place) -> np.ndarray:
+    length = np.hypot.reduce(quaternions, -1)
+    if (bad := np.flatnonzero(np.abs(length - 1) > 0.1)).size:
+        raise FormatError(
+            f"{place(bad[0])}: the root's quaternion has length {length[bad[0]]:.3g}, not 1."
+        )
+    return quaternions / length[:, None]
+
+
+def metres(position: np.ndarray, reading: Reading) -> np.ndarray:
+    """The root's position [F, 3], whose unit shows in the pelvis's height."""
+    if (unit := reading.unit()) is None:
+        height = np.quantile(np.abs(position[:, 2]), 0.1)
+        name = "m" if height < 5 else "cm" if height < 150 else "mm"
+        if name != "m":
+            reading.note(f"inferred {name} from a pelvis height of {height:.0f}", "unit", name)
+        unit = UNITS[name]
+    return position * unit
+
+
+def ordered_angles(
+    angles: np.ndarray,
+    reading: Reading,
+    *,
+    usual: str | None = None,
+    bodies: tuple[np.ndarray, np.ndarray] | None = None,
+) -> np.ndarray:
+    """Angles [F, 29] in MuJoCo's order, from [F, 29] or [F, 23] in an order that is not stated.
+
+    `usual` is taken unless the evidence is against it. `bodies` is the root's pose [F, 7] and the
+    positions of the file's links [F, B, 3], in any order.
+    """
+    fitting = [name for name, order in ORDERS.items() if len(order) == angles.shape[1]]
+    if not fitting:
+        raise FormatError(f"it has {angles.shape[1]} joint angles, and a G1 has 29 or 23.")
+    choices = " or ".join(f"--joint-order {name}" for name in fitting)
+    if (name := reading.option("joint_order")) is not None:
+        if name not in fitting:
+            raise FormatError(f"it has {angles.shape[1]} joint angles, so it needs {choices}.")
+        return spread(angles, ORDERS[name])
+
+    rows = _sample(len(angles))
+    readings = {name: spread(angles[rows], ORDERS[name]) for name in fitting}
+    if np.allclose(*readings.values(), atol=1e-6):
+        return spread(angles, ORDERS[fitting[0]])
+    reason = "inferred {} from the links' positions"
+    if bodies is not None:
+        root, links = bodies[0][rows], bodies[1][rows]
+        costs = {n: _link_cost(np.hstack([root, a]), links) for n, a in readings.items()}
+        name = _clear_best(costs, 1)
+    if name is None:
+        costs = {name: _angle_cost(each) for name, each in readings.items()}
+        name, reason = _clear_best(costs, 0.15), "inferred {} from the joints' usual angles"
+        if usual in costs and name != usual and _clear_best(costs, 0.8) is None:
+            # A rare order needs strong evidence to be chosen, and fair evidence to raise a doubt.
+            name = None if _clear_best(costs, 0.4) else usual
+            reason = "assumed {}, the usual one"
+    if name is None:
+        raise FormatError(f"its joint order is unclear from the motion. Give it with {choices}.")
+    reading.note(reason.format(ORDER_WORDS[name]), "joint_order", name)
+    return spread(angles, ORDERS[name])
+
+
+def _angle_cost(angles: np.ndarray) -> float:
+    """No one joint can count for much, so a single fault in the motion decides nothing."""
+    excess = np.maximum(g1.HINGE_LIMITS[:, 0] - angles, angles - g1.HINGE_LIMITS[:, 1])
+    lopsided = np.abs((angles[:, _LEFT] - _MIRROR * angles[:, _RIGHT]).mean(0))
+    unusual = np.abs(angles - _USUAL_POSE[:, 0]) / _USUAL_POSE[:, 1]
+    return float(
+        np.clip(excess / 0.4, 0, 0.5).sum(1).mean()
+        + np.minimum(lopsided / 3, 0.2).sum()
+        + np.minimum(unusual**2 / 25, 0.4).sum(1).mean()
+    )
+
+
+def _link_cost(qpos: np.ndarray, links: np.ndarray) -> float:
+    """How far each of the robot's links is from the nearest one in the file, in units of 5 mm."""
+    ours = link_poses(qpos[:16], ORDERS["mujoco"])[0]
+    distances = np.hypot.reduce(ours[:, :, None] - links[:16, None], -1)
+    return float(distances.min(2).mean() / 0.005)
+
+
+def _infer_quaternion_order(readings: dict[str, np.ndarray], fps: float, reading: Reading) -> str:
+    frames = len(readings["wxyz"])
+    step = max(1, min(round(fps / 15), frames - 1))
+    rows = _sample(max(1, frames - step))
+    pairs = np.stack([rows, np.minimum(rows + step, frames - 1)])
+    costs = {name: _root_cost(qpos[pairs], step / fps) for name, qpos in readings.items()}
+    if (name := _clear_best(costs, 0.3)) is None:
+        raise FormatError(
+            "its quaternion order is unclear from the motion. Give it with --quaternion-order "
+            "wxyz (MuJoCo, Kimodo) or --quaternion-order xyzw (Unitree, BeyondMimic)."
+        )
+    message = f"inferred quaternions in {name} order from how the robot stands and steps"
+    reading.note(message, "quaternion_order", name)
+    return name
+
+
+def _root_cost(qpos: np.ndarray, seconds: float) -> float:
+    """From pairs of rows [2, N, 36] that are `seconds` apart.
+
+    Facing +X, the wrong order also gives an upright robot. It faces -X, so its feet slide.
+    """
+    positions, world = g1.forward_kinematics(qpos)
+    ankles = g1.FOOT_POINTS[::2]
+    lean = 1 - world[0, :, 0, 1, 1]
+    sole_tilt = np.arccos(np.clip(world[0, :, :, 1, 1][:, ankles].max(1), -1, 1))
+    lowest = positions[0, :, :, 1].min(1)
+    slide = np.hypot.reduce(positions[1] - positions[0], -1).min(1) / seconds
+    signs = [lean / 0.7, sole_tilt / 0.7, np.abs(lowest) / 0.1, slide / 0.15]
+    return float(sum(np.minimum(sign, 3).mean() for sign in signs))
+
+
+def clip_from_rows(
+    rows: np.ndarray,
+    fps: float,
+    reading: Reading,
+    place: Place = frame_number,
+    *,
+    quaternion_order: str = "",
+    joints_ordered: bool = False,
+) -> tuple[Clip, str]:
+    """A clip from rows of position, quaternion and angles, and the quaternions' order.
+
+    The keywords are what the file states.
+    """
+    if rows.shape[1] not in (30, 36):
+        raise FormatError(
+            f"it has {rows.shape[1]} columns. A G1 table has 36: the root's position and "
+            "quaternion, then 29 joint angles (or 30, with 23 angles)."
+        )
+    quaternions = unit_quaternions(rows[:, 3:7], place)
+    check_radians(rows[:, 7:], place)
+    position = metres(rows[:, :3], reading)
+    angles = rows[:, 7:] if joints_ordered else ordered_angles(rows[:, 7:], reading, usual="mujoco")
+    readings = {
+        "wxyz": np.hstack([position, quaternions, angles]),
+        "xyzw": np.hstack([position, quaternions[:, [3, 0, 1, 2]], angles]),
+    }
+    order = reading.option("quaternion_order") or quaternion_order
+    if order not in readings:
+        order = _infer_quaternion_order(readings, fps, reading)
+    return Clip.from_qpos(readings[order], fps=fps), order

@@ -1,0 +1,83 @@
+"""The orders in which programs list the G1's hinges, and its links in MuJoCo's axes."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ... import g1, rotations
+from ...clip import Clip
+from ...editing import centred_qpos, frame_blocks, world_xyzw
+from ...errors import FormatError
+from ..options import Writing
+
+HINGES = len(g1.HINGE_NAMES)
+
+ORDERS = {
+    "mujoco": np.arange(HINGES),
+    # Isaac Lab lists the hinges breadth first.
+    "isaaclab": np.concatenate(
+        [np.flatnonzero(np.isin(g1.HINGE_JOINTS, level)) for level in g1.SKELETON.levels]
+    ),
+    "23dof": np.r_[0:13, 15:20, 22:27],
+    "locked-wrists": np.r_[0:19, 22:26],
+}
+"""For each column of angles, the index of its hinge in MuJoCo's order."""
+
+ORDER_WORDS = {
+    "mujoco": "MuJoCo's joint order",
+    "isaaclab": "Isaac Lab's joint order",
+    "23dof": "the joints of Unitree's 23-DoF robot",
+    "locked-wrists": "23 joints with locked wrists",
+}
+
+_HINGE_NAME = re.compile("|".join(g1.HINGE_NAMES))
+
+
+def named_columns(names: Sequence[str]) -> dict[int, int]:
+    """The hinge that each column is named after. Velocities and later repeats are left out."""
+    columns: dict[int, int] = {}
+    for column, name in enumerate(names):
+        name = re.sub("[ -]", "_", name.lower())
+        if (match := _HINGE_NAME.search(name)) and "vel" not in name:
+            columns.setdefault(g1.HINGE_NAMES.index(match[0]), column)
+    if columns and not any(set(order.tolist()) == set(columns) for order in ORDERS.values()):
+        missing = next(name for hinge, name in enumerate(g1.HINGE_NAMES) if hinge not in columns)
+        raise FormatError(f"it names {len(columns)} of the G1's joints, and {missing} is missing.")
+    return {column: hinge for hinge, column in columns.items()}
+
+
+def spread(angles: np.ndarray, hinges: Sequence[int] | np.ndarray) -> np.ndarray:
+    """Angles [F, 29] in MuJoCo's order, from columns that hold these hinges. The rest are zero."""
+    full = np.zeros((len(angles), HINGES))
+    full[:, hinges] = angles
+    return full
+
+
+def link_poses(qpos: np.ndarray, hinges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """World positions [F, L, 3] and WXYZ rotations [F, L, 4] in MuJoCo's axes, of the pelvis and
+    then of the links that `hinges` turn."""
+    joints = np.append(0, g1.HINGE_JOINTS[hinges])
+    positions, wxyz = np.empty((len(qpos), len(joints), 3)), np.empty((len(qpos), len(joints), 4))
+    for block in frame_blocks(len(qpos), len(g1.SKELETON)):
+        positions[block] = g1.forward_kinematics(qpos[block])[0][:, joints][..., [2, 0, 1]]
+        world = world_xyzw(g1.SKELETON, g1.qpos_to_local_xyzw(qpos[block]))
+        wxyz[block] = world[:, joints][..., [3, 2, 0, 1]]
+    return positions, wxyz
+
+
+def qpos_to_write(clip: Clip, writing: Writing) -> np.ndarray:
+    """The clip's qpos, with notes on what the robot cannot follow."""
+    qpos = centred_qpos(clip)
+    excess = np.maximum(g1.HINGE_LIMITS[:, 0] - qpos[:, 7:], qpos[:, 7:] - g1.HINGE_LIMITS[:, 1])
+    if (frames := np.count_nonzero(excess.max(1) > 1e-4)) > 0:
+        writing.note(
+            f"{frames} frames pass a joint limit, by up to {excess.max():.3f} rad "
+            f"({g1.HINGE_NAMES[excess.max(0).argmax()]}); --keep-limits clamps them"
+        )
+    some = slice(None, None, len(clip) // 1000 + 1)
+    on_hinges = g1.qpos_to_local_xyzw(qpos[some])[:, g1.HINGE_JOINTS]
+    off = rotations.angle_between(on_hinges, clip.local_rotation_xyzw[some, g1.HINGE_JOINTS]).max()
+    if off > 0.005:
+        writing.note(f"joints turn up to {off:.3f} rad off their hinges, which a table cannot hold")
+    return qpos

@@ -1,0 +1,99 @@
+"""A SONIC reference motion: a folder of CSV files at 50 Hz, in Isaac Lab's joint order."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ... import g1, rotations
+from ...clip import Clip
+from ...errors import FormatError
+from ..options import Reading, Writing
+from ..rows import write_rows
+from ..source import load_bytes, plain_text
+from . import evidence
+from .joints import HINGES, ORDERS, link_poses, qpos_to_write, spread
+from .table import read_table
+
+FPS = 50.0
+FILES = ("joint_pos.csv", "body_pos.csv", "body_quat.csv")
+"""The files that hold the motion; the others follow from them."""
+
+_BODIES = np.array([0, 4, 10, 18, 5, 11, 19, 9, 16, 22, 28, 17, 23, 29])
+"""The links that NVIDIA's own motions track. Isaac Lab's link n is turned by its joint n - 1."""
+
+
+def read(folder: Path, reading: Reading) -> Clip:
+    reading.format = "SONIC folder"
+    if missing := [name for name in FILES if not (folder / name).is_file()]:
+        raise FormatError(f"a folder is read as a SONIC motion, and this one has no {missing[0]}.")
+    angles, position, wxyz = (_read_file(folder / name, reading) for name in FILES)
+    if not len(angles) == len(position) == len(wxyz):
+        counts = f"{len(angles)}, {len(position)} and {len(wxyz)}"
+        raise FormatError(f"{', '.join(FILES)} must have the same frames, and have {counts}.")
+    qpos = np.hstack([position, wxyz, angles])
+    if not position.any():
+        reading.note("body_pos.csv is all zero, so the robot is put on the floor and cannot travel")
+        qpos[:, 2] = -g1.forward_kinematics(qpos)[0][..., 1].min(1)
+    return Clip.from_qpos(qpos, fps=reading.option("source_fps") or FPS)
+
+
+def _read_file(path: Path, reading: Reading) -> np.ndarray:
+    """The columns of one of `FILES` that go into qpos."""
+    try:
+        table = read_table(plain_text(load_bytes(path)))
+        values, width = table.values, table.values.shape[1]
+
+        def place(row: int) -> str:
+            return f"line {table.line_of(row)}"
+
+        if path.name == "joint_pos.csv":
+            order = ORDERS[reading.option("joint_order") or "isaaclab"]
+            if width != len(order):
+                raise FormatError(f"it has {width} columns where {len(order)} belong.")
+            evidence.check_radians(values, place)
+            return spread(values, order)
+        each = 3 if path.name == "body_pos.csv" else 4
+        if width % each:
+            raise FormatError(f"it has {width} columns, and each body takes {each}.")
+        if each == 3:
+            return values[:, :3] * (reading.unit() or 1)
+        columns = [3, 0, 1, 2] if reading.option("quaternion_order") == "xyzw" else [0, 1, 2, 3]
+        return evidence.unit_quaternions(values[:, columns], place)
+    except FormatError as error:
+        raise FormatError(f"in {path.name}, {error}") from None
+
+
+def write(clip: Clip, folder: Path, writing: Writing) -> None:
+    qpos = qpos_to_write(clip, writing)
+    angles = qpos[:, 7:][:, ORDERS["isaaclab"]]
+    positions, wxyz = link_poses(qpos, ORDERS["isaaclab"][_BODIES[1:] - 1])
+    xyzw = wxyz[..., [1, 2, 3, 0]]
+    turns = rotations.multiply_xyzw(xyzw[1:], rotations.invert_xyzw(xyzw[:-1]))
+
+    def rate(steps: np.ndarray) -> np.ndarray:
+        """Central differences, from the changes between frames."""
+        if len(steps) == 0:
+            return np.zeros((1, *steps.shape[1:]))
+        padded = np.concatenate([steps[:1], steps, steps[-1:]])
+        return (padded[:-1] + padded[1:]) * (clip.fps / 2)
+
+    def bodies(parts: str, infix: str = "") -> list[str]:
+        return [f"body_{body}_{infix}{part}" for body in range(len(_BODIES)) for part in parts]
+
+    tables = {
+        "joint_pos": ([f"joint_{n}" for n in range(HINGES)], angles),
+        "joint_vel": ([f"joint_vel_{n}" for n in range(HINGES)], rate(np.diff(angles, axis=0))),
+        "body_pos": (bodies("xyz"), positions),
+        "body_quat": (bodies("wxyz"), wxyz),
+        "body_lin_vel": (bodies("xyz", "vel_"), rate(np.diff(positions, axis=0))),
+        "body_ang_vel": (bodies("xyz", "angvel_"), rate(rotations.xyzw_to_axis_angle(turns))),
+    }
+    folder.mkdir()
+    for name, (header, values) in tables.items():
+        with (folder / f"{name}.csv").open("wb") as file:
+            file.write(f"{','.join(header)}\n".encode())
+            rows = values.reshape(len(clip), -1).round(7)
+            write_rows(file, rows, ",".join(["%.7f"] * len(header)))
+    (folder / "metadata.txt").write_text(
+        f"Body part indexes:\n[{' '.join(map(str, _BODIES))}]\n\nTotal timesteps: {len(clip)}\n"
+    )

@@ -1,0 +1,92 @@
+"""A table of numbers, as programs and spreadsheets save it."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from ... import g1
+from ...errors import FormatError
+from ..rows import check_row_count, is_number, line_number, numbered_lines, read_rows
+
+_MAX_TITLE_LINES = 100
+_NOT_FINITE = re.compile("[-+]?(nan|inf)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str] | None
+    """The header's cells in lower case, if there is a header."""
+    values: np.ndarray
+    """[rows, columns]."""
+    text: bytes
+    """The rows with spaces between the cells, each on the line that it has in the file."""
+
+    def line_of(self, row: int) -> int:
+        rows = re.finditer(rb"(?m)^[ \t]*[-+.,\d]", self.text)
+        return line_number(self.text, next(islice(rows, row, None)).start())
+
+
+def read_table(text: bytes) -> Table:
+    """Commas, semicolons, tabs, bars or spaces separate the cells. Titles, comments and empty rows
+    are skipped, and decimal commas and quotes are understood."""
+    above: list[str] = []
+    for line, content, end in islice(numbered_lines(text), _MAX_TITLE_LINES):  # noqa: B007
+        delimiter = _delimiter(content)
+        cells = _cells(content, delimiter)
+        filled = [cell for cell in cells if cell]
+        numbers = sum(is_number(cell) or bool(_NOT_FINITE.match(cell)) for cell in filled)
+        counting = filled == [str(n) for n in range(len(filled))]  # pandas' default header
+        if numbers >= max(3, 0.8 * len(filled)) and not counting and not content.startswith("#"):
+            break
+        if filled and not counting:
+            above.append(content)
+    else:
+        raise FormatError("it has no rows of numbers.")
+    start = text.rfind(b"\n", 0, end) + 1
+    check_row_count(text, len(g1.SKELETON), start)
+    body = b"\n" * (line - 1) + _spaced(text[start:], delimiter)
+
+    # A first row that is short must not set the width for the rest.
+    widths = [len(content.split()) for _, content, _ in islice(numbered_lines(body), 9)]
+    width = Counter(widths).most_common(1)[0][0] if widths else 0
+    if width == 0:
+        raise FormatError("it has no rows of numbers.")
+    headers = [_cells(content.lstrip("# "), delimiter) for content in above]
+    names = next((cells for cells in headers if sum(map(bool, cells)) >= max(3, width - 1)), None)
+    if names is not None:
+        names = [name.lower() for name in names if name]
+        names = [""] * (width - len(names)) + names  # an index column has no name
+        width = len(names)
+    return Table(names, read_rows(body, width, len(g1.SKELETON)), body)
+
+
+def _delimiter(line: str) -> str:
+    bare = re.sub('"[^"]*"', "0", line)
+    for mark in ";\t|":
+        if bare.count(mark) >= 2:
+            return mark
+    decimal_commas = len(words := bare.split()) >= 3 and all(map(is_number, words))
+    return "," if "," in bare and not decimal_commas else " "
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in cells]
+
+
+def _spaced(body: bytes, delimiter: str) -> bytes:
+    """The same lines with spaces between the cells."""
+    mark = delimiter.encode()
+    if delimiter == "," and b'"' in body:
+        # Outside quotes a comma separates, and inside them it is a decimal comma.
+        parts = body.split(b'"')
+        parts[::2] = [part.replace(b",", b" ") for part in parts[::2]]
+        return b" ".join(parts)
+    return body.translate(bytes.maketrans(mark + b'"', b"  "))

@@ -1,0 +1,68 @@
+"""G1 motion in NumPy files: the NPZ of BeyondMimic, mjlab and Holosoma, and plain qpos arrays."""
+
+import io
+
+import numpy as np
+
+from ...clip import Clip
+from ...errors import FormatError
+from ..archive import Archive, checked_numbers, read_npy
+from ..options import Reading
+from . import evidence
+from .csv_file import table_fps
+from .joints import named_columns, spread
+
+FPS = 50.0
+
+
+def read(archive: Archive, reading: Reading) -> Clip:
+    reading.format = "tracking NPZ"
+    angles = archive.numbers("joint_pos", None, None)
+    frames = len(angles)
+    if "fps" in archive:
+        fps = reading.stated_fps(archive.scalar("fps"))
+    else:
+        fps = table_fps(reading, FPS, "the trackers' usual rate")
+
+    links, usual = None, None
+    if angles.shape[1] in (30, 36):  # Holosoma's is a whole qpos
+        root, angles, usual = angles[:, :7], angles[:, 7:], "mujoco"
+    else:
+        links = archive.numbers("body_pos_w", frames, None, 3)
+        turns = archive.numbers("body_quat_w", frames, links.shape[1], 4)
+        bodies = archive.names("body_names")[: links.shape[1]] if "body_names" in archive else []
+        pelvis = bodies.index("pelvis") if "pelvis" in bodies else 0
+        root = np.hstack([links[:, pelvis], turns[:, pelvis]])
+    wxyz = evidence.unit_quaternions(root[:, 3:], evidence.frame_number)
+    if reading.option("quaternion_order") == "xyzw":
+        wxyz = wxyz[:, [3, 0, 1, 2]]
+    root = np.hstack([evidence.metres(root[:, :3], reading), wxyz])
+
+    names = archive.names("joint_names") if "joint_names" in archive else []
+    if len(names) == angles.shape[1] and reading.option("joint_order") is None:
+        if not (hinges := named_columns(names)):
+            raise FormatError(f"its joints, such as {names[0][:40]!r}, are not the G1's.")
+        angles = spread(angles[:, list(hinges)], list(hinges.values()))
+    else:
+        bodies = None if links is None else (root, links)
+        angles = evidence.ordered_angles(angles, reading, usual=usual, bodies=bodies)
+    evidence.check_radians(angles, evidence.frame_number)
+    return Clip.from_qpos(np.hstack([root, angles]), fps=fps)
+
+
+def read_qpos_npz(archive: Archive, reading: Reading) -> Clip:
+    reading.format = "qpos NPZ"
+    fps = reading.stated_fps(archive.scalar("fps")) if "fps" in archive else table_fps(reading)
+    return evidence.clip_from_rows(archive.numbers("qpos", None, None), fps, reading)[0]
+
+
+def read_qpos_npy(data: bytes, reading: Reading) -> Clip:
+    reading.format = "qpos NPY"
+    array = read_npy(io.BytesIO(data), len(data), "its array")
+    if array.ndim == 3 and array.shape[2] == 3:
+        raise FormatError(
+            f"it holds the positions of {array.shape[1]} keypoints, and no joint rotations. "
+            "Fit a skeleton to them first, and save that as BVH."
+        )
+    rows = checked_numbers(array, "its array", None, None)
+    return evidence.clip_from_rows(rows, table_fps(reading), reading)[0]

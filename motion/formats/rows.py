@@ -1,0 +1,132 @@
+"""Rows of numbers in text. Damage is refused by line."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import BinaryIO
+
+import numpy as np
+
+from ..editing import frame_blocks
+from ..errors import FormatError
+from . import limits
+from .decimals import parse_plain
+
+_BLOCK_BYTES = 2**16
+_MAX_LINE_BYTES = 2**24
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_COMMENT = re.compile(rb"(?:#|//).*")
+
+
+def is_number(word: str) -> bool:
+    return _NUMBER.fullmatch(word) is not None
+
+
+def number(word: str, line: int) -> float:
+    """One number, with a decimal point or comma."""
+    if not is_number(word):
+        raise FormatError(f"line {line} has {word[:30]!r} where a number belongs.")
+    value = float(word.replace(",", "."))
+    if abs(value) > limits.MAX_MAGNITUDE:
+        raise FormatError(f"line {line} has {word[:30]}, which is too large to be motion.")
+    return value
+
+
+def line_number(text: bytes, offset: int) -> int:
+    return text.count(b"\n", 0, offset) + 1
+
+
+def numbered_lines(text: bytes, start: int = 0, line: int = 1) -> Iterator[tuple[int, str, int]]:
+    """The number, text and end offset of each line from `start` on that is not blank."""
+    for match in re.compile(rb"\S[^\n]*").finditer(text, start):
+        line += text.count(b"\n", start, match.start())
+        start = match.end()
+        if start - match.start() > _MAX_LINE_BYTES:
+            raise FormatError(f"line {line} is longer than {_MAX_LINE_BYTES >> 20} MiB.")
+        yield line, match[0].decode(errors="replace").strip(), start
+
+
+def row_blocks(
+    text: bytes, width: int, *, start: int = 0, end: int | None = None
+) -> Iterator[np.ndarray]:
+    """Arrays [N, width] from the lines of `text[start:end]`, whose numbers white space separates.
+
+    Blank lines and comments are skipped. Decimal commas are read where there is no point.
+    """
+    end = len(text) if end is None else end
+    while start < end:
+        stop = text.find(b"\n", min(start + _BLOCK_BYTES, end), end) + 1 or end
+        if stop - start > _MAX_LINE_BYTES:
+            line = line_number(text, start + _BLOCK_BYTES)
+            raise FormatError(f"line {line} is longer than {_MAX_LINE_BYTES >> 20} MiB.")
+        block = text[start:stop]
+        if b"#" in block or b"/" in block:
+            block = _COMMENT.sub(rb"", block) if b".#" not in block else block
+        if b"," in block and b"." not in block:
+            block = block.replace(b",", b".")
+        rows = _parse(block, width)
+        if rows is None:
+            raise _first_fault(block, width, line_number(text, start))
+        yield rows
+        start = stop
+
+
+def read_rows(
+    text: bytes, width: int, joints: int, *, start: int = 0, end: int | None = None
+) -> np.ndarray:
+    """All of `row_blocks` as one array, with a row for each frame of `joints` joints."""
+    check_row_count(text, joints, start, end)
+    return np.concatenate([np.empty((0, width)), *row_blocks(text, width, start=start, end=end)])
+
+
+def check_row_count(text: bytes, joints: int, start: int = 0, end: int | None = None) -> int:
+    """At least the number of rows, which is checked against the limits before any is parsed."""
+    chars = np.frombuffer(text, np.uint8)[start:end]
+    rows = 1
+    for at in range(0, len(chars), 2**18):
+        block = chars[at : at + 2**18 + 1]
+        rows += np.count_nonzero(block[:-1] == ord("\n"))
+    if rows > limits.MAX_FRAMES or rows * joints > limits.MAX_JOINT_FRAMES:
+        rows = 0
+        for _ in re.compile(rb"[-.\d][^\n]*").finditer(text, start, start + len(chars)):
+            rows += 1
+            if rows > limits.MAX_FRAMES or rows * joints > limits.MAX_JOINT_FRAMES:
+                raise FormatError(
+                    f"it has more than {rows - 1:,} frames, the limit for {joints} joints."
+                )
+    return int(rows)
+
+
+def _parse(block: bytes, width: int) -> np.ndarray | None:
+    rows = None
+    # A glance at the start spares text in scientific notation the attempt.
+    if block.count(b"e", 0, 2048) < 12 and (plain := parse_plain(block)):
+        values, counts = plain
+        if ((counts == width) | (counts == 0)).all():
+            rows = values.reshape(-1, width)
+    elif block.isascii():
+        with suppress(ValueError):
+            rows = np.loadtxt(block.decode().split("\n"), comments=None, ndmin=2)
+    if rows is None or rows.shape[1] != width:
+        return None
+    return rows if np.abs(rows).max(initial=0) <= limits.MAX_MAGNITUDE else None
+
+
+def _first_fault(block: bytes, width: int, first_line: int) -> FormatError:
+    for line, text, _ in numbered_lines(block, line=first_line):
+        words = text.split()
+        for word in words:
+            number(word, line)
+        if len(words) != width:
+            return FormatError(f"line {line} has {len(words)} numbers where {width} belong.")
+    for line, text, _ in numbered_lines(block, line=first_line):
+        if "," in text:
+            return FormatError(f"line {line} has commas in its numbers, and others have points.")
+    return FormatError(f"there is a control character among the numbers after line {first_line}.")
+
+
+def write_rows(file: BinaryIO, rows: np.ndarray, template: str) -> None:
+    """Write each row [N, C] through `template`, which has C percent fields."""
+    for block in frame_blocks(*rows.shape):
+        values = rows[block] + 0.0  # -0.0 becomes 0.0
+        file.write(((template + "\n") * len(values) % tuple(values.ravel().tolist())).encode())

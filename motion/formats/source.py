@@ -1,0 +1,66 @@
+"""A file's bytes, unpacked if it is gzipped, and text in one encoding with one line end."""
+
+import codecs
+import gzip
+import io
+import stat
+import zlib
+from pathlib import Path
+
+from ..errors import FormatError
+from . import limits
+
+_WIDE_ENCODINGS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_TYPOGRAPHY = {"\ufeff": "", "\u200b": "", "\xa0": " ", "\u202f": " ", "\u2212": "-"}
+
+
+def load_bytes(path: Path, *, unpack: bool = True) -> bytes:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise FormatError("it is not an ordinary file.")
+    if status.st_size > limits.MAX_BYTES:
+        raise FormatError(f"it is larger than the limit of {limits.MAX_BYTES >> 20:,} MiB.")
+    data = path.read_bytes()
+    if unpack and data.startswith(b"\x1f\x8b"):
+        data = _gunzip(data)
+    if not data:
+        raise FormatError("it is empty.")
+    return data
+
+
+def _gunzip(data: bytes) -> bytes:
+    # The size in the trailer is not trusted: a file that is cut short has none.
+    unpacked = io.BytesIO()
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            while block := file.read(2**20):
+                limits.check_unpacked(unpacked.tell() + len(block), len(data))
+                unpacked.write(block)
+    except (OSError, EOFError, zlib.error) as error:
+        raise FormatError(f"its gzip data is damaged or cut short ({error}).") from None
+    return unpacked.getvalue()
+
+
+def plain_text(data: bytes) -> bytes:
+    """The text as UTF-8 without a byte-order mark, with every line ending in LF or CRLF."""
+    encoding = next((name for mark, name in _WIDE_ENCODINGS.items() if data.startswith(mark)), None)
+    if encoding is None and len(data) >= 8 and data[:8].count(0) == 4:
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    if encoding or not data.isascii():
+        try:
+            text = data.decode(encoding or "utf-8")
+        except UnicodeDecodeError:
+            text = data.decode(encoding or "cp1252", "replace")
+        for fancy, plain in _TYPOGRAPHY.items():
+            text = text.replace(fancy, plain)
+        data = text.encode()
+    # Counting is slow, so the ends of the file stand for all of it. Elsewhere, a CR is a space.
+    ends = data[:8192] + b"\n" + data[-8192:]
+    if b"\r" in ends.replace(b"\r\n", b""):
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.rstrip(b"\0\x1a")
