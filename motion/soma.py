@@ -30,7 +30,7 @@ NATIVE = Skeleton(
     "somaskel77-native",
     FULL.joint_names,
     FULL.parents,
-    np.einsum("jab,ja->jb", NATIVE_FRAMES[FULL.parents], FULL.offsets),
+    np.array([joint["native_offset"] for joint in joint_records(FULL.name).values()]),
 )
 """The full skeleton with its offsets in native frames, for native rotations."""
 

@@ -11,7 +11,7 @@ def test_both_sets_of_frames_give_the_same_pose():
     np.testing.assert_allclose(
         soma.NATIVE.forward_kinematics(np.ones(3), native)[0],
         soma.FULL.forward_kinematics(np.ones(3), standard)[0],
-        atol=1e-12,
+        atol=1e-6,  # the two sets of offsets are stored to 0.01 µm, the frames to seven digits
     )
     np.testing.assert_allclose(soma.to_standard_tpose(native), standard, atol=1e-12)
 
