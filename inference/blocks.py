@@ -9,8 +9,8 @@ from .architecture import FRAMES_PER_TOKEN, MAX_TOKENS, DecoderSizes, Transforme
 from .graph import Graph, Value
 
 
-def linear(g: Graph, name: str, rows: Value) -> Value:
-    return g.affine(rows, g.weights[f"{name}.weight"], g.weights[f"{name}.bias"], name)
+def linear(g: Graph, name: str, rows: Value, *, inner: bool = False) -> Value:
+    return g.affine(rows, g.weights[f"{name}.weight"], g.weights[f"{name}.bias"], name, inner=inner)
 
 
 def embedding(g: Graph, name: str, index: Value | np.ndarray) -> Value:
@@ -34,15 +34,16 @@ def encoder(g: Graph, name: str, rows: Value, sizes: TransformerSizes, layers: i
     for layer in (f"{name}.layers.{i}" for i in range(layers)):
         attended = _attention(g, f"{layer}.self_attn", rows, sizes)
         rows = add_and_norm(f"{layer}.norm1", rows, attended, f"{layer}.norm1")
-        hidden = g.Relu(linear(g, f"{layer}.linear1", rows))
-        rows = add_and_norm(f"{layer}.norm2", rows, linear(g, f"{layer}.linear2", hidden), layer)
+        hidden = g.Relu(linear(g, f"{layer}.linear1", rows, inner=True))
+        change = linear(g, f"{layer}.linear2", hidden, inner=True)
+        rows = add_and_norm(f"{layer}.norm2", rows, change, layer)
     return rows
 
 
 def _attention(g: Graph, name: str, rows: Value, sizes: TransformerSizes) -> Value:
     head_width = sizes.width // sizes.heads
     matrix, bias = g.weights[f"{name}.in_proj_weight"], g.weights[f"{name}.in_proj_bias"]
-    packed = g.affine(rows, matrix, bias, f"{name}.in_proj")
+    packed = g.affine(rows, matrix, bias, f"{name}.in_proj", inner=True)
     sequences = g.Gather(packed, g.input("sequence_rows", np.int64, "plans", "longest"))
     split = g.Reshape(sequences, [0, 0, 3, sizes.heads, head_width])
     heads = g.Transpose(split, perm=[2, 0, 3, 1, 4])
@@ -54,7 +55,7 @@ def _attention(g: Graph, name: str, rows: Value, sizes: TransformerSizes) -> Val
     mixed = g.Gather(
         g.Reshape(mixed, [-1, sizes.width]), g.input("sequence_back", np.int64, "rows")
     )
-    return linear(g, f"{name}.out_proj", mixed)
+    return linear(g, f"{name}.out_proj", mixed, inner=True)
 
 
 def overlay(g: Graph, keys: Value, present: Value, frames: Value | np.ndarray) -> Value:
@@ -87,18 +88,19 @@ class _Convolutions:
         self.numbers = row_numbers(g, self.room)
         self.taps: dict[int, Value] = {}
 
-    def __call__(self, name: str, rows: Value, dilation: int = 1) -> Value:
+    def __call__(self, name: str, rows: Value, dilation: int = 1, *, inner: bool = True) -> Value:
         g = self.g
         kernel, bias = g.weights[f"{name}.weight"], g.weights[f"{name}.bias"]
         outputs, inputs, size = kernel.shape
         if size == 1 or dilation >= self.most_rows:  # the outer taps would see only padding
-            return g.affine(rows, kernel[..., size // 2], bias, name)
+            return g.affine(rows, kernel[..., size // 2], bias, name, inner=inner)
         if dilation not in self.taps:
             reached = g.Add(self.numbers, [-dilation, 0, dilation])
             self.taps[dilation] = g.Where(g.Less(self.room, dilation), -1, reached)
         with_zeros = g.Concat(rows, np.zeros((1, inputs)), axis=0)  # row -1 is the padding
         windows = g.Reshape(g.Gather(with_zeros, self.taps[dilation]), [-1, size * inputs])
-        return g.affine(windows, kernel.transpose(0, 2, 1).reshape(outputs, -1), bias, name)
+        matrix = kernel.transpose(0, 2, 1).reshape(outputs, -1)
+        return g.affine(windows, matrix, bias, name, inner=inner)
 
 
 def decoder(
@@ -123,7 +125,8 @@ def decoder(
         frames = overlay(g, keys, has_target, g.Reshape(rows, [-1, width // span]))
         mixer = f"{name}.external_cond_blocks.{2 * level}"
         spanned = g.Reshape(external, [-1, g.weights[f"{mixer}.weight"].shape[1] - width])
-        rows = g.Relu(linear(g, mixer, g.Concat(g.Reshape(frames, [-1, width]), spanned, axis=1)))
+        joined = g.Concat(g.Reshape(frames, [-1, width]), spanned, axis=1)
+        rows = g.Relu(linear(g, mixer, joined, inner=True))
 
         for k in range(sizes.depth):
             block = f"{name}.model.{2 + level}.0.model.{k}"
@@ -133,4 +136,4 @@ def decoder(
         convolve = _Convolutions(g, span // 2)
         doubled = g.Reshape(g.Concat(rows, rows, axis=1), [-1, width])
         rows = convolve(f"{name}.model.{2 + level}.2", doubled)
-    return convolve(f"{name}.model.6", g.Relu(convolve(f"{name}.model.4", rows)))
+    return convolve(f"{name}.model.6", g.Relu(convolve(f"{name}.model.4", rows)), inner=False)

@@ -1,6 +1,8 @@
 """A small builder that lets an ONNX graph be written as ordinary function calls."""
 
+import mmap
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,16 +14,28 @@ from .bundle import Weights
 
 OPSET = 20
 IR_VERSION = 9
+WEIGHTS_FILE = "weights"
+"""What a prepared model calls the buffer that holds its large constants."""
+
+_INLINE_BYTES = 1024  # shape inference reads small constants, so they stay in the model
+_ALIGNMENT = 64
 
 Value = str
 """The name of a tensor in a graph."""
+Product = Callable[["Graph", Value, np.ndarray, np.ndarray], Value]
+"""Adds `rows` [R, I] times the transpose of `matrix` [O, I], plus `bias` [O], to a graph."""
+
+
+def gemm(g: "Graph", rows: Value, matrix: np.ndarray, bias: np.ndarray) -> Value:
+    return g.Gemm(rows, matrix, bias, transB=1)
 
 
 class Graph:
     """`graph.Relu(x)` adds a node and returns its output. Arrays and numbers become constants."""
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, product: Product = gemm) -> None:
         self.weights = weights
+        self.product = product
         self.nodes: list[onnx.NodeProto] = []
         self.inputs: dict[Value, onnx.ValueInfoProto] = {}
         self.outputs: list[Value] = []
@@ -36,10 +50,10 @@ class Graph:
         """Return the float32 `value` under `name`."""
         self.outputs.append(self.Identity(value, name=name))
 
-    def constant(self, value: Any) -> Value:
+    def constant(self, value: Any, dtype: DTypeLike | None = None) -> Value:
         array = np.asarray(value)
         name = f"constant_{len(self.constants)}"
-        dtype = np.float32 if array.dtype.kind == "f" else np.int64
+        dtype = dtype or (np.float32 if array.dtype.kind == "f" else np.int64)
         self.constants[name] = array.astype(dtype, copy=False)
         return name
 
@@ -55,19 +69,66 @@ class Graph:
 
         return add_node
 
-    def affine(self, rows: Value, matrix: np.ndarray, bias: np.ndarray, name: str) -> Value:
-        """`rows` [R, I] times the transpose of `matrix` [O, I], plus `bias`. Every product with
-        weights goes through here."""
-        return self.Gemm(rows, matrix, bias, transB=1, name=name)
+    def affine(
+        self, rows: Value, matrix: np.ndarray, bias: np.ndarray, name: str, *, inner: bool
+    ) -> Value:
+        """Every product with weights goes through here.
 
-    def model(self) -> onnx.ModelProto:
+        The `inner` layers hold nearly all weights and take the graph's own kind of product. Those
+        that read a request or write an answer are always plain float32.
+        """
+        product = self.product if inner else gemm
+        return self.Identity(product(self, rows, matrix, bias), name=name)
+
+    def model(self, offsets: dict[Value, int] | None = None) -> onnx.ModelProto:
+        """The constants that have `offsets` are left out, to be found there in `WEIGHTS_FILE`."""
         outputs = [
             helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
             for name in self.outputs
         ]
-        constants = [numpy_helper.from_array(array, name) for name, array in self.constants.items()]
+        offsets = offsets or {}
+        constants = [
+            _reference(name, array, offsets[name])
+            if name in offsets
+            else numpy_helper.from_array(array, name)
+            for name, array in self.constants.items()
+        ]
         graph = helper.make_graph(
             self.nodes, "motionserve", list(self.inputs.values()), outputs, constants
         )
-        opset = helper.make_opsetid("", OPSET)
-        return helper.make_model(graph, opset_imports=[opset], ir_version=IR_VERSION)
+        domains = sorted({node.domain for node in self.nodes} | {""})
+        opsets = [helper.make_opsetid(domain, 1 if domain else OPSET) for domain in domains]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+
+
+def _reference(name: str, array: np.ndarray, offset: int) -> onnx.TensorProto:
+    place = {"location": WEIGHTS_FILE, "offset": offset, "length": array.nbytes}
+    return onnx.TensorProto(
+        name=name,
+        dims=array.shape,
+        data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+        data_location=onnx.TensorProto.EXTERNAL,
+        external_data=[onnx.StringStringEntryProto(key=k, value=str(v)) for k, v in place.items()],
+    )
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A graph as ONNX Runtime loads it: a serialised model, and its weights in mapped memory."""
+
+    model: bytes
+    weights: memoryview
+
+
+def pack(g: Graph) -> Prepared:
+    """Move the graph's constants into one buffer. The graph is left without them."""
+    offsets, size = {}, 0
+    for name, array in g.constants.items():
+        if array.nbytes > _INLINE_BYTES:
+            offsets[name] = size
+            size += array.nbytes + -array.nbytes % _ALIGNMENT
+    model, memory = g.model(offsets).SerializeToString(), mmap.mmap(-1, max(size, 1))
+    for name, offset in offsets.items():
+        array = g.constants.pop(name)
+        np.ndarray(array.shape, array.dtype, memory, offset)[...] = array
+    return Prepared(model, memoryview(memory)[:size])

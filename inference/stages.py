@@ -11,7 +11,7 @@ from . import networks, packing, sampling
 from .architecture import CODE_HEADS, CODES, MIN_TOKENS, StageName
 from .bundle import Bundle
 from .packing import Arrays
-from .runtime import Network, RuntimeOptions
+from .runtime import Loader, RuntimeOptions
 
 _DURATION_NOT_GIVEN = len(DURATIONS) + 1
 
@@ -22,6 +22,8 @@ class Stage(ABC):
     """The arrays that it reads, of the request and of earlier stages' results."""
     provider: str
     """The ONNX Runtime execution provider in use."""
+    threads: int
+    """The CPU threads in use."""
 
     @abstractmethod
     def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None: ...
@@ -41,9 +43,11 @@ class RootStage(Stage):
     )
 
     def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None:
-        self._duration = Network(bundle, "root", networks.duration_network, options)
-        self._path = Network(bundle, "root", networks.path_network, options)
-        self.provider = self._path.provider
+        loader = Loader(bundle, self.name, options)
+        # Always exact: it is small, and a changed duration changes the whole plan.
+        self._duration = loader.network(networks.duration_network, "float32")
+        self._path = loader.network(networks.path_network)
+        self.provider, self.threads = self._path.provider, loader.threads
 
     def __call__(self, arrays: Arrays) -> Arrays:
         fixed = arrays["fixed_tokens"]
@@ -68,8 +72,9 @@ class PoseStage(Stage):
     )
 
     def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None:
-        self._network = Network(bundle, "pose", networks.pose_network, options)
-        self.provider = self._network.provider
+        loader = Loader(bundle, self.name, options)
+        self._network = loader.network(networks.pose_network)
+        self.provider, self.threads = self._network.provider, loader.threads
 
     def __call__(self, arrays: Arrays) -> Arrays:
         tokens = arrays["tokens"]
@@ -90,8 +95,9 @@ class VqStage(Stage):
     needs = ("global_root", "poses", "decode_poses", "tokens", "root_velocity", "codes")
 
     def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None:
-        self._network = Network(bundle, "vq", networks.vq_network, options)
-        self.provider = self._network.provider
+        loader = Loader(bundle, self.name, options)
+        self._network = loader.network(networks.vq_network)
+        self.provider, self.threads = self._network.provider, loader.threads
 
     def __call__(self, arrays: Arrays) -> Arrays:
         return self._network(arrays | packing.indices(tuple(arrays["tokens"].tolist()), 0))

@@ -1,0 +1,114 @@
+"""Ways to multiply rows by a matrix of weights. A plan spends nearly all of its time here."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from onnx import TensorProto
+
+from .graph import Graph, Product, Value, gemm, pack
+from .providers import Device, Network
+
+Precision = Literal["float32", "int8", "float16"]
+
+_LEAST_BLOCKED = 2**17  # weights; a smaller matrix does not repay changing the rows' layout
+
+
+def choose_product(device: Device, precision: Precision) -> Product:
+    """The fastest product of that precision on this machine."""
+    if precision == "float16":
+        return Float16()
+    if precision == "int8":
+        return _best_int8()
+    return _best_float32() if device == "cpu" else Plain()
+
+
+@dataclass(frozen=True)
+class Plain:
+    def __call__(self, g: Graph, rows: Value, matrix: np.ndarray, bias: np.ndarray) -> Value:
+        return gemm(g, rows, matrix, bias)
+
+
+@dataclass(frozen=True)
+class Blocked:
+    """Float32, as a 1 × 1 convolution over a row of pixels in ONNX Runtime's NCHWc layout.
+
+    With a dozen rows, Gemm waits for a panel of weights and then computes on it. This kernel takes
+    short steps along four streams, so the CPU fetches the next weights while it computes. It also
+    reads them straight from the cache's file, where Gemm packs a private copy.
+    """
+
+    block: int
+    """Channels in a vector register: 16 with AVX-512, 8 with AVX2."""
+
+    def __call__(self, g: Graph, rows: Value, matrix: np.ndarray, bias: np.ndarray) -> Value:
+        outputs, inputs = matrix.shape
+        if outputs % self.block or inputs % self.block or matrix.size < _LEAST_BLOCKED:
+            return gemm(g, rows, matrix, bias)
+        tiles = matrix.reshape(-1, self.block, inputs // self.block, self.block)
+        kernel = tiles.transpose(0, 2, 3, 1).reshape(outputs, inputs, 1, 1)
+        domain = "com.microsoft.nchwc"
+        pixels = g.ReorderInput(g.Reshape(rows, [1, 1, -1, inputs]), channels_last=1, domain=domain)
+        pixels = g.Conv(pixels, kernel, bias, domain=domain)
+        pixels = g.ReorderOutput(pixels, channels=outputs, channels_last=1, domain=domain)
+        return g.Reshape(pixels, [-1, outputs])
+
+
+@dataclass(frozen=True)
+class Int8:
+    """Weights with a scale for each output, times rows that are each scaled as they come.
+
+    ONNX Runtime's own dynamic quantisation has one scale for all rows, so a plan would depend on
+    the others in its batch.
+    """
+
+    limit: int
+    """The largest weight: 127, or 63 where sums of two products must fit 16 bits."""
+
+    def __call__(self, g: Graph, rows: Value, matrix: np.ndarray, bias: np.ndarray) -> Value:
+        steps = np.maximum(np.abs(matrix).max(axis=1), 1e-20) / self.limit
+        weights = g.constant(np.rint(matrix.T / steps), np.int8)
+        largest = g.ReduceMax(g.Abs(rows), [1])  # a row of zeros takes any levels, times zero
+        zero = g.constant(128, np.uint8)
+        levels = g.QuantizeLinear(g.Div(rows, largest), 1 / 127, zero)
+        product = g.MatMulIntegerToFloat(
+            levels, weights, largest, steps / 127, zero, domain="com.microsoft"
+        )
+        return g.Add(product, bias)
+
+
+@dataclass(frozen=True)
+class Float16:
+    """Only the product is in float16: norms, softmax and the residual sums stay in float32."""
+
+    def __call__(self, g: Graph, rows: Value, matrix: np.ndarray, bias: np.ndarray) -> Value:
+        halves = g.constant(matrix, np.float16), g.constant(bias, np.float16)
+        product = g.Gemm(g.Cast(rows, to=TensorProto.FLOAT16), *halves, transB=1)
+        return g.Cast(product, to=TensorProto.FLOAT)
+
+
+# ONNX Runtime picks its kernels by CPU and does not say which, so these try them out.
+
+
+@cache
+def _best_float32() -> Product:
+    return next((product for product in (Blocked(16), Blocked(8)) if _is_exact(product)), Plain())
+
+
+@cache
+def _best_int8() -> Product:
+    return Int8(127) if _is_exact(Int8(127)) else Int8(63)  # x86 without VNNI saturates
+
+
+def _is_exact(product: Product) -> bool:
+    """Whether it runs, and is right on factors of ±1, which int8 takes to its extremes."""
+    random = np.random.default_rng(0)
+    rows, matrix = (random.choice(np.float32([-1, 1]), (count, 512)) for count in (7, 512))
+    g = Graph({})
+    g.output("y", product(g, g.input("x", np.float32, "rows", 512), matrix, matrix[0]))
+    try:
+        result = Network(pack(g))({"x": rows})["y"]
+    except Exception:  # this build has no such kernel; its errors have no common base
+        return False
+    return np.allclose(result, np.einsum("ri,oi->ro", rows, matrix) + matrix[0], atol=1e-2)
