@@ -1,0 +1,1 @@
+"""Training a model. Its modules need PyTorch, which the `train` extra installs."""

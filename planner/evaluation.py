@@ -1,0 +1,138 @@
+"""How well a model walks: seeded random legs of five seconds, and the figures that judge them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..motion import Clip, InputError, g1, metrics, rotations
+from ..motion.features import FPS
+from ..styles import IDLE
+from .command import Command, checked_seed
+from .planner import Planner
+from .playback import joined
+from .state import Sampling
+
+LEG_FRAMES = 5 * FPS
+STEADY_FRAMES = 2 * FPS
+"""A leg is judged by this many frames at its end."""
+MAX_LEGS = 1000
+
+_FORWARD = (0.0, 0.4, 1.2)
+_GAITS = (_FORWARD, (np.pi / 2, 0.3, 0.5), _FORWARD, (np.pi, 0.3, 0.5), (-np.pi / 2, 0.3, 0.5))
+"""The angle from the facing to the way of travel, and the range of speeds."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Errors of speed, direction and facing, and drift, are those of the worst leg."""
+
+    legs: int
+    speed_error: float
+    """As a share of the commanded speed."""
+    direction_error_degrees: float
+    facing_error_degrees: float
+    slide_mean: float
+    """m/s, over all frames: the ground speed of the stillest ankle or toe."""
+    slide_p95: float
+    deepest_toe: float
+    """Metres below the floor."""
+    stop_drift: float
+    """Metres that any joint moves in the last two seconds of a stop."""
+    stop_speed: float
+    """m/s of the fastest joint just before a stop stands still: 0 unless it is cut short."""
+    beyond_limits: float
+    """The share of frames in which any hinge is outside its range."""
+
+
+def random_legs(count: int, seed: int = 0, style: str = "walk") -> list[Command]:
+    """Forward, sideways and backward legs with any facing. Every sixth is a stop."""
+    if not 1 <= count <= MAX_LEGS:
+        raise InputError(f"An evaluation has 1 to {MAX_LEGS} legs, not {count}.")
+    rng = np.random.default_rng(checked_seed(seed))
+    commands: list[Command] = []
+    while len(commands) < count:
+        for gait in rng.permutation(len(_GAITS)):
+            bearing, slowest, fastest = _GAITS[gait]
+            facing, speed = rng.uniform(-np.pi, np.pi), rng.uniform(slowest, fastest)
+            commands.append(Command(style, _unit(facing + bearing), _unit(facing), speed))
+        commands.append(Command(IDLE, face=_unit(rng.uniform(-np.pi, np.pi))))
+    return commands[:count]
+
+
+def play_legs(
+    planner: Planner,
+    commands: Sequence[Command],
+    *,
+    seed: int = 0,
+    sampling: Sampling = "argmax",
+    foot_lock: bool = False,
+) -> Clip:
+    """One agent's motion through all the legs, from standing."""
+    agent = planner.agent(seed, sampling=sampling, foot_lock=foot_lock)
+    clips = (agent.play(command, LEG_FRAMES) for command in commands)
+    return joined((clip.qpos(), np.asarray(clip.contacts)) for clip in clips)
+
+
+def measure(clip: Clip, commands: Sequence[Command]) -> Evaluation:
+    """Judge a G1 clip that has five seconds for each command, all with a speed or idle."""
+    if len(clip) != LEG_FRAMES * len(commands):
+        raise InputError(
+            f"{len(commands)} legs take {LEG_FRAMES * len(commands)} frames, not {len(clip)}."
+        )
+    qpos, positions = clip.qpos(), clip.positions()
+    legs = positions.reshape(len(commands), LEG_FRAMES, -1, 3)
+    steady = legs[:, -STEADY_FRAMES:]
+    idle = np.array([command.is_idle for command in commands])
+
+    # The slope of a fitted line, which the sway of the pelvis does not tilt as it would two ends.
+    time = (np.arange(STEADY_FRAMES) - (STEADY_FRAMES - 1) / 2) / FPS
+    velocity = (time @ steady[:, :, 0, ::2] / (time @ time))[~idle]
+    wanted = np.array([np.multiply(c.move, c.speed or 0) for c in commands])[~idle]
+    headings = g1.heading(qpos).reshape(len(commands), -1)[:, -STEADY_FRAMES:]
+    facing = np.stack([np.sin(headings), np.cos(headings)], axis=-1).mean(axis=1)
+
+    steps = np.linalg.norm(np.diff(legs[idle], axis=1), axis=-1).max(axis=-1, initial=0)
+    last_steps = [leg[leg > 1e-9][-1:].sum() for leg in steps]
+    slide = metrics.slide(positions, FPS)
+    return Evaluation(
+        legs=len(commands),
+        speed_error=_worst(np.hypot(*velocity.T) / np.hypot(*wanted.T) - 1),
+        direction_error_degrees=_worst(_degrees_between(velocity, wanted)),
+        facing_error_degrees=_worst(
+            _degrees_between(facing, np.array([c.facing for c in commands]))
+        ),
+        slide_mean=float(slide.mean()),
+        slide_p95=float(np.percentile(slide, 95)),
+        deepest_toe=_worst(metrics.penetration(positions[:, g1.FOOT_POINTS[1::2]])),
+        stop_drift=_worst(np.linalg.norm(steady - steady[:, :1], axis=-1)[idle]),
+        stop_speed=FPS * _worst(np.array(last_steps)),
+        beyond_limits=float(metrics.limit_excess(qpos).any(axis=-1).mean()),
+    )
+
+
+def evaluate(
+    planner: Planner,
+    *,
+    legs: int = 24,
+    seed: int = 0,
+    style: str = "walk",
+    sampling: Sampling = "argmax",
+    foot_lock: bool = False,
+) -> Evaluation:
+    """Drive `planner` over random legs. Without foot locking, the networks are what is judged."""
+    commands = random_legs(legs, seed, style)
+    clip = play_legs(planner, commands, seed=seed, sampling=sampling, foot_lock=foot_lock)
+    return measure(clip, commands)
+
+
+def _unit(heading: float) -> tuple[float, float]:
+    return float(np.sin(heading)), float(np.cos(heading))
+
+
+def _degrees_between(a_xz: np.ndarray, b_xz: np.ndarray) -> np.ndarray:
+    return np.degrees(rotations.wrap_angle(np.arctan2(*a_xz.T) - np.arctan2(*b_xz.T)))
+
+
+def _worst(errors: np.ndarray) -> float:
+    return float(np.abs(errors).max(initial=0))

@@ -1,0 +1,75 @@
+"""The state of an unfinished run, in one file that holds only tensors and plain values."""
+
+import math
+import operator
+import pickle
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..motion import FormatError, InputError
+from ..motion.files import StrPath, atomic_path
+from .recipe import Recipe
+
+VERSION = 1
+
+_FORMAT = "motionserve-checkpoint"
+_UNREADABLE = (
+    pickle.PickleError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    step: int
+    seconds: float
+    student: dict[str, Any]
+    optimizer: dict[str, Any]
+
+
+def checkpoint_path(output: StrPath) -> Path:
+    """It lies beside the bundle's folder, which appears only when it is whole."""
+    folder = Path(output).resolve()
+    return folder.with_name(f"{folder.name}.checkpoint")
+
+
+def write_checkpoint(path: Path, recipe: Recipe, checkpoint: Checkpoint) -> None:
+    header = {"format": _FORMAT, "version": VERSION, "recipe": recipe.model_dump()}
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        torch.save(header | vars(checkpoint), file)
+
+
+def read_checkpoint(path: Path, recipe: Recipe) -> Checkpoint:
+    """The state in `path`, provided that it is from a run of `recipe`."""
+    try:
+        saved = torch.load(path, map_location="cpu", weights_only=True)
+        if saved["format"] == _FORMAT and saved["version"] != VERSION:
+            raise FormatError(
+                f"{path} has checkpoint format {saved['version']!r:.20}, and this motionserve "
+                f"reads format {VERSION}. Upgrade motionserve, or remove the file to start again."
+            )
+        earlier = Recipe.model_validate(saved["recipe"])
+        checkpoint = Checkpoint(*(saved[field.name] for field in fields(Checkpoint)))
+        if operator.index(checkpoint.step) < 0 or not 0 <= checkpoint.seconds < math.inf:
+            raise damaged(path)
+    except _UNREADABLE as error:
+        raise damaged(path) from error
+    for (name, theirs), (_, ours) in zip(earlier, recipe, strict=True):
+        if theirs != ours:
+            raise InputError(
+                f"{path} is from a run with {name} {theirs!s:.40}, not {ours!s:.40}. "
+                "Give the same settings to resume it, or remove it to start again."
+            )
+    return checkpoint
+
+
+def damaged(path: Path) -> FormatError:
+    return FormatError(f"{path} is damaged or is not a checkpoint. Remove it to start again.")

@@ -1,0 +1,149 @@
+"""The training loop: from a recipe to a bundle, resumable after any interruption."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.utils import clip_grad_norm_
+
+from ..inference.bundle import Bundle, ModelError, write_bundle
+from ..motion.files import StrPath
+from ..styles.builtin import builtin_styles
+from .checkpoint import Checkpoint, checkpoint_path, damaged, read_checkpoint, write_checkpoint
+from .losses import WEIGHTS, Truth, losses
+from .networks import to_tensors
+from .optimizer import Optimizer
+from .procedural import procedural_batches
+from .recipe import Recipe
+from .student import Student
+from .windows import Batch, Source, statistics_of
+
+CHECKPOINT_SECONDS = 15.0
+"""The most that an interruption loses. A run that has just begun is saved more often."""
+
+_LOSS_SCALE = 1024.0  # keeps gradients within float16's range; neither optimiser sees their scale
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: int
+    """How many steps are done."""
+    fraction: float
+    seconds: float
+    """Spent in training, before an interruption too."""
+    losses: dict[str, float]
+    """The last step's terms, weighted."""
+
+
+def train(
+    output: StrPath,
+    recipe: Recipe,
+    *,
+    source: Source = procedural_batches,
+    on_step: Callable[[Progress], None] = lambda progress: None,
+) -> Bundle:
+    """Train a model and write it to the folder `output`, which must be new or empty.
+
+    If a run for the same folder was interrupted, this goes on from its checkpoint.
+    """
+    folder, saved = Path(output).resolve(), checkpoint_path(output)
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise ModelError(f"{output} already exists. Remove it or choose another folder.")
+    run = _Run(recipe, source)
+    if saved.exists():
+        run.restore(saved)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    run.save(saved)  # a folder that cannot be written shows now, not after half an hour
+
+    last_save = clock = time.monotonic()
+    while run.fraction < 1:
+        for batch in run.batches():
+            terms = run.learn(batch)
+            now = time.monotonic()
+            run.seconds, clock = run.seconds + now - clock, now
+            if now - last_save >= min(CHECKPOINT_SECONDS, run.seconds / 2):
+                run.save(saved)
+                last_save = now
+            on_step(Progress(run.step, run.fraction, run.seconds, terms))
+            if run.fraction >= 1:
+                break
+
+    bundle = write_bundle(
+        folder,
+        name=folder.name,
+        source=f"motionserve train: {run.step} steps on a procedural gait, seed {recipe.seed}",
+        licence="Apache-2.0",
+        architecture=recipe.architecture,
+        weights=run.student.export().weights(),
+        statistics=run.statistics,
+        styles=builtin_styles(),
+    )
+    saved.unlink(missing_ok=True)
+    return bundle
+
+
+def _fastest_precision() -> torch.dtype:
+    """Half precision, where the CPU has instructions for it."""
+    capabilities = torch.cpu.get_capabilities()
+    if capabilities.get("amx_fp16"):
+        return torch.float16
+    return torch.bfloat16 if capabilities.get("avx512_bf16") else torch.float32
+
+
+class _Run:
+    """All that is random follows from the seed and the step, so resuming changes nothing."""
+
+    def __init__(self, recipe: Recipe, source: Source) -> None:
+        self.recipe, self.source = recipe, source
+        self.step, self.seconds = 0, 0.0
+        first = source(np.random.default_rng(recipe.seed), recipe.batch_size)
+        self.statistics, self._round = statistics_of(first), len(first)
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(recipe.seed)
+            self.student = Student(recipe.architecture, self.statistics)
+        self._precision = _fastest_precision()
+        self.optimizer = Optimizer(self.student, recipe.weight_decay, self._precision)
+
+    @property
+    def fraction(self) -> float:
+        return self.recipe.progress(self.step, self.seconds)
+
+    def batches(self) -> list[Batch]:
+        """What is left of the current round of the source."""
+        number, done = divmod(self.step, self._round)
+        rng = np.random.default_rng([self.recipe.seed, 1 + number])
+        return list(self.source(rng, self.recipe.batch_size))[done:]
+
+    def learn(self, batch: Batch) -> dict[str, float]:
+        mixed = torch.autocast("cpu", self._precision, enabled=self._precision != torch.float32)
+        # Over so few tokens, plain attention is several times faster than the fused kernel.
+        with mixed, sdpa_kernel(SDPBackend.MATH):
+            prediction = self.student(to_tensors(batch.request), batch.tokens)
+        terms = {name: WEIGHTS[name] * x for name, x in losses(prediction, Truth(batch)).items()}
+        loss = torch.stack(list(terms.values())).sum()
+        if not loss.isfinite():
+            raise ModelError(f"Training diverged at step {self.step}. Try another seed.")
+        self.student.zero_grad()
+        (_LOSS_SCALE * loss).backward()
+        norm = clip_grad_norm_(self.student.parameters(), _LOSS_SCALE, foreach=True)
+        if norm.isfinite():  # else float16 overflowed, and the batch is passed over
+            self.optimizer.step(self.recipe.rate(self.step, self.fraction))
+        self.step += 1
+        return {name: term.item() for name, term in terms.items()}
+
+    def save(self, path: Path) -> None:
+        states = self.student.state_dict(), self.optimizer.state_dict()
+        write_checkpoint(path, self.recipe, Checkpoint(self.step, self.seconds, *states))
+
+    def restore(self, path: Path) -> None:
+        checkpoint = read_checkpoint(path, self.recipe)
+        try:
+            self.student.load_state_dict(checkpoint.student)
+            self.optimizer.load_state_dict(checkpoint.optimizer)
+        except (KeyError, RuntimeError, TypeError, ValueError) as error:
+            raise damaged(path) from error
+        self.step, self.seconds = checkpoint.step, checkpoint.seconds

@@ -1,0 +1,130 @@
+"""Training examples: a request to the networks, and the motion that answers it.
+
+Nothing here knows where the motion comes from.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ..inference.architecture import FRAMES_PER_TOKEN
+from ..inference.packing import Arrays
+from ..inference.request import join, make_request
+from ..motion import features, g1
+from ..motion.features import DUAL
+from ..motion.statistics import Statistics
+from ..planner import Command
+from ..planner.controller import Frames, place_frames
+from ..planner.plan import REPLAN_FRAMES
+from ..styles import IDLE, Style, StyleLibrary
+from ..styles.style import DEFAULT_DURATIONS, KEY_FRAMES
+
+STEERED_TOKENS = DEFAULT_DURATIONS[-1]
+"""The length that the model learns to choose for a command."""
+
+_KEYS = np.r_[:KEY_FRAMES, -KEY_FRAMES:0]
+_IS_CONTEXT = _KEYS >= 0
+_HAS_LOCAL_ROOT = _KEYS != KEY_FRAMES - 1
+
+
+@dataclass(frozen=True)
+class Batch:
+    """B windows of one length."""
+
+    request: Arrays
+    qpos: np.ndarray
+    """[B, F, 36], from above the origin with heading 0."""
+    weights: np.ndarray
+    """[B, F] how much each frame matters."""
+    best_tokens: np.ndarray
+    """[B] the length to choose when the request leaves it open."""
+
+    @property
+    def tokens(self) -> int:
+        return self.qpos.shape[1] // FRAMES_PER_TOKEN
+
+    def __add__(self, other: Self) -> Self:
+        arrays = zip(list(vars(self).values())[1:], list(vars(other).values())[1:], strict=True)
+        return type(self)(join([self.request, other.request]), *map(np.concatenate, arrays))
+
+
+Source = Callable[[np.random.Generator, int], Sequence[Batch]]
+"""Makes some batches of the given size: the same ones for the same random state."""
+
+
+def steered_windows(qpos: np.ndarray, commands: Sequence[Command], key_frames: np.ndarray) -> Batch:
+    """What the planner's controller asks, given the first four frames of `qpos` [B, F, 36].
+
+    Each command's style is `idle` or `walk`, and stands for its `key_frames` [B, 4, 36].
+    """
+    count, frames = qpos.shape[:2]
+    rows = key_frames.reshape(-1, g1.QPOS_WIDTH)
+    # A style's last window is never picked, hence the frame to spare.
+    walk = Style.from_qpos("walk", [np.concatenate([rows, rows[-1:]])], speed=1.0)
+    styles = StyleLibrary([walk, replace(walk, name=IDLE)])
+    placed = place_frames(qpos[:, :KEY_FRAMES], commands, range(0, len(rows), KEY_FRAMES), styles)
+
+    # A moving robot plans again long before the end; a stop is played out, and its end is held.
+    idle = np.array([[command.is_idle] for command in commands])
+    frame, seam, played = np.arange(frames), (KEY_FRAMES - 1, KEY_FRAMES + 1), REPLAN_FRAMES + 5
+    moving = np.interp(frame, [*seam, played, played + 7], [1.8, 1.0, 1.0, 0.15])
+    stopping = np.interp(frame, [*seam, frames - 10, frames - 1], [1.8, 1.0, 1.0, 1.6])
+    return Batch(
+        _request(placed),
+        g1.placed(qpos, (0.0, 0.0), 0.0),
+        np.where(idle, stopping, moving),
+        np.full(count, STEERED_TOKENS),
+    )
+
+
+def inbetween_windows(rng: np.random.Generator, qpos: np.ndarray) -> Batch:
+    """Requests for the motion `qpos` [B, F, 36] from its own ends, some parts of them left out."""
+    count, frames = qpos.shape[:2]
+    qpos = g1.placed(qpos, (0.0, 0.0), 0.0)
+    keys = qpos[:, _KEYS]
+    path = np.concatenate([keys[..., g1.ROOT_GROUND], g1.heading(keys)[..., None]], -1)
+    poses = features.pose_features(*g1.forward_kinematics(keys))
+
+    def sometimes(share: float) -> np.ndarray:
+        return rng.random((count, 1)) < share
+
+    one_frame = sometimes(0.2)
+    given = _IS_CONTEXT | ~one_frame | (_KEYS == -1)
+    request = _request(
+        Frames(path, keys[..., 2], poses, [], []),
+        has_global_root=given,
+        has_local_root=_HAS_LOCAL_ROOT & (_IS_CONTEXT | ~(one_frame | sometimes(0.15))),
+        has_poses=given & (_IS_CONTEXT | ~sometimes(0.1)),
+    )
+    weights = np.full((count, frames), 0.4)
+    weights[:, _KEYS] = 1.0
+    return Batch(request, qpos, weights, np.full(count, frames // FRAMES_PER_TOKEN))
+
+
+def _request(
+    frames: Frames,
+    has_global_root: np.ndarray | bool = True,
+    has_local_root: np.ndarray = _HAS_LOCAL_ROOT,
+    has_poses: np.ndarray | bool = True,
+) -> Arrays:
+    return make_request(
+        frames.global_root(),
+        frames.local_root(),
+        frames.poses,
+        has_global_root=has_global_root,
+        has_local_root=has_local_root,
+        has_poses=has_poses,
+    )
+
+
+def statistics_of(batches: Sequence[Batch]) -> Statistics:
+    """Of the `DUAL` features, with floors that keep near-constant columns from being magnified."""
+    windows = (features.dual_features(*g1.forward_kinematics(batch.qpos)) for batch in batches)
+    rows = np.concatenate([window.reshape(-1, DUAL.width) for window in windows])
+    floor = np.full(DUAL.width, 0.05)
+    rotations = DUAL.view(floor, "rotations_6d")
+    rotations[:] = 0.15
+    rotations[g1.TIPS] = 1.0  # constant in motion, but the controller turns them in a request
+    return Statistics(rows.mean(0), np.maximum(rows.std(0), floor))
