@@ -1,9 +1,6 @@
 """The root of the exception tree, and the errors of the motion toolkit."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pydantic import ValidationError
+from typing import Any
 
 
 class MotionServeError(Exception):
@@ -18,9 +15,9 @@ class FormatError(MotionServeError):
     """A file cannot be read or written in the format that was asked for."""
 
 
-def first_problem(error: "ValidationError") -> str:
+def first_problem(error: Any) -> str:
     """One line, without a full stop, that names the first field pydantic refused, and why."""
-    problem = error.errors(include_url=False, include_input=False)[0]
+    problem = error.errors()[0]
     place = ".".join(map(str, problem["loc"]))[:80]
     reason = problem["msg"].removeprefix("Value error, ").removesuffix(".")
     return f"{place}: {reason}" if place else reason

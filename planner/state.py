@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..inference import sampling
 from ..inference.architecture import FRAMES_PER_TOKEN, MAX_TOKENS
@@ -80,7 +81,7 @@ def next_seeds(states: list[AgentState]) -> np.ndarray:
     return sampling.splitmix64(seeds, np.array([[2 * s.plans, 2 * s.plans + 1] for s in states]))
 
 
-def checked_context(context: Clip | np.ndarray) -> np.ndarray:
+def checked_context(context: Clip | ArrayLike) -> np.ndarray:
     """The qpos [4, 36] of a clip or an array that a plan can continue."""
     if isinstance(context, Clip):
         if abs(context.fps - FPS) > 0.05:

@@ -33,3 +33,18 @@ def recipe_planner(recipe_bundle):
     from motionserve.planner import Planner
 
     return functools.cache(lambda size: Planner.load(recipe_bundle(size).folder))
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory, private_user_folders):
+    """The service with the starter model, shared by every test that does it no harm."""
+    from support.service import ADMIN_KEY, Service
+
+    with Service(
+        tmp_path_factory.mktemp("service"),
+        admin_key=ADMIN_KEY,
+        allowed_origins=["https://game.example"],
+        trusted_proxies=["127.0.0.1"],
+        sessions={"max_actors": 3, "busy_plan_seconds": 60},
+    ) as running:
+        yield running

@@ -1,0 +1,77 @@
+"""`motionserve plan`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from ...motion import InputError
+from .. import model_options
+from ..clip_options import WriteFlags, with_clip_flags
+from ..output import note
+
+DEFAULT_SECONDS = 4.0
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(plan)
+
+
+@with_clip_flags
+def plan(
+    output: Annotated[Path, typer.Option("--output", "-o", help="Its extension picks the format.")],
+    writing: WriteFlags,
+    script: Annotated[
+        Path | None,
+        typer.Argument(help='JSON: [{"seconds": 2, "style": "walk", "move": [0, 1]}, ...].'),
+    ] = None,
+    seconds: Annotated[
+        float | None, typer.Option(help="Without a script: how long. Default: 4.")
+    ] = None,
+    style: Annotated[str | None, typer.Option(help="Without a script. Default: walk.")] = None,
+    move: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="X Z", help="Without a script: the way to go. Default: 0 1."),
+    ] = None,
+    face: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="X Z", help="Without a script. Default: the way it goes."),
+    ] = None,
+    speed: Annotated[
+        float | None, typer.Option(help="Without a script: m/s. Default: the style's.")
+    ] = None,
+    seed: int = 0,
+    sampling: Literal["argmax", "gumbel"] = "argmax",
+    foot_lock: Annotated[bool, typer.Option(help="Keep planted feet still.")] = True,
+    replan_on_change: Annotated[
+        bool, typer.Option(help="Off, a new step waits for MotionBricks' 16-frame cadence.")
+    ] = True,
+    model: model_options.Model = "starter",
+    styles: model_options.Styles = None,
+    device: model_options.Device = "cpu",
+    precision: model_options.Precision = "float32",
+    threads: model_options.Threads = None,
+) -> None:
+    """Write motion from a script, or from flags, without a server."""
+    from ...planner import Command, Planner, Step, play_script, read_script
+
+    flags = {"seconds": seconds, "style": style, "move": move, "face": face, "speed": speed}
+    given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    if script is not None and given:
+        raise InputError(f"Give a script or --{next(iter(given))}, not both.")
+    writing.check(output)
+    if script is not None:
+        steps = read_script(script)
+    else:
+        defaults = {} if style == "idle" else {"move": (0.0, 1.0)}
+        steps = [Step(given.pop("seconds", DEFAULT_SECONDS), Command(**defaults | given))]
+
+    planner = Planner.load(
+        model, precision=precision, device=device, threads=threads, styles=styles
+    )
+    for step in steps:
+        planner.styles[step.command.style]  # refuse a mistake in the last step before the first
+    agent = planner.agent(seed, sampling=sampling, foot_lock=foot_lock)
+    clip = play_script(agent, steps, replan_on_change=replan_on_change)
+    writing.write(clip, output)
+    note(f"Wrote {output}: {clip.seconds:.2f} s from {agent.state.plans} plans.")

@@ -1,0 +1,64 @@
+"""The Ray Serve application: three stages, the session directory and the ingress."""
+
+from typing import Any
+
+from ray import serve
+
+from ..inference import open_model
+from .catalog import Catalog
+from .ingress.app import Ingress
+from .sessions.directory import Directory
+from .settings import Scaling, Settings
+from .stages import Pose, Root, Vq
+
+_COMMON: dict[str, Any] = {
+    "health_check_period_s": 1,  # a dead replica is noticed, and replaced, this soon
+    "health_check_timeout_s": 10,
+    "graceful_shutdown_wait_loop_s": 0.5,
+    "graceful_shutdown_timeout_s": 5,  # streams never finish; their clients reconnect
+    "logging_config": {"enable_access_log": False},
+}
+
+
+def build_application(
+    settings: Settings, catalog: Catalog | None = None, *, own_port: bool = False
+) -> serve.Application:
+    catalog = catalog or Catalog.of(open_model(settings.model), settings.styles)
+
+    def deployment(cls: Any, **options: Any) -> Any:
+        return serve.deployment(cls, **(_COMMON | options))
+
+    stages = {
+        cls.name: deployment(
+            cls,
+            max_ongoing_requests=4 * settings.stage(cls.name).max_batch,
+            max_constructor_retry_count=3 if own_port else 20,
+            **_placement(settings.stage(cls.name), settings.gpus(cls.name)),
+        ).bind(settings, catalog.identity)
+        for cls in (Root, Pose, Vq)
+    }
+    directory = deployment(
+        Directory, max_ongoing_requests=1000, **_placement(Scaling(cpus=settings.ingress.cpus))
+    ).bind(settings, catalog, stages)
+    return deployment(
+        serve.ingress()(Ingress),
+        # Behind Ray Serve's proxy, each open WebSocket counts as a request.
+        max_ongoing_requests=settings.limits.streams + 1000,
+        **_placement(settings.ingress),
+    ).bind(settings, catalog, stages, directory, own_port)
+
+
+def _placement(scaling: Scaling, gpus: float = 0.0) -> dict[str, Any]:
+    reserved = {"num_cpus": scaling.cpus, "num_gpus": gpus, "resources": scaling.resources}
+    if (auto := scaling.autoscaling) is None:
+        return {"ray_actor_options": reserved, "num_replicas": scaling.replicas or 1}
+    autoscaling = {
+        "min_replicas": auto.min_replicas,
+        "max_replicas": auto.max_replicas,
+        "target_ongoing_requests": auto.target_requests,
+        "upscale_delay_s": auto.upscale_seconds,
+        "downscale_delay_s": auto.downscale_seconds,
+        "look_back_period_s": max(auto.upscale_seconds, 2),
+        "metrics_interval_s": max(auto.upscale_seconds, 2) / 4,
+    }
+    return {"ray_actor_options": reserved, "autoscaling_config": autoscaling}

@@ -1,0 +1,134 @@
+"""The routes under /v1."""
+
+import re
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Body, Query, Request, Response, WebSocket
+from fastapi.responses import JSONResponse
+
+from ...client import wire
+from ...client.errors import ServiceError
+from ...client.messages import (
+    MAX_COUNT,
+    MAX_MESSAGE_BYTES,
+    Advance,
+    Context,
+    Credentials,
+    NewSession,
+)
+from ...planner import Command
+from ...planner.state import checked_context
+from ..catalog import Catalog
+from ..sessions.session import Operation
+from ..settings import Settings
+from . import access
+from .gateway import Gateway
+from .health import Health, Shared
+from .stream import Streams
+
+Sequence = Annotated[
+    int | None,
+    Query(
+        ge=1, le=MAX_COUNT, description="Number a session's requests to make them safe to retry."
+    ),
+]
+
+
+def model_routes(settings: Settings, catalog: Catalog, health: Shared[Health]) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["model"])
+    limits = settings.limits.model_dump() | {
+        "message_bytes": MAX_MESSAGE_BYTES,
+        "expire_seconds": settings.sessions.expire_seconds,
+    }
+    description = catalog.describe_model() | {"protocol": wire.VERSION, "limits": limits}
+
+    @router.get("/model", summary="The model, its skeleton, each stage's provider, the limits")
+    async def model(request: Request) -> Response:
+        access.require_api_key(request, settings)
+        return JSONResponse(description | {"stages": (await health()).stages})
+
+    @router.get("/styles", summary="The styles that a command can name")
+    async def styles(request: Request) -> Response:
+        access.require_api_key(request, settings)
+        return JSONResponse(catalog.describe_styles())
+
+    return router
+
+
+def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
+    router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
+    streams = Streams(settings, gateway)
+
+    def throttle(request: Request, session_id: str, kind: str) -> None:
+        if wait := gateway.throttle(access.client_of(request, settings), session_id, kind):
+            limit = f"A client may ask for {settings.limits.commands_per_second:g} plans a second."
+            raise ServiceError("too_fast", limit, retry_after=round(wait + 0.001, 3))
+
+    async def answer(request: Request, session_id: str, operation: Operation) -> Response:
+        access.require_token(request, session_id)
+        throttle(request, session_id, operation.kind)
+        chunk = await gateway.apply(session_id, operation, np.float64)
+        if wire.MEDIA_TYPE in request.headers.get("accept", ""):
+            return Response(chunk, media_type=wire.MEDIA_TYPE)
+        return JSONResponse(wire.Chunk.decode(chunk).to_json())
+
+    @router.post("", status_code=201, summary="Start a session")
+    async def create(request: Request, options: NewSession | None = None) -> Credentials:
+        access.require_api_key(request, settings)
+        if client := access.client_of(request, settings):
+            throttle(request, "", "plan")
+        return await gateway.create(options or NewSession(), client)
+
+    @router.get("", summary="The most recently used sessions, for the operator")
+    async def listing(request: Request) -> list[dict[str, Any]]:
+        if not access.is_operator(request, settings):
+            raise ServiceError("unauthorized", "Give the server's admin_key as the bearer token.")
+        sessions = await gateway.ask_directory("listing")
+        return [{"id": name, "expires_in": round(seconds)} for name, seconds in sessions]
+
+    @router.get("/{session_id}", summary="The session's current plan")
+    async def read(request: Request, session_id: str) -> Response:
+        return await answer(request, session_id, Operation("read"))
+
+    @router.delete("/{session_id}", status_code=204, summary="End the session")
+    async def end(request: Request, session_id: str) -> None:
+        if not access.is_operator(request, settings):
+            access.require_token(request, session_id)
+            throttle(request, session_id, "end")
+        elif not re.fullmatch("[0-9a-f]{32}", session_id):
+            raise ServiceError("bad_request", "A session's id is 32 hexadecimal digits.")
+        await gateway.end(session_id)
+        streams.end(session_id)
+
+    @router.post("/{session_id}/plan", summary="Plan on from the frame that is due next")
+    async def plan(
+        request: Request,
+        session_id: str,
+        command: Annotated[Command, Body()],
+        sequence: Sequence = None,
+    ) -> Response:
+        return await answer(request, session_id, Operation("plan", sequence, command))
+
+    @router.post("/{session_id}/advance", summary="Count frames as played")
+    async def advance(
+        request: Request, session_id: str, body: Advance, sequence: Sequence = None
+    ) -> Response:
+        return await answer(request, session_id, Operation("advance", sequence, frames=body.frames))
+
+    @router.post("/{session_id}/context", summary="Go on from four given frames")
+    async def context(
+        request: Request, session_id: str, body: Context, sequence: Sequence = None
+    ) -> Response:
+        qpos = checked_context(body.qpos)
+        return await answer(request, session_id, Operation("context", sequence, context=qpos))
+
+    @router.post("/{session_id}/reset", summary="Stand at the origin again")
+    async def reset(request: Request, session_id: str, sequence: Sequence = None) -> Response:
+        return await answer(request, session_id, Operation("reset", sequence))
+
+    @router.websocket("/{session_id}/stream")
+    async def stream(socket: WebSocket, session_id: str) -> None:
+        await streams.serve(socket, session_id)
+
+    return router

@@ -1,0 +1,94 @@
+"""The ingress deployment, and the FastAPI application that it serves."""
+
+import functools
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from ray.serve.handle import DeploymentHandle
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+
+from ...client.errors import ServiceError
+from ...motion import InputError
+from ...motion.errors import first_problem
+from .. import logs
+from ..catalog import Catalog
+from ..listening import bind
+from ..loopback import confine_replica
+from ..sessions.pipeline import StageHandles
+from ..settings import Settings
+from .api import model_routes, session_routes
+from .gateway import Gateway
+from .guard import Guard, error_response
+from .health import Shared, health_routes, probe
+from .listener import Listener
+from .pages import page_routes
+
+
+class Ingress:
+    """It keeps no state that a session needs. With `own_port`, it listens by itself, and not only
+    behind Ray Serve's proxy."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        stages: StageHandles,
+        directory: DeploymentHandle,
+        own_port: bool,
+    ) -> None:
+        confine_replica()
+        self._app = _create_app(settings, catalog, stages, directory)
+        if own_port:
+            several = (
+                settings.ingress.autoscaling is not None or (settings.ingress.replicas or 1) > 1
+            )
+            self._listener = Listener(self._app, bind(settings.host, settings.port, shared=several))
+        logs.info("ingress_ready")
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return self._app
+
+
+def _create_app(
+    settings: Settings, catalog: Catalog, stages: StageHandles, directory: DeploymentHandle
+) -> FastAPI:
+    # FastAPI's own documentation pages load from other hosts; ours is among the viewer's files.
+    app = FastAPI(
+        title="motionserve", version=version("motionserve"), docs_url=None, redoc_url=None
+    )
+    gateway = Gateway(settings, catalog, directory)
+    health = Shared(functools.partial(probe, stages, directory))
+    app.include_router(model_routes(settings, catalog, health))
+    app.include_router(session_routes(settings, gateway))
+    app.include_router(health_routes(health, gateway))
+    app.include_router(page_routes())
+
+    def refuse(error: ServiceError, status: int | None = None) -> Response:
+        gateway.tally.refusals[error.code] += 1
+        return error_response(error, status)
+
+    @app.exception_handler(InputError)
+    async def bad_value(request: Request, error: InputError) -> Response:
+        return refuse(ServiceError("bad_request", str(error)))
+
+    @app.exception_handler(RequestValidationError)
+    async def bad_field(request: Request, error: RequestValidationError) -> Response:
+        return refuse(ServiceError("bad_request", f"{first_problem(error):.300}."))
+
+    @app.exception_handler(HTTPException)
+    async def bad_route(request: Request, error: HTTPException) -> Response:
+        message = f"{error.detail}. The routes are listed at /docs."
+        return refuse(ServiceError("bad_request", message), error.status_code)
+
+    app.add_middleware(Guard, settings=settings, refuse=refuse)
+    if settings.allowed_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.allowed_origins,
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=["Authorization", "X-API-Key"],
+            expose_headers=["Retry-After"],
+        )
+    return app

@@ -1,0 +1,117 @@
+"""The ingress's way to sessions: it finds each one's actor, and finds it again when that dies."""
+
+import asyncio
+import contextlib
+import time
+import uuid
+from typing import Any
+
+from ray.serve.handle import DeploymentHandle
+
+from ...client.messages import Credentials, NewSession
+from ...planner import AgentState
+from ...styles import IDLE
+from ..background import repeat
+from ..calls import LOST, persevere, unavailable, unwrap
+from ..catalog import Catalog
+from ..metrics import REPORT_SECONDS, Tally
+from ..sessions import pipeline
+from ..sessions.host import Reply
+from ..sessions.session import Operation, Session
+from ..settings import Settings
+from .access import new_credentials
+from .rate import RateLimit
+
+DEADLINE_SECONDS = pipeline.DEADLINE_SECONDS + 5
+_PLANNING = ("plan", "steer")
+_COST_WITHOUT_PLAN = 0.2
+
+
+class Gateway:
+    def __init__(self, settings: Settings, catalog: Catalog, directory: DeploymentHandle) -> None:
+        self.tally = Tally(uuid.uuid4().hex)
+        self._catalog, self._directory = catalog, directory
+        self._rate = RateLimit(settings.limits.commands_per_second)
+        self._routes: dict[str, Any] = {}
+        self._max_routes = 2 * settings.sessions.max_active
+        self._reporting = repeat(self.report, REPORT_SECONDS)
+
+    def throttle(self, client: str, session_id: str, kind: str) -> float:
+        """Seconds until the client may make this request; 0 if it may, and it has been counted.
+
+        On this machine, each session counts as a client of its own.
+        """
+        return self._rate.spend(
+            client or session_id, 1 if kind in _PLANNING else _COST_WITHOUT_PLAN
+        )
+
+    async def create(self, options: NewSession, client: str) -> Credentials:
+        agent = AgentState.standing(self._catalog.styles[IDLE], **options.model_dump())
+        record, credentials = Session(agent, self._catalog.identity).to_bytes(), new_credentials()
+        await self.ask_directory("create", credentials.id, client, record)
+        return credentials
+
+    async def end(self, session_id: str) -> None:
+        await self.ask_directory("end", session_id)
+        self._routes.pop(session_id, None)
+
+    async def apply(self, session_id: str, operation: Operation, dtype: type) -> bytes:
+        """The session's chunk after `operation`, which goes on even if the caller leaves."""
+        task = asyncio.create_task(self._apply(session_id, operation, dtype))
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return await asyncio.shield(task)
+
+    async def ask_directory(self, method: str, *arguments: Any) -> Any:
+        call = getattr(self._directory, method).remote
+        deadline = time.monotonic() + DEADLINE_SECONDS
+        return unwrap(
+            await persevere(
+                "session directory", lambda: call(*arguments), attempt_seconds=15, deadline=deadline
+            )
+        )
+
+    async def report(self) -> None:
+        """Hand the tally to the directory. If that is restarting, it counts from zero anyway."""
+        tally = self.tally
+        self.tally = Tally(tally.replica, tally.streams, tally.requests_in_flight)
+        self._rate.forget_full_buckets()
+        with contextlib.suppress(*LOST):
+            async with asyncio.timeout(2 * REPORT_SECONDS):
+                await self._directory.report.remote(tally)  # pyright: ignore[reportGeneralTypeIssues]
+
+    async def _apply(self, session_id: str, operation: Operation, dtype: type) -> bytes:
+        started = time.monotonic()
+        self.tally.requests_in_flight += 1
+        try:
+            async with asyncio.timeout(DEADLINE_SECONDS):
+                while (reply := await self._attempt(session_id, operation, dtype)) is None:
+                    if self._routes.pop(session_id, None) is None:
+                        await asyncio.sleep(0.1)
+        except TimeoutError:
+            raise unavailable("The session's actor does not answer.") from None
+        finally:
+            self.tally.requests_in_flight -= 1
+        if reply.calls:
+            self.tally.plan_seconds.append(time.monotonic() - started)
+            self.tally.stage_calls.append(reply.calls)
+        return reply.chunk
+
+    async def _attempt(self, session_id: str, operation: Operation, dtype: type) -> Reply | None:
+        """None if the session was not where it was thought to be."""
+        if (actor := self._routes.get(session_id)) is None:
+            if operation.kind == "read":  # looking at a session does not wake it
+                actor = await self.ask_directory("find", session_id, dtype)
+            else:
+                actor = await self.ask_directory("place", session_id)
+            if isinstance(actor, Reply):
+                return actor
+        try:
+            reply = unwrap(await actor.apply.remote(session_id, operation, dtype))
+        except LOST:
+            return None
+        if reply is not None:
+            self._routes.pop(session_id, None)
+            self._routes[session_id] = actor
+            if len(self._routes) > self._max_routes:
+                del self._routes[next(iter(self._routes))]  # the one unused for longest
+        return reply

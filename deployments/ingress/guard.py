@@ -1,0 +1,109 @@
+"""What every request passes through first: origin, size and time limits, and security headers."""
+
+import asyncio
+import math
+from collections.abc import Callable
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ...client.errors import ServiceError
+from ...client.messages import MAX_MESSAGE_BYTES, too_large
+from .. import logs
+from ..settings import Settings
+from .access import origin_is_allowed
+
+BODY_SECONDS = 10.0
+
+SECURITY_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'self'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+
+Refuse = Callable[[ServiceError], Response]
+
+
+def error_response(error: ServiceError, status: int | None = None) -> Response:
+    headers = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
+    if error.retry_after is not None:
+        headers["Retry-After"] = str(math.ceil(error.retry_after))
+    return JSONResponse({"error": error.to_json()}, status or error.status, headers)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings, refuse: Refuse) -> None:
+        self._app, self._settings, self._refuse = app, settings, refuse
+        self._headers = dict(SECURITY_HEADERS)
+        # The pages that may call the API may also embed the viewer.
+        self._headers["Content-Security-Policy"] += "".join(
+            f" {o}" for o in settings.allowed_origins
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            return await self._guard_http(scope, receive, send)
+        try:
+            if scope["type"] == "websocket":
+                self._check_origin(scope)
+        except ServiceError as error:
+            self._refuse(error)
+            return await send({"type": "websocket.close"})  # before the handshake, this is a 403
+        await self._app(scope, receive, send)
+
+    def _check_origin(self, scope: Scope) -> None:
+        if not origin_is_allowed(HTTPConnection(scope), self._settings):
+            message = "This page's origin is not among the server's allowed_origins."
+            raise ServiceError("forbidden_origin", message)
+
+    async def _guard_http(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = False
+
+        async def send_with_headers(message: Message) -> None:
+            nonlocal started
+            if message["type"] == "http.response.start":
+                started, headers = True, MutableHeaders(scope=message)
+                for name, value in self._headers.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        try:
+            self._check_origin(scope)
+            unread = [{"type": "http.request", "body": await _read_body(Request(scope, receive))}]
+
+            async def receive_again() -> Message:
+                return unread.pop() if unread else await receive()
+
+            # Every body here is JSON, whatever `curl -d` calls it.
+            MutableHeaders(scope=scope)["content-type"] = "application/json"
+            return await self._app(scope, receive_again, send_with_headers)
+        except ClientDisconnect:
+            return
+        except ServiceError as error:
+            refusal = error
+        except Exception as error:
+            logs.failure("request_failed", error)
+            refusal = ServiceError("internal", "The server failed to answer this request.")
+        if not started:
+            await self._refuse(refusal)(scope, receive, send_with_headers)
+
+
+async def _read_body(request: Request) -> bytes:
+    declared, body = request.headers.get("content-length", ""), b""
+    if len(declared) > 9 or (declared.isdecimal() and int(declared) > MAX_MESSAGE_BYTES):
+        raise too_large()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for part in request.stream():
+                if len(body) + len(part) > MAX_MESSAGE_BYTES:
+                    raise too_large()
+                body += part
+    except TimeoutError:
+        raise ServiceError("bad_request", f"The body took over {BODY_SECONDS:g} s.") from None
+    return body

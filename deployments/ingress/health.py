@@ -1,0 +1,101 @@
+"""How the other parts of the service are doing, asked at most twice a second."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass
+from typing import Any, Generic, TypeVar
+
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from ray.serve.handle import DeploymentHandle
+
+from ..calls import LOST
+from ..sessions.directory import Status
+from ..sessions.pipeline import StageHandles
+from .gateway import Gateway
+
+PROBE_SECONDS = 2.0
+FRESH_SECONDS = 0.5
+
+T = TypeVar("T")
+
+
+class Shared(Generic[T]):
+    """One call's result for everyone who asks while it is under way or fresh."""
+
+    def __init__(self, call: Callable[[], Awaitable[T]]) -> None:
+        self._call = call
+        self._task: asyncio.Task[T] | None = None
+        self._fresh_until = 0.0
+
+    async def __call__(self) -> T:
+        if self._task is None or time.monotonic() > self._fresh_until:
+            self._fresh_until = math.inf
+            self._task = asyncio.create_task(self._refresh())
+        return await asyncio.shield(self._task)
+
+    async def _refresh(self) -> T:
+        try:
+            return await self._call()
+        finally:
+            self._fresh_until = time.monotonic() + FRESH_SECONDS
+
+
+@dataclass(frozen=True)
+class Health:
+    stages: dict[str, dict[str, Any] | None]
+    """How each runs, or None if it did not answer."""
+    sessions: Status | None
+
+    @property
+    def ready(self) -> bool:
+        """A store that is down does not count: taking the service away would end live sessions."""
+        return all(self.stages.values()) and self.sessions is not None and self.sessions.actors > 0
+
+    def to_json(self) -> dict[str, Any]:
+        whole = self.ready and self.sessions is not None and self.sessions.store_is_up
+        return {
+            "status": "ok" if whole else "degraded" if self.ready else "unavailable",
+            "stages": {name: "ok" if how else "no answer" for name, how in self.stages.items()},
+            "sessions": self.sessions and asdict(self.sessions),
+        }
+
+
+async def probe(stages: StageHandles, directory: DeploymentHandle) -> Health:
+    async def answer(method: DeploymentHandle) -> Any:
+        try:
+            async with asyncio.timeout(PROBE_SECONDS):
+                return await method.remote()  # pyright: ignore[reportGeneralTypeIssues]
+        except LOST:
+            return None
+
+    methods = [directory.status, *(stage.describe for stage in stages.values())]
+    status, *descriptions = await asyncio.gather(*map(answer, methods))
+    return Health(dict(zip(stages, descriptions, strict=True)), status)
+
+
+def health_routes(health: Shared[Health], gateway: Gateway) -> APIRouter:
+    router = APIRouter(tags=["operations"])
+
+    @Shared
+    async def collect() -> bytes:
+        await gateway.report()
+        return await gateway.ask_directory("metrics")
+
+    @router.get("/healthz", summary="200 while the ingress lives, with the state of each part")
+    async def healthz() -> Response:
+        return JSONResponse((await health()).to_json())
+
+    @router.get("/readyz", summary="200 if a plan can be made now, else 503")
+    async def readyz() -> Response:
+        now = await health()
+        return JSONResponse(now.to_json(), 200 if now.ready else 503)
+
+    @router.get("/metrics", summary="Prometheus metrics of the whole service")
+    async def metrics() -> Response:
+        return Response(await collect(), media_type=CONTENT_TYPE_LATEST)
+
+    return router

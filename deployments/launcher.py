@@ -1,0 +1,160 @@
+"""Start the store, Ray and the application, watch over them, and leave nothing behind."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+import signal
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+import httpx
+from pydantic import SecretStr
+
+from ..inference import open_model
+from ..motion import MotionServeError
+from . import logs
+from .catalog import Catalog
+from .listening import bind
+from .loopback import LOOPBACK, private_environment
+from .settings import Settings
+from .store import StoreDownError, local_folder, open_store
+from .store.private_redis import PrivateRedis
+
+RAY_TUNING = {
+    # gRPC between deployments, user code on the replica's own event loop, buffered logs.
+    "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
+    "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
+}
+_RAY_CONSOLE = {
+    "RAY_DISABLE_WORKER_LOG_PREFIX": "1",
+    "RAY_DEDUP_LOGS": "0",
+    "PYTHONWARNINGS": "ignore::DeprecationWarning",
+}
+READY_SECONDS = 120.0
+
+
+@dataclass(frozen=True)
+class Running:
+    url: str
+    model: str
+    store: str
+
+
+def serve(settings: Settings, announce: Callable[[Running], None]) -> None:
+    """Run the service until SIGINT or SIGTERM. It changes this process's environment and folder."""
+    with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as cleanup:
+        _stop_on_signals()
+        if settings.address is None:
+            with bind(settings.host, settings.port) as probe:
+                settings = settings.model_copy(update={"port": probe.getsockname()[1]})
+        bundle = open_model(settings.model)
+        bundle.verify()
+        catalog = Catalog.of(bundle, settings.styles)
+        if settings.address is None or Path(settings.model).exists():
+            settings = settings.model_copy(update={"model": str(bundle.folder)})
+
+        home = cleanup.enter_context(_private_folder())
+        settings, store, redis = _start_store(settings, home, cleanup)
+        os.environ.update(RAY_TUNING | _RAY_CONSOLE)
+        if settings.address is None:
+            os.environ.update(private_environment(home))
+        # Ray puts this folder on its workers' import path, where a user's redis.py would win.
+        cleanup.enter_context(contextlib.chdir(home))
+
+        from . import cluster  # only now: Ray reads the environment when it is imported
+
+        host = cleanup.enter_context(cluster.running(settings, catalog))
+        url = _url(host, settings.port)
+        _wait_until_ready(url)
+        announce(Running(url, bundle.manifest.name, store))
+        while True:
+            time.sleep(0.5)
+            cluster.check_alive()
+            if redis is not None and not redis.running:
+                logs.warning("redis_restarted")
+                redis.start()
+
+
+def _stop_on_signals() -> None:
+    names = ("SIGINT", "SIGTERM", "SIGHUP")
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+
+    def stop(*_: object) -> None:
+        for number in numbers:  # a second Ctrl-C must not cut the clean-up short
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in numbers:
+        if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # mind nohup
+            signal.signal(number, stop)
+
+
+@contextlib.contextmanager
+def _private_folder() -> Iterator[Path]:
+    # Ray's Unix sockets lie 70 characters deep in it, and such a path has room for about 100.
+    parent = tempfile.gettempdir()
+    parent = "/tmp" if len(parent) > 12 and os.access("/tmp", os.W_OK) else parent
+    with tempfile.TemporaryDirectory("", "mserve-", parent, ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+def _start_store(
+    settings: Settings, home: Path, cleanup: contextlib.ExitStack
+) -> tuple[Settings, str, PrivateRedis | None]:
+    """Settings that name the store, how to tell the user of it, and the Redis that we started."""
+    redis = None
+    if settings.redis_url is not None:
+        description = f"Redis at {_without_secrets(settings.redis_url.get_secret_value())}"
+    elif settings.address is not None:
+        raise MotionServeError("On a cluster, give --redis-url: a Redis that every node can reach.")
+    else:
+        folder = local_folder(settings.port).absolute()
+        try:
+            cleanup.enter_context(filelock.FileLock(folder / "lock", blocking=False))
+        except filelock.Timeout:
+            raise MotionServeError(f"Another service keeps its sessions in {folder}.") from None
+        if program := shutil.which("redis-server"):
+            redis = PrivateRedis(program, folder, home / "redis.sock")
+            cleanup.callback(redis.stop)
+            redis.start()
+            settings = settings.model_copy(update={"redis_url": SecretStr(redis.url)})
+            description = f"a private redis-server, saved in {folder}"
+        else:
+            description = f"SQLite in {folder} (redis-server is not on the PATH)"
+
+    async def check() -> None:
+        async with contextlib.aclosing(open_store(settings)) as store:
+            await store.count()
+
+    try:
+        asyncio.run(check())
+    except StoreDownError as error:
+        raise MotionServeError(f"Cannot use {description}: {error.args[0]}") from None
+    return settings, description, redis
+
+
+def _without_secrets(url: str) -> str:
+    scheme, _, rest = url.partition("://")
+    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
+
+
+def _url(host: str, port: int) -> str:
+    host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _wait_until_ready(url: str) -> None:
+    deadline, last = time.monotonic() + READY_SECONDS, "no answer"
+    with httpx.Client(trust_env=False, timeout=10) as http:
+        while time.monotonic() < deadline:
+            with contextlib.suppress(httpx.TransportError):
+                if (response := http.get(f"{url}/readyz")).is_success:
+                    return
+                last = response.text
+            time.sleep(0.2)
+    raise MotionServeError(f"{url}/readyz is not ready after {READY_SECONDS:g} s: {last:.300}")

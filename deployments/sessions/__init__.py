@@ -1,0 +1,1 @@
+"""Sessions: their requests, the actors that host them, and the directory of those actors."""

@@ -1,0 +1,45 @@
+"""The way from a session actor through the root, pose and VQ deployments."""
+
+import functools
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ray.serve.handle import DeploymentHandle
+
+from ...inference.architecture import STAGES, StageName
+from ...inference.packing import Arrays
+from ...inference.stages import STAGE_TYPES
+from ..calls import persevere
+
+ATTEMPT_SECONDS = 5.0
+"""After this long, a request goes to another replica, if there is one."""
+DEADLINE_SECONDS = 15.0
+
+StageHandles = Mapping[StageName, DeploymentHandle]
+
+
+@dataclass(frozen=True)
+class StageCall:
+    seconds: float
+    """From asking to the answer, waiting included."""
+    batch_size: int
+
+
+async def infer(
+    handles: StageHandles, calls: dict[StageName, StageCall], request: Arrays
+) -> Arrays:
+    """What `inference.stages.infer` gives. Each stage's timing is added to `calls`."""
+    arrays, deadline = dict(request), time.monotonic() + DEADLINE_SECONDS
+    for name in STAGES:
+        started = time.monotonic()
+        inputs = {key: arrays[key] for key in STAGE_TYPES[name].needs}
+        result = await persevere(
+            f"{name} stage",
+            functools.partial(handles[name].remote, inputs),  # pyright: ignore[reportArgumentType]
+            attempt_seconds=ATTEMPT_SECONDS,
+            deadline=deadline,
+        )
+        arrays |= result.arrays
+        calls[name] = StageCall(time.monotonic() - started, result.batch_size)
+    return arrays

@@ -1,0 +1,116 @@
+"""A session's stored record, and what each request does to it."""
+
+import hashlib
+import secrets
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from ...client.errors import ServiceError
+from ...client.wire import Chunk
+from ...inference.packing import Arrays
+from ...motion import FormatError
+from ...planner import AgentState, Command, envelope, planning
+from ...styles import IDLE
+from ..catalog import Catalog
+
+VERSION = 1
+
+_SCALARS = ("model", "sequence", "digest", "nonce")
+
+
+@dataclass(frozen=True)
+class Operation:
+    """A request about one session."""
+
+    kind: Literal["read", "plan", "steer", "advance", "context", "reset"]
+    sequence: int | None = None
+    command: Command | None = None
+    """For `plan` and `steer`."""
+    frames: int = 0
+    """How far to `advance`, or the frame to `steer` from."""
+    context: np.ndarray | None = None
+    nonce: str = field(default_factory=lambda: secrets.token_hex(8))
+    """Lets the ingress repeat a request that has no number, without its being applied twice."""
+
+    def digest(self) -> str:
+        """Tells a repeated request from another one with the same number."""
+        context = None if self.context is None else self.context.tolist()
+        text = repr((self.kind, self.command and self.command.to_json(), self.frames, context))
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+@dataclass(frozen=True)
+class Session:
+    agent: AgentState
+    model: str
+    """The identity of the model that made its motion."""
+    sequence: int = 0
+    digest: str = ""
+    """Of the request numbered `sequence`."""
+    nonce: str = ""
+    """Of the last request."""
+
+    def to_bytes(self) -> bytes:
+        header = {name: getattr(self, name) for name in _SCALARS}
+        agent = np.frombuffer(self.agent.to_bytes(), np.uint8)
+        return envelope.seal({"type": "session", "version": VERSION} | header, {"agent": agent})
+
+    @classmethod
+    def from_bytes(cls, record: bytes) -> Self:
+        try:
+            header, arrays = envelope.unseal(record)
+            if (header["type"], header["version"]) != ("session", VERSION):
+                raise FormatError(f"Its format is {header['version']}, not {VERSION}.")
+            agent = AgentState.from_bytes(arrays["agent"].tobytes())
+            return cls(agent, **{name: header[name] for name in _SCALARS})
+        except (FormatError, KeyError) as error:
+            message = f"This server cannot read the stored session. {error} Start a new one."
+            raise ServiceError("no_session", message) from error
+
+    def chunk(self, *, stored: bool = True, milliseconds: dict[str, float] | None = None) -> Chunk:
+        agent = self.agent
+        return Chunk(agent.playhead, self.sequence, agent.take, stored, milliseconds or {})
+
+
+async def apply(
+    session: Session,
+    operation: Operation,
+    catalog: Catalog,
+    infer: Callable[[Arrays], Awaitable[Arrays]],
+) -> Session:
+    """The session after `operation`: the very same object if that changes nothing."""
+    if operation.kind == "read" or operation.nonce == session.nonce:
+        return session
+    if operation.sequence is not None and operation.sequence <= session.sequence:
+        if (operation.sequence, operation.digest()) == (session.sequence, session.digest):
+            return session
+        message = f"Request {operation.sequence} is stale: the session is at {session.sequence}."
+        raise ServiceError("stale", message)
+
+    agent, command = session.agent, operation.command
+    if operation.kind == "reset":
+        agent = agent.reset(catalog.styles[IDLE])
+    elif operation.context is not None:
+        agent = agent.with_context(operation.context)
+    elif session.model != catalog.identity:
+        raise ServiceError(
+            "other_model",
+            f"This session was planned with another model than the server's "
+            f"{catalog.manifest.name!r}. Reset it, give it a context, or end it.",
+        )
+    elif operation.kind == "advance":
+        agent = agent.advanced(operation.frames)
+    elif operation.kind == "steer":
+        agent = agent.advanced(max(operation.frames - agent.playhead.frame, 0))
+
+    if command is not None and (operation.kind == "plan" or agent.playhead.is_due(command)):
+        question = planning.ask([agent], [command], catalog.styles)
+        (agent,) = planning.conclude(question, await infer(question.request))
+
+    session = replace(session, agent=agent, model=catalog.identity, nonce=operation.nonce)
+    if operation.sequence is None:
+        return session
+    return replace(session, sequence=operation.sequence, digest=operation.digest())

@@ -1,0 +1,215 @@
+"""The service's one configuration: from flags, a YAML file, the environment or Serve's `args`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from ..inference.architecture import STAGES, StageName
+from ..inference.runtime import Device, Precision, RuntimeOptions
+from ..motion import InputError
+from ..motion.errors import first_problem
+
+MAX_FILE_BYTES = 2**20
+
+Positive = Annotated[int, Field(ge=1)]
+Share = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Seconds = Annotated[float, Field(gt=0, le=366 * 86400)]
+
+
+def _checked_key(key: SecretStr) -> SecretStr:
+    text = key.get_secret_value()
+    if len(text) < 16 or not (text.isascii() and text.isprintable()) or " " in text:
+        raise ValueError("a key is at least 16 ASCII characters, without spaces")
+    return key
+
+
+def _checked_redis_url(url: SecretStr) -> SecretStr:
+    if not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+        raise ValueError("it must start with redis://, rediss:// or unix://")
+    return url
+
+
+Key = Annotated[SecretStr, AfterValidator(_checked_key)]
+Origin = Annotated[
+    str,
+    Field(pattern=r"^(\*|https?://[^/\s]+/?)$"),
+    AfterValidator(lambda o: o.rstrip("/").lower()),
+]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Autoscaling(_Section):
+    min_replicas: Positive = 1
+    max_replicas: Positive
+    target_requests: Annotated[float, Field(gt=0)] = 2.0
+    """Requests that are running or waiting, for each replica."""
+    upscale_seconds: Seconds = 10.0
+    downscale_seconds: Seconds = 300.0
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.min_replicas > self.max_replicas:
+            raise ValueError("min_replicas is above max_replicas")
+        return self
+
+
+class Scaling(_Section):
+    """How many replicas a deployment has, and what Ray reserves for each."""
+
+    replicas: Positive | None = None
+    autoscaling: Autoscaling | None = None
+    cpus: Share = 0.1
+    resources: dict[str, Share] = {}
+
+    @model_validator(mode="after")
+    def _one_way_to_scale(self) -> Self:
+        if self.replicas and self.autoscaling:
+            raise ValueError("give replicas or autoscaling, not both")
+        return self
+
+
+class StageSettings(Scaling):
+    """What is not given follows the service's own `device`, `precision` and `threads`."""
+
+    gpus: Share | None = None
+    device: Device | None = None
+    precision: Precision | None = None
+    threads: Positive | None = None
+    max_batch: Annotated[int, Field(ge=1, le=256)] = 16
+    batch_wait_seconds: Annotated[float, Field(ge=0, le=0.1)] = 0.0
+    """How long a batch waits for company. Only a GPU gains from it."""
+
+
+class SessionSettings(_Section):
+    max_active: Positive = 64
+    """Sessions that are awake on an actor."""
+    busy_plan_seconds: Seconds = 0.15
+    """While the median plan takes longer than this, the server counts as full."""
+    max_stored: Positive = 10_000
+    idle_seconds: Seconds = 30.0
+    expire_seconds: Seconds = 3600.0
+    max_actors: Positive = 8
+    spare_actors: Positive = 2
+    actor_cpus: Share = 0.0
+
+    @model_validator(mode="after")
+    def _sleep_before_expiry(self) -> Self:
+        if self.idle_seconds > self.expire_seconds:
+            raise ValueError("idle_seconds is above expire_seconds")
+        return self
+
+
+class Limits(_Section):
+    sessions_per_client: Positive = 8
+    commands_per_second: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 30.0
+    streams: Positive = 1000
+    """For each ingress replica."""
+    unacknowledged: Positive = 8
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        frozen=True,
+        extra="forbid",
+        env_prefix="MOTIONSERVE_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+    )
+
+    model: str = "starter"
+    styles: Path | None = None
+    device: Device = "cpu"
+    precision: Precision = "float32"
+    threads: Positive | None = None
+
+    host: Annotated[str, Field(min_length=1)] = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] = 8000
+    address: str | None = None
+    """Of a Ray cluster to join."""
+    redis_url: Annotated[SecretStr, AfterValidator(_checked_redis_url)] | None = None
+
+    api_key: Key | None = None
+    admin_key: Key | None = None
+    allowed_origins: list[Origin] = []
+    trusted_proxies: list[IPvAnyNetwork] = []
+
+    root: StageSettings = StageSettings()
+    pose: StageSettings = StageSettings()
+    vq: StageSettings = StageSettings()
+    ingress: Scaling = Scaling()
+    sessions: SessionSettings = SessionSettings()
+    limits: Limits = Limits()
+
+    @model_validator(mode="after")
+    def _stages_can_run(self) -> Self:
+        for name in STAGES:
+            try:
+                device = self.runtime(name).device
+            except ValidationError as error:
+                raise ValueError(f"{name}: {first_problem(error)}") from None
+            if device == "cuda" and self.stage(name).gpus == 0:
+                raise ValueError(f"{name} runs on cuda, so its gpus must be above 0")
+        return self
+
+    def stage(self, name: StageName) -> StageSettings:
+        return getattr(self, name)
+
+    def runtime(self, name: StageName) -> RuntimeOptions:
+        stage = self.stage(name)
+        return RuntimeOptions(
+            device=stage.device or self.device,
+            precision=stage.precision or self.precision,
+            threads=stage.threads or self.threads or int(stage.cpus) or None,
+        )
+
+    def gpus(self, name: StageName) -> float:
+        """By default the three stages share one GPU."""
+        gpus = self.stage(name).gpus
+        return 0.3 * (self.runtime(name).device == "cuda") if gpus is None else gpus
+
+
+def load_settings(values: Mapping[str, Any] | None = None, file: Path | None = None) -> Settings:
+    """Settings from `values`, then a YAML `file`, then `MOTIONSERVE_*` variables."""
+    given = {name: value for name, value in (values or {}).items() if value is not None}
+    try:
+        return Settings(**(_read(file) if file else {}) | given)
+    except ValidationError as error:
+        raise InputError(f"Bad setting: {first_problem(error)}.") from None
+    except SettingsError as error:
+        raise InputError(f"Bad setting: {error}. Lists in the environment are JSON.") from None
+
+
+def _read(file: Path) -> dict[str, Any]:
+    with file.open("rb") as stream:
+        text = stream.read(MAX_FILE_BYTES + 1)
+    if len(text) > MAX_FILE_BYTES:
+        raise InputError(f"{file} is over {MAX_FILE_BYTES >> 20} MiB: it is no configuration.")
+    try:
+        values = yaml.safe_load(text) or {}
+    except (RecursionError, yaml.YAMLError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f", line {mark.line + 1}," if mark else ""
+        problem = getattr(error, "problem", None) or getattr(error, "reason", "too deep")
+        raise InputError(f"{file}{place} is not YAML: {problem}.") from None
+    if not isinstance(values, dict):
+        raise InputError(f"{file} must hold settings as `name: value`.")
+    if unknown := [name for name in values if name not in Settings.model_fields]:
+        known = ", ".join(Settings.model_fields)
+        raise InputError(f"{file}: there is no setting {unknown[0]!r:.80}. Choose from: {known}.")
+    return values

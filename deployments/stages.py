@@ -1,0 +1,60 @@
+"""The root, pose and VQ deployments. Each loads only its own stage's weights."""
+
+import asyncio
+from typing import Any, ClassVar
+
+from ..inference import ModelError, open_model
+from ..inference.architecture import StageName
+from ..inference.packing import Arrays
+from ..inference.stages import STAGE_TYPES
+from . import logs
+from .batching import Batcher, Result
+from .loopback import confine_replica
+from .settings import Settings
+
+STALLED_SECONDS = 3.0
+"""A replica whose batch has run for this long is not ready."""
+STUCK_SECONDS = 30.0
+"""After this long, Ray Serve is told to replace it."""
+
+
+class StageDeployment:
+    name: ClassVar[StageName]
+
+    def __init__(self, settings: Settings, identity: str) -> None:
+        confine_replica()
+        bundle, options = open_model(settings.model), settings.runtime(self.name)
+        if bundle.identity != identity:
+            raise ModelError(f"{bundle.folder} is not the model that the service was started with.")
+        stage, own = STAGE_TYPES[self.name](bundle, options), settings.stage(self.name)
+        self._batcher = Batcher(stage, max_batch=own.max_batch, wait_seconds=own.batch_wait_seconds)
+        self._description = options.model_dump() | {
+            "provider": stage.provider,
+            "threads": getattr(stage, "threads", options.threads),
+        }
+        logs.info("stage_ready", stage=self.name, **self._description)
+
+    async def __call__(self, request: Arrays) -> Result:
+        return await self._batcher.submit(request)
+
+    async def describe(self) -> dict[str, Any]:
+        """How the stage runs. Like a request, it is not answered while the stage is stalled."""
+        while self._batcher.busy_seconds > STALLED_SECONDS:  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        return self._description
+
+    async def check_health(self) -> None:
+        if self._batcher.busy_seconds > STUCK_SECONDS:
+            raise RuntimeError(f"The {self.name} stage has been on one batch for too long.")
+
+
+class Root(StageDeployment):
+    name = "root"
+
+
+class Pose(StageDeployment):
+    name = "pose"
+
+
+class Vq(StageDeployment):
+    name = "vq"

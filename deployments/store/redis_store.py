@@ -1,0 +1,150 @@
+"""Sessions in Redis. Each change is one Lua script, and so atomic.
+
+{motionserve}:session:ID      hash of epoch, revision, client, record; no record once ended
+{motionserve}:sessions        sorted set of ids, scored by expiry in milliseconds
+{motionserve}:client:CLIENT   the same, for one client's sessions
+"""
+
+from collections.abc import Awaitable
+from typing import Any
+
+from redis import RedisError
+from redis.asyncio import Redis
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+from redis.exceptions import ConnectionError as RedisConnectionError
+
+from ...motion import InputError
+from ..settings import Settings
+from .base import Lease, Store, StoreDownError, no_session, server_full
+
+TIMEOUT_SECONDS = 0.5
+"""Short, so that an outage does not hold up replies."""
+
+_PREFIX = "{motionserve}:"
+
+# KEYS are the session and the index. The braces keep a client's key in the same cluster slot.
+_PRELUDE = f"""
+local session, index, id = KEYS[1], KEYS[2], ARGV[1]
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local function sets(client)
+  return client == '' and {{index}} or {{index, '{_PREFIX}client:' .. client}}
+end
+local function live(set)
+  redis.call('ZREMRANGEBYSCORE', set, '-inf', now)
+  return redis.call('ZCARD', set)
+end
+local function write(epoch, revision, client, record, lifetime)
+  redis.call('HSET', session, 'epoch', epoch, 'revision', revision, 'client', client,
+             'record', record)
+  redis.call('PEXPIRE', session, lifetime)
+  for _, set in ipairs(sets(client)) do
+    redis.call('ZADD', set, now + lifetime, id)
+    redis.call('PEXPIRE', set, lifetime)
+  end
+end
+"""
+_SCRIPTS = {
+    "create": """
+        local client, record, lifetime, most, most_each = unpack(ARGV, 2)
+        if redis.call('EXISTS', session) == 1 then return 'created' end
+        if client ~= '' and live(sets(client)[2]) >= tonumber(most_each) then return 'client' end
+        if live(index) >= tonumber(most) then return 'full' end
+        write(0, 0, client, record, lifetime)
+        return 'created'""",
+    "claim": """
+        local client, record = unpack(redis.call('HMGET', session, 'client', 'record'))
+        if not record then return false end
+        local epoch = redis.call('HINCRBY', session, 'epoch', 1)
+        write(epoch, 0, client, record, ARGV[2])
+        return {epoch, client, record}""",
+    "save": """
+        local epoch, revision, client, record, lifetime = unpack(ARGV, 2)
+        local held = redis.call('HMGET', session, 'epoch', 'revision')
+        if held[1] then
+          if not held[2] or tonumber(held[1]) > tonumber(epoch) then return 0 end
+          if held[1] == epoch and tonumber(held[2]) > tonumber(revision) then return 1 end
+        end
+        write(epoch, revision, client, record, lifetime)
+        return 1""",
+    "delete": """
+        local client = redis.call('HGET', session, 'client')
+        if not client then return end
+        for _, set in ipairs(sets(client)) do redis.call('ZREM', set, id) end
+        redis.call('HDEL', session, 'revision', 'client', 'record')
+        redis.call('PEXPIRE', session, ARGV[2])""",
+    "count": "return live(index)",
+    "listing": """
+        live(index)
+        return {now, redis.call('ZREVRANGE', index, 0, ARGV[2] - 1, 'WITHSCORES')}""",
+}
+
+
+class RedisStore(Store):
+    kind = "redis"
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        super().__init__(settings)
+        try:
+            self._redis = Redis.from_url(
+                url,
+                socket_timeout=TIMEOUT_SECONDS,
+                socket_connect_timeout=TIMEOUT_SECONDS,
+                # One more try replaces a pooled connection that a restart of Redis has broken.
+                retry=Retry(NoBackoff(), 1, supported_errors=(RedisConnectionError,)),
+                max_connections=2**16,
+            )
+        except (TypeError, ValueError):
+            raise InputError("redis_url is not like redis://:PASSWORD@HOST:6379/0.") from None
+        self._scripts = {
+            name: self._redis.register_script(_PRELUDE + body) for name, body in _SCRIPTS.items()
+        }
+        self._lifetime = round(1000 * self.expire_seconds)
+
+    async def create(self, session_id: str, client: str, record: bytes) -> None:
+        limits = self.max_sessions, self.max_per_client
+        outcome = await self._run("create", session_id, client, record, self._lifetime, *limits)
+        if outcome != b"created":
+            raise self.too_many_for_client() if outcome == b"client" else server_full()
+
+    async def load(self, session_id: str) -> bytes:
+        record = await _answer(self._redis.hget(f"{_PREFIX}session:{session_id}", "record"))
+        if record is None:
+            raise no_session()
+        return record
+
+    async def claim(self, session_id: str) -> tuple[Lease, bytes]:
+        if not (claimed := await self._run("claim", session_id, self._lifetime)):
+            raise no_session()
+        epoch, client, record = claimed
+        return Lease(session_id, epoch, client.decode()), record
+
+    async def save(self, lease: Lease, revision: int, record: bytes) -> bool:
+        fields = lease.epoch, revision, lease.client, record
+        return bool(await self._run("save", lease.session_id, *fields, self._lifetime))
+
+    async def delete(self, session_id: str) -> None:
+        await self._run("delete", session_id, round(1000 * self.tombstone_seconds))
+
+    async def count(self) -> int:
+        return await self._run("count", "")
+
+    async def listing(self, limit: int) -> list[tuple[str, float]]:
+        now, flat = await self._run("listing", "", limit)
+        pairs = zip(flat[::2], flat[1::2], strict=True)
+        return [(name.decode(), (float(expiry) - now) / 1000) for name, expiry in pairs]
+
+    async def aclose(self) -> None:
+        await self._redis.aclose()
+
+    async def _run(self, script: str, session_id: str, *arguments: Any) -> Any:
+        keys = [f"{_PREFIX}session:{session_id}", f"{_PREFIX}sessions"]
+        return await _answer(self._scripts[script](keys, [session_id, *arguments]))
+
+
+async def _answer(call: Awaitable[Any]) -> Any:
+    try:
+        return await call
+    except (OSError, RedisError) as error:
+        raise StoreDownError(str(error) or type(error).__name__) from None
