@@ -10,7 +10,7 @@ def gliding_qpos(frames=12, *, speed=0.6, fps=30, seed=0):
     """The G1 standing on the floor, carried along +Z while its arms sway."""
     seconds = np.arange(frames) / fps
     qpos = np.zeros((frames, g1.QPOS_WIDTH))
-    qpos[:, 0], qpos[:, 2], qpos[:, 3] = speed * seconds, 0.7872, 1
+    qpos[:, 0], qpos[:, 2], qpos[:, 3] = speed * seconds, 0.791864, 1
     phases = np.random.default_rng(seed).uniform(0, 6, 14)
     qpos[:, 22:] = 0.4 * np.sin(3 * seconds[:, None] + phases)
     return qpos

@@ -1,0 +1,212 @@
+"""From a user's clips to a style that has been checked."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ..motion import Clip, InputError, g1, metrics, rotations
+from ..motion.editing import resampled, resampled_length
+from ..motion.features import FPS
+from ..motion.files import StrPath, sha256_of
+from .style import KEY_FRAMES, MAX_FRAMES, MAX_SPEED, Style
+
+RESERVED_KEYS = ("w", "a", "s", "d", "p")
+"""The viewer steers and pauses with these."""
+
+MAX_DESCRIPTION = 200
+
+STANDING_SPEED = 0.1
+"""m/s. Slower than this, a stretch of a clip counts as standing."""
+
+# Metres: from where a user is told, and from where a clip is refused.
+_BELOW_FLOOR = 0.05, 0.3
+_ABOVE_FLOOR = 0.15, 2.0
+_OFF_HINGES = 0.1, 0.25
+_BEYOND_LIMITS = 0.05  # rad
+
+_FRAME_FIELDS = ("positions", "rotations", "headings", "track")
+
+
+@dataclass(frozen=True)
+class Authored:
+    style: Style
+    notes: tuple[str, ...]
+    """What was measured or looks doubtful, each a line for the user."""
+
+
+def author_style(
+    name: str,
+    sources: Sequence[Clip | Style],
+    *,
+    speed: float | None = None,
+    durations: Sequence[int] | None = None,
+    heading_correction: float | Literal["travel"] = 0.0,
+    key: str | None = None,
+    description: str | None = None,
+    source_sha256: Sequence[str] = (),
+) -> Authored:
+    """A style whose key poses are the frames of G1 clips, or of other styles.
+
+    What is not given is taken from the first source if that is a style. Otherwise the speed is
+    measured. `heading_correction` is radians to add to the way each frame faces; with `"travel"`,
+    each source counts as facing the way it goes.
+    """
+    if not sources:
+        raise InputError("A style needs at least one clip.")
+    if heading_correction != "travel" and not math.isfinite(heading_correction):
+        raise InputError(f"A heading correction must be finite, not {heading_correction}.")
+    frames = sum(len(s) if isinstance(s, Style) else resampled_length(s, FPS) for s in sources)
+    if frames > MAX_FRAMES:
+        raise InputError(
+            f"A style holds at most {MAX_FRAMES:,} frames at {FPS} FPS, not {frames:,}. "
+            "Choose a range with --frames."
+        )
+
+    parts, notes = [], []
+    for number, source in enumerate(sources, 1):
+        label = f"clip {number}" if len(sources) > 1 else "the clip"
+        part = source if isinstance(source, Style) else _key_poses(source, label, notes)
+        if heading_correction == "travel":
+            part = _facing_travel(part, label, notes)
+        elif heading_correction:
+            part = replace(part, headings=part.headings + heading_correction)
+        elif part is not source and abs(degrees := math.degrees(_travel(part) or 0)) > 45:
+            notes.append(
+                f"{label} travels {degrees:.0f}° from the way its pelvis faces; "
+                "--heading-correction travel makes that its forward"
+            )
+        parts.append(part)
+    if speed is None and isinstance(sources[0], Clip):
+        speed = _measured_speed(parts, notes)
+
+    given = {"speed": speed, "durations": durations, "key": key, "description": description}
+    settings = {field: value for field, value in given.items() if value is not None}
+    style = replace(_joined(parts), name=name, source_sha256=tuple(source_sha256), **settings)
+    _check_for_viewer(style)
+    return Authored(style, tuple(notes))
+
+
+def _joined(parts: list[Style]) -> Style:
+    """The frames of all, with the settings of the first."""
+    offsets = np.cumsum([0, *map(len, parts)]).tolist()
+    starts = tuple(offsets[n] + start for n, part in enumerate(parts) for start in part.clip_starts)
+    arrays = {field: np.concatenate([getattr(p, field) for p in parts]) for field in _FRAME_FIELDS}
+    return replace(parts[0], clip_starts=starts, **arrays)
+
+
+def _check_for_viewer(style: Style) -> None:
+    if style.key in RESERVED_KEYS:
+        raise InputError(
+            f"The viewer keeps the keys {', '.join(RESERVED_KEYS)} for itself. "
+            f"Choose another letter or digit than {style.key!r}."
+        )
+    if len(style.description) > MAX_DESCRIPTION or not style.description.isprintable():
+        raise InputError(f"A description is one line of up to {MAX_DESCRIPTION} characters.")
+
+
+def trimmed_style(style: Style, start: int | None, end: int | None) -> Style:
+    """Frames `start` up to but not including `end`."""
+    frames = range(len(style))[start:end]
+    if not frames or max(abs(start or 0), abs(end or 0)) > len(style):
+        raise InputError(
+            f"The range of frames is empty or outside {style.name!r}, which has {len(style)}."
+        )
+    starts = (0, *(first - frames[0] for first in style.clip_starts if first in frames[1:]))
+    arrays = {field: getattr(style, field)[start:end] for field in _FRAME_FIELDS}
+    return replace(style, clip_starts=starts, **arrays)
+
+
+def source_hash(path: StrPath) -> str:
+    """A file's SHA-256; of a folder, that of its files' hashes in the order of their names."""
+    if not Path(path).is_dir():
+        return sha256_of(path)
+    hashes = (sha256_of(file) for file in sorted(Path(path).iterdir()) if file.is_file())
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()
+
+
+def _key_poses(clip: Clip, label: str, notes: list[str]) -> Style:
+    """The clip at 30 FPS as the robot can take it, starting at the origin and facing +Z."""
+    if not clip.skeleton.matches(g1.SKELETON):
+        raise InputError(
+            f"A style is made from G1 motion, and {label} has the skeleton "
+            f"{clip.skeleton.name!r:.60} with {len(clip.skeleton)} joints. "
+            "Retarget it to the G1 first."
+        )
+    if not math.isclose(clip.fps, FPS, rel_tol=1e-4):
+        notes.append(f"{label} is resampled from {clip.fps:g} to {FPS} FPS")
+        clip = resampled(clip, FPS)
+    if len(clip) < KEY_FRAMES:
+        raise InputError(
+            f"A style needs at least {KEY_FRAMES} frames at {FPS} FPS, and {label} has {len(clip)}."
+        )
+    qpos = clip.qpos()
+    positions = g1.forward_kinematics(qpos)[0]
+    lowest = positions[..., 1].min(-1)
+    moved = np.linalg.norm(positions - clip.positions(), axis=-1).max(-1)
+    for distances, (told, refused), finding, advice in (
+        (-lowest, _BELOW_FLOOR, "goes {} below the floor", "Check --unit and --up."),
+        (lowest, _ABOVE_FLOOR, "rises {} off the floor", "Check --unit and --up."),
+        (
+            moved,
+            _OFF_HINGES,
+            "has a joint {} from where the G1's hinges put it",
+            "Retarget it to the G1.",
+        ),
+    ):
+        frame = int(distances.argmax())
+        message = f"{label} {finding.format(f'{distances[frame]:.2f} m')}, {frame / FPS:.2f} s in"
+        if distances[frame] > refused:
+            raise InputError(f"No style can be made: {message}. {advice}")
+        if distances[frame] > told:
+            notes.append(f"{message}; --frames can leave that part out")
+    beyond = metrics.limit_excess(qpos).max(axis=0)
+    if beyond.max() > _BEYOND_LIMITS:
+        hinge = g1.HINGE_NAMES[beyond.argmax()]
+        notes.append(f"{label} takes {hinge} {beyond.max():.2f} rad beyond its limit")
+    return Style.from_qpos("part", [g1.placed(qpos, (0.0, 0.0), 0.0)], speed=0.0)
+
+
+def _strides(part: Style) -> tuple[np.ndarray, np.ndarray]:
+    """Ground velocities [N, 2] over about a second, which evens out the sway of the steps, and
+    the headings [N] halfway through each. Stretches of standing are left out."""
+    velocities, headings = [], []
+    for start, end in zip(part.clip_starts, [*part.clip_starts[1:], len(part)], strict=True):
+        track, span = part.track[start:end].astype(np.float64), min(FPS, end - start - 1)
+        velocities.append((track[span:] - track[:-span]) * FPS / span)
+        headings.append(part.headings[start + span // 2 :][: len(track) - span])
+    moving = np.hypot(*np.concatenate(velocities).T) > STANDING_SPEED
+    return np.concatenate(velocities)[moving], np.concatenate(headings)[moving]
+
+
+def _travel(part: Style) -> float | None:
+    """The angle from the way it faces to the way it goes, unless it stays in one place."""
+    velocities, headings = _strides(part)
+    sideways, forward = rotations.turn_ground(velocities, -headings).sum(axis=0)
+    return math.atan2(sideways, forward) if len(velocities) else None
+
+
+def _facing_travel(part: Style, label: str, notes: list[str]) -> Style:
+    if (travel := _travel(part)) is None:
+        raise InputError(f"There is no way of travel to face: {label} stays in one place.")
+    notes.append(f"the headings of {label} are corrected by {math.degrees(travel):.0f}°")
+    return replace(part, headings=part.headings + travel)
+
+
+def _measured_speed(parts: list[Style], notes: list[str]) -> float:
+    speeds = np.hypot(*np.concatenate([_strides(part)[0] for part in parts]).T)
+    if len(speeds) == 0:
+        notes.append("the speed is measured as 0, so the style stands still (--speed overrides)")
+        return 0.0
+    speed = round(float(speeds.mean()), 2)
+    if speed > MAX_SPEED:
+        raise InputError(
+            f"The motion travels at {speed:g} m/s, and a style at most at {MAX_SPEED:g}. "
+            "Check --source-fps and --unit, or give --speed."
+        )
+    notes.append(f"the speed is measured as {speed:g} m/s (--speed overrides)")
+    return speed
