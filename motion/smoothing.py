@@ -99,7 +99,7 @@ def refine(
         return signal.copy()
 
     middles = np.arange(frames) if loop else np.arange(1, frames - 1)
-    identity = sparse.eye_array(frames, format="csr")
+    identity = sparse.csr_array(sparse.eye_array(frames))
     second = (
         identity[(middles - 1) % frames] - 2 * identity[middles] + identity[(middles + 1) % frames]
     )
