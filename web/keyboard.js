@@ -1,0 +1,109 @@
+/** The keys. They go by their place on the keyboard, so that WASD is a cross in every layout. */
+
+import { IDLE } from "./wire.js";
+
+/** @import { Style } from "./api.js" */
+/** @import { Stick } from "./steering.js" */
+
+/**
+ * @typedef {Style & {code: string}} KeyedStyle `code` is empty when the digits have run out.
+ *
+ * @typedef {object} Listener
+ * @property {(move: Stick, face: Stick) => void} held
+ * @property {(name: string) => void} style
+ * @property {() => void} pause
+ * @property {() => void} reset
+ */
+
+const MOVE = ["KeyW", "KeyA", "KeyS", "KeyD"];
+const FACE = ["ArrowUp", "ArrowLeft", "ArrowDown", "ArrowRight"];
+const PAUSE = ["Space", "KeyP"];
+const RESET = "Backspace";
+const AUTOMATIC_STYLES = [IDLE, "walk_left", "walk_right"];
+
+/**
+ * The styles that a visitor can choose, the plain walk first. One whose key is missing or taken
+ * gets a digit.
+ * @param {Style[]} styles
+ * @returns {KeyedStyle[]}
+ */
+export function keyedStyles(styles) {
+  const taken = new Set([...MOVE, ...PAUSE]);
+  /** @param {string} key */
+  const claim = (key) => {
+    const code = /\d/.test(key) ? `Digit${key}` : `Key${key.toUpperCase()}`;
+    if (!key || taken.has(code)) return "";
+    taken.add(code);
+    return code;
+  };
+  const keyed = styles
+    .filter(({ name }) => !AUTOMATIC_STYLES.includes(name))
+    .sort((a, b) => Number(b.name === "walk") - Number(a.name === "walk"))
+    .map((style) => ({ ...style, code: claim(style.key ?? "") }));
+  for (const style of keyed) {
+    for (const digit of "1234567890") style.code ||= claim(digit);
+  }
+  return keyed;
+}
+
+export class Keyboard {
+  /** @type {KeyedStyle[]} */
+  styles = [];
+  /** @type {Set<string>} The codes of the direction keys that are down. */
+  down = new Set();
+
+  #listener;
+
+  /** @param {Listener} listener */
+  constructor(listener) {
+    this.#listener = listener;
+    addEventListener("keydown", (event) => this.#press(event));
+    addEventListener("keyup", ({ code }) => this.down.delete(code) && this.#report());
+    // After each of these, a key can come up without the page hearing of it.
+    for (const type of ["blur", "visibilitychange", "contextmenu"]) {
+      addEventListener(type, (event) => event.defaultPrevented || this.#releaseAll());
+    }
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    const { code, target } = event;
+    if (event.metaKey) return this.#releaseAll(); // macOS swallows key-ups while it is down
+    if (event.ctrlKey || event.altKey || target instanceof HTMLInputElement) return;
+    if (code === "Space" && target instanceof HTMLButtonElement) return;
+
+    const style = code && this.styles.find((style) => style.code === code);
+    if (MOVE.includes(code) || FACE.includes(code)) {
+      if (!this.down.has(code)) {
+        this.down.add(code);
+        this.#report();
+      }
+    } else if (PAUSE.includes(code)) {
+      if (!event.repeat) this.#listener.pause();
+    } else if (code === RESET) {
+      if (!event.repeat) this.#listener.reset();
+    } else if (style) {
+      this.#listener.style(style.name);
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+
+  #releaseAll() {
+    this.down.clear();
+    this.#report();
+  }
+
+  #report() {
+    /**
+     * @param {string[]} codes
+     * @returns {Stick}
+     */
+    const stick = (codes) => {
+      const [up, left, down, right] = codes.map((code) => Number(this.down.has(code)));
+      return [right - left, up - down];
+    };
+    this.#listener.held(stick(MOVE), stick(FACE));
+  }
+}

@@ -1,0 +1,54 @@
+/** Draws robots: one draw call for each part of the body, however many robots there are. */
+
+import { FootShades } from "./floor.js";
+import { DynamicDrawUsage, Group, InstancedMesh } from "./vendor/three.min.js";
+
+/** @import { Part } from "./body.js" */
+/** @import { Qpos } from "./qpos.js" */
+/** @import { Skeleton } from "./skeleton.js" */
+
+const ANKLES = ["left_ankle_roll_skel", "right_ankle_roll_skel"];
+
+export class Robots extends Group {
+  #skeleton;
+  #meshes;
+  #ankles;
+  #shades;
+
+  /**
+   * @param {Skeleton} skeleton
+   * @param {Part[]} parts
+   * @param {number} capacity The most robots that will be shown.
+   */
+  constructor(skeleton, parts, capacity) {
+    super();
+    this.#skeleton = skeleton;
+    this.#ankles = ANKLES.map((name) => skeleton.names.indexOf(name));
+    this.#shades = new FootShades(ANKLES.length * capacity);
+    this.add(this.#shades);
+    this.#meshes = parts.map(({ joint, geometry, material }) => {
+      if (!skeleton.names.includes(joint)) throw new Error(`The skeleton has no joint ${joint}.`);
+      const mesh = new InstancedMesh(geometry, material, capacity);
+      mesh.instanceMatrix.setUsage(DynamicDrawUsage);
+      mesh.castShadow = mesh.receiveShadow = true;
+      mesh.frustumCulled = false; // its bounds would be those of the first pose
+      this.add(mesh);
+      return { mesh, joint: skeleton.names.indexOf(joint) };
+    });
+  }
+
+  /** @param {Qpos[]} poses */
+  show(poses) {
+    poses.forEach((qpos, robot) => {
+      const world = this.#skeleton.pose(qpos);
+      for (const { mesh, joint } of this.#meshes) mesh.setMatrixAt(robot, world[joint]);
+      this.#ankles.forEach((joint, side) => this.#shades.place(2 * robot + side, world[joint]));
+    });
+    this.#shades.count = ANKLES.length * poses.length;
+    this.#shades.instanceMatrix.needsUpdate = true;
+    for (const { mesh } of this.#meshes) {
+      mesh.count = poses.length;
+      mesh.instanceMatrix.needsUpdate = true;
+    }
+  }
+}
