@@ -27,19 +27,24 @@ class Anatomy:
     legs: list[int]
     """Every joint of the legs and feet."""
     trunk: list[int]
-    left: list[int]
-    right: list[int]
 
     def directions(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Unit vectors [..., 3] up the legs and up the trunk, from positions [..., J, 3]."""
         hips = positions[..., self.hips, :]
-        legs = hips - positions[..., self.legs, :].mean(-2)
-        trunk = positions[..., self.trunk, :].mean(-2) - hips
+        legs, trunk = hips - _middle(positions, self.legs), _middle(positions, self.trunk) - hips
         return rotations.normalize(legs), rotations.normalize(trunk)
 
     def long_axis(self, positions: np.ndarray) -> np.ndarray:
         """The vector [..., 3] from the middle of the legs to the middle of the trunk."""
-        return positions[..., self.trunk, :].mean(-2) - positions[..., self.legs, :].mean(-2)
+        return _middle(positions, self.trunk) - _middle(positions, self.legs)
+
+    def leftward(self, skeleton: Skeleton, positions: np.ndarray) -> np.ndarray:
+        """The vector [3] from the right leg to the left, or zero if the names give no sides."""
+        left, right = (
+            next((j for j in self.legs if side.search(skeleton.joint_names[j])), None)
+            for side in (_LEFT, _RIGHT)
+        )
+        return np.zeros(3) if left is None or right is None else positions[left] - positions[right]
 
     def height(self, skeleton: Skeleton) -> float:
         """How tall an adult with these legs stands, in the skeleton's unit, whatever the pose."""
@@ -60,8 +65,7 @@ def find_anatomy(skeleton: Skeleton) -> Anatomy | None:
         legs, trunk = _by_shape(skeleton, parents)
     if not (legs and trunk):
         return None
-    left, right = ([j for j in legs if side.search(names[j])] for side in (_LEFT, _RIGHT))
-    return Anatomy(common_ancestor(parents, legs + trunk), legs, trunk, left, right)
+    return Anatomy(common_ancestor(parents, legs + trunk), legs, trunk)
 
 
 def common_ancestor(parents: list[int], joints: list[int]) -> int:
@@ -79,14 +83,18 @@ def common_ancestor(parents: list[int], joints: list[int]) -> int:
 def sampled_positions(clip: Clip, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The rest pose [J, 3], and world positions [N, J, 3] of up to `count` evenly spaced frames."""
     frames = slice(None, None, -(-len(clip) // count))
-    local = rotations.xyzw_to_matrix(clip.local_rotation_xyzw[frames])
-    local = np.concatenate([local, np.broadcast_to(np.eye(3), local[:1].shape)])
+    rest = np.zeros((1, len(clip.skeleton), 4)) + rotations.IDENTITY_XYZW
+    local = rotations.xyzw_to_matrix(np.concatenate([clip.local_rotation_xyzw[frames], rest]))
     root = np.concatenate([clip.root_translation[frames], np.zeros((1, 3))])
     moved = clip.local_translation
     if moved is not None:
         moved = np.concatenate([moved[frames], clip.skeleton.offsets[None]])
     positions = clip.skeleton.forward_kinematics(root, local, moved)[0]
     return positions[-1], positions[:-1]
+
+
+def _middle(positions: np.ndarray, joints: list[int]) -> np.ndarray:
+    return np.full(len(joints), 1 / len(joints)) @ positions.take(joints, -2)
 
 
 def _with_descendants(parents: list[int], joints: set[int]) -> list[int]:

@@ -47,7 +47,8 @@ class Clip:
         array = np.asarray(getattr(self, field), dtype)
         if array.shape != shape:
             raise InputError(f"{field} must have shape {list(shape)}, not {list(array.shape)}.")
-        if not np.isfinite(array).all():
+        # One pass without a temporary array settles all but the doubtful cases.
+        if not np.isfinite(np.vdot(array, array)) and not np.isfinite(array).all():
             frame = np.argwhere(~np.isfinite(array))[0, 0]
             raise InputError(f"{field} has NaN or infinity in frame {frame}.")
         object.__setattr__(self, field, array)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from . import g1, rotations
-from .anatomy import Anatomy, find_anatomy, sampled_positions
+from .anatomy import find_anatomy, sampled_positions
 from .clip import Clip
 from .errors import InputError
 from .skeleton import Skeleton
@@ -88,6 +88,21 @@ def rotated(clip: Clip, xyzw: np.ndarray) -> Clip:
     return replace(clip, root_translation=root, local_rotation_xyzw=local)
 
 
+def reoriented(clip: Clip, xyzw: np.ndarray) -> Clip:
+    """The whole motion and its rest pose in other axes."""
+    turn = np.eye(4)
+    turn[:3, :3] = matrix = rotations.xyzw_to_matrix(xyzw).T
+    moved, ends, local = clip.local_translation, clip.bone_ends, clip.local_rotation_xyzw
+    return replace(
+        clip,
+        skeleton=replace(clip.skeleton, offsets=clip.skeleton.offsets @ matrix),
+        root_translation=clip.root_translation @ matrix,
+        local_rotation_xyzw=(local.reshape(-1, 4) @ turn).reshape(local.shape),
+        local_translation=None if moved is None else moved @ matrix,
+        bone_ends=None if ends is None else ends @ matrix,
+    )
+
+
 def reordered(clip: Clip, order: Sequence[int]) -> Clip:
     """The same joints in another order, which must also put parents before children."""
     skeleton, order = clip.skeleton, list(order)
@@ -160,15 +175,13 @@ def with_upright_rest(clip: Clip) -> Clip:
         best = np.argmax(straight * np.hypot.reduce(body.long_axis(frames), -1))
         local = clip.local_rotation_xyzw[best * -(-len(clip) // 256)]
         rest, pose = frames[best], world_xyzw(clip.skeleton, local)
-    return rebased(clip, rotations.multiply_xyzw(_standing_up(body, rest), pose))
+    stand = _standing_up(body.long_axis(rest), body.leftward(clip.skeleton, rest))
+    return rebased(clip, rotations.multiply_xyzw(stand, pose))
 
 
-def _standing_up(body: Anatomy, positions: np.ndarray) -> np.ndarray:
-    """The rotation [4] that puts a pose's long axis on +Y and its left on +X."""
-    up = rotations.normalize(body.long_axis(positions))
-    left = np.zeros(3)
-    if body.left and body.right:
-        left = positions[body.left[0]] - positions[body.right[0]]
+def _standing_up(up: np.ndarray, left: np.ndarray) -> np.ndarray:
+    """The rotation [4] that puts `up` on +Y, and `left` as near +X as it can."""
+    up = rotations.normalize(up)
     if np.linalg.norm(rotations.cross(left, up)) < 1e-6:
         left = np.eye(3)[0 if abs(up[0]) < 0.9 else 2]
     forward = rotations.normalize(rotations.cross(left, up))

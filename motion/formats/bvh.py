@@ -6,6 +6,7 @@ the order listed, the first outermost.
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -27,6 +28,7 @@ _CHANNELS = {
     for axis in "xyz"
     for kind in ("position", "rotation", "scale")
 }
+_COMMENTS = ("#", "//")
 _BRACE = re.compile("([{}])")
 _TIMING = re.compile(r"frame(s|\s*time)\s*[:=\s]\s*([^\s:=]+)", re.IGNORECASE)
 # BVH has no field for a unit, and programs refuse comments. Our files spell the root's offset,
@@ -49,37 +51,42 @@ class _Header:
 
     def __init__(self, text: bytes) -> None:
         self.joints: list[_Joint] = []
-        self.width = 0
+        self.width = self.end = 0
         self.unit: float | None = None
         self._open: list[int | None] = []  # None stands for an End Site
         self._pending: list[int | None] = []  # declared, and waiting for its brace
+        lines = numbered_lines(text)
+        self._read_hierarchy(lines)
+
         timing: dict[str, float] = {}
-        in_motion = False
-        for line, content, self.end in numbered_lines(text):  # noqa: B020
-            if content.startswith(("#", "//")):
+        for line, content, end in lines:
+            found = _TIMING.findall(content[:200])
+            if not found and "e" in timing:
+                break
+            if not found and not content.startswith(_COMMENTS):
+                raise FormatError(f"line {line} should give 'Frames:' or 'Frame Time:'.")
+            timing |= {key[-1].lower(): number(value, line) for key, value in found}
+            self.end = end
+        if "e" not in timing:
+            raise FormatError("it ends without a 'Frame Time:' line.")
+        self.declared_frames, self.frame_time = timing.get("s"), timing["e"]
+
+    def _read_hierarchy(self, lines: Iterator[tuple[int, str, int]]) -> None:
+        for line, content, _ in lines:
+            if content == "{" and self._pending:
+                self._open.append(self._pending.pop())
+            elif content[0] in "#/" and content.startswith(_COMMENTS):
                 continue
-            if not in_motion and content[:6].upper() == "MOTION" and self.joints:
+            elif content[0] in "Mm" and content.upper() in ("MOTION", "MOTION:") and self.joints:
                 if self._open or self._pending:
                     raise FormatError(f"line {line}: MOTION begins before every {{ is closed.")
-                in_motion, content = True, content[6:]
-            if in_motion:
-                found = _TIMING.findall(content)
-                if content and not found:
-                    raise FormatError(f"line {line} should give 'Frames:' or 'Frame Time:'.")
-                timing |= {key[-1].lower(): number(value, line) for key, value in found}
-                if "e" in timing and ("s" in timing or not _TIMING.match(self._next(text))):
-                    self.declared_frames, self.frame_time = timing.get("s"), timing["e"]
-                    return
-            elif "{" in content or "}" in content:
+                return
+            elif len(content) > 1 and ("{" in content or "}" in content):
                 for part in _BRACE.split(content):
                     self._statement(part.split(), line)
             else:
                 self._statement(content.split(), line)
-        missing = "'Frame Time:'" if in_motion else "MOTION" if self.joints else "ROOT"
-        raise FormatError(f"it ends without a {missing} line.")
-
-    def _next(self, text: bytes) -> str:
-        return text[self.end : self.end + 200].decode(errors="replace").lstrip()
+        raise FormatError(f"it ends without a {'MOTION' if self.joints else 'ROOT'} line.")
 
     def _statement(self, words: list[str], line: int) -> None:
         while words:
@@ -193,17 +200,11 @@ def _rate(frame_time: float) -> float:
 
 def _frames(text: bytes, header: _Header) -> tuple[np.ndarray, np.ndarray]:
     """Local rotations [F, J, 4], and the position channels [F, P] in the joints' order."""
-    by_order: dict[str, tuple[list[int], list[list[int]]]] = {}
-    for index, joint in enumerate(header.joints):
-        turns = joint.columns.get("r", {})
-        order = "".join(turns) + "".join(axis for axis in "XYZ" if axis not in turns)
-        members, columns = by_order.setdefault(order, ([], []))
-        members.append(index)
-        columns.append([turns.get(axis, -1) for axis in order])
-    groups = [
-        (order, np.array(members), np.array(columns).T, np.array(columns).T[..., None] >= 0)
-        for order, (members, columns) in by_order.items()
-    ]
+    turns = [joint.columns.get("r", {}) for joint in header.joints]
+    orders = tuple("".join(each | dict.fromkeys("XYZ")) for each in turns)
+    # An axis that has no channel is read from any column, and multiplied by zero.
+    by_axis = np.array([[each.get(axis, -1) for each in turns] for axis in "XYZ"])
+    to_radians = (by_axis >= 0) * (np.pi / 180)
     moved = [column for joint in header.joints for column in joint.columns.get("p", {}).values()]
 
     most = check_row_count(text, len(header.joints), header.end)
@@ -213,9 +214,9 @@ def _frames(text: bytes, header: _Header) -> tuple[np.ndarray, np.ndarray]:
     for rows in row_blocks(text, header.width, start=header.end):
         block = slice(count, count := count + len(rows))
         positions[block] = rows[:, moved]
-        for order, members, columns, present in groups:
-            angles = rows.T[columns] * (present * (np.pi / 180))
-            local[block, members] = euler_to_xyzw(angles.transpose(1, 2, 0), order).swapaxes(0, 1)
+        angles = rows.take(by_axis, 1)
+        angles *= to_radians
+        euler_to_xyzw(angles.swapaxes(1, 2), orders, out=local[block])
     return local[:count], positions[:count]
 
 
@@ -257,7 +258,7 @@ def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
             rows[:, column] = rig.translation_track(clip, joint) / unit
             column += 1
         xyzw = rotations.normalize(clip.local_rotation_xyzw[:, joint])
-        rows[:, column] = np.degrees(euler_curves(xyzw, _ORDER))
+        rows[:, column] = np.degrees(euler_curves(xyzw, _ORDER))[:, list(map("XYZ".index, _ORDER))]
         column += 1
     rows = rows.round(digits, out=rows).reshape(len(clip), -1)
     write_rows(file, rows, " ".join([f"%.{digits}f"] * rows.shape[1]))

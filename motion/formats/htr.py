@@ -113,7 +113,7 @@ def read(text: bytes, reading: Reading) -> Clip:
         fps = reading.assumed_fps(30, "the usual rate")
 
     def rotation(xyz: np.ndarray) -> np.ndarray:
-        return euler_to_xyzw(xyz[..., ["XYZ".index(axis) for axis in order]] * to_radians, order)
+        return euler_to_xyzw(xyz * to_radians, order)
 
     names, parents = _hierarchy(sections)
     base = _base_pose(sections, names)
@@ -224,7 +224,7 @@ def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
     offsets = np.concatenate([[[0, height, 0]], clip.skeleton.offsets[1:]])
 
     def degrees(xyzw: np.ndarray) -> np.ndarray:
-        return np.degrees(euler_curves(rotations.normalize(xyzw), _ORDER))[..., ::-1]
+        return np.degrees(euler_curves(rotations.normalize(xyzw), _ORDER))
 
     base = np.column_stack(
         [offsets / unit, degrees(base_xyzw[None])[0], np.hypot.reduce(bones, -1) / unit]

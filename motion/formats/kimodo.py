@@ -1,4 +1,4 @@
-"""Kimodo's NPZ: world positions and rotation matrices, with the skeleton told by its joint count."""
+"""Kimodo's NPZ: world positions and rotation matrices. The joint count tells the skeleton."""
 
 from dataclasses import replace
 from typing import Any, BinaryIO

@@ -25,7 +25,7 @@ def known_scale(skeleton: Skeleton) -> tuple[str, float] | None:
 
 
 def recognised(clip: Clip, reading: Reading) -> Clip:
-    """The clip on a named skeleton if it has that one's bones, in any order and beneath any roots."""
+    """The clip on the named skeleton whose bones it has, in any order and beneath any roots."""
     if SKELETONS.get(clip.skeleton.name) is clip.skeleton:
         return clip
     for known, joints in _candidates(clip.skeleton):

@@ -7,13 +7,14 @@ import numpy as np
 from .. import rotations
 from ..anatomy import Anatomy, find_anatomy, sampled_positions
 from ..clip import Clip
-from ..editing import rebased, rotated, scaled
+from ..editing import reoriented, rotated, scaled
 from ..errors import FormatError
 from .known import known_scale
 from .options import UNITS, Reading
 
 _AXES = ("y", "z", "x", "-y", "-z", "-x")
 _DIRECTIONS = np.concatenate([np.eye(3)[[1, 2, 0]], -np.eye(3)[[1, 2, 0]]])
+_USUAL = np.array([1, 1, 0.5, 0.5, 0.5, 0.5])
 _TO_Y_UP = rotations.axis_angle_to_xyzw(
     np.pi / 2 * np.array([[0, 0, 0], [-1, 0, 0], [0, 0, 1], [2, 0, 0], [1, 0, 0], [0, 0, -1]])
 )
@@ -38,7 +39,7 @@ def placed(
     """A clip in a file's own unit and axes, in ours. `unit` and `up` are what the file states."""
     body = find_anatomy(clip.skeleton)
     up = reading.option("up") or up
-    rest, frames = sampled_positions(clip, 16)
+    rest, frames = sampled_positions(clip, 8)
     height = body.height(clip.skeleton) if body else 0
     height = height or float(max(np.ptp(rest, axis=0).max(), np.ptp(frames[0], axis=0).max()))
 
@@ -52,11 +53,12 @@ def placed(
     axis = _AXES.index(up or _infer_up(body, rest, frames, height, reading))
 
     clip = scaled(clip, unit)
-    if axis:
-        clip = rotated(clip, _TO_Y_UP[axis])
-        if body is None or rotations.normalize(body.long_axis(rest)) @ _DIRECTIONS[axis] > 0.7:
-            clip = rebased(clip, np.tile(_TO_Y_UP[axis], (len(clip.skeleton), 1)))
-    return clip
+    if axis == 0:
+        return clip
+    # Many files that move with Z up have a rest pose with Y up, which must stay as it is.
+    if body and rotations.normalize(body.long_axis(rest)) @ _DIRECTIONS[axis] < 0.7:
+        return rotated(clip, _TO_Y_UP[axis])
+    return reoriented(clip, _TO_Y_UP[axis])
 
 
 def _infer_unit(clip: Clip, height: float, body: Anatomy | None, reading: Reading) -> float:
@@ -93,10 +95,9 @@ def _infer_up(
     # A figure that lies down has its long axis against it, and the floor and the rest pose for it.
     standing = np.maximum(rotations.normalize(body.long_axis(frames)) @ _DIRECTIONS.T, 0) ** 2
     resting = rotations.normalize(body.long_axis(rest)) @ _DIRECTIONS.T > 0.8
-    lowest = (frames @ _DIRECTIONS.T).min(1) / height
-    on_floor = (np.abs(lowest) < 0.08).mean(0) * (lowest.min(0) > -0.15)
-    usual = np.array([1, 1, 0.5, 0.5, 0.5, 0.5])
-    scores = usual * (2 * standing.mean(0) + 1.5 * on_floor) + resting
+    lowest = (_DIRECTIONS @ frames.mT).min(2) / height
+    on_floor = (np.abs(lowest) < 0.08) & (lowest.min(0) > -0.15)
+    scores = _USUAL * (2 * standing + 1.5 * on_floor).sum(0) / len(frames) + resting
     best, second = np.argsort(-scores)[:2]
     if scores[best] - scores[second] < 0.4:
         raise FormatError(

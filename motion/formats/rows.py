@@ -1,5 +1,6 @@
 """Rows of numbers in text. Damage is refused by line."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,12 +11,14 @@ import numpy as np
 from ..editing import frame_blocks
 from ..errors import FormatError
 from . import limits
-from .decimals import parse_plain
+from .decimals import parse_decimals
 
 _BLOCK_BYTES = 2**16
 _MAX_LINE_BYTES = 2**24
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
-_COMMENT = re.compile(rb"(?:#|//).*")
+_LONG_DIGITS = re.compile(rb"\.\d{15}")
+_COMMENT = re.compile(rb"(?<![^\s])(?:#(?![A-Z/0]+[!?]?\s)|//).*")
+"""Neither 1.#INF nor a spreadsheet's #N/A begins one."""
 
 
 def is_number(word: str) -> bool:
@@ -24,12 +27,15 @@ def is_number(word: str) -> bool:
 
 def number(word: str, line: int) -> float:
     """One number, with a decimal point or comma."""
-    if not is_number(word):
-        raise FormatError(f"line {line} has {word[:30]!r} where a number belongs.")
-    value = float(word.replace(",", "."))
-    if abs(value) > limits.MAX_MAGNITUDE:
+    try:
+        value = float(word.replace(",", ".").replace("_", "?"))
+    except ValueError:
+        value = math.nan
+    if abs(value) <= limits.MAX_MAGNITUDE:
+        return value
+    if is_number(word):
         raise FormatError(f"line {line} has {word[:30]}, which is too large to be motion.")
-    return value
+    raise FormatError(f"line {line} has {word[:30]!r} where a number belongs.")
 
 
 def line_number(text: bytes, offset: int) -> int:
@@ -38,12 +44,27 @@ def line_number(text: bytes, offset: int) -> int:
 
 def numbered_lines(text: bytes, start: int = 0, line: int = 1) -> Iterator[tuple[int, str, int]]:
     """The number, text and end offset of each line from `start` on that is not blank."""
-    for match in re.compile(rb"\S[^\n]*").finditer(text, start):
-        line += text.count(b"\n", start, match.start())
-        start = match.end()
-        if start - match.start() > _MAX_LINE_BYTES:
+    for at, block in _blocks(text, start, len(text), 2048):
+        if block.isspace():
+            line += block.count(b"\n")
+            continue
+        for raw in block.split(b"\n"):
+            at += len(raw) + 1
+            if content := raw.strip():
+                yield line, content.decode("utf-8", "replace"), at - 1
+            line += 1
+        line -= 1
+
+
+def _blocks(text: bytes, start: int, end: int, size: int) -> Iterator[tuple[int, bytes]]:
+    """Pieces of whole lines, each with its offset."""
+    while start < end:
+        stop = text.find(b"\n", min(start + size, end), end) + 1 or end
+        if stop - start > _MAX_LINE_BYTES:
+            line = line_number(text, start + size)
             raise FormatError(f"line {line} is longer than {_MAX_LINE_BYTES >> 20} MiB.")
-        yield line, match[0].decode(errors="replace").strip(), start
+        yield start, text[start:stop]
+        start = stop
 
 
 def row_blocks(
@@ -53,22 +74,15 @@ def row_blocks(
 
     Blank lines and comments are skipped. Decimal commas are read where there is no point.
     """
-    end = len(text) if end is None else end
-    while start < end:
-        stop = text.find(b"\n", min(start + _BLOCK_BYTES, end), end) + 1 or end
-        if stop - start > _MAX_LINE_BYTES:
-            line = line_number(text, start + _BLOCK_BYTES)
-            raise FormatError(f"line {line} is longer than {_MAX_LINE_BYTES >> 20} MiB.")
-        block = text[start:stop]
+    for at, block in _blocks(text, start, len(text) if end is None else end, _BLOCK_BYTES):
         if b"#" in block or b"/" in block:
-            block = _COMMENT.sub(rb"", block) if b".#" not in block else block
+            block = _COMMENT.sub(b"", block)
         if b"," in block and b"." not in block:
             block = block.replace(b",", b".")
         rows = _parse(block, width)
         if rows is None:
-            raise _first_fault(block, width, line_number(text, start))
+            raise _first_fault(block, width, line_number(text, at))
         yield rows
-        start = stop
 
 
 def read_rows(
@@ -84,8 +98,7 @@ def check_row_count(text: bytes, joints: int, start: int = 0, end: int | None = 
     chars = np.frombuffer(text, np.uint8)[start:end]
     rows = 1
     for at in range(0, len(chars), 2**18):
-        block = chars[at : at + 2**18 + 1]
-        rows += np.count_nonzero(block[:-1] == ord("\n"))
+        rows += np.count_nonzero(chars[at : at + 2**18] == ord("\n"))
     if rows > limits.MAX_FRAMES or rows * joints > limits.MAX_JOINT_FRAMES:
         rows = 0
         for _ in re.compile(rb"[-.\d][^\n]*").finditer(text, start, start + len(chars)):
@@ -99,9 +112,8 @@ def check_row_count(text: bytes, joints: int, start: int = 0, end: int | None = 
 
 def _parse(block: bytes, width: int) -> np.ndarray | None:
     rows = None
-    # A glance at the start spares text in scientific notation the attempt.
-    if block.count(b"e", 0, 2048) < 12 and (plain := parse_plain(block)):
-        values, counts = plain
+    if not _LONG_DIGITS.search(block, 0, 256) and (parsed := parse_decimals(block)):
+        values, counts = parsed
         if ((counts == width) | (counts == 0)).all():
             rows = values.reshape(-1, width)
     elif block.isascii():
@@ -109,7 +121,10 @@ def _parse(block: bytes, width: int) -> np.ndarray | None:
             rows = np.loadtxt(block.decode().split("\n"), comments=None, ndmin=2)
     if rows is None or rows.shape[1] != width:
         return None
-    return rows if np.abs(rows).max(initial=0) <= limits.MAX_MAGNITUDE else None
+    sane = (
+        -limits.MAX_MAGNITUDE <= rows.min(initial=0) <= rows.max(initial=0) <= limits.MAX_MAGNITUDE
+    )
+    return rows if sane else None
 
 
 def _first_fault(block: bytes, width: int, first_line: int) -> FormatError:
@@ -122,7 +137,9 @@ def _first_fault(block: bytes, width: int, first_line: int) -> FormatError:
     for line, text, _ in numbered_lines(block, line=first_line):
         if "," in text:
             return FormatError(f"line {line} has commas in its numbers, and others have points.")
-    return FormatError(f"there is a control character among the numbers after line {first_line}.")
+    return FormatError(
+        f"there is an invisible character among the numbers after line {first_line}."
+    )
 
 
 def write_rows(file: BinaryIO, rows: np.ndarray, template: str) -> None:

@@ -92,7 +92,7 @@ def _read_bones_seed(table: Table, names: list[str], reading: Reading) -> Clip:
         raise FormatError("it has BONES-SEED's header without any of the G1's joints.")
     root = table.values[:, [names.index(name.lower()) for name in _BONES_SEED_ROOT]]
     position = root[:, :3] * (reading.unit() or UNITS["cm"])
-    xyzw = euler_to_xyzw(np.radians(root[:, :2:-1]), "ZYX")
+    xyzw = euler_to_xyzw(np.radians(root[:, 3:]), "ZYX")
     angles = spread(np.radians(table.values[:, list(hinges)]), list(hinges.values()))
     fps = table_fps(reading, BONES_SEED_FPS, "BONES-SEED's rate")
     return Clip.from_qpos(np.hstack([position, xyzw[:, [3, 0, 1, 2]], angles]), fps=fps)
@@ -110,7 +110,7 @@ def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
     if dialect == "bones-seed":
         header = ["Frame", *_BONES_SEED_ROOT, *(f"{name}_joint_dof" for name in g1.HINGE_NAMES)]
         file.write(f"{','.join(header)}\n".encode())
-        angles = np.hstack([euler_curves(xyzw, "ZYX")[:, ::-1], rows[:, 7:]])
+        angles = np.hstack([euler_curves(xyzw, "ZYX"), rows[:, 7:]])
         rows = np.column_stack([np.arange(len(rows)), rows[:, :3] * 100, np.degrees(angles)])
         write_rows(file, rows.round(6), "%d" + ",%.6f" * (rows.shape[1] - 1))
         return
