@@ -75,11 +75,13 @@ def play_legs(
 
 
 def measure(clip: Clip, commands: Sequence[Command]) -> Evaluation:
-    """Judge a G1 clip that has five seconds for each command, all with a speed or idle."""
+    """Judge a G1 clip that has five seconds for each command."""
     if len(clip) != LEG_FRAMES * len(commands):
         raise InputError(
             f"{len(commands)} legs take {LEG_FRAMES * len(commands)} frames, not {len(clip)}."
         )
+    if not all(c.is_idle or (c.speed and any(c.move)) for c in commands):
+        raise InputError("Each leg needs a `move` and a `speed`, unless it is idle.")
     qpos, positions = clip.qpos(), clip.positions()
     legs = positions.reshape(len(commands), LEG_FRAMES, -1, 3)
     steady = legs[:, -STEADY_FRAMES:]

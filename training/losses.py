@@ -126,4 +126,4 @@ def _mean(error: Tensor, weights: Tensor, knee: float) -> Tensor:
     """The weighted mean size of an error, rounded off below `knee`."""
     zero = error.new_zeros(()).expand_as(error)
     sizes = functional.smooth_l1_loss(error, zero, reduction="none", beta=knee)
-    return (sizes.reshape(-1, *weights.shape).mean(0) * weights).mean()
+    return (sizes * weights).mean()

@@ -38,7 +38,7 @@ STARTER_ARCHITECTURE = Architecture(
 class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    steps: Annotated[int, Field(ge=1, le=10**8)] = 12_000
+    steps: Annotated[int, Field(ge=1, le=10**8)] = 10_000
     minutes: Annotated[float, Field(gt=0, le=10**6)] | None = None
     """A budget of time, in place of `steps`."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0

@@ -88,7 +88,7 @@ def train(
 
 def _fastest_precision() -> torch.dtype:
     """Half precision, where the CPU has instructions for it."""
-    capabilities = torch.cpu.get_capabilities()
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older PyTorch cannot tell
     if capabilities.get("amx_fp16"):
         return torch.float16
     return torch.bfloat16 if capabilities.get("avx512_bf16") else torch.float32

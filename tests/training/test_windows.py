@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from motionserve.motion import features, g1
+from motionserve.planner import AgentState, Command, planning
+from motionserve.styles import StyleLibrary
+from motionserve.styles.builtin import builtin_styles
+from motionserve.training.procedural import procedural_batches
+from motionserve.training.windows import inbetween_windows, statistics_of, steered_windows
+
+
+@pytest.fixture(scope="module")
+def batches():
+    return procedural_batches(np.random.default_rng(0), 12)
+
+
+def test_the_same_random_state_gives_the_same_windows(batches):
+    again = procedural_batches(np.random.default_rng(0), 12)
+    for ours, theirs in zip(batches, again, strict=True):
+        np.testing.assert_array_equal(ours.qpos, theirs.qpos)
+        np.testing.assert_array_equal(ours.request["poses"], theirs.request["poses"])
+
+
+def test_windows_have_several_lengths_and_start_at_the_origin(batches):
+    assert len({batch.tokens for batch in batches}) > 2
+    for batch in batches:
+        assert batch.weights.shape == batch.qpos.shape[:2] == (12, 4 * batch.tokens)
+        np.testing.assert_allclose(batch.qpos[:, 0, :2], 0, atol=1e-9)
+        np.testing.assert_allclose(g1.heading(batch.qpos[:, 0]), 0, atol=1e-6)
+
+
+def test_a_steered_window_asks_what_the_planner_would(batches):
+    styles, qpos = StyleLibrary(builtin_styles()), batches[0].qpos[:2]
+    keys = np.array([styles["walk_boxing"].qpos, styles["idle"].qpos])
+    stop = Command("idle", face=(1, -1))
+    ours = steered_windows(qpos, [Command("walk", (0.6, 0.3), (0, 1)), stop], keys).request
+
+    standing = AgentState.standing(styles["idle"], seed=0, sampling="argmax", foot_lock=False)
+    states = [standing.with_context(window[:4]) for window in qpos]
+    theirs = planning.ask(
+        states, [Command("walk_boxing", (0.6, 0.3), (0, 1)), stop], styles
+    ).request
+    for name in ours.keys() - {"allowed_tokens", "noise_seed"}:
+        np.testing.assert_allclose(ours[name], theirs[name], atol=1e-5, err_msg=name)
+
+
+def test_an_inbetween_ends_on_its_own_last_frames(batches):
+    qpos = np.concatenate([batch.qpos for batch in batches if batch.tokens == 11])
+    request = inbetween_windows(np.random.default_rng(0), qpos).request
+    positions, world = g1.forward_kinematics(qpos[:, -4:])
+    np.testing.assert_allclose(request["global_root"][:, 4:, :3], positions[:, :, 0], atol=1e-5)
+    poses = features.pose_features(positions, world)
+    np.testing.assert_allclose(request["poses"][:, 4:], poses, atol=1e-5)
+    assert request["has_poses"][:, :4].all()
+    assert set(request["has_poses"][:, 4:].sum(1)) == {0, 1, 4}
+
+
+def test_no_request_is_far_outside_the_statistics(batches):
+    poses = statistics_of(batches)[features.DUAL.columns(features.POSE)]
+    assert max(np.abs(poses.normalize(batch.request["poses"])).max() for batch in batches) < 15
