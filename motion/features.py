@@ -86,8 +86,9 @@ def integrate_root(local: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     Frame 0 is above the origin with heading 0.
     """
     rates = local[..., :3].astype(np.float64)
-    path = (np.cumsum(rates, axis=-2) - rates) / FPS
-    return np.stack([path[..., 1], local[..., 3], path[..., 2]], axis=-1), path[..., 0]
+    path = (rates.cumsum(axis=-2) - rates) / FPS
+    position = np.concatenate([path[..., 1:2], local[..., 3:4], path[..., 2:]], axis=-1)
+    return position, path[..., 0]
 
 
 def local_to_global(local: np.ndarray) -> np.ndarray:

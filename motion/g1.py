@@ -53,6 +53,10 @@ ROOT_POSITION = np.array([1, 2, 0])
 ROOT_XYZW = np.array([5, 6, 4, 3])
 ROOT_GROUND = np.array([1, 0])
 
+_ROOT_PAIRS = np.array([0, 1, 3, 6, 4, 5])
+_PAIR_TURNS = np.array([1j, 0.5j, 0.5j])
+_HINGE_PARENTS = SKELETON.parents[HINGE_JOINTS]
+
 
 def _hinge_tables() -> tuple[np.ndarray, np.ndarray]:
     """Matrices [29, 3, 9] that are linear in (1, cos, sin), and [29, 9, 2] that read (sin, cos)."""
@@ -77,7 +81,7 @@ _MOUNTED_AXES_XYZW = rotations.multiply_xyzw(
 
 
 def checked_qpos(qpos: ArrayLike) -> np.ndarray:
-    """A float64 copy of `qpos` [F, 36] with unit root quaternions, or an error that says why not."""
+    """A float64 copy of `qpos` [F, 36] with unit root quaternions, or an error that says why."""
     try:
         rows = np.array(qpos, dtype=np.float64)
     except (TypeError, ValueError):
@@ -127,6 +131,34 @@ def qpos_from_local(root_translation: np.ndarray, local_rotations: np.ndarray) -
     return qpos
 
 
+def qpos_from_6d(root_translation: np.ndarray, world_6d: np.ndarray) -> np.ndarray:
+    """`qpos_from_local` for world rotations in 6D [..., 34, 6], in half the time of going through
+    matrices: with the poses as the last axis, every one of NumPy's inner loops is long."""
+    flat = world_6d.reshape(-1, len(SKELETON), 2, 3)
+    world = np.empty((3, 3, len(SKELETON), len(flat)), flat.dtype)  # column, row, joint, pose
+    world[:2] = flat.transpose(2, 3, 1, 0)
+    x, y, z = world
+    x /= np.maximum(np.sqrt(np.add.reduce(x * x)), 1e-12)
+    y -= x * np.add.reduce(x * y)
+    y /= np.maximum(np.sqrt(np.add.reduce(y * y)), 1e-12)
+    z[:] = cross_first_axis(x, y)
+
+    parent, child = (world.take(j, 2).reshape(3, 3, -1) for j in (_HINGE_PARENTS, HINGE_JOINTS))
+    local = np.einsum("rim,cim->rcm", parent, child).reshape(9, len(HINGE_JOINTS), -1)
+    sin_cos = _READ_HINGES.mT.astype(flat.dtype) @ local.swapaxes(0, 1)
+    qpos = np.empty((len(flat), QPOS_WIDTH))
+    qpos[:, ROOT_POSITION] = root_translation.reshape(-1, 3)
+    qpos[:, ROOT_XYZW] = rotations.matrix_to_xyzw(world[:, :, 0].T)
+    qpos[:, 7:] = np.arctan2(sin_cos[:, 0], sin_cos[:, 1]).T
+    return qpos.reshape(*root_translation.shape[:-1], QPOS_WIDTH)
+
+
+def cross_first_axis(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The cross product of vectors [3, ...]."""
+    a, b = np.concatenate([a, a[:2]]), np.concatenate([b, b[:2]])
+    return a[1:4] * b[2:] - a[2:] * b[1:4]
+
+
 def forward_kinematics(qpos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """World positions [..., 34, 3] and rotations [..., 34, 3, 3] as the networks expect them.
 
@@ -141,8 +173,9 @@ def forward_kinematics(qpos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def heading(qpos: np.ndarray) -> np.ndarray:
     """The heading [...] of the pelvis."""
-    w, x, y, z = (qpos[..., column] for column in range(3, 7))
-    return np.arctan2(2 * (x * y + w * z), w * w + x * x - y * y - z * z)
+    squares = _root_pairs(qpos) ** 2
+    forward = squares[..., 1] + squares[..., 2]
+    return np.arctan2(forward.imag, forward.real)
 
 
 def placed(qpos: np.ndarray, ground: ArrayLike, first_heading: ArrayLike) -> np.ndarray:
@@ -153,13 +186,18 @@ def placed(qpos: np.ndarray, ground: ArrayLike, first_heading: ArrayLike) -> np.
 
 def turned(qpos: np.ndarray, ground: ArrayLike, radians: np.ndarray) -> np.ndarray:
     """Turn motions [..., F, 36] by `radians` [...] about frame 0, and move that over `ground`."""
-    # In complex numbers, a turn about MuJoCo's Z multiplies x + iy by exp(iθ), and both w + iz and
-    # x + iy of the quaternion by exp(iθ/2).
-    half = np.exp(0.5j * radians)[..., None, None]
-    pairs = qpos[..., [0, 3, 4]] + 1j * qpos[..., [1, 6, 5]]
-    pairs[..., :1] = (pairs[..., :1] - pairs[..., :1, :1]) * half
-    pairs *= half
+    pairs = _root_pairs(qpos)
+    pairs[..., 0] -= pairs[..., :1, 0].copy()
+    pairs *= np.exp(np.multiply.outer(radians, _PAIR_TURNS))[..., None, :]
     moved = qpos.copy()
-    moved[..., [0, 3, 4]], moved[..., [1, 6, 5]] = pairs.real, pairs.imag
-    moved[..., ROOT_GROUND] += np.asarray(ground)[..., None, :]
+    moved[..., _ROOT_PAIRS] = pairs.view(np.float64)
+    moved[..., 1::-1] += np.asarray(ground)[..., None, :]
     return moved
+
+
+def _root_pairs(qpos: np.ndarray) -> np.ndarray:
+    """The root as complex numbers [..., 3]: x + iy, and w + iz and x + iy of its quaternion.
+
+    A turn by θ about MuJoCo's Z multiplies the first by exp(iθ) and the others by exp(iθ/2).
+    """
+    return np.ascontiguousarray(qpos.take(_ROOT_PAIRS, -1), np.float64).view(np.complex128)

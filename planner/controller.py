@@ -19,6 +19,12 @@ from .spring import HALFLIVES, TIMES, sample_spring
 MAX_GOAL_DISTANCE = 2 * MAX_SPEED  # m
 _SIDE_STEPPING = ("walk", "slow_walk")
 
+# The springs start at zero, so their samples [8, 3] are linear in the velocity and the goal.
+_PER_VELOCITY = sample_spring(np.zeros(3), np.ones(3), np.zeros(3), HALFLIVES, TIMES)
+_PER_GOAL = sample_spring(np.zeros(3), np.zeros(3), np.ones(3), HALFLIVES, TIMES)
+# The frames that each frame's step is between. The context's last frame has no step.
+_STEP_FROM, _STEP_TO = np.array([0, 1, 2, 3, 4, 5, 6, 6]), np.array([1, 2, 3, 3, 5, 6, 7, 7])
+
 
 @dataclass(frozen=True)
 class Frames:
@@ -35,18 +41,16 @@ class Frames:
     key_windows: list[slice]
 
     def global_root(self) -> np.ndarray:
-        return features.global_root(self._positions(), self.path[..., 2])
+        parts = self.path[..., :1], self.heights[..., None], self.path[..., 1:2]
+        return features.global_root(np.concatenate(parts, axis=-1), self.path[..., 2])
 
     def local_root(self) -> np.ndarray:
         """Differences within each group of four. The context's last frame has none: it is zero."""
-        groups = (-1, 2, KEY_FRAMES)
-        positions, headings = self._positions(), self.path[..., 2]
-        local = features.local_root(positions.reshape(*groups, 3), headings.reshape(groups))
-        local[:, 0, -1] = 0
-        return local.reshape(len(local), 2 * KEY_FRAMES, -1)
-
-    def _positions(self) -> np.ndarray:
-        return np.stack([self.path[..., 0], self.heights, self.path[..., 1]], axis=-1)
+        steps = self.path.take(_STEP_TO, 1) - self.path.take(_STEP_FROM, 1)
+        turns = rotations.wrap_angle(steps[..., 2:])
+        local = np.concatenate([FPS * turns, FPS * steps[..., :2], self.heights[..., None]], -1)
+        local[:, KEY_FRAMES - 1] = 0
+        return local
 
 
 def place_frames(
@@ -56,13 +60,13 @@ def place_frames(
     world_headings = g1.heading(context)
     origin, first_heading = context[:, 0, g1.ROOT_GROUND], world_headings[:, :1]
     headings = rotations.wrap_angle(world_headings - first_heading)
-    canonical = g1.placed(context, (0.0, 0.0), 0.0)
+    canonical = g1.turned(context, (0.0, 0.0), -first_heading[:, 0])
 
     velocity = FPS * np.concatenate([canonical[:, 1, g1.ROOT_GROUND], headings[:, 1:2]], axis=-1)
     goal, direction = _goals(commands, styles, velocity, origin, first_heading)
-    path = sample_spring(np.zeros(3), velocity, goal, HALFLIVES, TIMES)
-    idle = np.array([command.is_idle for command in commands])
-    path[idle, KEY_FRAMES:, :2] = path[idle, KEY_FRAMES, None, :2]
+    path = velocity[:, None] * _PER_VELOCITY + goal[:, None] * _PER_GOAL
+    if idle := [row for row, command in enumerate(commands) if command.is_idle]:
+        path[idle, KEY_FRAMES:, :2] = path[idle, KEY_FRAMES, None, :2]
 
     sideways = rotations.wrap_angle(direction - path[:, KEY_FRAMES, 2]).tolist()
     key_styles = [_key_style(c, angle, styles) for c, angle in zip(commands, sideways, strict=True)]

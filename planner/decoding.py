@@ -13,9 +13,9 @@ _PLAN_SHARE[:, 3:7] = 1  # the root's rotation is not blended
 
 def unpack(motion: np.ndarray, tokens: np.ndarray) -> np.ndarray:
     """Packed features [T, 4, 413] as [B, F, 413]. A shorter plan repeats its last frame."""
-    frames = FRAMES_PER_TOKEN * tokens[:, None]
-    if (tokens == tokens[0]).all():
+    if len(set(tokens.tolist())) == 1:
         return motion.reshape(len(tokens), -1, LOCAL.width)
+    frames = FRAMES_PER_TOKEN * tokens[:, None]
     rows = np.cumsum(frames, axis=0) - frames + np.minimum(np.arange(frames.max()), frames - 1)
     return motion.reshape(-1, LOCAL.width)[rows]
 
@@ -23,7 +23,7 @@ def unpack(motion: np.ndarray, tokens: np.ndarray) -> np.ndarray:
 def world_qpos(local: np.ndarray, context: np.ndarray) -> np.ndarray:
     """qpos [B, F, 36] from `LOCAL` features, starting where and as `context` [B, 4, 36] starts."""
     root, _ = features.integrate_root(local)
-    qpos = g1.qpos_from_local(root, features.to_local_rotations(local, LOCAL))
+    qpos = g1.qpos_from_6d(root, LOCAL.view(local, "rotations_6d"))
     return g1.placed(qpos, context[:, 0, g1.ROOT_GROUND], g1.heading(context[:, 0]))
 
 

@@ -2,6 +2,9 @@
 
 It needs nothing but a plan and its first context frame. The next plan starts from locked frames,
 so no state is carried between plans.
+
+Inside, vectors have their x, y and z first and [leg, plan, frame] last, which keeps NumPy's inner
+loops long and its calls few.
 """
 
 import numpy as np
@@ -15,11 +18,27 @@ DAMPING = 0.02  # m; keeps a straight knee from snapping
 
 _LEGS = slice(0, 12)  # hinges: six of the left leg, six of the right
 _COLUMNS = slice(7, 19)
-_OFFSETS = g1.SKELETON.offsets[g1.HINGE_JOINTS[_LEGS]].reshape(2, 6, 3, 1)
-_AXES = g1.HINGE_AXES[_LEGS].reshape(2, 6, 3, 1)
 _TOE = g1.SKELETON.offsets[g1.FOOT_POINTS[1]]
 _ANKLE_HEIGHT = -_TOE[1]
 _LOWEST, _HIGHEST = g1.HINGE_LIMITS[_LEGS].T
+_RELEASE = 0.5 ** (1 / (FPS * RELEASE_HALFLIFE))
+_DAMPING = DAMPING**2 * np.eye(6, 7)[..., None]
+
+
+def _link_table() -> np.ndarray:
+    """[hinge, leg, 18, 3]. Times a hinge's (1, cos, sin), it gives six vectors in its parent's
+    frame: the three columns of its rotation, its offset, its axis, and a toe that it carries."""
+    angles = np.array([0, np.pi / 2, np.pi])
+    turns = g1.hinge_matrices(angles[:, None].repeat(12, axis=1), _LEGS)
+    offsets = np.broadcast_to(g1.SKELETON.offsets[g1.HINGE_JOINTS[_LEGS]], (3, 12, 3))
+    axes = np.einsum("ahij,hj->ahi", turns, g1.HINGE_AXES[_LEGS])
+    vectors = np.concatenate([turns.mT, np.stack([offsets, axes, turns @ _TOE], axis=2)], axis=2)
+    terms = np.stack([np.ones(3), np.cos(angles), np.sin(angles)], axis=1)
+    table = np.linalg.solve(terms, vectors.reshape(3, -1))
+    return table.reshape(3, 2, 6, 18).transpose(2, 1, 3, 0).copy()
+
+
+_LINKS = _link_table()
 
 
 def lock_feet(qpos: np.ndarray, contacts: np.ndarray, first_context: np.ndarray) -> np.ndarray:
@@ -28,47 +47,60 @@ def lock_feet(qpos: np.ndarray, contacts: np.ndarray, first_context: np.ndarray)
     Frame 0's feet are put where they are in `first_context` [B, 36], the frame it replaces.
     """
     joints, axes, toes = _legs(np.concatenate([first_context[:, None], qpos], axis=1))
-    ankles = joints[..., -1, :]
-    shift = np.empty_like(ankles[:, 1:])
-    shift[..., ::2] = _hold(ankles[..., ::2], toes[..., ::2], contacts)
-    sole = np.minimum(toes[:, 1:, :, 1], ankles[:, 1:, :, 1] - _ANKLE_HEIGHT)
-    shift[..., 1] = np.clip(-sole, 0, MAX_CORRECTION)
+    ankles = joints[:, -1]
+    shift = np.zeros(ankles.shape)
+    shift[::2, ..., 1:] = _hold(ankles[::2], toes[::2], contacts)
+    shift[1] = np.maximum(np.maximum(-toes[1], _ANKLE_HEIGHT - ankles[1]), 0)
+    shift = shift.clip(-MAX_CORRECTION, MAX_CORRECTION)
 
     angles = qpos[..., _COLUMNS]
-    bent = angles + _bend(joints[:, 1:], axes[:, 1:], shift).reshape(angles.shape)
+    bent = angles + _bend(joints, axes, shift)[..., 1:].transpose(2, 3, 1, 0).reshape(angles.shape)
     locked = qpos.copy()
-    locked[..., _COLUMNS] = np.clip(bent, np.minimum(angles, _LOWEST), np.maximum(angles, _HIGHEST))
+    locked[..., _COLUMNS] = bent.clip(np.minimum(angles, _LOWEST), np.maximum(angles, _HIGHEST))
     return locked
 
 
 def _legs(qpos: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """World positions and axes [..., 2, 6, 3] of the leg hinges, and the toes [..., 2, 3]."""
-    local = g1.hinge_matrices(qpos[..., _COLUMNS], _LEGS).reshape(*qpos.shape[:-1], 2, 6, 3, 3)
-    chain = np.empty((*qpos.shape[:-1], 2, 7, 3, 3))
-    chain[..., 0, :, :] = rotations.xyzw_to_matrix(qpos[..., None, g1.ROOT_XYZW])
-    for hinge in range(6):
-        chain[..., hinge + 1, :, :] = chain[..., hinge, :, :] @ local[..., hinge, :, :]
-    bones = (chain[..., :-1, :, :] @ _OFFSETS)[..., 0]
-    joints = qpos[..., None, None, g1.ROOT_POSITION] + np.cumsum(bones, axis=-2)
-    axes = (chain[..., 1:, :, :] @ _AXES)[..., 0]
-    return joints, axes, joints[..., -1, :] + chain[..., -1, :, :] @ _TOE
+    """World positions and axes [3, 6, 2, B, F] of the leg hinges, and the toes [3, 2, B, F]."""
+    poses = qpos.reshape(-1, g1.QPOS_WIDTH)
+    angles = poses[:, _COLUMNS].reshape(-1, 2, 6).T
+    terms = np.ones((6, 2, 3, len(poses)))
+    terms[:, :, 1], terms[:, :, 2] = np.cos(angles), np.sin(angles)
+    links = (_LINKS @ terms).reshape(6, 2, 6, 3, -1)
+
+    world = np.empty((6, 3, 6, 2, len(poses)))  # vector, coordinate, hinge, leg, pose
+    parent = rotations.xyzw_to_matrix(poses.take(g1.ROOT_XYZW, 1)).T[:, :, None].copy()
+    for hinge, link in enumerate(links):
+        parent = np.einsum("jiln,lvjn->viln", parent, link, out=world[:, :, hinge])[:3]
+    world[3, :, 0] += poses.take(g1.ROOT_POSITION, 1).T[:, None]
+    offsets, axes, toes = world[3:].reshape(3, 3, 6, 2, *qpos.shape[:-1])
+    joints = offsets.cumsum(axis=1)
+    return joints, axes, joints[:, -1] + toes[:, -1]
 
 
 def _hold(ankles: np.ndarray, toes: np.ndarray, contacts: np.ndarray) -> np.ndarray:
-    """The ground shift [B, F, 2, 2] that undoes each foot's slip, from points [B, 1 + F, 2, 2]."""
+    """The ground shift [2, 2, B, F] that undoes each foot's slip, from points [2, 2, B, 1 + F]."""
     # A frame's contact speaks for the step to the next. The step from the context is always undone.
-    planted = np.concatenate([np.ones_like(contacts[:, :1]), contacts[:, :-1]], axis=1)
-    on_ankle, on_toe = planted[..., 0::2, None], planted[..., 1::2, None]
-    slip = np.where(on_toe, toes[:, 1:] - toes[:, :-1], on_ankle * (ankles[:, 1:] - ankles[:, :-1]))
+    planted = np.ones((4, *contacts.shape[:2]), bool)
+    planted[..., 1:] = contacts[:, :-1].transpose(2, 0, 1)
+    on_ankle, on_toe = planted[0::2], planted[1::2]
+    ankle_slip = on_ankle * (ankles[..., 1:] - ankles[..., :-1])
+    slip = np.where(on_toe, toes[..., 1:] - toes[..., :-1], ankle_slip)
     # shift[t] = keep[t] * shift[t - 1] - slip[t], in closed form.
-    kept = np.cumprod(np.where(on_ankle | on_toe, 1, 0.5 ** (1 / (FPS * RELEASE_HALFLIFE))), axis=1)
-    return np.clip(-kept * np.cumsum(slip / kept, axis=1), -MAX_CORRECTION, MAX_CORRECTION)
+    kept = np.where(on_ankle | on_toe, 1.0, _RELEASE).cumprod(axis=-1)
+    return -kept * (slip / kept).cumsum(axis=-1)
 
 
 def _bend(joints: np.ndarray, axes: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """Hinge changes [..., 6] that move the ankle by `shift` [..., 3] and keep the foot's rotation:
+    """Hinge changes [6, ...] that move the ankle by `shift` [3, ...] and keep the foot's rotation:
     one step of damped least squares."""
-    moves = rotations.cross(axes, joints[..., -1:, :] - joints)
-    columns = np.concatenate([moves, axes], axis=-1)
-    normal = columns @ columns.mT + DAMPING**2 * np.eye(6)
-    return np.linalg.solve(normal, moves @ shift[..., None])[..., 0]
+    columns = np.zeros((6, 7, *shift.shape[1:]))  # the Jacobian, then the motion that is wanted
+    columns[:3, :6], columns[3:, :6] = g1.cross_first_axis(axes, joints[:, -1:] - joints), axes
+    columns[:3, 6] = shift
+    columns = columns.reshape(6, 7, -1)
+    normal = np.einsum("iam,ibm->abm", columns[:, :6], columns) + _DAMPING
+    for k in range(6):  # Gauss-Jordan, a column fewer each time; positive definite needs no pivots
+        row = normal[k, 1:] / normal[k, 0]
+        normal = normal[:, 1:] - normal[:, :1] * row
+        normal[k] = row
+    return normal.reshape(6, *shift.shape[1:])

@@ -69,8 +69,10 @@ def conclude(question: Question, answer: Arrays) -> list[AgentState]:
     local = decoding.unpack(answer["motion"], answer["tokens"])
     qpos = decoding.blend(decoding.world_qpos(local, context), context)
     contacts = local[..., LOCAL["contacts"]] > 0.5
-    if locked := [row for row, state in enumerate(question.states) if state.foot_lock]:
-        qpos[locked] = lock_feet(qpos[locked], contacts[locked], context[locked, 0])
+    locked = [state.foot_lock for state in question.states]
+    if any(locked):
+        rows = slice(None) if all(locked) else locked
+        qpos[rows] = lock_feet(qpos[rows], contacts[rows], context[rows, 0])
     targets = controller.target_qpos(question.frames, context)
 
     states = []
