@@ -10,6 +10,9 @@ from .clip import Clip
 from .errors import InputError
 from .feet import find_feet
 
+MAX_FLOOR = 10_000.0  # m
+MAX_WORST = 100
+
 PEAK_SECONDS = 0.25
 """The worst frames are at least this far apart, so that they show different events."""
 
@@ -65,8 +68,12 @@ def check_clip(
     clip: Clip, *, feet: Sequence[str] | None = None, floor: float = 0.0, worst: int = 3
 ) -> Quality:
     """Measure a humanoid clip. `feet` names ankles and toes; `floor` is a height in metres."""
-    if not (np.isfinite(floor) and worst >= 0 and (feet is None or len(feet))):
-        raise InputError("floor must be finite, worst 0 or more, and feet one or more joints.")
+    if not abs(floor) <= MAX_FLOOR:
+        raise InputError(f"The floor's height must be within ±{MAX_FLOOR:g} m, not {floor}.")
+    if not 0 <= worst <= MAX_WORST:
+        raise InputError(f"From 0 to {MAX_WORST} worst frames can be listed, not {worst}.")
+    if feet is not None and len(feet) == 0:
+        raise InputError("feet must name at least one joint.")
     points = find_feet(clip) if feet is None else clip.skeleton.indices(feet)
     parts: dict[str, list[np.ndarray]] = {}
     size = max(_BLOCK_JOINTS // len(clip.skeleton), 1)

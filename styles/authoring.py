@@ -184,15 +184,18 @@ def _strides(part: Style) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _travel(part: Style) -> float | None:
-    """The angle from the way it faces to the way it goes, unless it stays in one place."""
+    """The angle from the way it faces to the way it goes, unless it goes no one way."""
     velocities, headings = _strides(part)
     sideways, forward = rotations.turn_ground(velocities, -headings).sum(axis=0)
-    return math.atan2(sideways, forward) if len(velocities) else None
+    steady = math.hypot(sideways, forward) > 0.5 * np.hypot(*velocities.T).sum()
+    return math.atan2(sideways, forward) if steady else None
 
 
 def _facing_travel(part: Style, label: str, notes: list[str]) -> Style:
     if (travel := _travel(part)) is None:
-        raise InputError(f"There is no way of travel to face: {label} stays in one place.")
+        raise InputError(
+            f"There is no way of travel to face: {label} stays in one place or wanders."
+        )
     notes.append(f"the headings of {label} are corrected by {math.degrees(travel):.0f}°")
     return replace(part, headings=part.headings + travel)
 

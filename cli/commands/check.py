@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
-from ..clip_options import ReadFlags, with_clip_flags
+from ..clip_options import ReadFlags, print_notes, with_clip_flags
 from ..output import JsonFlag, note, print_json, print_table
 from ..text import printable
 
@@ -44,11 +44,13 @@ def check(
 
     if plot:
         check_plot_path(plot)
-    clip = reading.read(source)
+    file = reading.read_file(source)
+    clip = file.clip
     names = None if feet is None else [name.strip() for name in feet.split(",")]
     quality = check_clip(clip, feet=names, floor=floor, worst=worst)
     if plot:
         plot_quality(quality, plot, title=printable(source.name))
+    print_notes(source, file.notes)
     if abs(quality.foot_height) > OFF_THE_FLOOR:
         note(
             f"{source.name}: the lowest foot joint is usually at {quality.foot_height + floor:.2f} "

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
-from ...motion import ClipFile
+from ...motion import ClipFile, FormatError
 from ..clip_options import ReadFlags, with_clip_flags
 from ..output import JsonFlag, print_json, print_table
 from ..style_report import read_any_style, style_summary, style_table
@@ -43,7 +43,7 @@ def inspect(
     elif style := read_any_style(Path(target)):
         report, rows = _style(style)
     else:
-        report, rows = _clip(reading.read_file(Path(target)))
+        report, rows = _clip(_clip_at(Path(target), reading))
     if as_json:
         print_json(report)
         return
@@ -71,6 +71,15 @@ def _model_at(target: str) -> "Bundle | None":
             return _model_at("./g1")
         raise ModelError("The model g1 is not downloaded. Run `motionserve model pull g1`.")
     return open_model(target if target in ("starter", "g1") else folder)
+
+
+def _clip_at(path: Path, reading: ReadFlags) -> ClipFile:
+    try:
+        return reading.read_file(path)
+    except FormatError as error:
+        if not path.is_dir():
+            raise
+        raise FormatError(f"{error} Nor is it a model: it has no manifest.json.") from None
 
 
 def _model(bundle: "Bundle") -> Report:

@@ -122,6 +122,7 @@ def add(
     else:
         print_table(style_table([style_summary(style)]))
         flags = ["--style", name, *(["--styles", str(styles)] if styles else [])]
+        flags += [] if model == "starter" else ["--model", model]
         note(f"Wrote {path}. Try it with: motionserve plan {shlex.join(flags)} -o {name}.glb")
 
 

@@ -52,3 +52,4 @@ def test_what_is_not_there_is_not_fetched(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     assert "model pull g1" in refuses("inspect", "g1", cwd=tmp_path)
     assert "absent.bvh" in refuses("inspect", tmp_path / "absent.bvh")
+    assert "no manifest.json" in refuses("inspect", tmp_path)

@@ -106,6 +106,9 @@ def test_the_floor_the_feet_and_the_count_can_be_chosen():
     assert len(found.measures["jerk"].worst) == 1
     with pytest.raises(InputError, match="no joint 'paw'"):
         check_clip(faulty(), feet=["paw"])
+    for mistake in ({"floor": np.nan}, {"worst": -1}, {"feet": []}):
+        with pytest.raises(InputError, match=next(iter(mistake))):
+            check_clip(faulty(), **mistake)
 
 
 def test_a_root_that_only_carries_the_body_does_not_count_as_under_the_floor():

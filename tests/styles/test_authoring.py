@@ -75,6 +75,12 @@ def test_a_sideways_clip_is_noticed_and_can_face_its_travel():
         assert not any("travels" in note for note in authored.notes)
 
 
+def test_a_clip_that_goes_to_and_fro_has_no_way_of_travel():
+    qpos = gliding_qpos(200, speed=0)
+    qpos[:, 1] = np.sin(np.arange(200) / 20)
+    assert not any("travels" in note for note in author_style("s", [Clip.from_qpos(qpos)]).notes)
+
+
 def test_a_style_brings_its_settings_unless_others_are_given():
     old = gliding_style(speed=0.3, key="g", durations=(6, 7), heading_correction=1.0)
     same = author_style("new", [old])
