@@ -21,6 +21,8 @@ export class StreamBuffer {
   inFlight = null;
   /** Seconds from a request to its answer: it rises at once and falls slowly. */
   latency = 0;
+  /** Seconds that the last answer took. */
+  roundTrip = 0;
   underruns = 0;
 
   #plans;
@@ -98,7 +100,8 @@ export class StreamBuffer {
    */
   receive(chunk, now) {
     if (this.inFlight && chunk.sequence >= this.inFlight.sequence) {
-      const waited = Math.min(now - this.#sentAt, MAX_LEAD / FPS);
+      this.roundTrip = now - this.#sentAt;
+      const waited = Math.min(this.roundTrip, MAX_LEAD / FPS);
       this.latency = Math.max(waited, 0.7 * this.latency + 0.3 * waited);
       this.inFlight = null;
     }

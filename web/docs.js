@@ -67,7 +67,8 @@ function routeSection(route, api) {
     "section",
     { id: route.operationId },
     element("h3", {}, ...signature(route)),
-    ...prose(route.description ?? route.summary),
+    ...prose(route.summary),
+    ...prose(route.description),
     ...table("Parameters", [...secrets, ...given]),
     ...table("Body", fields(resolved(schemaOf(route.requestBody), api))),
     ...table("Answers", answers),
@@ -106,7 +107,7 @@ function row(name, note, schema, description) {
   const merged = Object.assign({}, ...(schema.anyOf ?? []), schema);
   const bounds = Object.entries(BOUNDS)
     .filter(([key]) => (merged[key] ?? "") !== "")
-    .map(([key, sign]) => `${sign} ${JSON.stringify(merged[key])}`);
+    .map(([key, sign]) => `${sign} ${spelled(merged[key])}`);
   return element(
     "tr",
     {},
@@ -114,6 +115,14 @@ function row(name, note, schema, description) {
     element("td", {}, ...typeName(schema), element("small", {}, bounds.join(", "))),
     element("td", {}, ...prose(description)),
   );
+}
+
+/**
+ * A bound or a default. JavaScript would round a limit such as 2⁶⁴ to other digits.
+ * @param {unknown} value
+ */
+function spelled(value) {
+  return Number.isInteger(value) ? BigInt(Number(value)).toString() : JSON.stringify(value);
 }
 
 /**

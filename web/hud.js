@@ -65,7 +65,6 @@ export class Hud {
       const field = /** @type {HTMLInputElement} */ (byId("key"));
       listener.key(field.value);
       field.value = "";
-      field.blur();
     };
     // A clicked button would keep the focus, and with it the space bar.
     addEventListener("mousedown", (event) => {
@@ -103,7 +102,7 @@ export class Hud {
     setText("card-title", title);
     setText("card-text", state === "key" ? detail || advice : advice || detail);
     setText("countdown", retryIn > 0 ? `Trying again in ${Math.ceil(retryIn)} s` : "");
-    if (changed && state === "key") byId("key").focus();
+    if (changed) byId("key")[state === "key" ? "focus" : "blur"]();
   }
 
   /**
@@ -119,7 +118,7 @@ export class Hud {
       key.classList.toggle("down", down.has(key.dataset.code ?? ""));
     }
     setText("pause-label", paused ? "Resume" : "Pause");
-    setText("latency", buffer?.latency ? `${Math.round(1000 * buffer.latency)} ms` : "–");
+    setText("latency", buffer?.roundTrip ? `${Math.round(1000 * buffer.roundTrip)} ms` : "–");
     setText(
       "buffered",
       buffer ? `${buffer.buffered} frame${buffer.buffered === 1 ? "" : "s"}` : "–",

@@ -9,7 +9,7 @@ const ZOOM_PER_PIXEL = 0.001;
 const PIXELS_PER_LINE = 32;
 const ELEVATIONS = /** @type {const} */ ([-0.05, 1.35]); // rad
 const DISTANCES = /** @type {const} */ ([1.8, 14]); // m
-const LOOK_HEIGHT = 0.6; // m; fixed, so that the view does not bob with the steps
+const LOOK_HEIGHT = 0.56; // m; fixed, so that the view does not bob with the steps
 const FOLLOW_HALFLIFE = 0.18; // s
 const TURN_HALFLIFE = 0.04;
 

@@ -1,0 +1,180 @@
+"""The viewer when things go wrong. Faults are put between the page and the real service."""
+
+import json
+
+import numpy as np
+import pytest
+
+from motionserve.client.errors import ServiceError
+from motionserve.planner import envelope
+from support.browser import Tab
+
+
+class Line:
+    """Carries a tab's streams, and can lose, change or answer what passes."""
+
+    def __init__(self, tab):
+        self.sent, self.refusal = [], None
+        self.loses_requests, self.stored = False, True
+        tab.page.route_web_socket("**/stream", self._connect)
+
+    def _connect(self, page_end):
+        self.page_end, self.server_end = page_end, page_end.connect_to_server()
+        page_end.on_message(self._to_server)
+        self.server_end.on_message(lambda message: page_end.send(self._changed(message)))
+
+    def _to_server(self, text):
+        self.sent.append(message := json.loads(text))
+        if self.refusal:
+            fields = {"type": "error", "sequence": message["sequence"], "closing": False}
+            self.page_end.send(json.dumps(fields | self.refusal.to_json()))
+        elif not self.loses_requests:
+            self.server_end.send(text)
+
+    def _changed(self, message):
+        if isinstance(message, str):
+            return message
+        header, arrays = envelope.unseal(message)
+        return envelope.seal(header | {"stored": self.stored}, arrays)
+
+    def drop(self):
+        self.page_end.close()
+        self.server_end.close()
+
+
+def refuse(route, error):
+    route.fulfill(status=error.status, json={"error": error.to_json()})
+
+
+def ask(service, method, session):
+    bearer = {"Authorization": f"Bearer {session['token']}"}
+    return service.http.request(method, f"/v1/sessions/{session['id']}", headers=bearer).status_code
+
+
+def test_a_reload_resumes_the_session_and_brings_the_robot_to_rest(tab):
+    tab.open().page.keyboard.down("s")
+    tab.walk(0.4)
+    session = tab.session
+    tab.page.reload()
+    tab.reaches("live")
+    assert tab.session == session
+    assert np.linalg.norm(tab.place) > 0.2
+    tab.until(lambda: tab.command["style"] == "idle")
+    assert tab.errors == []
+
+
+def test_a_dropped_connection_resumes_and_repeats_what_was_lost(tab):
+    line = Line(tab)
+    tab.open().page.keyboard.down("s")
+    tab.walk(0.3)
+    session, count = tab.session, len(line.sent)
+    line.loses_requests = True
+    (lost,) = tab.until(lambda: line.sent[count:])
+
+    tab.page.route("**/v1/model", lambda route: route.abort())
+    line.drop()
+    tab.reaches("reconnecting")
+    line.loses_requests = False
+    tab.page.unroute("**/v1/model")
+    tab.reaches("live")
+    tab.until(lambda: len(line.sent) > count + 2)
+    assert line.sent[count + 1] == lost | {"ack": 1}
+    assert tab.session == session
+    tab.walk(0.3)
+
+
+def test_a_full_server_is_announced_and_retried(tab):
+    full = ServiceError("full", "No room.", retry_after=0.2)
+    tab.page.route("**/v1/sessions", lambda route: refuse(route, full))
+    line = Line(tab)
+    tab.open(state="full")
+    assert tab.text("#card-title") == "The server is full"
+    assert tab.page.is_visible("#card")
+    tab.until(lambda: sum(url.endswith("/v1/sessions") for url in tab.requests) >= 2)
+    tab.page.unroute("**/v1/sessions")
+    tab.reaches("live")
+    assert not tab.page.is_visible("#card")
+
+    # A session that has rested needs a place again when it moves.
+    line.refusal = full
+    tab.page.keyboard.down("s")
+    tab.reaches("full")
+    line.refusal = None
+    tab.reaches("live")
+    tab.walk(0.1)
+
+
+def test_it_warns_while_state_is_not_stored(tab):
+    line = Line(tab)
+    line.stored = False
+    tab.open(state="unstored").page.keyboard.down("s")
+    tab.walk(0.1)
+    line.stored = True
+    tab.reaches("live")
+
+
+def test_an_api_key_comes_from_the_fragment_or_the_field(tab):
+    key = "a+b/c="
+
+    def guard(route):
+        if route.request.headers.get("x-api-key") == key:
+            return route.fallback()
+        return refuse(route, ServiceError("unauthorized", "No key."))
+
+    for path in ("model", "styles", "sessions"):
+        tab.page.route(f"**/v1/{path}", guard)
+    tab.open(state="key")
+    tab.page.keyboard.type("wasd é\n")
+    tab.until(lambda: "refused" in tab.text("#card-text"))
+    tab.page.keyboard.type(f"{key}\n")
+    tab.reaches("live")
+    assert tab.sent == []
+
+    tab.page.evaluate("sessionStorage.clear()")
+    tab.page.goto("about:blank")
+    tab.open(f"#key={key}")
+    assert "#" not in tab.page.url
+    assert not [url for url in tab.requests if "?" in url]
+
+
+def test_a_lost_session_is_replaced(tab, service):
+    ended = tab.open().session
+    assert ask(service, "DELETE", ended) == 204
+    second = tab.until(lambda: tab.session not in (None, ended) and tab.session)
+    tab.reaches("live")
+    assert "new one" in tab.text("#notice")
+
+    wrong = json.dumps(second | {"token": "wrong"})
+    tab.read(f"import('./static/storage.js').then((s) => s.thisTab.set('session', {wrong}))")
+    tab.page.reload()
+    tab.reaches("live")
+    assert tab.session["id"] != second["id"]
+
+
+def test_a_session_of_another_model_is_reset(tab):
+    line = Line(tab)
+    session = tab.open().session
+    line.refusal = ServiceError("other_model", "Reset it.")
+    tab.page.keyboard.down("s")
+    tab.until(lambda: tab.read("viewer.connection.buffer.chunk.take") > 0)
+    line.refusal = None
+    tab.walk(0.1)
+    assert tab.session == session
+
+
+@pytest.mark.parametrize("web_locks", [True, False], ids=["secure", "plain HTTP"])
+def test_a_new_tab_ends_the_sessions_of_closed_tabs_only(context, service, web_locks):
+    if not web_locks:
+        context.add_init_script("delete Navigator.prototype.locks")
+    staying, leaving = Tab(context, service.url).open(), Tab(context, service.url).open()
+    abandoned = leaving.session
+    leaving.page.goto("about:blank")
+
+    # It starts as a duplicate of the open tab, with a copy of its storage.
+    copied = staying.page.evaluate("JSON.stringify(sessionStorage)")
+    leaving.page.close()
+    new = Tab(context, service.url)
+    new.page.add_init_script(f"Object.assign(sessionStorage, {copied})")
+    assert new.open().session not in (staying.session, abandoned)
+    assert [ask(service, "GET", s) for s in (staying.session, abandoned)] == [200, 404]
+    assert new.errors == staying.errors == []
