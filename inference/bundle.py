@@ -36,6 +36,20 @@ class ModelError(MotionServeError):
     """A model is missing, damaged, or cannot run as asked."""
 
 
+class Origin(BaseModel):
+    """The release files that a bundle was converted from."""
+
+    model_config = ConfigDict(frozen=True)
+
+    layout: str
+    published_weights: bool
+    """Whether the networks and the statistics all had the published hashes."""
+    published_styles: bool
+    """Whether all of the released styles were there, with the published hashes."""
+    files: dict[str, str]
+    """The SHA-256 of each file, by its part in the release."""
+
+
 class Manifest(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -49,6 +63,7 @@ class Manifest(BaseModel):
     architecture: Architecture
     files: dict[_FileName, str]
     """The SHA-256 of each file."""
+    origin: Origin | None = None
 
 
 class Bundle:
@@ -126,6 +141,11 @@ def check_tensors(tensors: Weights, shapes: Shapes, where: str) -> None:
             raise ModelError(f"{where}: {name} must hold finite floating-point numbers.")
 
 
+def check_vacant(folder: StrPath) -> None:
+    if Path(folder).exists() and not (Path(folder).is_dir() and not any(Path(folder).iterdir())):
+        raise ModelError(f"{folder} already exists. Remove it or choose another folder.")
+
+
 def write_bundle(
     folder: StrPath,
     *,
@@ -136,10 +156,10 @@ def write_bundle(
     weights: Mapping[StageName, Weights],
     statistics: Statistics,
     styles: Iterable[Style],
+    origin: Origin | None = None,
 ) -> Bundle:
     """Write a bundle whole or not at all. `folder` must be new or empty."""
-    if Path(folder).exists() and not (Path(folder).is_dir() and not any(Path(folder).iterdir())):
-        raise ModelError(f"{folder} already exists. Remove it or choose another folder.")
+    check_vacant(folder)
     with atomic_path(folder) as partial:
         (partial / "styles").mkdir(parents=True)
         files = list(_NETWORK_FILES)
@@ -153,7 +173,12 @@ def write_bundle(
             write_style(style, partial / files[-1])
         hashes = {file: sha256_of(partial / file) for file in files}
         manifest = Manifest(
-            name=name, source=source, licence=licence, architecture=architecture, files=hashes
+            name=name,
+            source=source,
+            licence=licence,
+            architecture=architecture,
+            files=hashes,
+            origin=origin,
         )
         (partial / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
         Bundle(partial)  # refuses a bundle without an idle style before it appears

@@ -1,0 +1,49 @@
+"""The GGUF distribution of motion-bricks.cpp."""
+
+import numpy as np
+
+from ...motion.features import DUAL
+from ...motion.gguf_file import read_gguf
+from ...motion.statistics import Statistics
+from ..architecture import STAGES
+from ..bundle import ModelError, check_tensors
+from .contents import Contents, check_skeleton
+from .finding import ReleaseFiles
+from .integrity import check_fetched
+
+_COMPONENTS = {"root": "root", "pose": "pose", "vq": "vq-decoder", "support": "support"}
+
+
+def read(files: ReleaseFiles) -> Contents:
+    opened = {}
+    for part, component in _COMPONENTS.items():
+        check_fetched(files.parts[part])
+        opened[part] = read_gguf(files.parts[part], component)
+
+    revisions = {
+        part: file.metadata.get("motionbricks.upstream_revision") for part, file in opened.items()
+    }
+    for part, revision in revisions.items():
+        if revision != revisions["pose"]:
+            raise ModelError(
+                f"This is a mixed set: {files.parts[part]} is of upstream revision "
+                f"{revision!r:.60}, but {files.parts['pose'].name} of {revisions['pose']!r:.60}. "
+                "Take all four files from one release."
+            )
+
+    support, where = dict(opened["support"].tensors), files.parts["support"]
+    skeleton = (support.pop(name, np.empty(0)) for name in ("joint_parents", "neutral_joints"))
+    check_skeleton(*skeleton, where=where)
+    check_tensors(support, {"motion_mean": (DUAL.width,), "motion_std": (DUAL.width,)}, str(where))
+    return Contents(
+        {
+            stage: {_full_name(name): tensor for name, tensor in opened[stage].tensors.items()}
+            for stage in STAGES
+        },
+        Statistics(np.array(support["motion_mean"]), np.array(support["motion_std"])),
+    )
+
+
+def _full_name(name: str) -> str:
+    """GGUF names stay under 64 bytes, for which three of the root network's lose `self_`."""
+    return name.replace(".attn.", ".self_attn.")

@@ -1,0 +1,96 @@
+"""Checking that a release's files are whole, and are those that its own manifests list."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ..bundle import MAX_MANIFEST_BYTES, ModelError
+
+_LFS_POINTER = b"version https://git-lfs"
+_SUMS = "SHA256SUMS"
+_SUM_LINE = re.compile(r"([0-9a-fA-F]{64})\s+\*?(.+)")
+_RECORDS = {
+    "motionbricks-gguf-distribution-v1": "files",
+    "motionbricks-gguf-bundle-v1": "components",
+    "motionbricks-style-bundle-v1": "styles",
+}
+"""Where each format of manifest keeps its records."""
+
+
+class _Record(NamedTuple):
+    path: str
+    sha256: str
+    size: int | None = None
+
+
+def check_fetched(path: Path) -> None:
+    """Refuse what a failed download or clone leaves in a file's place."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(64)
+    except OSError as error:
+        raise ModelError(f"Cannot read {path}: {error.strerror or error}.") from error
+    if start.startswith(_LFS_POINTER):
+        raise ModelError(
+            f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull` in its clone."
+        )
+    if not start:
+        raise ModelError(f"{path} is empty. Fetch it again.")
+    if start.lstrip().lower().startswith((b"<!doctype html", b"<html")):
+        raise ModelError(f"{path} is a web page, not the file itself. Download the raw file.")
+
+
+def cut_short(path: Path) -> ModelError:
+    return ModelError(
+        f"{path} is cut short: it ends after {path.stat().st_size:,} bytes. Fetch it again."
+    )
+
+
+def check_manifests(folder: Path, hashes: Mapping[Path, str]) -> None:
+    """Compare files with each manifest that stands between them and `folder`."""
+    places = {place for path in hashes for place in path.parents if place.is_relative_to(folder)}
+    for place in sorted(places):
+        for manifest in (place / name for name in ("MANIFEST.json", "manifest.json", _SUMS)):
+            for record in _read_records(manifest) if manifest.is_file() else ():
+                path = place / record.path.replace("\\", "/")
+                if path not in hashes or hashes[path] == record.sha256.lower():
+                    continue
+                if record.size is not None and path.stat().st_size < record.size:
+                    raise cut_short(path)
+                raise ModelError(
+                    f"{path} does not match its SHA-256 in {manifest}: it is damaged or from "
+                    "another set. Fetch it again or, if you replaced it, remove that manifest."
+                )
+
+
+def _read_records(manifest: Path) -> list[_Record]:
+    try:
+        if manifest.stat().st_size > MAX_MANIFEST_BYTES:
+            raise ValueError(f"it is over {MAX_MANIFEST_BYTES >> 20} MiB")
+        content = manifest.read_bytes()
+        text = content.decode(json.detect_encoding(content))  # PowerShell writes UTF-16
+        return list(_sums(text) if manifest.name == _SUMS else _json_records(text))
+    except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        raise ModelError(
+            f"Cannot read the manifest {manifest} ({reason:.120}). Fetch it again, or remove it."
+        ) from error
+
+
+def _sums(text: str) -> Iterator[_Record]:
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
+        if match := _SUM_LINE.fullmatch(line):
+            yield _Record(match[2], match[1])
+        elif line and not line.startswith("#"):
+            raise ValueError(f"line {number} is not a SHA-256 and a file's name")
+
+
+def _json_records(text: str) -> Iterator[_Record]:
+    fields = json.loads(text)
+    key = _RECORDS.get(str(fields.get("format"))) if isinstance(fields, dict) else None
+    records = fields[key] if key else []  # many other things are called manifest.json
+    for record in records.values() if isinstance(records, dict) else records:
+        size = int(record["bytes"]) if "bytes" in record else None
+        yield _Record(str(record["path"]), str(record["sha256"]), size)
