@@ -1,0 +1,139 @@
+"""`motionserve model`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from ...motion import InputError
+from ..model_options import Device, Precision, Threads
+from ..output import JsonFlag, note, print_json, print_table
+
+if TYPE_CHECKING:
+    from ...inference import Bundle
+    from ...planner.self_check import Figure
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(help="Get, convert and check models.", no_args_is_help=True)
+    for command in (pull, convert, check):
+        group.command()(command)
+    app.add_typer(group, name="model")
+
+
+def pull(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="g1, NVIDIA's released model.")],
+    source: Annotated[
+        Literal["safetensors", "gguf"] | None,
+        typer.Option(help="Use only this source. Default: NVIDIA's safetensors, or else GGUF."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Download a model into your cache, or verify it there."""
+    from ...inference.release import pull_g1
+
+    if name != "g1":
+        raise InputError(f"No model {name!r:.80} to download. There is g1; starter is built in.")
+    _report(pull_g1(source), "g1", as_json)
+
+
+def convert(
+    source: Annotated[
+        Path, typer.Argument(metavar="SRC", help="A folder of safetensors, GGUF or .ckpt files.")
+    ],
+    output: Annotated[Path, typer.Argument(metavar="OUT", help="A new folder for the bundle.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Make a bundle from the files of a MotionBricks release."""
+    from ...inference.release import convert_release
+
+    bundle, notes = convert_release(source, output)
+    for message in notes:
+        note(message)
+    _report(bundle, str(bundle.folder), as_json)
+
+
+def check(
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="starter, g1, or a bundle's folder.")
+    ],
+    precision: Precision = "float32",
+    device: Device = "cpu",
+    threads: Threads = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check that a model works.
+
+    Any model takes a short walk. The released weights must also give their published outputs.
+    """
+    from ...planner import Planner
+    from ...planner.self_check import check_model
+
+    planner = Planner.load(model, precision=precision, device=device, threads=threads)
+    result = check_model(planner, float32=precision == "float32")
+    if as_json:
+        print_json({"model": _summary(planner.bundle)} | result.to_json())
+    else:
+        _print_summary(planner.bundle)
+        _print_figures("Walk", result.walk)
+        if result.numeric:
+            _print_figures("Difference from the published outputs", result.numeric)
+        else:
+            print(f"\nNo numeric check: {result.numeric_skipped}.")
+        print("\nPassed." if result.passed else "\nFailed.")
+    origin = planner.bundle.manifest.origin
+    if origin and origin.layout == "safetensors" and not all(f.passed for f in result.numeric):
+        note(
+            "The published outputs are those of the GGUF files, whose values may not be the "
+            "official ones. To compare: motionserve model pull g1 --source gguf"
+        )
+    if not result.passed:
+        raise typer.Exit(1)
+
+
+def _report(bundle: "Bundle", model: str, as_json: bool) -> None:
+    if as_json:
+        print_json(_summary(bundle))
+    else:
+        _print_summary(bundle)
+        note(f"Check it with: motionserve model check {shlex.quote(model)}")
+
+
+def _summary(bundle: "Bundle") -> dict[str, Any]:
+    manifest, origin = bundle.manifest, bundle.manifest.origin
+    return {
+        "name": manifest.name,
+        "folder": str(bundle.folder),
+        "source": manifest.source,
+        "licence": manifest.licence,
+        "parameters": bundle.architecture.parameter_count(),
+        "styles": [style.name for style in bundle.styles],
+        "published_weights": origin is not None and origin.published_weights,
+        "published_styles": origin is not None and origin.published_styles,
+    }
+
+
+def _print_summary(bundle: "Bundle") -> None:
+    summary = _summary(bundle)
+    rows = [[field, summary[field]] for field in ("name", "folder", "source", "licence")]
+    sizes = {"weights": f"{summary['parameters']:,}", "styles": str(len(summary["styles"]))}
+    for part, size in sizes.items():
+        if bundle.manifest.origin is not None:
+            size += f" ({'' if summary[f'published_{part}'] else 'not '}as published)"
+        rows.append([part, size])
+    print_table(rows)
+
+
+def _print_figures(title: str, figures: "list[Figure]") -> None:
+    rows = [
+        [
+            f"  {figure.name.removesuffix('_degrees').replace('_', ' ')}",
+            f"{round(figure.value, 7):.3g} {figure.unit}",
+            f"at most {figure.limit:g}",
+            "ok" if figure.passed else "FAILED",
+        ]
+        for figure in figures
+    ]
+    print(f"\n{title}")
+    print_table(rows)
