@@ -28,7 +28,10 @@ def _options() -> None:
 def main() -> None:
     """Run the command line. A user's mistake ends as a message, not a traceback."""
     try:
-        app()
+        sys.exit(app(prog_name="motionserve", standalone_mode=False))
+    except typer.TyperException as error:
+        message = error.format_message()
+        sys.exit(message if message.startswith("Usage:") else f"error: {message}")
     except MotionServeError as error:
         sys.exit(f"error: {error}")
     except OSError as error:

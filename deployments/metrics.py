@@ -10,7 +10,7 @@ import prometheus_client as prometheus
 
 from ..client.errors import STATUS
 from ..inference.architecture import STAGES, StageName
-from .sessions.pipeline import StageCall
+from .sessions.host import StageCall
 
 if TYPE_CHECKING:
     from .sessions.directory import Status

@@ -48,3 +48,10 @@ def service(tmp_path_factory, private_user_folders):
         sessions={"max_actors": 3, "busy_plan_seconds": 60},
     ) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def starter(private_user_folders):
+    from motionserve.planner import Planner
+
+    return Planner.load("starter")

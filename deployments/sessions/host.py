@@ -11,8 +11,15 @@ from ...inference.packing import Arrays
 from .. import logs
 from ..catalog import Catalog
 from ..store import Lease, Store, StoreDownError
-from .pipeline import StageCall
 from .session import Operation, Session, apply
+
+
+@dataclass(frozen=True)
+class StageCall:
+    seconds: float
+    """From asking to the answer, waiting included."""
+    batch_size: int
+
 
 Infer = Callable[[dict[StageName, StageCall], Arrays], Awaitable[Arrays]]
 

@@ -3,7 +3,6 @@
 import functools
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from ray.serve.handle import DeploymentHandle
 
@@ -11,19 +10,13 @@ from ...inference.architecture import STAGES, StageName
 from ...inference.packing import Arrays
 from ...inference.stages import STAGE_TYPES
 from ..calls import persevere
+from .host import StageCall
 
 ATTEMPT_SECONDS = 5.0
 """After this long, a request goes to another replica, if there is one."""
 DEADLINE_SECONDS = 15.0
 
 StageHandles = Mapping[StageName, DeploymentHandle]
-
-
-@dataclass(frozen=True)
-class StageCall:
-    seconds: float
-    """From asking to the answer, waiting included."""
-    batch_size: int
 
 
 async def infer(

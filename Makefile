@@ -1,0 +1,37 @@
+# Every target sets up what it needs in .venv. Pass flags to the service with ARGS="--port 9000".
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: run test lint setup
+
+run: .venv/installed
+	$(BIN)/motionserve serve $(ARGS)
+
+test: setup
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+
+setup: .venv/installed-dev tests/node/node_modules
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(PIP) -e .
+	touch $@
+
+# The PyTorch that the starter model was trained with.
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(PIP) torch==2.13.0 -e '.[train,dev]'
+	touch $@ .venv/installed
+
+# Readers that check our GLB files. Without npm, those tests are skipped.
+tests/node/node_modules: tests/node/package.json
+	if command -v npm >/dev/null; then \
+	  cd tests/node && npm install --silent --no-package-lock --no-audit --no-fund && touch node_modules; \
+	fi

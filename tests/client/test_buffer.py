@@ -1,0 +1,124 @@
+"""The stream client's logic against the session's, with a network that is a list."""
+
+import asyncio
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from motionserve.client.buffer import StreamBuffer
+from motionserve.client.messages import Steer
+from motionserve.deployments.catalog import Catalog
+from motionserve.deployments.sessions.session import Operation, Session, apply
+from motionserve.inference.stages import infer
+from motionserve.planner import Command
+
+FORWARD, LEFT, STOP = Command(move=(0, 1)), Command(move=(1, 0)), Command()
+
+
+class Simulation:
+    def __init__(self, planner):
+        self.planner, self.catalog = planner, Catalog.of(planner.bundle, None)
+        self.session = Session(planner.agent().state, self.catalog.identity)
+        self.buffer = StreamBuffer(self.session.chunk())
+        self.tick, self.answer, self.requests = 0, None, []
+
+    def run(self, ticks, delay=0):
+        """The qpos played in `ticks`, while each answer takes `delay` ticks."""
+        played = []
+        for _ in range(ticks):
+            if request := self.buffer.request(self.tick / 30, ack=0):
+                self.requests.append(request)
+                self.answer = self.tick + delay, asyncio.run(self._serve(request))
+            if self.answer and self.answer[0] <= self.tick:
+                self.buffer.receive(self.answer[1], self.tick / 30)
+                self.answer = None
+            played.append(self.buffer.tick().qpos)
+            self.tick += 1
+        return np.array(played)
+
+    async def _serve(self, request):
+        async def networks(arrays):
+            return infer(self.planner.stages, arrays)
+
+        details = (request.command, request.frame) if isinstance(request, Steer) else ()
+        operation = Operation(request.type, request.sequence, *details)
+        self.session = await apply(self.session, operation, self.catalog, networks)
+        return self.session.chunk()
+
+
+@pytest.fixture
+def simulation(starter):
+    return Simulation(starter)
+
+
+def test_a_stream_plays_what_an_agent_plays(simulation, starter):
+    agent = starter.agent()
+    agent.advance(2)  # the lead
+    expected = [agent.play(c, n).qpos() for c, n in [(FORWARD, 50), (LEFT, 37), (STOP, 60)]]
+    played = []
+    for command, ticks in [(FORWARD, 50), (LEFT, 37), (STOP, 62)]:
+        simulation.buffer.steer(command)
+        played.append(simulation.run(ticks))
+    np.testing.assert_allclose(np.concatenate(played)[2:], np.concatenate(expected), atol=1e-9)
+    assert simulation.buffer.underruns == 0
+
+
+def test_nothing_is_asked_before_a_command_or_at_rest(simulation):
+    simulation.run(100)
+    assert simulation.requests == []
+    simulation.buffer.steer(STOP)
+    played = simulation.run(200)
+    assert len(simulation.requests) == 1
+    assert (played[70:] == played[-1]).all()
+    assert simulation.buffer.underruns == 0
+
+
+def test_a_newer_command_replaces_an_unsent_one(simulation):
+    for command in (FORWARD, Command(move=(-1, 0)), LEFT):
+        simulation.buffer.steer(command)
+        simulation.run(1, delay=5)
+    simulation.run(5, delay=5)
+    assert [request.command for request in simulation.requests] == [FORWARD, LEFT]
+
+
+def test_the_lead_grows_with_the_latency(simulation):
+    simulation.buffer.steer(FORWARD)
+    simulation.run(200, delay=6)
+    assert 6 < simulation.buffer.lead < 12
+    assert simulation.buffer.underruns == 0
+
+
+def test_a_long_outage_is_one_underrun_and_the_motion_goes_on_smoothly(simulation):
+    simulation.buffer.steer(FORWARD)
+    steady = simulation.run(60)
+    simulation.buffer.steer(LEFT)
+    rest = np.concatenate([simulation.run(1, delay=100), simulation.run(160)])
+    assert simulation.buffer.underruns == 1
+    assert sum(request.underruns for request in simulation.requests) == 1
+    assert np.abs(np.diff(rest[:, :3], axis=0)).max() < 4 * np.abs(np.diff(steady[:, 0])).max()
+    assert rest[-1, 1] > 1
+
+
+def test_reset_cuts_to_standing(simulation):
+    simulation.buffer.steer(FORWARD)
+    first = simulation.run(60)[0]
+    simulation.buffer.reset()
+    np.testing.assert_allclose(simulation.run(5)[-1], first, atol=1e-6)
+
+
+@settings(max_examples=20)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([FORWARD, LEFT, STOP]), st.integers(1, 40), st.integers(0, 12)),
+        max_size=8,
+    )
+)
+def test_no_mix_of_commands_and_delays_makes_the_root_jump(starter, legs):
+    simulation = Simulation(starter)
+    played = [simulation.run(2)]
+    for command, ticks, delay in legs:
+        simulation.buffer.steer(command)
+        played.append(simulation.run(ticks, delay))
+    assert np.abs(np.diff(np.concatenate(played)[:, :3], axis=0)).max() < 0.1
