@@ -123,7 +123,8 @@ class Prepared:
 def pack(g: Graph) -> Prepared:
     """Move the graph's constants into one buffer. The graph is left without them."""
     offsets, size = {}, 0
-    for name, array in g.constants.items():
+    # Small ones lie together, so that reading them does not bring back the pages of packed ones.
+    for name, array in sorted(g.constants.items(), key=lambda item: item[1].nbytes):
         if array.nbytes > _INLINE_BYTES:
             offsets[name] = size
             size += array.nbytes + -array.nbytes % _ALIGNMENT

@@ -19,7 +19,7 @@ from pathlib import Path
 
 from ..motion import FormatError
 from ..motion.files import atomic_path
-from ..motion.folders import cache_folder
+from ..motion.folders import CACHE_VARIABLE, cache_folder
 from .graph import Prepared
 
 VERSION = 1
@@ -32,6 +32,7 @@ _DIGEST_BYTES = 32
 _ABANDONED_SECONDS = 3600
 
 _log = logging.getLogger(__name__)
+_unwritable: set[Path] = set()
 
 
 def cached(key: str, prepare: Callable[[], Prepared]) -> Prepared:
@@ -46,7 +47,14 @@ def cached(key: str, prepare: Callable[[], Prepared]) -> Prepared:
         _make_room(path.parent, len(prepared.weights) + len(prepared.model))
         _write(path, prepared)
     except (OSError, FormatError) as error:
-        _log.warning("The prepared graph is not cached, so each start makes it again: %s", error)
+        if path.parent not in _unwritable:
+            _unwritable.add(path.parent)
+            _log.warning(
+                "Prepared graphs are not cached, so each start makes them again (%s). "
+                "Set %s to a folder that can be written.",
+                error,
+                CACHE_VARIABLE,
+            )
     return _read(path) or prepared
 
 
