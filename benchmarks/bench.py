@@ -1,0 +1,129 @@
+"""`motionserve bench`: the speed, start-up and rounding error of models on this machine."""
+
+import importlib.metadata
+import os
+import platform
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..inference import Bundle, cpus, open_model, providers
+from ..inference.products import Precision
+from ..inference.runtime import RuntimeOptions
+from ..motion import InputError
+from ..motion.folders import CACHE_VARIABLE
+from ..planner import Planner
+from ..planner.planner import MAX_BATCH
+from .accuracy import measure_error
+from .baseline import Baseline, has_torch
+from .random_model import write_random_model
+from .speed import measure_speed
+from .startup import measure_start
+
+VERSION = 1
+RANDOM = "random"
+PARTS = ("speed", "start", "error")
+MAX_ROUNDS = 1000
+
+
+@dataclass(frozen=True)
+class Bench:
+    models: Sequence[str] = ("starter", RANDOM)
+    parts: Sequence[str] = PARTS
+    device: providers.Device = "cpu"
+    threads: Sequence[int] = (1, 2)
+    batches: Sequence[int] = (1, 2, 4, 8, 16)
+    rounds: int = 5
+    baseline: bool = True
+
+    def __post_init__(self) -> None:
+        if unknown := [part for part in self.parts if part not in PARTS]:
+            raise InputError(f"No part {unknown[0]!r:.80}. Choose from: {', '.join(PARTS)}.")
+        for name, values, most in [
+            ("threads", self.threads, cpus.MAX_THREADS),
+            ("batch", self.batches, MAX_BATCH),
+            ("rounds", [self.rounds], MAX_ROUNDS),
+        ]:
+            if bad := [value for value in values if not 1 <= value <= most]:
+                raise InputError(f"{name} must be from 1 to {most}, not {bad[0]}.")
+
+    def run(self, note: Callable[[str], None] = lambda _: None) -> dict[str, Any]:
+        """The report. `note` hears of progress, and of what is left out."""
+        if self.device == "cuda":
+            providers.require_cuda()
+        bundles = {name: open_model(name) for name in self.models if name != RANDOM}
+        if self.baseline and "speed" in self.parts and not has_torch():
+            note("The baseline is left out: it needs PyTorch (`pip install 'motionserve[train]'`).")
+        reports = []
+        for name in self.models:
+            with _scratch_folder() as scratch:
+                bundle = bundles.get(name) or write_random_model(scratch / RANDOM)
+                reports.append({"model": name} | self._model(name, bundle, note))
+        return {"version": VERSION, "machine": describe_machine(), "models": reports}
+
+    def _model(self, name: str, bundle: Bundle, note: Callable[[str], None]) -> dict[str, Any]:
+        on_cpu = self.device == "cpu"
+        precisions: list[Precision] = ["float32", "int8" if on_cpu else "float16"]
+
+        def load(threads: int | None) -> dict[Precision, Planner]:
+            return {
+                p: Planner.load(bundle, device=self.device, precision=p, threads=threads)
+                for p in precisions
+            }
+
+        report: dict[str, Any] = {"parameters": bundle.architecture.parameter_count()}
+        if "speed" in self.parts:
+            baseline = Baseline(bundle) if self.baseline and has_torch() else None
+            batches, report["speed"], used = sorted(set(self.batches)), [], 0
+            for threads in sorted(set(self.threads)):
+                planners = load(threads)
+                before, used = used, max(stage.threads for stage in planners["float32"].stages)
+                if used < threads:
+                    note(f"{name}: uses {used} of {threads} threads on this machine.")
+                if used > before:
+                    note(f"{name}: timing plans, threads: {used}")
+                    report["speed"].append(
+                        measure_speed(
+                            planners, baseline, on_cpu=on_cpu, batches=batches, rounds=self.rounds
+                        )
+                    )
+        if "error" in self.parts:
+            note(f"{name}: comparing {precisions[1]} with float32")
+            report["error"] = {precisions[1]: measure_error(*load(None).values())}
+        if "start" in self.parts:
+            note(f"{name}: timing starts")
+            report["start"] = {
+                p: measure_start(bundle, RuntimeOptions(device=self.device, precision=p))
+                for p in precisions
+            }
+        return report
+
+
+def describe_machine() -> dict[str, Any]:
+    info = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return {
+        "cpu": found[1] if found else platform.processor() or platform.machine(),
+        "cpus_granted": cpus.granted_cpus(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "onnxruntime": providers.VERSION,
+        "numpy": importlib.metadata.version("numpy"),
+        "torch": importlib.metadata.version("torch") if has_torch() else None,
+    }
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    """A temporary folder that is also the cache, so that the user's own graphs stay in theirs."""
+    before = os.environ.get(CACHE_VARIABLE)
+    with tempfile.TemporaryDirectory(prefix="motionserve-bench-", ignore_cleanup_errors=True) as at:
+        os.environ[CACHE_VARIABLE] = at
+        try:
+            yield Path(at)
+        finally:
+            del os.environ[CACHE_VARIABLE]
+            os.environ.update({} if before is None else {CACHE_VARIABLE: before})

@@ -1,0 +1,37 @@
+"""A model of random weights. It plans nonsense, at the cost of a trained model of its size."""
+
+import math
+
+import numpy as np
+
+from ..inference import Bundle, open_model
+from ..inference.architecture import RELEASED, STAGES, Architecture
+from ..inference.bundle import write_bundle
+from ..motion.files import StrPath
+
+
+def write_random_model(folder: StrPath, architecture: Architecture = RELEASED) -> Bundle:
+    """Seeded, and with the starter model's statistics and styles."""
+    random, starter = np.random.default_rng(0), open_model("starter")
+
+    def tensor(name: str, shape: tuple[int, ...]) -> np.ndarray:
+        if ".norm" in name and name.endswith(".weight"):
+            return np.ones(shape, np.float32)
+        values = random.random(shape, np.float32)
+        values -= 0.5
+        values *= 2 / math.sqrt(math.prod(shape[1:] or shape))  # keeps activations in scale
+        return values
+
+    return write_bundle(
+        folder,
+        name="random",
+        source="random weights",
+        licence="Apache-2.0",
+        architecture=architecture,
+        weights={
+            stage: {name: tensor(name, shape) for name, shape in architecture.shapes(stage).items()}
+            for stage in STAGES
+        },
+        statistics=starter.statistics,
+        styles=starter.styles,
+    )

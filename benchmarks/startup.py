@@ -1,0 +1,75 @@
+"""How long a model takes to be ready, and what its pose stage holds, each in a new process."""
+
+import math
+import os
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+import psutil
+
+from ..inference import Bundle, ModelError
+from ..inference.architecture import FRAMES_PER_TOKEN, MAX_TOKENS
+from ..inference.runtime import RuntimeOptions
+from ..inference.stages import PoseStage
+from ..motion.features import GLOBAL_ROOT
+from ..motion.folders import CACHE_VARIABLE
+from ..planner import Command, Planner, planning
+from ..planner.state import AgentState
+from ..styles import IDLE, StyleLibrary
+
+_TIMEOUT = 600  # s
+_BATCH = 16
+
+
+def measure_start(bundle: Bundle, options: RuntimeOptions) -> dict[str, float]:
+    """Seconds are from the start of Python to the end of a first plan. Memory is the whole resident
+    size of a process with only the pose stage, after a batch of 16 of the longest plans."""
+    report = {}
+    with tempfile.TemporaryDirectory(prefix="motionserve-bench-") as cache:
+        for start in ("first", "cached"):
+            began = time.perf_counter()
+            report[f"{start}_cpu_seconds"] = _in_new_process("plan", bundle, options, cache)
+            report[f"{start}_seconds"] = time.perf_counter() - began
+    with tempfile.TemporaryDirectory(prefix="motionserve-bench-") as cache:
+        for start in ("first", "cached"):
+            report[f"pose_{start}_mb"] = _in_new_process("pose", bundle, options, cache)
+    parameters = sum(map(math.prod, bundle.architecture.shapes("pose").values()))
+    return report | {"pose_float32_weights_mb": 4 * parameters / 1e6}
+
+
+def _in_new_process(task: str, bundle: Bundle, options: RuntimeOptions, cache: str) -> float:
+    command = [sys.executable, "-m", __name__, task, bundle.folder, options.model_dump_json()]
+    environment = os.environ | {CACHE_VARIABLE: cache}
+    try:
+        child = subprocess.run(
+            command, env=environment, capture_output=True, text=True, timeout=_TIMEOUT
+        )
+    except subprocess.TimeoutExpired:
+        raise ModelError(f"{bundle.folder} did not load within {_TIMEOUT} s.") from None
+    if child.returncode:
+        reason = child.stderr.strip().rpartition("\n")[2] or f"status {child.returncode}"
+        raise ModelError(f"{bundle.folder} did not load in a new process: {reason}")
+    return float(child.stdout.split()[-1])
+
+
+def _cpu_seconds_to_plan(bundle: Bundle, options: RuntimeOptions) -> float:
+    Planner.load(bundle, **options.model_dump()).agent().plan(Command(IDLE))
+    return time.process_time()
+
+
+def _pose_megabytes(bundle: Bundle, options: RuntimeOptions) -> float:
+    stage, styles = PoseStage(bundle, options), StyleLibrary(bundle.styles)
+    states = [AgentState.standing(styles[IDLE])] * _BATCH
+    request = planning.ask(states, [Command(IDLE)] * _BATCH, styles).request
+    path = np.zeros((_BATCH * MAX_TOKENS, FRAMES_PER_TOKEN, GLOBAL_ROOT.width), np.float32)
+    stage(request | {"tokens": np.full(_BATCH, MAX_TOKENS), "root_path": path})
+    return psutil.Process().memory_info().rss / 1e6
+
+
+if __name__ == "__main__":
+    _task, _folder, _options = sys.argv[1:]
+    _measure = {"plan": _cpu_seconds_to_plan, "pose": _pose_megabytes}[_task]
+    print(_measure(Bundle(_folder), RuntimeOptions.model_validate_json(_options)))

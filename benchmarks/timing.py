@@ -1,0 +1,53 @@
+"""Timing several workloads by turns, so that a busy machine slows them all alike."""
+
+import statistics
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+Clock = Callable[[], float]
+Seconds = dict[str, float]
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Workload:
+    run: Callable[[], Seconds]
+    """Does the work once, and says how long its parts took."""
+    turn: float = 0.02
+    """It repeats for this many seconds in each round, and at least once."""
+
+
+def clock_for(on_one_thread: bool) -> Clock:
+    """CPU time where it can stand for wall time, because other programs disturb it less."""
+    coarse = sys.platform == "win32"  # it counts in steps of 16 ms
+    return time.thread_time if on_one_thread and not coarse else time.perf_counter
+
+
+def timed(call: Callable[[], object], clock: Clock) -> Callable[[], Seconds]:
+    def run() -> Seconds:
+        start = clock()
+        call()
+        return {"whole": clock() - start}
+
+    return run
+
+
+def interleave(workloads: Mapping[Key, Workload], rounds: int) -> dict[Key, Seconds]:
+    """The median seconds of each part of each workload."""
+    samples: dict[Key, dict[str, list[float]]] = {key: defaultdict(list) for key in workloads}
+    for _ in range(rounds):
+        for key, workload in workloads.items():
+            end = time.perf_counter() + workload.turn
+            while True:
+                for part, seconds in workload.run().items():
+                    samples[key][part].append(seconds)
+                if time.perf_counter() >= end:
+                    break
+    return {
+        key: {part: statistics.median(values) for part, values in parts.items()}
+        for key, parts in samples.items()
+    }
