@@ -18,7 +18,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..motion import Clip, ClipFile, Note, check_writable, read_clip_file, write_clip
+from ..motion import Clip, ClipFile, InputError, Note, check_writable, read_clip_file, write_clip
 from .output import note
 
 
@@ -97,6 +97,17 @@ class WriteFlags:
     def write(self, clip: Clip, path: Path) -> None:
         """Write, and print what had to be changed to standard error."""
         print_notes(path, write_clip(clip, path, **asdict(self)))
+
+
+def frame_range(text: str) -> tuple[int | None, int | None]:
+    """The ends of a `--frames` value."""
+    try:
+        start, end = (int(part) if part.strip() else None for part in text.split(":"))
+    except ValueError:
+        raise InputError(
+            f"--frames takes START:END, such as 30:90 or 30:, not {text!r:.40}."
+        ) from None
+    return start, end
 
 
 def print_notes(path: Path, notes: Iterable[Note]) -> None:

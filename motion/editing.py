@@ -165,14 +165,16 @@ def with_upright_rest(clip: Clip) -> Clip:
         return clip
     rest, frames = sampled_positions(clip, 256)
     legs, trunk = body.directions(rest)
-    if min(legs[1], trunk[1]) > _UPRIGHT:
+    lengths = np.hypot.reduce(body.long_axis(frames), -1)
+    crumpled = np.linalg.norm(body.long_axis(rest)) < 0.85 * np.median(lengths)
+    if min(legs[1], trunk[1]) > _UPRIGHT and not crumpled:
         return clip
     pose = np.tile(rotations.IDENTITY_XYZW, (len(clip.skeleton), 1))
-    if legs @ trunk < _UPRIGHT:
+    if legs @ trunk < _UPRIGHT or crumpled:
         straight = np.vecdot(*body.directions(frames)) > _UPRIGHT
         if not straight.any():
             return clip
-        best = np.argmax(straight * np.hypot.reduce(body.long_axis(frames), -1))
+        best = np.argmax(straight * lengths)
         local = clip.local_rotation_xyzw[best * -(-len(clip) // 256)]
         rest, pose = frames[best], world_xyzw(clip.skeleton, local)
     stand = _standing_up(body.long_axis(rest), body.leftward(clip.skeleton, rest))

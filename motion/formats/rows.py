@@ -95,19 +95,20 @@ def read_rows(
 
 def check_row_count(text: bytes, joints: int, start: int = 0, end: int | None = None) -> int:
     """At least the number of rows, which is checked against the limits before any is parsed."""
+    most, rows = min(limits.MAX_FRAMES, limits.MAX_JOINT_FRAMES // joints), 1
     chars = np.frombuffer(text, np.uint8)[start:end]
-    rows = 1
     for at in range(0, len(chars), 2**18):
         rows += np.count_nonzero(chars[at : at + 2**18] == ord("\n"))
-    if rows > limits.MAX_FRAMES or rows * joints > limits.MAX_JOINT_FRAMES:
-        rows = 0
-        for _ in re.compile(rb"[-.\d][^\n]*").finditer(text, start, start + len(chars)):
-            rows += 1
-            if rows > limits.MAX_FRAMES or rows * joints > limits.MAX_JOINT_FRAMES:
-                raise FormatError(
-                    f"it has more than {rows - 1:,} frames, the limit for {joints} joints."
-                )
-    return int(rows)
+        if rows > most:
+            break
+    else:
+        return int(rows)
+    rows = 0  # again, without the blank lines
+    for _, block in _blocks(text, start, start + len(chars), 2**18):
+        rows += len(block.translate(None, b" \t\r,;").split())
+        if rows > most:
+            raise FormatError(f"it has more than {most:,} frames, the limit for {joints} joints.")
+    return rows
 
 
 def _parse(block: bytes, width: int) -> np.ndarray | None:

@@ -35,11 +35,11 @@ def load_bytes(path: Path, *, unpack: bool = True) -> bytes:
 
 def _gunzip(data: bytes) -> bytes:
     # The size in the trailer is not trusted: a file that is cut short has none.
-    unpacked = io.BytesIO()
+    packed, unpacked = io.BytesIO(data), io.BytesIO()
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+        with gzip.GzipFile(fileobj=packed) as file:
             while block := file.read(2**20):
-                limits.check_unpacked(unpacked.tell() + len(block), len(data))
+                limits.check_unpacked(unpacked.tell() + len(block), packed.tell())
                 unpacked.write(block)
     except (OSError, EOFError, zlib.error) as error:
         raise FormatError(f"its gzip data is damaged or cut short ({error}).") from None

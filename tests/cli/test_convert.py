@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from motionserve.motion import read_clip, write_clip
+from support.cli import refuses, succeeds
+from support.motion_files import assert_same_motion, human, robot, robot_qpos, split_glb
+
+
+@pytest.fixture
+def walk(tmp_path):
+    write_clip(human(31), path := tmp_path / "walk.bvh")
+    return path
+
+
+def test_what_was_inferred_goes_to_standard_error(tmp_path):
+    write_clip(robot(), source := tmp_path / "wave.csv", dialect="unitree")
+    result = succeeds("convert", source, tmp_path / "out.csv")
+    assert result.stdout == ""
+    assert "wave.csv: no frame rate is stored; assumed 30 FPS" in result.stderr
+    assert "xyzw order" in result.stderr and "(--quaternion-order overrides)" in result.stderr
+    qpos = np.loadtxt(tmp_path / "out.csv", delimiter=",")
+    np.testing.assert_allclose(qpos, robot_qpos(), atol=1e-6)
+
+
+def test_reading_flags_leave_nothing_to_infer(tmp_path):
+    write_clip(robot(), source := tmp_path / "wave.csv")
+    flags = ["--source-fps", 50, "--quaternion-order", "wxyz", "--joint-order", "mujoco"]
+    result = succeeds("convert", source, tmp_path / "wave", *flags, "--dialect", "sonic")
+    assert len(result.stderr.splitlines()) == 1
+    assert_same_motion(read_clip(tmp_path / "wave"), robot(fps=50))
+
+
+@pytest.mark.parametrize("trim", [("--frames", "6:19"), ("--seconds", "0.2:0.61")])
+def test_trimming_and_resampling_for_a_game_engine(walk, trim):
+    output = walk.with_suffix(".glb")
+    succeeds("convert", walk, output, *trim, "--fps", 60, "--in-place")
+    assert split_glb(output.read_bytes())[0]["nodes"][0]["name"] == "root"
+    assert_same_motion(read_clip(output)[::2], human(31)[6:19])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["out.fbx"], "GLB"),
+        (["out.csv"], "only the G1's joints"),
+        (["walk.bvh"], "is the input"),
+        (["out.glb", "--frames", "20:99"], "has 31 frames"),
+        (["out.glb", "--seconds", "soon"], "START:END"),
+        (["out.glb", "--unit", "yards"], "m, dm, cm"),
+    ],
+)
+def test_a_mistake_is_a_message_and_writes_nothing(walk, arguments, cause):
+    assert cause in refuses("convert", walk, *arguments, cwd=walk.parent)
+    assert list(walk.parent.iterdir()) == [walk]
