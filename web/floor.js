@@ -23,7 +23,7 @@ const GRID_RADIUS = 16; // m
 const RING_RADIUS = 0.46;
 const SOLE = new Vector3(0, -0.035, 0.04); // its middle, from the ankle
 const SHADE_SIZE = new Vector3(0.11, 1, 0.2);
-const SHADE_HEIGHT = 0.2; // a foot this high has none
+const SHADE_HEIGHT = 0.12; // a foot this high has none
 
 const GRID = {
   uniforms: { ink: { value: new Color(INK) }, radius: { value: GRID_RADIUS } },

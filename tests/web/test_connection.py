@@ -168,11 +168,12 @@ def test_a_new_tab_ends_the_sessions_of_closed_tabs_only(context, service, web_l
         context.add_init_script("delete Navigator.prototype.locks")
     staying, leaving = Tab(context, service.url).open(), Tab(context, service.url).open()
     abandoned = leaving.session
-    leaving.page.goto("about:blank")
+    if not web_locks:  # Playwright closes a tab as a crash would, which only a lock notices
+        leaving.page.goto("about:blank")
+    leaving.page.close()
 
     # It starts as a duplicate of the open tab, with a copy of its storage.
     copied = staying.page.evaluate("JSON.stringify(sessionStorage)")
-    leaving.page.close()
     new = Tab(context, service.url)
     new.page.add_init_script(f"Object.assign(sessionStorage, {copied})")
     assert new.open().session not in (staying.session, abandoned)
