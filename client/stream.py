@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import functools
 import json
+import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Self
 
 import httpx
@@ -18,12 +20,14 @@ from ..planner import Command
 from ..planner.command import checked_command
 from .buffer import Frame, StreamBuffer
 from .errors import ServiceError
-from .messages import PROTOCOL
+from .messages import PROTOCOL, Reset, Steer
 from .rest import RemoteSession, is_loopback
 from .retry import Patience, unreachable
 from .wire import Chunk
 
 _MAX_CATCH_UP = 1.0  # s; a reader that pauses for longer resumes at the normal pace
+
+_tls = functools.cache(ssl.create_default_context)  # making one reads every trusted certificate
 
 
 class AsyncStream:
@@ -43,6 +47,9 @@ class AsyncStream:
     ) -> None:
         self.buffer = StreamBuffer(session.chunk)
         self.reconnects = 0
+        self.observe: Callable[[Reset | Steer | Chunk | ServiceError], None] = lambda event: None
+        """Called with each new request, each chunk once it is in the buffer, and each refusal."""
+        self._socket: ClientConnection | None = None
         self._session = session
         self._url = url.join(f"v1/sessions/{session.credentials.id}/stream").copy_with(
             scheme={"http": "ws", "https": "wss"}[url.scheme]
@@ -100,6 +107,11 @@ class AsyncStream:
         self.buffer.reset()
         self._has_news.set()
 
+    def cut(self) -> None:
+        """Break the connection without a goodbye, as a failing network does. It is reopened."""
+        if self._socket is not None:
+            self._socket.transport.abort()
+
     def _raise_failure(self) -> None:
         if self._task.done():
             self._task.result()
@@ -129,17 +141,21 @@ class AsyncStream:
             subprotocols=[Subprotocol(PROTOCOL)],
             additional_headers={"Authorization": f"Bearer {self._session.credentials.token}"},
             compression=None,
+            ssl=_tls() if self._url.scheme == "wss" else None,
             proxy=None if is_loopback(self._url.host) else True,
             open_timeout=self._timeout,
             close_timeout=1,
         ) as socket:
-            self._received = 0
+            self._socket, self._received = socket, 0
             self._receive(await asyncio.wait_for(socket.recv(), self._timeout))
             self._connected.set()
             sender = asyncio.create_task(self._keep_sending(socket))
             try:
                 async for message in socket:
                     self._receive(message)
+            except asyncio.CancelledError:
+                await socket.close()  # left to itself, the library reports an internal error
+                raise
             finally:
                 sender.cancel()
 
@@ -148,11 +164,13 @@ class AsyncStream:
         message = self.buffer.in_flight and self.buffer.in_flight.model_copy(update={"ack": 1})
         with contextlib.suppress(WebSocketException):
             while True:
-                message = message or self.buffer.request(time.monotonic(), self._received)
                 if message is None:
-                    self._has_news.clear()
-                    await self._has_news.wait()
-                    continue
+                    message = self.buffer.request(time.monotonic(), self._received)
+                    if message is None:
+                        self._has_news.clear()
+                        await self._has_news.wait()
+                        continue
+                    self.observe(message)
                 await socket.send(message.model_dump_json(exclude_none=True))
                 try:
                     async with asyncio.timeout(self._timeout):
@@ -172,12 +190,14 @@ class AsyncStream:
             self.buffer.receive(self._session.chunk, now)
             if self.buffer.in_flight is None:
                 self._patience = None
+            self.observe(self._session.chunk)
             return
         try:
             fields = json.loads(message)
             error = ServiceError.from_json(fields)
         except (KeyError, TypeError, ValueError):
             raise MotionServeError(f"{self._url} does not speak {PROTOCOL}.") from None
+        self.observe(error)
         if fields.get("closing"):
             raise error
         if error.code == "stale":  # another client spoke first; the session's chunk follows
