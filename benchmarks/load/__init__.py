@@ -1,0 +1,1 @@
+"""Simulated users who steer a running service, and what they experience."""

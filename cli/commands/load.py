@@ -1,0 +1,77 @@
+"""`motionserve load`."""
+
+import gc
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..load_report import print_report
+from ..output import JsonFlag, note, print_json
+
+INTERRUPTED = 130
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(load)
+
+
+def load(
+    url: Annotated[str, typer.Argument(metavar="[URL]")] = "http://127.0.0.1:8000",
+    scenario: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="ramp, steady, spike, soak, or a TOML file.")
+    ] = "ramp",
+    users: Annotated[
+        int | None, typer.Option(metavar="N", help="Scale the scenario to this many at its peak.")
+    ] = None,
+    idle: Annotated[
+        int | None, typer.Option(metavar="N", help="Connections that hold a stream in silence.")
+    ] = None,
+    seconds: Annotated[
+        float | None, typer.Option(metavar="S", help="Scale the scenario to last this long.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Fixes what every user does, and when.")] = 0,
+    api_key: Annotated[
+        str | None, typer.Option(metavar="KEY", envvar="MOTIONSERVE_API_KEY", help="The server's.")
+    ] = None,
+    own_server: Annotated[
+        bool, typer.Option("--own-server", help="The server is mine. Needed beyond loopback.")
+    ] = False,
+    server_pid: Annotated[
+        int | None,
+        typer.Option(metavar="PID", help="Of `motionserve serve` here: report its CPU and memory."),
+    ] = None,
+    redis_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="The server's Redis: count its keys.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the run: .png, .svg or .pdf.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Steer a running service with simulated users, and report how it keeps up."""
+    from ...benchmarks.load.plot import check_plot_target, plot_report
+    from ...benchmarks.load.run import LoadTest
+    from ...benchmarks.load.scenario import read_scenario
+
+    if plot:
+        check_plot_target(plot)
+    test = LoadTest(
+        url,
+        read_scenario(scenario).scaled(users=users, idle=idle, seconds=seconds),
+        seed=seed,
+        api_key=api_key,
+        own_server=own_server,
+        server_pid=server_pid,
+        redis_url=redis_url,
+        progress=note,
+    )
+    gc.freeze()  # collecting what the imports made would stall the clock
+    report = test.run()
+    (print_json if as_json else print_report)(report)
+    for warning in report["warnings"]:
+        note(f"warning: {warning}")
+    if plot:
+        plot_report(report, plot)
+    if report["interrupted"]:
+        raise typer.Exit(INTERRUPTED)

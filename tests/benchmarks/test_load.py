@@ -1,0 +1,163 @@
+"""Whole runs, against a stub that misbehaves on request and against the real service."""
+
+import json
+import signal
+import socket
+import subprocess
+import time
+
+import pytest
+
+from motionserve.benchmarks.load import monitor, run, sessions, users
+from motionserve.benchmarks.load.plot import check_plot_target, plot_report
+from motionserve.benchmarks.load.processes import PARTS
+from motionserve.benchmarks.load.run import LoadTest
+from motionserve.benchmarks.load.scenario import Scenario, Stage
+from motionserve.cli.load_report import print_report
+from motionserve.motion import MotionServeError
+from support.cli import COMMAND
+from support.service import eventually, free_port
+from support.stub_service import StubService
+
+
+@pytest.fixture(autouse=True)
+def hasty_users(monkeypatch):
+    monkeypatch.setattr(users, "FIRST_COMMAND_SECONDS", (0.1, 0.2))
+    monkeypatch.setattr(users, "HOLD_SECONDS", (0.2, 0.4))
+    monkeypatch.setattr(users, "RETRY_SECONDS", 0.05)
+
+
+def crowd(count, seconds, **options):
+    return Scenario(stages=[Stage(users=count, seconds=seconds)], **options)
+
+
+def test_users_come_and_go_and_every_session_is_ended(tmp_path, capsys):
+    scenario = crowd(6, 2, idle=3, stay_seconds=1, drop_share=0.5)
+    with StubService() as stub:
+        report = LoadTest(stub.url, scenario, api_key="a-key").run()
+        eventually(lambda: stub.streams == 0)
+    left = report["departures"]
+    assert left["polite"] > 0 and left["dropped"] > 0
+    assert 6 + 3 < stub.created <= 6 + 3 + left["polite"] + left["dropped"]
+    assert stub.sessions == {} and report["sessions_not_ended"] == 0
+    assert 1000 in stub.close_codes and {1005, 1006} & set(stub.close_codes)  # without a goodbye
+    assert stub.api_keys == {"a-key"}
+    assert report["total"]["idle"] == 3
+    assert 0 < round(2 * report["total"]["plans_per_second"]) <= len(stub.steers)
+    assert report["refusals"] == report["failures"] == {}
+
+    print_report(json.loads(json.dumps(report, allow_nan=False)))
+    assert f"{left['dropped']} by dropping the socket" in capsys.readouterr().out
+    plot_report(report, tmp_path / "run.png")
+    assert (tmp_path / "run.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_server_that_hangs_shows_as_late_plans_and_the_run_still_ends(monkeypatch):
+    monkeypatch.setattr(sessions, "SILENT_SECONDS", 0.2)
+    monkeypatch.setattr(monitor, "ANSWER_SECONDS", 0.2)
+    with StubService(hang_after=2) as stub:
+        report = LoadTest(stub.url, crowd(2, 2)).run()
+    total = report["total"]
+    assert total["plans_late"] >= total["plans_never"] >= 6
+    assert total["underruns"] > 0
+    assert report["users_held"] == 0
+    assert report["sessions_not_ended"] == 2
+    assert any("could not be ended: 2" in warning for warning in report["warnings"])
+
+
+def test_users_who_are_turned_away_are_not_held():
+    with StubService(room=1) as stub:
+        report = LoadTest(stub.url, crowd(2, 1)).run()
+    assert report["refusals"]["full"] >= report["total"]["refusals"] > 0
+    assert report["total"]["plans_never"] > 0
+    assert report["users_held"] == 0
+    assert stub.sessions == {}
+
+
+def test_reconnects_and_failed_sessions_are_counted():
+    with StubService(close_after=0, refuse_after=1) as stub:
+        report = LoadTest(stub.url, crowd(1, 2)).run()
+    assert report["total"]["reconnects"] == 1
+    assert report["refusals"] == report["failures"] == {"internal": 1}
+    assert (stub.created, stub.sessions) == (2, {})
+
+
+def test_a_generator_that_falls_behind_says_so_and_counts_it():
+    with StubService() as stub:
+        report = LoadTest(stub.url, crowd(2, 1), progress=lambda _: time.sleep(0.7)).run()
+    assert report["total"]["plans_late"] >= 2
+    assert "generator fell behind" in report["warnings"][0]
+
+
+def test_ctrl_c_prints_what_there_is_and_ends_the_sessions():
+    with StubService() as stub:
+        command = [*COMMAND, "load", stub.url, "--scenario", "steady", "--users", "1", "--json"]
+        process = subprocess.Popen([*command, "--idle", "1"], stdout=-1, stderr=-1, text=True)
+        try:
+            eventually(lambda: len(stub.steers) >= 2)
+        finally:
+            process.send_signal(signal.SIGINT)
+            output, errors = process.communicate(timeout=60)
+    report = json.loads(output)
+    assert process.returncode == 130 and "Traceback" not in errors
+    assert report["interrupted"] and report["total"]["plans_due"] >= 1
+    assert (stub.created, stub.sessions) == (2, {})
+
+
+@pytest.mark.parametrize(
+    ("url", "redis_url"),
+    [
+        ("http://motion.invalid", None),
+        ("http://127.0.0.1.invalid:8000", None),
+        ("http://localhost@motion.invalid", None),
+        ("http://127.0.0.1:8000", "redis://store.invalid"),
+        ("http://127.0.0.1:8000", "redis://?host=store.invalid"),
+    ],
+)
+def test_another_host_needs_the_users_word(monkeypatch, url, redis_url):
+    def forbidden(*arguments, **options):
+        pytest.fail("the network was used")
+
+    monkeypatch.setattr(socket, "getaddrinfo", forbidden)
+    monkeypatch.setattr(socket.socket, "connect", forbidden)
+    with pytest.raises(MotionServeError, match=r"\.invalid.*--own-server"):
+        LoadTest(url, crowd(1, 1), redis_url=redis_url)
+    LoadTest(url, crowd(1, 1), redis_url=redis_url, own_server=True)  # made, and never run
+
+
+def test_mistakes_are_named_before_the_run(monkeypatch, tmp_path):
+    url = f"http://127.0.0.1:{free_port()}"
+    for options, cause in [
+        ({}, "Cannot reach"),
+        ({"server_pid": 2**30}, "no process"),
+        ({"redis_url": "localhost"}, "A Redis address is"),
+        ({"api_key": "clé"}, "ASCII"),
+    ]:
+        with pytest.raises(MotionServeError, match=cause):
+            LoadTest(url, crowd(1, 1), **options).run()
+    with pytest.raises(MotionServeError, match="no folder"):
+        check_plot_target(tmp_path / "absent" / "run.png")
+    with StubService() as stub, pytest.raises(MotionServeError, match="Cannot count Redis"):
+        LoadTest(stub.url, crowd(1, 1), redis_url=f"unix://{tmp_path}/absent").run()
+    monkeypatch.setattr(run, "GREETING_SECONDS", 0.2)
+    with StubService(hang_after=0) as stub, pytest.raises(MotionServeError, match="no answer"):
+        LoadTest(stub.url, crowd(1, 1)).run()
+
+
+def test_against_the_real_service(service):
+    before = service.metrics()
+    test = LoadTest(service.url, crowd(2, 3, idle=2), server_pid=service.process.pid)
+    report = test.run()
+    total, parts = report["total"], report["server"]
+    assert report["model"] == service.http.get("/v1/model").json()["name"]
+    assert total["idle"] == 2 and total["plans_due"] >= total["commands"] >= 10
+    assert report["refusals"] == report["failures"] == {}
+    assert report["sessions_not_ended"] == 0
+    assert set(PARTS) - {"redis"} <= set(parts)
+    assert all(parts[name]["memory_mb"] > 10 for name in ("ingress", "actors", "pose"))
+    assert parts["total"]["cpu_ms_per_plan"] > parts["pose"]["cpu_ms_per_plan"] > 0
+    assert {"memory_mb", "stored_sessions", "actors"} <= set(report["samples"][0])
+
+    answered = round(3 * total["plans_per_second"])
+    eventually(lambda: service.metrics()["plans_total"] - before["plans_total"] >= answered > 0)
+    eventually(lambda: service.metrics()["stored_sessions"] <= before["stored_sessions"])
