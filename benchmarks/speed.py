@@ -80,7 +80,9 @@ def measure_speed(
     exact = planners["float32"]
     threads = max(stage.threads for stage in exact.stages)
     clock = clock_for(on_cpu and threads == 1)
-    work = {p: floor.plan_work(exact.bundle, TOKENS, p) for p in planners if on_cpu}
+    work: dict[Precision, floor.Work] = {
+        p: floor.plan_work(exact.bundle, TOKENS, p) for p in planners if on_cpu
+    }
 
     workloads: dict[tuple[str, int | str], Workload] = {}
     equal_codes = None if baseline is None else True
@@ -105,7 +107,9 @@ def measure_speed(
         times = interleave(workloads, rounds)
 
     whole = {key: parts["whole"] for key, parts in times.items()}
-    rates = {p: floor.Multiplying.OPERATIONS / whole[p, "multiplying"] for p in work}
+    rates: dict[Precision, float] = {
+        p: floor.Multiplying.OPERATIONS / whole[p, "multiplying"] for p in work
+    }
     rows = []
     for engine in [*(["pytorch"] if baseline else []), *planners]:
         for batch in batches:

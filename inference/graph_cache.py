@@ -42,20 +42,10 @@ def cached(key: str, prepare: Callable[[], Prepared]) -> Prepared:
     if found := _read(path):
         return found
     prepared = prepare()
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        _make_room(path.parent, len(prepared.weights) + len(prepared.model))
-        _write(path, prepared)
-    except (OSError, FormatError) as error:
-        if path.parent not in _unwritable:
-            _unwritable.add(path.parent)
-            _log.warning(
-                "Prepared graphs are not cached, so each start makes them again (%s). "
-                "Set %s to a folder that can be written.",
-                error,
-                CACHE_VARIABLE,
-            )
-    return _read(path) or prepared
+    if not _store(path, prepared):
+        return prepared
+    del prepared  # the file's copy takes its place in memory
+    return _read(path) or prepare()
 
 
 def release_pages(prepared: Prepared) -> None:
@@ -81,10 +71,24 @@ def _read(path: Path) -> Prepared | None:
     return Prepared(bytes(body[start:end]), body[:start])
 
 
-def _write(path: Path, prepared: Prepared) -> None:
+def _store(path: Path, prepared: Prepared) -> bool:
     parts = prepared.weights, prepared.model, _LENGTH.pack(len(prepared.model))
-    with atomic_path(path) as partial, partial.open("wb") as file:
-        file.writelines([*parts, _digest(path, *parts)])
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _make_room(path.parent, sum(map(len, parts)))
+        with atomic_path(path) as partial, partial.open("wb") as file:
+            file.writelines([*parts, _digest(path, *parts)])
+    except (OSError, FormatError) as error:
+        if path.parent not in _unwritable:
+            _unwritable.add(path.parent)
+            _log.warning(
+                "Prepared graphs are not cached, so each start makes them again (%s). "
+                "Set %s to a folder that can be written.",
+                error,
+                CACHE_VARIABLE,
+            )
+        return False
+    return True
 
 
 def _digest(path: Path, *parts: bytes | memoryview) -> bytes:

@@ -118,7 +118,7 @@ def pose_network(g: Graph, architecture: Architecture, statistics: Statistics) -
         embedding(g, "_proj_num_valid_positions.weight", durations),
         axis=1,
     )
-    rows = g.Add(g.Relu(linear(g, "_proj_input.0", rows)), _position_embedding(g))
+    rows = g.Add(g.Relu(linear(g, "_proj_input.0", rows, inner=True)), _position_embedding(g))
     rows = blocks.encoder(g, "_transformer_model", rows, sizes.transformer, sizes.layers)
     logits = linear(g, "_proj_pose_output_logit", rows)
     g.output("code_logits", g.Reshape(logits, [-1, CODE_HEADS, CODES]))

@@ -104,7 +104,7 @@ def _best_int8() -> Product:
 def _is_exact(product: Product) -> bool:
     """Whether it runs, and is right on factors of ±1, which int8 takes to its extremes."""
     random = np.random.default_rng(0)
-    rows, matrix = (random.choice(np.float32([-1, 1]), (count, 512)) for count in (7, 512))
+    rows, matrix = (np.sign(random.standard_normal((count, 512), np.float32)) for count in (7, 512))
     g = Graph({})
     g.output("y", product(g, g.input("x", np.float32, "rows", 512), matrix, matrix[0]))
     try:

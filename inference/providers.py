@@ -1,8 +1,10 @@
 """ONNX Runtime's sessions on the CPU and on CUDA. No other module imports ONNX Runtime."""
 
 import contextlib
+import ctypes.util
 import io
 import os
+import re
 from functools import cache
 from typing import Literal
 
@@ -73,6 +75,7 @@ class Network:
             binding.bind_cpu_input(name, np.ascontiguousarray(array))
         for name in self._outputs:
             binding.bind_output(name, device)
+        binding.synchronize_inputs()
         self._session.run_with_iobinding(binding)
         return binding.copy_outputs_to_cpu()
 
@@ -87,10 +90,11 @@ def _open(
         providers = [(_CUDA, _CUDA_OPTIONS), _CPU]
         session = onnxruntime.InferenceSession(model, settings, providers, enable_fallback=0)
     except Exception as error:  # ONNX Runtime's errors have no common base
-        reason = " ".join(str(error).split())[-300:]
-        raise ModelError(f"CUDA could not load the model: {reason}\n{_CUDA_REMEDY}") from error
+        raise _cuda_error(error) from error
     if session.get_providers()[0] != _CUDA:  # it only logs this, even without fallback
-        raise ModelError(f"CUDA is not available: its libraries did not load. {_CUDA_REMEDY}")
+        has_driver = ctypes.util.find_library("nvcuda" if os.name == "nt" else "cuda")
+        cause = "its libraries did not load" if has_driver else "no NVIDIA driver was found"
+        raise ModelError(f"CUDA is not available: {cause}. {_CUDA_REMEDY}")
     return session
 
 
@@ -107,4 +111,15 @@ def require_cuda() -> None:
         onnxruntime.preload_dlls()
     g = Graph({})
     g.output("y", g.Relu(g.input("x", np.float32, 1)))
-    Network(pack(g), "cuda")({"x": np.ones(1, np.float32)})
+    network = Network(pack(g), "cuda")
+    try:
+        network({"x": np.ones(1, np.float32)})
+    except Exception as error:  # such as a GPU that is too old for this build's kernels
+        raise _cuda_error(error) from error
+
+
+def _cuda_error(error: Exception) -> ModelError:
+    """ONNX Runtime's messages run to many lines of C++. This keeps the cause."""
+    text = " ".join(str(error).split())
+    cause = re.search(r"CU\w+ failure \d+: [^;]*[^; ]", text)
+    return ModelError(f"CUDA failed: {cause[0] if cause else text[-300:]}.\n{_CUDA_REMEDY}")

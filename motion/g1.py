@@ -174,8 +174,7 @@ def forward_kinematics(qpos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def heading(qpos: np.ndarray) -> np.ndarray:
     """The heading [...] of the pelvis."""
     squares = _root_pairs(qpos) ** 2
-    forward = squares[..., 1] + squares[..., 2]
-    return np.arctan2(forward.imag, forward.real)
+    return np.angle(squares[..., 1] + squares[..., 2])
 
 
 def placed(qpos: np.ndarray, ground: ArrayLike, first_heading: ArrayLike) -> np.ndarray:
