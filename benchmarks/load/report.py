@@ -30,7 +30,7 @@ def summarise(facts: Figures, scenario: Scenario, record: Record, monitor: Monit
             stage = {"users": users} | _window(record, start, end) | _cost(samples, start, end)
             stages.append(stage | {"held": _is_held(stage)})
     failed = {stage["users"] for stage in stages if not stage["held"]}
-    ramped = scenario.stages[0].ramp_seconds
+    ramped = stages[0]["start"] if stages else 0.0
     lag, cost = record.values("lag"), _cost(samples, ramped, seconds)
     report = {
         "version": VERSION,

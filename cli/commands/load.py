@@ -17,7 +17,7 @@ def register(app: typer.Typer) -> None:
 
 
 def load(
-    url: Annotated[str, typer.Argument(metavar="[URL]")] = "http://127.0.0.1:8000",
+    url: Annotated[str, typer.Argument(metavar="URL")] = "http://127.0.0.1:8000",
     scenario: Annotated[
         str, typer.Option(metavar="NAME|FILE", help="ramp, steady, spike, soak, or a TOML file.")
     ] = "ramp",

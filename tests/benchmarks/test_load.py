@@ -92,7 +92,14 @@ def test_a_generator_that_falls_behind_says_so_and_counts_it():
 def test_ctrl_c_prints_what_there_is_and_ends_the_sessions():
     with StubService() as stub:
         command = [*COMMAND, "load", stub.url, "--scenario", "steady", "--users", "1", "--json"]
-        process = subprocess.Popen([*command, "--idle", "1"], stdout=-1, stderr=-1, text=True)
+        process = subprocess.Popen(
+            [*command, "--idle", "1"],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            # A background job inherits an ignored SIGINT.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
         try:
             eventually(lambda: len(stub.steers) >= 2)
         finally:
