@@ -30,6 +30,15 @@ RAY_TUNING = {
     "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
     "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
 }
+_OWN_RAY_TUNING = {
+    "RAY_worker_niceness": "0",  # by default a plan would wait for every other program
+    # Only Ray's dashboard would read these, and it is not started.
+    "RAY_enable_metrics_collection": "0",
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "10000",
+    "RAY_raylet_report_resources_period_milliseconds": "500",
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.2",
+}
 _RAY_CONSOLE = {
     "RAY_DISABLE_WORKER_LOG_PREFIX": "1",
     "RAY_DEDUP_LOGS": "0",
@@ -62,7 +71,7 @@ def serve(settings: Settings, announce: Callable[[Running], None]) -> None:
         settings, store, redis = _start_store(settings, home, cleanup)
         os.environ.update(RAY_TUNING | _RAY_CONSOLE)
         if settings.address is None:
-            os.environ.update(private_environment(home))
+            os.environ.update(_OWN_RAY_TUNING | private_environment(home))
         # Ray puts this folder on its workers' import path, where a user's redis.py would win.
         cleanup.enter_context(contextlib.chdir(home))
 

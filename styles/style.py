@@ -72,6 +72,10 @@ class Style:
             raise InputError(f"A style's speed is from 0 to {MAX_SPEED:g} m/s, not {self.speed}.")
         if not re.fullmatch("[a-z0-9]?", self.key):
             raise InputError(f"A style's key is one lower-case letter or digit, not {self.key!r}.")
+        if not all(isinstance(text, str) for text in (self.description, *self.source_sha256)):
+            raise InputError("A style's description and source hashes are text.")
+        if not all(isinstance(start, Integral) for start in self.clip_starts):
+            raise InputError("A style's clip_starts are frame numbers.")
         object.__setattr__(self, "durations", checked_durations(self.durations))
 
         frames, joints = np.size(self.headings), len(g1.SKELETON)

@@ -5,6 +5,8 @@ import shutil
 import hypothesis
 import pytest
 
+os.environ["HF_HUB_OFFLINE"] = "1"  # tests of `model pull` bring a hub of their own
+
 hypothesis.settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
 )
