@@ -1,0 +1,87 @@
+"""Solving goals for one pose or a whole clip."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import rotations
+from ..clip import Clip
+from ..errors import InputError
+from .goals import Goal, goal_tracks
+from .problem import Problem, Settings, clip_of, poses_of
+from .rig import Rig
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    clip: Clip
+    errors: np.ndarray
+    """[F, G] metres or radians by which each goal is missed; NaN where its target was NaN."""
+    iterations: np.ndarray
+    """[F]"""
+
+
+def solve(
+    rig: Rig,
+    goals: Sequence[Goal],
+    *,
+    guess: Clip | None = None,
+    start: Clip | None = None,
+    warm: bool = True,
+    pull: ArrayLike = 0.01,
+    steadiness: ArrayLike = 0.0,
+    settings: Settings | None = None,
+    fps: float | None = None,
+) -> Solution:
+    """The poses, inside the rig's limits, that come nearest to the goals, frame after frame.
+
+    `guess` has one frame or one for each; without it, it is the rig's rest pose. Joints that are
+    fixed or carry no goal keep the guess's rotation. Each frame starts from the answer before it,
+    or if not `warm` from its own guess. The first starts from the last frame of `start`, if given.
+
+    `pull` draws each joint toward the guess and `steadiness` toward the frame before. They are
+    weights like a goal's, one number or one a joint [J], times the rig's stiffness. Joint 0's hold
+    for the root's position too, except that a root with no guess is not pulled.
+
+    The search is local: where the body may face any way, give the root's rotation in the guess.
+    """
+    problem = Problem(rig, goals, settings or Settings())
+    guesses = _poses(rig, guess or rig.rest(), "guess")
+    targets, weights = goal_tracks(goals, len(guesses))
+    lost = np.isnan(targets).any(-1)
+    targets[lost], weights[lost] = rotations.IDENTITY_XYZW, 0.0
+    springs = joint_springs(rig, pull, steadiness)
+    if guess is None:
+        springs[0, [0, -1]] = 0.0
+    before = None if start is None else _poses(rig, start[-1:], "start")[0]
+    poses, errors, iterations = problem.solve(targets, weights, guesses, springs, before, warm=warm)
+    errors[lost] = np.nan
+    poses[:, :-1] = rotations.continuous(poses[:, :-1])
+    if fps is None:
+        fps = (guess or start or rig.rest()).fps
+    return Solution(clip_of(rig.skeleton, poses, fps), errors, iterations)
+
+
+def joint_springs(rig: Rig, pull: ArrayLike, steadiness: ArrayLike) -> np.ndarray:
+    """[2, J + 1], as `Problem.solve` takes them."""
+    names = rig.skeleton.joint_names
+    springs = np.empty((2, len(names) + 1))
+    for row, (name, given) in enumerate({"pull": pull, "steadiness": steadiness}.items()):
+        values = np.asarray(given, np.float64)
+        if values.shape not in ((), (len(names),)) or not np.all((values >= 0) & (values < np.inf)):
+            raise InputError(f"{name} must be 0 or more: one number, or {len(names)}, one a joint.")
+        springs[row, :-1] = values * [rig.stiffness.get(joint, 1.0) for joint in names]
+    springs[:, -1] = springs[:, 0]
+    return springs
+
+
+def _poses(rig: Rig, clip: Clip, what: str) -> np.ndarray:
+    if clip.skeleton.joint_names != rig.skeleton.joint_names:
+        raise InputError(f"The {what} is of {clip.skeleton}, but the rig is of {rig.skeleton}.")
+    if not clip.local_rotation_xyzw.any(-1).all():
+        raise InputError(f"The {what} holds a zero quaternion.")
+    poses = poses_of(clip)
+    poses[:, :-1] = rotations.normalize(poses[:, :-1])
+    return poses
