@@ -7,6 +7,7 @@ from ray import serve
 from ..inference import open_model
 from .catalog import Catalog
 from .ingress.app import Ingress
+from .proxied import ProxiedIngress
 from .sessions.directory import Directory
 from .settings import Scaling, Settings
 from .stages import Pose, Root, Vq
@@ -40,12 +41,16 @@ def build_application(
     directory = deployment(
         Directory, max_ongoing_requests=1000, **_placement(Scaling(cpus=settings.ingress.cpus))
     ).bind(settings, catalog, stages)
-    return deployment(
-        serve.ingress()(Ingress),
+    ingress = deployment(
+        serve.ingress()(Ingress if own_port else ProxiedIngress),
+        name="Ingress",
         # Behind Ray Serve's proxy, each open WebSocket counts as a request.
         max_ongoing_requests=settings.limits.streams + 1000,
         **_placement(settings.ingress),
-    ).bind(settings, catalog, stages, directory, own_port)
+    )
+    if own_port:
+        return ingress.bind(settings, catalog, stages, directory, own_port=True)
+    return ingress.bind(settings, catalog, stages, directory)
 
 
 def _placement(scaling: Scaling, gpus: float = 0.0) -> dict[str, Any]:

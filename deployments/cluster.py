@@ -5,15 +5,21 @@ import logging
 import os
 import re
 import signal
+import socket
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import psutil
 import ray
 from ray import serve
+from ray.exceptions import AuthenticationError, RayError
+from ray.serve.config import HTTPOptions
+from ray.serve.context import _get_global_client
 
 from ..inference.architecture import STAGES
 from ..motion import MotionServeError
+from . import logs
 from .application import build_application
 from .catalog import Catalog
 from .loopback import LOOPBACK
@@ -21,24 +27,30 @@ from .settings import Settings
 
 APPLICATION = "motionserve"
 OBJECT_STORE_BYTES = 200 * 2**20
+KNOCK_SECONDS = 10.0
 
 _NO_GPU = "CUDA needs an NVIDIA GPU, its driver and the `cuda` extra; or use --device cpu."
+_PASSED_ON = ("RAY_SERVE_", "PYTHONWARNINGS")
 _QUIET = {"log_level": "WARNING"}
+
+
+class _Shortfall(NamedTuple):
+    resource: str
+    needed: float
+    present: float
 
 
 @contextlib.contextmanager
 def running(settings: Settings, catalog: Catalog) -> Iterator[str]:
     """Yields the host at which the service answers."""
     logging.getLogger("ray.serve").setLevel(logging.ERROR)
-    with _own_ray(settings) if settings.address is None else _joined_ray(settings) as host:
-        application = build_application(settings, catalog, own_port=settings.address is None)
+    address = settings.address
+    with _own_ray(settings) if address is None else _joined_ray(settings, address) as host:
+        application = build_application(settings, catalog, own_port=address is None)
         try:
             serve.run(application, name=APPLICATION)
-        except RuntimeError as error:
-            causes = re.findall(r"^[\w.]+(?:Error|Exception): (.+)$", str(error), re.MULTILINE)
-            raise MotionServeError(
-                f"The service did not start: {(causes or [error])[-1]}"
-            ) from None
+        except (RayError, RuntimeError) as error:
+            raise MotionServeError(f"The service did not start: {_last_cause(error)}") from None
         yield host
 
 
@@ -68,27 +80,84 @@ def _own_ray(settings: Settings) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def _joined_ray(settings: Settings) -> Iterator[str]:
-    tuning = {name: value for name, value in os.environ.items() if name.startswith("RAY_SERVE_")}
+def _joined_ray(settings: Settings, address: str) -> Iterator[str]:
+    """It leaves the cluster as it found it."""
+    if settings.port == 0:
+        raise MotionServeError("On a cluster, give a --port: the head node listens on it.")
+    with contextlib.ExitStack() as cleanup:
+        _join(address)
+        cleanup.callback(ray.shutdown)
+        host = _head_host(settings)
+        if (client := _get_global_client(raise_if_no_controller_running=False)) is not None:
+            _check_same_listener(settings, client.http_config)
+        if shortfall := _shortfall(settings):  # an autoscaler may be about to bring it
+            logs.warning("waiting_for_resources", **shortfall._asdict())
+        cleanup.callback(_withdraw, stop_serve=client is None)
+        if client is None:
+            _start_serve(settings)
+        yield host
+
+
+def _join(address: str) -> None:
+    tuning = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
     try:
+        if address != "auto":
+            _knock(address)
         with _keeping_signal_handlers():
-            ray.init(
-                settings.address, logging_level=logging.ERROR, runtime_env={"env_vars": tuning}
-            )
-    except (ConnectionError, RuntimeError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
+            ray.init(address, logging_level=logging.ERROR, runtime_env={"env_vars": tuning})
+    except AuthenticationError:
+        cause = "it refuses the token. Set RAY_AUTH_MODE and RAY_AUTH_TOKEN as on its nodes."
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
+    else:
+        return
+    raise MotionServeError(f"Cannot join the Ray cluster at {address:.80}: {cause}")
+
+
+def _knock(address: str) -> None:
+    """Where nothing listens, Ray would try for minutes."""
+    if not (match := re.fullmatch(r"\[?([^/\[\]]+)\]?:(\d{1,5})", address)):
+        raise ValueError("give its head's HOST:PORT, or auto.")
+    socket.create_connection((match[1], int(match[2])), KNOCK_SECONDS).close()
+
+
+def _head_host(settings: Settings) -> str:
+    """Where this machine reaches the proxy on the head node."""
+    heads = (n for n in ray.nodes() if n["Alive"] and "node:__internal_head__" in n["Resources"])
+    head = next(heads)["NodeManagerAddress"]
+    if settings.host in (LOOPBACK, "::1", "localhost") and head != ray.util.get_node_ip_address():
+        raise MotionServeError(f"The service would listen on the head, {head}: give --host {head}.")
+    return head if settings.host in ("0.0.0.0", "::") else settings.host
+
+
+def _check_same_listener(settings: Settings, listener: HTTPOptions) -> None:
+    """Ray Serve would keep its address, and say nothing of ours."""
+    if (listener.host, listener.port) != (settings.host, settings.port):
         raise MotionServeError(
-            f"Cannot join the Ray cluster at {settings.address}: {cause}"
-        ) from None
+            f"Ray Serve already runs on this cluster: give --host {listener.host} "
+            f"--port {listener.port}, or stop it with `serve shutdown`."
+        )
+
+
+def _start_serve(settings: Settings) -> None:
+    options = {"host": settings.host, "port": settings.port}
     try:
-        options = {"host": settings.host, "port": settings.port}
         serve.start(proxy_location="HeadOnly", http_options=options, logging_config=_QUIET)
-        head = next(node for node in ray.nodes() if "node:__internal_head__" in node["Resources"])
-        yield head["NodeManagerAddress"] if settings.host in ("0.0.0.0", "::") else settings.host
-    finally:
-        with contextlib.suppress(Exception):  # the cluster may be what has gone
+    except (RayError, TimeoutError) as error:
+        raise MotionServeError(f"Ray Serve did not start: {_last_cause(error)}") from None
+
+
+def _withdraw(*, stop_serve: bool) -> None:
+    with contextlib.suppress(Exception):  # the cluster may be what has gone
+        if stop_serve and serve.status().applications.keys() <= {APPLICATION}:
+            serve.shutdown()
+        else:
             serve.delete(APPLICATION)
-        ray.shutdown()
+
+
+def _last_cause(error: Exception) -> str:
+    causes = re.findall(r"^[\w.]+(?:Error|Exception): (.+)$", str(error), re.MULTILINE)
+    return causes[-1] if causes else str(error)
 
 
 @contextlib.contextmanager
@@ -110,6 +179,15 @@ def check_alive() -> None:
 
 def _check_room(settings: Settings) -> None:
     """Ray would wait for ever for a node that has what this machine lacks."""
+    if shortfall := _shortfall(settings):
+        name, needed, present = shortfall
+        cause = f"The settings reserve {needed:g} {name}, and this machine has {present:g}."
+        remedy = _NO_GPU if name == "GPU" and not present else "Reserve less."
+        raise MotionServeError(f"{cause} {remedy}")
+
+
+def _shortfall(settings: Settings) -> _Shortfall | None:
+    """A resource of which the first replicas reserve more than all nodes have."""
     needed = Counter({"CPU": settings.ingress.cpus + settings.sessions.actor_cpus})
     parts = [(settings.stage(name), settings.gpus(name)) for name in STAGES]
     for scaling, gpus in [*parts, (settings.ingress, 0.0)]:
@@ -120,6 +198,5 @@ def _check_room(settings: Settings) -> None:
             needed[name] += replicas * amount
     for name, amount in needed.items():
         if amount > (present := ray.cluster_resources().get(name, 0)) + 1e-6:
-            cause = f"The settings reserve {amount:g} {name}, and this machine has {present:g}."
-            remedy = _NO_GPU if name == "GPU" and not present else "Reserve less."
-            raise MotionServeError(f"{cause} {remedy}")
+            return _Shortfall(name, amount, present)
+    return None
