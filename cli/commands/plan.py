@@ -64,7 +64,7 @@ def plan(
         steps = read_script(script)
     else:
         defaults = {} if style == "idle" else {"move": (0.0, 1.0)}
-        steps = [Step(given.pop("seconds", DEFAULT_SECONDS), Command(**defaults | given))]
+        steps = [Step(given.pop("seconds", DEFAULT_SECONDS), Command.from_json(defaults | given))]
 
     planner = Planner.load(
         model, precision=precision, device=device, threads=threads, styles=styles

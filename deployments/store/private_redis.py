@@ -18,7 +18,7 @@ _PR_SET_PDEATHSIG = 1
 class PrivateRedis:
     def __init__(self, program: str, folder: Path, socket: Path) -> None:
         self.url = f"unix://{socket}"
-        self._socket, self._log = socket, folder / "redis.log"
+        self._log = folder / "redis.log"
         options = {
             "port": 0,
             "unixsocket": socket,
@@ -50,7 +50,7 @@ class PrivateRedis:
                 preexec_fn=_end_with_parent if sys.platform == "linux" else None,
             )
         deadline = time.monotonic() + START_SECONDS
-        with redis.Redis(unix_socket_path=str(self._socket), socket_timeout=1, retry=None) as probe:
+        with redis.Redis.from_url(self.url, socket_timeout=1) as probe:
             while self.running and time.monotonic() < deadline:
                 try:
                     probe.ping()
