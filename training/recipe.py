@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..inference.architecture import (
@@ -38,7 +39,7 @@ STARTER_ARCHITECTURE = Architecture(
 class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    steps: Annotated[int, Field(ge=1, le=10**8)] = 10_000
+    steps: Annotated[int, Field(ge=1, le=10**8)] = 7_500
     minutes: Annotated[float, Field(gt=0, le=10**6)] | None = None
     """A budget of time, in place of `steps`."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
@@ -52,5 +53,6 @@ class Recipe(BaseModel):
         return min(seconds / (60 * self.minutes) if self.minutes else step / self.steps, 1.0)
 
     def rate(self, step: int, progress: float) -> float:
-        """A short warm-up, a plateau, then a straight fall to nothing."""
-        return self.learning_rate * min((step + 1) / 50, 1.0, (1 - progress) / 0.8)
+        """A short warm-up, a plateau, then a fall to nothing that starts gently."""
+        fall = float(np.interp(progress, [0.27, 0.44, 1.0], [1.0, 0.84, 0.0]))
+        return self.learning_rate * min((step + 1) / 50, fall)
