@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import g1, rotations
+from . import g1, kinematics, rotations
 from .errors import InputError
 from .skeleton import Skeleton
 
@@ -105,7 +105,10 @@ class Clip:
 
     def positions(self) -> np.ndarray:
         """World positions [F, J, 3]."""
-        return self.forward_kinematics()[0]
+        if len(self) <= kinematics.FEW_POSES:
+            return self.forward_kinematics()[0]
+        pose = self.root_translation, self.local_rotation_xyzw, self.local_translation
+        return np.ascontiguousarray(self.skeleton.forward_kinematics_xyzw(*pose)[0])
 
     def qpos(self) -> np.ndarray:
         """MuJoCo qpos [F, 36] of a G1 clip, unclamped."""

@@ -114,19 +114,15 @@ def reordered(clip: Clip, order: Sequence[int]) -> Clip:
     return replace(
         clip,
         skeleton=Skeleton(skeleton.name, names, parents, skeleton.offsets[order]),
-        local_rotation_xyzw=clip.local_rotation_xyzw[:, order],
-        local_translation=None if moved is None else moved[:, order],
+        local_rotation_xyzw=clip.local_rotation_xyzw.take(order, 1),
+        local_translation=None if moved is None else moved.take(order, 1),
         bone_ends=None if ends is None else ends[order],
     )
 
 
 def world_xyzw(skeleton: Skeleton, local_xyzw: np.ndarray) -> np.ndarray:
     """World rotations from parent-relative ones, both [..., J, 4]."""
-    world = local_xyzw.copy()
-    for joints in skeleton.levels:
-        parents = world[..., skeleton.parents[joints], :]
-        world[..., joints, :] = rotations.multiply_xyzw(parents, world[..., joints, :])
-    return world
+    return skeleton.forward_kinematics_xyzw(np.zeros(3), local_xyzw)[1]
 
 
 def rebased(clip: Clip, rest_xyzw: np.ndarray) -> Clip:
@@ -264,7 +260,9 @@ def centred_qpos(clip: Clip) -> np.ndarray:
 
     A shoulder just past its lower limit, which is near -π, otherwise jumps to +π.
     """
-    qpos = clip.qpos()
+    blocks = frame_blocks(len(clip), len(clip.skeleton))
+    qpos = np.concatenate([clip[block].qpos() for block in blocks])
+    qpos[:, 3:7] = rotations.continuous(qpos[:, 3:7])
     qpos[:, 7:] -= 2 * np.pi * np.rint((qpos[:, 7:] - g1.HINGE_LIMITS.mean(1)) / (2 * np.pi))
     return qpos
 

@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
@@ -28,6 +29,7 @@ _CHANNELS = {
     for axis in "xyz"
     for kind in ("position", "rotation", "scale")
 }
+_MAX_WORDS, _MAX_HEADER_LINES = 500, 100_000
 _COMMENTS = ("#", "//")
 _BRACE = re.compile("([{}])")
 _TIMING = re.compile(r"frame(s|\s*time)\s*[:=\s]\s*([^\s:=]+)", re.IGNORECASE)
@@ -55,7 +57,7 @@ class _Header:
         self.unit: float | None = None
         self._open: list[int | None] = []  # None stands for an End Site
         self._pending: list[int | None] = []  # declared, and waiting for its brace
-        lines = numbered_lines(text)
+        lines = islice(numbered_lines(text), _MAX_HEADER_LINES)
         self._read_hierarchy(lines)
 
         timing: dict[str, float] = {}
@@ -89,6 +91,8 @@ class _Header:
         raise FormatError(f"it ends without a {'MOTION' if self.joints else 'ROOT'} line.")
 
     def _statement(self, words: list[str], line: int) -> None:
+        if len(words) > _MAX_WORDS:
+            raise FormatError(f"line {line} has {len(words)} words, and MOTION has not begun.")
         while words:
             keyword, rest = words[0].upper(), []
             if keyword in ("ROOT", "JOINT"):

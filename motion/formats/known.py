@@ -34,10 +34,12 @@ def recognised(clip: Clip, reading: Reading) -> Clip:
         native = known is soma.FULL and np.abs(bones - soma.NATIVE.offsets[1:]).max() < _TOLERANCE
         if not native and np.abs(bones - known.offsets[1:]).max() > _TOLERANCE:
             continue
+        if not native and joints == list(range(len(known))):
+            return replace(clip, skeleton=known, local_translation=None, bone_ends=None)
         if joints[0]:
             root = clip.skeleton.joint_names[0][:40]
             reading.note(f"it is {known.name} beneath {root!r}, which is merged into the hips")
-        local = clip.local_rotation_xyzw[:, joints]
+        local = clip.local_rotation_xyzw.take(joints, 1)
         position, local[:, 0] = world_track(clip, joints[0])
         found = Clip(known, position, local, clip.fps, clip.contacts)
         if native:

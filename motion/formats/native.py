@@ -5,7 +5,6 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ..clip import Clip
-from ..editing import frame_blocks
 from ..errors import FormatError
 from ..skeleton import Skeleton
 from ..skeletons import SKELETONS
@@ -54,9 +53,6 @@ def read(archive: Archive, reading: Reading) -> Clip:
 
 
 def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
-    positions = np.empty((len(clip), len(clip.skeleton), 3))
-    for block in frame_blocks(*positions.shape[:2]):
-        positions[block] = clip[block].positions()
     arrays: dict[str, Any] = {
         "format_version": VERSION,
         "skeleton": clip.skeleton.name,
@@ -66,7 +62,7 @@ def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
         "fps": float(clip.fps),
         "root_translation": clip.root_translation,
         "local_rotation_xyzw": clip.local_rotation_xyzw,
-        "positions": positions,
+        "positions": clip.positions(),
         "contacts": np.zeros((len(clip), 0), bool) if clip.contacts is None else clip.contacts,
         "local_translation": clip.local_translation,
         "bone_ends": clip.bone_ends,

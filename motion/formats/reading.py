@@ -27,7 +27,7 @@ _ADVICE = {
 }
 _BVH = re.compile(rb"(?im)^[ \t]*(HIERARCHY\b|ROOT\b.*\s*\{)")
 _HTR = re.compile(rb"(?im)^[ \t]*\[ *(Header|SegmentNames *& *Hierarchy) *\]")
-_TABLE = re.compile(rb"(?:[\d.\"] *[,;|\t ] *[-+\"]*\.?\d[-+\d.eE]{0,30}){20}")
+_NUMBER = re.compile(rb"\d[\d.]*")
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,8 @@ def _read(reading: Reading) -> Clip:
         return _read_gltf(data, reading)
     if suffix in (".bvh", ".htr"):
         return (bvh if suffix == ".bvh" else htr).read(data, reading)
-    if suffix in (".csv", ".tsv") or _TABLE.search(start):
+    wide = (len(_NUMBER.findall(line)) >= 30 for line in start.splitlines())
+    if suffix in (".csv", ".tsv") or (b"\0" not in start and any(wide)):
         return csv_file.read(data, reading)
     raise FormatError("it is not BVH, HTR, GLB, NPZ or a table of G1 motion.")
 

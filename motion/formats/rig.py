@@ -74,7 +74,8 @@ def assemble(
     if renamed := [new for old, new in zip(names, unique, strict=True) if old and old != new]:
         reading.note(f"joints share names; the repeats are numbered, such as {renamed[0][:40]!r}")
 
-    root = np.broadcast_to(tracks.get(0, offsets[0]), (frames, 3)).copy()
+    root = np.empty((frames, 3))
+    root[:] = tracks.get(0, offsets[0])
     offsets[0] = 0
     tolerance = 5e-5 * np.abs(offsets).max()
     moving = {}

@@ -17,7 +17,7 @@ _BLOCK_BYTES = 2**16
 _MAX_LINE_BYTES = 2**24
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _LONG_DIGITS = re.compile(rb"\.\d{15}")
-_COMMENT = re.compile(rb"(?<![^\s])(?:#(?![A-Z/0]+[!?]?\s)|//).*")
+COMMENT = re.compile(rb"(?<![^\s])(?:#(?![A-Z/0]+[!?]|N/?[AV]\b)|//).*")
 """Neither 1.#INF nor a spreadsheet's #N/A begins one."""
 
 
@@ -76,7 +76,7 @@ def row_blocks(
     """
     for at, block in _blocks(text, start, len(text) if end is None else end, _BLOCK_BYTES):
         if b"#" in block or b"/" in block:
-            block = _COMMENT.sub(b"", block)
+            block = COMMENT.sub(b"", block)
         if b"," in block and b"." not in block:
             block = block.replace(b",", b".")
         rows = _parse(block, width)
@@ -122,9 +122,8 @@ def _parse(block: bytes, width: int) -> np.ndarray | None:
             rows = np.loadtxt(block.decode().split("\n"), comments=None, ndmin=2)
     if rows is None or rows.shape[1] != width:
         return None
-    sane = (
-        -limits.MAX_MAGNITUDE <= rows.min(initial=0) <= rows.max(initial=0) <= limits.MAX_MAGNITUDE
-    )
+    largest = limits.MAX_MAGNITUDE
+    sane = np.vdot(rows, rows) <= largest**2 or np.abs(rows).max() <= largest  # the first is quick
     return rows if sane else None
 
 

@@ -38,7 +38,7 @@ def read(data: bytes, reading: Reading) -> Clip:
     scene = Scene(gltf, set(samplers), reading)
     joints = len(scene.joints)
 
-    inputs = {s.input for node in scene.moving for s in samplers.get(node, {}).values()}
+    inputs = [s.input for node in scene.moving for s in samplers.get(node, {}).values()]
     times = _all_times(document, inputs, joints)
     grid = Grid(times[0], _rate(document, times, reading))
     frames = grid.count(times)
@@ -90,13 +90,13 @@ def _choose(animations: list[Animation], reading: Reading) -> Animation:
     raise FormatError(f"it has no animation {wanted!r:.60}. Choose from: {listed}.")
 
 
-def _all_times(document: Document, inputs: set[int], joints: int) -> np.ndarray:
+def _all_times(document: Document, inputs: list[int], joints: int) -> np.ndarray:
     """The distinct times of all keys, in order."""
     keys = sum(item(document.gltf.accessors, index, "accessor").count for index in inputs)
     if keys > 3 * limits.MAX_JOINT_FRAMES:
         raise FormatError(f"it has more keys than the limit of {3 * limits.MAX_JOINT_FRAMES:,}.")
     times = np.empty(0)
-    for index in inputs:
+    for index in set(inputs):
         if not np.array_equal(more := key_times(document, index), times):
             times = np.union1d(times, more)
         if len(times) > 3 * limits.MAX_FRAMES:

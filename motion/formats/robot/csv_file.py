@@ -37,7 +37,7 @@ def read(text: bytes, reading: Reading) -> Clip:
     def place(row: int) -> str:
         return f"line {table.line_of(row)}"
 
-    if _BONES_SEED_ROOT[0].lower() in names:
+    if _bare(_BONES_SEED_ROOT[0]) in map(_bare, names):
         return _read_bones_seed(table, names, reading)
     hinges = named_columns(names)
     others = [column for column in range(len(names)) if column not in hinges]
@@ -66,6 +66,10 @@ def read(text: bytes, reading: Reading) -> Clip:
     return clip
 
 
+def _bare(name: str) -> str:
+    return re.sub("[ _-]", "", name.lower())
+
+
 def _counts_up(column: np.ndarray) -> bool:
     """Whether it rises in even steps, as a frame number or a time does."""
     steps = np.diff(column)
@@ -85,12 +89,13 @@ def _rate_of(column: np.ndarray, name: str, reading: Reading) -> float | None:
 
 def _read_bones_seed(table: Table, names: list[str], reading: Reading) -> Clip:
     reading.format = "BONES-SEED CSV"
-    if missing := [name for name in _BONES_SEED_ROOT if name.lower() not in names]:
+    columns = {_bare(name): column for column, name in enumerate(names)}
+    if missing := [name for name in _BONES_SEED_ROOT if _bare(name) not in columns]:
         raise FormatError(f"it has BONES-SEED's header without the column {missing[0]}.")
     hinges = named_columns(names)
     if not hinges:
         raise FormatError("it has BONES-SEED's header without any of the G1's joints.")
-    root = table.values[:, [names.index(name.lower()) for name in _BONES_SEED_ROOT]]
+    root = table.values[:, [columns[_bare(name)] for name in _BONES_SEED_ROOT]]
     position = root[:, :3] * (reading.unit() or UNITS["cm"])
     xyzw = euler_to_xyzw(np.radians(root[:, 3:]), "ZYX")
     angles = spread(np.radians(table.values[:, list(hinges)]), list(hinges.values()))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ... import g1, rotations
 from ...clip import Clip
-from ...editing import centred_qpos, frame_blocks, world_xyzw
+from ...editing import centred_qpos
 from ...errors import FormatError
 from ..options import Writing
 
@@ -58,12 +58,9 @@ def link_poses(qpos: np.ndarray, hinges: np.ndarray) -> tuple[np.ndarray, np.nda
     """World positions [F, L, 3] and WXYZ rotations [F, L, 4] in MuJoCo's axes, of the pelvis and
     then of the links that `hinges` turn."""
     joints = np.append(0, g1.HINGE_JOINTS[hinges])
-    positions, wxyz = np.empty((len(qpos), len(joints), 3)), np.empty((len(qpos), len(joints), 4))
-    for block in frame_blocks(len(qpos), len(g1.SKELETON)):
-        positions[block] = g1.forward_kinematics(qpos[block])[0][:, joints][..., [2, 0, 1]]
-        world = world_xyzw(g1.SKELETON, g1.qpos_to_local_xyzw(qpos[block]))
-        wxyz[block] = world[:, joints][..., [3, 2, 0, 1]]
-    return positions, wxyz
+    root, local = qpos[:, g1.ROOT_POSITION], g1.qpos_to_local_xyzw(qpos)
+    positions, xyzw = g1.SKELETON.forward_kinematics_xyzw(root, local)
+    return positions[:, joints][..., [2, 0, 1]], xyzw[:, joints][..., [3, 2, 0, 1]]
 
 
 def qpos_to_write(clip: Clip, writing: Writing) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ... import g1
 from ...errors import FormatError
-from ..rows import check_row_count, is_number, line_number, numbered_lines, read_rows
+from ..rows import COMMENT, check_row_count, is_number, line_number, numbered_lines, read_rows
 
 _MAX_TITLE_LINES = 100
 _NOT_FINITE = re.compile("[-+]?(nan|inf)", re.IGNORECASE)
@@ -40,7 +40,8 @@ def read_table(text: bytes) -> Table:
         filled = [cell for cell in cells if cell]
         numbers = sum(is_number(cell) or bool(_NOT_FINITE.match(cell)) for cell in filled)
         counting = filled == [str(n) for n in range(len(filled))]  # pandas' default header
-        if numbers >= max(3, 0.8 * len(filled)) and not counting and not content.startswith("#"):
+        numeric = numbers >= min(8, max(3, 0.8 * len(filled)))
+        if numeric and not counting and not COMMENT.match(content.encode()):
             break
         if filled and not counting:
             above.append(content)
@@ -51,14 +52,15 @@ def read_table(text: bytes) -> Table:
     body = b"\n" * (line - 1) + _spaced(text[start:], delimiter)
 
     # A first row that is short must not set the width for the rest.
-    widths = [len(content.split()) for _, content, _ in islice(numbered_lines(body), 9)]
+    rows = (COMMENT.sub(b"", row.encode()) for _, row, _ in islice(numbered_lines(body), 9))
+    widths = [width for row in rows if (width := len(row.split()))]
     width = Counter(widths).most_common(1)[0][0] if widths else 0
     if width == 0:
         raise FormatError("it has no rows of numbers.")
     headers = [_cells(content.lstrip("# "), delimiter) for content in above]
     names = next((cells for cells in headers if sum(map(bool, cells)) >= max(3, width - 1)), None)
     if names is not None:
-        names = [name.lower() for name in names if name]
+        names = [name[:100].lower() for name in names if name]
         names = [""] * (width - len(names)) + names  # an index column has no name
         width = len(names)
     return Table(names, read_rows(body, width, len(g1.SKELETON)), body)

@@ -32,11 +32,11 @@ def memory():
 
 
 def zipped(shape, size):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        with archive.open("qpos.npy", "w") as file:
-            header = {"descr": "<f8", "fortran_order": False, "shape": shape}
-            np.lib.format.write_array_header_1_0(file, header)
-            file.write(bytes(size))
+    archive = zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED)
+    with archive, archive.open("qpos.npy", "w") as file:
+        header = {"descr": "<f8", "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        file.write(bytes(size))
     return data.getvalue()
 
 

@@ -43,7 +43,8 @@ def assert_qpos(clip, expected=QPOS):
     ("dialect", "rows"), [(None, QPOS), ("mujoco", QPOS), ("unitree", XYZW), ("beyondmimic", XYZW)]
 )
 def test_the_plain_dialects_both_ways(tmp_path, dialect, rows):
-    assert write_clip(robot(), path := tmp_path / "motion.csv", dialect=dialect) == ()
+    notes = write_clip(robot(), path := tmp_path / "motion.csv", dialect=dialect)
+    assert notes == ()
     np.testing.assert_allclose(np.loadtxt(path, delimiter=","), rows, atol=1e-7)
     file = read_clip_file(path)
     order = "wxyz" if rows is QPOS else "xyzw"
@@ -174,7 +175,8 @@ def test_the_joint_order_is_inferred(tmp_path, order):
 def test_unclear_orders_need_their_flags(tmp_path):
     rows = np.zeros((4, 30))
     rows[:, 2], rows[:, 6], rows[:, 7 + 15] = 0.79, 1, 0.1  # upright in either quaternion order
-    assert "--joint-order 23dof or" in refusal(path := saved(tmp_path, text_of(rows)))
+    path = saved(tmp_path, text_of(rows))
+    assert "--joint-order 23dof or" in refusal(path)
     assert "--quaternion-order" in refusal(path, joint_order="23dof")
     assert "needs --joint-order 23dof" in refusal(path, joint_order="mujoco")
     qpos = read_clip(path, joint_order="23dof", quaternion_order="xyzw").qpos()
@@ -192,6 +194,8 @@ def test_centimetres_are_inferred(tmp_path):
     [
         (1, lambda row: row.rpartition(",")[0], "line 1 has 35 numbers where 36"),
         (1, lambda row: "oops," + row.partition(",")[2], "line 1 has 'oops'"),
+        (1, lambda row: "#DIV/0!," + row.partition(",")[2], "line 1 has '#DIV/0!'"),
+        (1, lambda row: "n/a," * 20 + row.split(",", 20)[20], "line 1 has 'n/a'"),
         (5, lambda row: re.sub(",[^,]*", ",", row, count=1), "line 5 has 35 numbers"),
         (12, lambda row: row[:100], "line 12 has"),
         (7, lambda row: row.rpartition(",")[0] + ",NaN", "line 7 has 'NaN'"),
