@@ -45,8 +45,10 @@ def register(app: typer.Typer) -> None:
     app.command()(bench)
 
 
-def _several(flag: str, text: str, default: str) -> Any:
-    return typer.Option(flag, help=f"{text} Repeat for several. Default: {default}.")
+def _several(flag: str, text: str, default: str, metavar: str = "N") -> Any:
+    return typer.Option(
+        flag, metavar=metavar, help=f"{text} Repeat for several. Default: {default}."
+    )
 
 
 def bench(
@@ -56,10 +58,15 @@ def bench(
             "--model",
             "starter, g1, a bundle's folder, or random: random weights of g1's size.",
             "starter and random",
+            "MODEL",
         ),
     ] = None,
-    parts: Annotated[list[str] | None, _several("--part", "speed, start or error.", "all")] = None,
-    threads: Annotated[list[int] | None, _several("--threads", "Threads.", "1 and 2")] = None,
+    parts: Annotated[
+        list[str] | None, _several("--part", "speed, start or error.", "all", "PART")
+    ] = None,
+    threads: Annotated[
+        list[int] | None, _several("--threads", "The most threads for a stage.", "1 and 2")
+    ] = None,
     batches: Annotated[
         list[int] | None, _several("--batch", "Plans in a batch.", "1, 2, 4, 8 and 16")
     ] = None,
