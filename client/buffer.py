@@ -16,6 +16,7 @@ from .wire import Chunk
 
 MIN_LEAD, MAX_LEAD = 2, 15  # frames
 SEAM_HALFLIFE = 0.08  # s, for the jump to a plan that came late to fade
+SEAM_SPEED = 1.2  # m/s: the fastest that the root is moved by that
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ class StreamBuffer:
         """Seconds from a request to its answer: it rises at once and falls slowly."""
         self.underruns = 0
         self._plans = [chunk.playhead.plan]
-        self._seam = np.zeros(chunk.playhead.plan.qpos.shape[1])
+        self._played = chunk.playhead.plan.qpos[chunk.playhead.cursor]
+        self._seam = np.zeros(len(self._played))
         self._starved = self._wants_reset = False
         self._reported_underruns = 0
         self._sent_at = self._not_before = -math.inf
@@ -66,10 +68,12 @@ class StreamBuffer:
     def tick(self) -> Frame:
         """The next frame. Call it 30 times a second."""
         plan = self._playing()
-        qpos = plan.qpos[self.playhead - plan.start] + self._seam
+        qpos = self._played = self._due(plan) + self._seam
         qpos[3:7] /= np.linalg.norm(qpos[3:7])
-        frame = Frame(self.playhead, qpos, plan.contacts[self.playhead - plan.start])
-        self._seam *= 0.5 ** (1 / (FPS * SEAM_HALFLIFE))
+        frame = Frame(self.playhead, qpos.copy(), plan.contacts[self.playhead - plan.start])
+        step = self._seam * (1 - 0.5 ** (1 / (FPS * SEAM_HALFLIFE)))
+        step[:3] /= max(math.hypot(*step[:3]) * FPS / SEAM_SPEED, 1)
+        self._seam -= step
 
         starved = self.buffered == 0 and self.chunk.replan_at is not None
         self.underruns += starved and not self._starved
@@ -109,12 +113,17 @@ class StreamBuffer:
             waited = min(now - self._sent_at, MAX_LEAD / FPS)
             self.latency, self.in_flight = max(waited, 0.7 * self.latency + 0.3 * waited), None
         plan = chunk.playhead.plan
-        reachable = -len(plan) < plan.start - self.playhead <= self.buffered + 1
-        if chunk.take == self.chunk.take and reachable:
-            self._splice(plan)
+        old, ahead = self._due(self._playing()), plan.start - self.playhead
+        continues = chunk.take == self.chunk.take
+        reachable = -len(plan) < ahead <= self.buffered + 1
+        if continues and reachable:
+            self._plans = [*(kept for kept in self._plans if kept.start < plan.start), plan]
         else:
             self._plans, self.playhead = [plan], chunk.playhead.frame
+        if not continues:
             self._seam[:] = 0
+        elif ahead < 0 or not reachable:  # it came late: frames that it replaces were played
+            self._seam += old - self._due(plan)
         self.chunk = chunk
 
     def refused(self, now: float, retry_after: float | None) -> None:
@@ -132,10 +141,9 @@ class StreamBuffer:
             del self._plans[0]
         return self._plans[0]
 
-    def _splice(self, plan: Plan) -> None:
-        if plan.start < self.playhead:  # it came late: some of the frames it replaces were played
-            playing = self._playing()
-            old = playing.qpos[self.playhead - playing.start]
-            new = plan.qpos[self.playhead - plan.start]
-            self._seam += old - new
-        self._plans = [*(kept for kept in self._plans if kept.start < plan.start), plan]
+    def _due(self, plan: Plan) -> np.ndarray:
+        """A plan's frame at the playhead. The seam only fits a quaternion that keeps its sign."""
+        qpos = plan.qpos[self.playhead - plan.start].astype(float)
+        if qpos[3:7] @ self._played[3:7] < 0:
+            qpos[3:7] *= -1
+        return qpos

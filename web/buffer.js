@@ -12,6 +12,7 @@ import { sameCommand } from "./wire.js";
 const MIN_LEAD = 2; // frames
 const MAX_LEAD = 15;
 const SEAM_HALFLIFE = 0.08; // s, for the jump to a plan that came late to fade
+const SEAM_SPEED = 1.2; // m/s: the fastest that the root is moved by that
 const MAX_REPORTED_UNDERRUNS = 100;
 
 export class StreamBuffer {
@@ -63,7 +64,9 @@ export class StreamBuffer {
   /** The next frame. Call it 30 times a second. */
   tick() {
     this.#played = shifted(this.#due(this.#playing()), this.#seam);
-    this.#seam = this.#seam.map((offset) => offset * 0.5 ** (1 / (FPS * SEAM_HALFLIFE)));
+    const step = this.#seam.map((offset) => offset * (1 - 0.5 ** (1 / (FPS * SEAM_HALFLIFE))));
+    const excess = Math.max((Math.hypot(step[0], step[1], step[2]) * FPS) / SEAM_SPEED, 1);
+    this.#seam = this.#seam.map((offset, i) => offset - step[i] / (i < 3 ? excess : 1));
 
     const starved = this.buffered === 0 && this.chunk.replan_at !== null;
     if (starved && !this.#starved) this.underruns += 1;
