@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..inference.request import split
-from ..inference.stages import infer
+from ..inference.request import infer, split
 from ..planner import Command, Planner, planning
 from ..planner.plan import REPLAN_FRAMES
 

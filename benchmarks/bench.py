@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..inference import Bundle, cpus, open_model, providers
-from ..inference.products import Precision
-from ..inference.runtime import RuntimeOptions
+from ..inference.options import Precision, RuntimeOptions
 from ..motion import InputError
 from ..motion.folders import CACHE_VARIABLE
 from ..planner import Planner

@@ -13,7 +13,8 @@ import numpy as np
 from ..inference import Bundle, networks
 from ..inference.architecture import REQUEST_FRAMES, StageName
 from ..inference.graph import Graph, Value, pack
-from ..inference.products import Precision, choose_product
+from ..inference.options import Precision
+from ..inference.products import choose_product
 from ..inference.providers import Network
 from ..inference.runtime import Builder
 from ..styles.style import KEY_FRAMES

@@ -8,9 +8,10 @@ from functools import partial
 from typing import Any
 
 from ..inference.architecture import STAGES
+from ..inference.options import Precision
 from ..inference.packing import Arrays
-from ..inference.products import Precision
-from ..inference.stages import Stage, infer
+from ..inference.request import infer
+from ..inference.stages import Stage
 from ..motion.features import FPS
 from ..planner import Command, Planner, planning
 from ..planner.plan import REPLAN_FRAMES

@@ -12,7 +12,7 @@ import psutil
 
 from ..inference import Bundle, ModelError
 from ..inference.architecture import FRAMES_PER_TOKEN, MAX_TOKENS
-from ..inference.runtime import RuntimeOptions
+from ..inference.options import RuntimeOptions
 from ..inference.stages import PoseStage
 from ..motion.features import GLOBAL_ROOT
 from ..motion.folders import CACHE_VARIABLE

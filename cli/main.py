@@ -1,13 +1,13 @@
 """The `motionserve` command. Each subcommand parses, calls the library and prints."""
 
-import importlib
-import pkgutil
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
 from ..motion import MotionServeError
-from . import commands
+from .commands import bench, check, convert, inspect, load, model, plan, serve, style, train
 
 app = typer.Typer(
     help="Real-time humanoid motion planning as a service.",
@@ -16,12 +16,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    importlib.import_module(f"{commands.__name__}.{_module.name}").register(app)
+for _command in (serve, plan, convert, inspect, check, model, style, train, bench, load):
+    _command.register(app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"motionserve {version('motionserve')}")
+        raise typer.Exit
 
 
 @app.callback()
-def _options() -> None:
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
     pass
 
 

@@ -26,9 +26,13 @@ from .store import StoreDownError, local_folder, open_store
 from .store.private_redis import PrivateRedis
 
 RAY_TUNING = {
-    # gRPC between deployments, user code on the replica's own event loop, buffered logs.
-    "RAY_SERVE_THROUGHPUT_OPTIMIZED": "1",
-    "RAY_SERVE_ENABLE_DIRECT_INGRESS": "0",
+    # What RAY_SERVE_THROUGHPUT_OPTIMIZED sets, without its banner and its port for each replica.
+    "RAY_SERVE_USE_GRPC_BY_DEFAULT": "1",
+    "RAY_SERVE_RUN_USER_CODE_IN_SEPARATE_THREAD": "0",
+    "RAY_SERVE_RUN_ROUTER_IN_SEPARATE_LOOP": "0",
+    "RAY_SERVE_REQUEST_PATH_LOG_BUFFER_SIZE": "1000",
+    "RAY_SERVE_LOG_TO_STDERR": "0",
+    "RAY_SERVE_FREEZE_GC_ON_STARTUP": "1",
 }
 _OWN_RAY_TUNING = {
     "RAY_worker_niceness": "0",  # by default a plan would wait for every other program

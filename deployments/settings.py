@@ -18,7 +18,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from ..inference.architecture import STAGES, StageName
-from ..inference.runtime import Device, Precision, RuntimeOptions
+from ..inference.options import Device, Precision, RuntimeOptions
 from ..motion import InputError
 from ..motion.errors import first_problem
 

@@ -30,7 +30,7 @@ class StageDeployment:
         self._batcher = Batcher(stage, max_batch=own.max_batch, wait_seconds=own.batch_wait_seconds)
         self._description = options.model_dump() | {
             "provider": stage.provider,
-            "threads": getattr(stage, "threads", options.threads),
+            "threads": stage.threads,
         }
         logs.info("stage_ready", stage=self.name, **self._description)
 

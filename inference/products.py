@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
 
 import numpy as np
 from onnx import TensorProto
 
 from .graph import Graph, Product, Value, gemm, pack
-from .providers import Device, Network
-
-Precision = Literal["float32", "int8", "float16"]
+from .options import Device, Precision
+from .providers import Network
 
 _LEAST_BLOCKED = 2**17  # weights; a smaller matrix does not repay changing the rows' layout
 

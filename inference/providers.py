@@ -6,7 +6,6 @@ import io
 import os
 import re
 from functools import cache
-from typing import Literal
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; on by default, on Linux too
 
@@ -15,9 +14,8 @@ import onnxruntime
 
 from .bundle import ModelError
 from .graph import WEIGHTS_FILE, Graph, Prepared, pack
+from .options import Device
 from .packing import Arrays
-
-Device = Literal["cpu", "cuda"]
 
 VERSION: str = onnxruntime.__version__
 

@@ -1,17 +1,31 @@
 """What the networks are asked, and how their answer is read. Arrays are batch first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..motion import features
 from ..styles.style import DURATIONS
-from .architecture import REQUEST_FRAMES
+from .architecture import REQUEST_FRAMES, StageName
 from .packing import Arrays
 
 PER_TOKEN = frozenset({"root_path", "root_velocity", "code_logits", "codes", "motion"})
 """These arrays have a row for each token, plan after plan. All others have one for each plan."""
+
+NEEDS: dict[StageName, tuple[str, ...]] = {
+    "root": (
+        *("global_root", "local_root", "poses"),
+        *("has_global_root", "has_local_root", "has_poses"),
+        *("allowed_tokens", "fixed_tokens"),
+    ),
+    "pose": (
+        *("global_root", "poses", "has_poses"),
+        *("tokens", "root_path", "temperature", "noise_seed"),
+    ),
+    "vq": ("global_root", "poses", "decode_poses", "tokens", "root_velocity", "codes"),
+}
+"""The arrays that each stage reads, of the request and of earlier stages' results."""
 
 
 def make_request(
@@ -57,6 +71,14 @@ def make_request(
         "temperature": filled(temperature, np.float32),
         "noise_seed": filled(noise_seed, np.uint64),
     }
+
+
+def infer(stages: Iterable[Callable[[Arrays], Arrays]], request: Arrays) -> Arrays:
+    """The request together with what each stage adds to it."""
+    arrays = dict(request)
+    for stage in stages:
+        arrays |= stage(arrays)
+    return arrays
 
 
 def join(batches: Sequence[Arrays]) -> Arrays:

@@ -6,39 +6,17 @@ import sys
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Self
-
-from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ..motion import features, layout, statistics
 from ..styles import style
 from . import architecture, blocks, cpus, graph, graph_cache, networks, products, providers
 from .architecture import Architecture, StageName
-from .bundle import Bundle, ModelError, Weights
+from .bundle import Bundle, Weights
 from .graph import Graph, Prepared
-from .products import Precision
-from .providers import Device, Network
+from .options import Precision, RuntimeOptions
+from .providers import Network
 
 Builder = Callable[[Graph, Architecture, statistics.Statistics], None]
-
-
-class RuntimeOptions(BaseModel):
-    """How a stage runs."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    device: Device = "cpu"
-    precision: Precision = "float32"
-    threads: Annotated[int, Field(ge=1, le=256)] | None = None
-    """The most threads to use. A stage takes fewer if it is small or is granted fewer CPUs."""
-
-    @model_validator(mode="after")
-    def _precision_suits_device(self) -> Self:
-        if (self.device, self.precision) == ("cpu", "float16"):
-            raise ModelError("float16 is for the device cuda. On a CPU, choose float32 or int8.")
-        if (self.device, self.precision) == ("cuda", "int8"):
-            raise ModelError("int8 is for the device cpu. On CUDA, choose float32 or float16.")
-        return self
 
 
 class Loader:

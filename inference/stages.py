@@ -1,7 +1,6 @@
 """The three stages. Each is a function of arrays, batch first, with no state."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from typing import ClassVar
 
 import numpy as np
@@ -10,16 +9,15 @@ from ..styles.style import DURATIONS
 from . import networks, packing, sampling
 from .architecture import CODE_HEADS, CODES, MIN_TOKENS, StageName
 from .bundle import Bundle
+from .options import RuntimeOptions
 from .packing import Arrays
-from .runtime import Loader, RuntimeOptions
+from .runtime import Loader
 
 _DURATION_NOT_GIVEN = len(DURATIONS) + 1
 
 
 class Stage(ABC):
     name: ClassVar[StageName]
-    needs: ClassVar[tuple[str, ...]]
-    """The arrays that it reads, of the request and of earlier stages' results."""
     provider: str
     """The ONNX Runtime execution provider in use."""
     threads: int
@@ -36,11 +34,6 @@ class RootStage(Stage):
     """How long the plan is, and where the pelvis goes."""
 
     name = "root"
-    needs = (
-        *("global_root", "local_root", "poses"),
-        *("has_global_root", "has_local_root", "has_poses"),
-        *("allowed_tokens", "fixed_tokens"),
-    )
 
     def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None:
         loader = Loader(bundle, self.name, options)
@@ -66,10 +59,6 @@ class PoseStage(Stage):
     """The codes that describe the body along that path."""
 
     name = "pose"
-    needs = (
-        *("global_root", "poses", "has_poses"),
-        *("tokens", "root_path", "temperature", "noise_seed"),
-    )
 
     def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None:
         loader = Loader(bundle, self.name, options)
@@ -92,7 +81,6 @@ class VqStage(Stage):
     """The motion that the codes stand for."""
 
     name = "vq"
-    needs = ("global_root", "poses", "decode_poses", "tokens", "root_velocity", "codes")
 
     def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None:
         loader = Loader(bundle, self.name, options)
@@ -106,11 +94,3 @@ class VqStage(Stage):
 STAGE_TYPES: dict[StageName, type[Stage]] = {
     stage.name: stage for stage in (RootStage, PoseStage, VqStage)
 }
-
-
-def infer(stages: Iterable[Stage], request: Arrays) -> Arrays:
-    """The request together with what each stage adds to it."""
-    arrays = dict(request)
-    for stage in stages:
-        arrays |= stage(arrays)
-    return arrays

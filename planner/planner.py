@@ -1,14 +1,14 @@
 """Planning in this process."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from pydantic import ValidationError
 
 from ..inference import Bundle, open_model
-from ..inference.runtime import Device, Precision, RuntimeOptions
-from ..inference.stages import STAGE_TYPES, Stage, infer
+from ..inference.options import Device, Precision, RuntimeOptions
+from ..inference.request import infer
 from ..motion import Clip, InputError
 from ..motion.errors import first_problem
 from ..motion.files import StrPath
@@ -18,6 +18,9 @@ from .command import Command
 from .plan import Plan, Playhead
 from .state import AgentState, Sampling, checked_context
 
+if TYPE_CHECKING:
+    from ..inference.stages import Stage
+
 MAX_BATCH = 32
 """`plan_many` works through this many agents at a time; more would only leave the CPU's caches."""
 
@@ -25,7 +28,7 @@ MAX_BATCH = 32
 class Planner:
     """A model that is ready to plan for any number of agents."""
 
-    def __init__(self, bundle: Bundle, stages: Sequence[Stage], styles: StyleLibrary) -> None:
+    def __init__(self, bundle: Bundle, stages: Sequence["Stage"], styles: StyleLibrary) -> None:
         self.bundle = bundle
         self.stages = stages
         self.styles = styles
@@ -44,6 +47,9 @@ class Planner:
 
         Its styles are joined by those in the folder `styles`, by default the user's own.
         """
+        # Clients and session actors use this package too, and never run a network.
+        from ..inference.stages import STAGE_TYPES
+
         try:
             options = RuntimeOptions(device=device, precision=precision, threads=threads)
         except ValidationError as error:

@@ -11,8 +11,8 @@ from ..inference.architecture import REQUEST_FRAMES
 from ..inference.packing import Arrays
 from ..inference.release import published
 from ..inference.release.published import Answer
-from ..inference.request import global_motion, make_request
-from ..inference.stages import Stage, infer
+from ..inference.request import global_motion, infer, make_request
+from ..inference.stages import Stage
 from ..motion import features, g1, rotations
 from ..styles import IDLE, StyleLibrary
 from . import evaluation

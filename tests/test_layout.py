@@ -43,7 +43,8 @@ def test_every_folder_is_packaged():
 def test_the_library_and_the_command_start_without_heavy_imports():
     code = (
         "import sys, motionserve.client, motionserve.cli.main, motionserve.deployments.launcher\n"
-        "print(*{'ray', 'torch', 'numba', 'scipy', 'matplotlib'} & set(sys.modules))"
+        "heavy = {'ray', 'torch', 'numba', 'scipy', 'matplotlib', 'onnx', 'onnxruntime'}\n"
+        "print(*heavy & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
 

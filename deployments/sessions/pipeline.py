@@ -8,7 +8,7 @@ from ray.serve.handle import DeploymentHandle
 
 from ...inference.architecture import STAGES, StageName
 from ...inference.packing import Arrays
-from ...inference.stages import STAGE_TYPES
+from ...inference.request import NEEDS
 from ..calls import persevere
 from .host import StageCall
 
@@ -22,11 +22,11 @@ StageHandles = Mapping[StageName, DeploymentHandle]
 async def infer(
     handles: StageHandles, calls: dict[StageName, StageCall], request: Arrays
 ) -> Arrays:
-    """What `inference.stages.infer` gives. Each stage's timing is added to `calls`."""
+    """What `inference.request.infer` gives. Each stage's timing is added to `calls`."""
     arrays, deadline = dict(request), time.monotonic() + DEADLINE_SECONDS
     for name in STAGES:
         started = time.monotonic()
-        inputs = {key: arrays[key] for key in STAGE_TYPES[name].needs}
+        inputs = {key: arrays[key] for key in NEEDS[name]}
         result = await persevere(
             f"{name} stage",
             functools.partial(handles[name].remote, inputs),  # pyright: ignore[reportArgumentType]

@@ -11,7 +11,7 @@ from motionserve.client.buffer import StreamBuffer
 from motionserve.client.messages import Steer
 from motionserve.deployments.catalog import Catalog
 from motionserve.deployments.sessions.session import Operation, Session, apply
-from motionserve.inference.stages import infer
+from motionserve.inference.request import infer
 from motionserve.planner import Command
 
 FORWARD, LEFT, STOP = Command(move=(0, 1)), Command(move=(1, 0)), Command()

@@ -13,7 +13,7 @@ from motionserve.deployments.sessions.host import SessionHost
 from motionserve.deployments.sessions.session import Operation, Session
 from motionserve.deployments.settings import Settings
 from motionserve.deployments.store import RedisStore
-from motionserve.inference.stages import infer
+from motionserve.inference.request import infer
 from motionserve.planner import Command
 
 pytestmark = pytest.mark.anyio

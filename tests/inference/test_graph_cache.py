@@ -11,7 +11,7 @@ from motionserve.inference.architecture import STAGES
 from motionserve.inference.bundle import write_bundle
 from motionserve.inference.graph import Graph, pack
 from motionserve.inference.models import STARTER
-from motionserve.inference.runtime import RuntimeOptions
+from motionserve.inference.options import RuntimeOptions
 from motionserve.inference.stages import RootStage, VqStage
 from motionserve.planner import Command, Planner
 

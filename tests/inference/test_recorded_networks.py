@@ -7,8 +7,7 @@ import pytest
 from motionserve.inference import networks, packing, sampling
 from motionserve.inference.architecture import RELEASED, STAGES
 from motionserve.inference.graph import Graph
-from motionserve.inference.request import global_motion, join, split
-from motionserve.inference.stages import infer
+from motionserve.inference.request import global_motion, infer, join, split
 from motionserve.motion.features import DUAL, GLOBAL, LOCAL
 from support import reference
 from support.reference import CASES, INFERENCE_ONLY_CASES, assert_close, recorded_plan

@@ -10,9 +10,8 @@ import pytest
 
 from motionserve.inference import ModelError, cpus, networks, open_model, products, providers
 from motionserve.inference.graph import Graph, pack
-from motionserve.inference.request import split
-from motionserve.inference.runtime import RuntimeOptions
-from motionserve.inference.stages import infer
+from motionserve.inference.options import RuntimeOptions
+from motionserve.inference.request import infer, split
 from motionserve.planner import Command, Planner, planning
 
 

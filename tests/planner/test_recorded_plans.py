@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from motionserve.inference.stages import infer
+from motionserve.inference.request import infer
 from motionserve.motion import Clip, features, g1, rotations
 from motionserve.planner import decoding, planning
 from support import reference

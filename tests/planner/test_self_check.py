@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from motionserve.inference.release import convert_release, published
-from motionserve.inference.stages import infer
+from motionserve.inference.request import infer
 from motionserve.motion import rotations
 from motionserve.planner import Planner, self_check
 from motionserve.styles import StyleLibrary

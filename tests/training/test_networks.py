@@ -9,8 +9,7 @@ import torch
 
 from motionserve.inference import open_model
 from motionserve.inference.architecture import RELEASED, STAGES
-from motionserve.inference.request import join, split
-from motionserve.inference.stages import infer
+from motionserve.inference.request import infer, join, split
 from motionserve.motion.features import DUAL, LOCAL
 from motionserve.planner import Planner
 from motionserve.training.networks import Networks, run_requests

@@ -8,8 +8,7 @@ import pytest
 from motionserve.inference.architecture import STAGES
 from motionserve.inference.release import convert_release
 from motionserve.inference.release.safetensors_layout import map_tensors
-from motionserve.inference.request import global_motion
-from motionserve.inference.stages import infer
+from motionserve.inference.request import global_motion, infer
 from motionserve.motion.files import sha256_of
 from motionserve.planner import Planner
 from support import reference, releases
