@@ -1,4 +1,4 @@
-"""Hashing files, and writing them so that a failure leaves nothing half-written."""
+"""Checking and hashing files, and writing them so that a failure leaves nothing half-written."""
 
 import hashlib
 import os
@@ -11,6 +11,20 @@ from pathlib import Path
 from .errors import FormatError
 
 StrPath = str | os.PathLike[str]
+
+
+def stand_in(start: bytes) -> str | None:
+    """What a failed download, clone or export left in a file's place, judged by its first 64 bytes.
+
+    The words follow the file's name in a message. None if it may be the file itself.
+    """
+    if not start:
+        return "is empty. Fetch or save it again."
+    if start.startswith(b"version https://git-lfs"):
+        return "is a Git LFS pointer, not the file itself. Run `git lfs pull` in its clone."
+    if start[:64].lstrip().lower().startswith((b"<!doctype html", b"<html")):
+        return "is a web page, not the file itself. Download the raw file."
+    return None
 
 
 def sha256_of(path: StrPath) -> str:

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from .errors import FormatError
-from .files import StrPath
+from .files import StrPath, stand_in
 
 VERSION = 1
 MAX_HEADER_VALUES = 50_000
 """The largest released file, the pose network, has about 1,600 values in its header."""
-
-_LFS_POINTER = b"version https://git-lfs"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +56,11 @@ def read_gguf(path: StrPath, component: str) -> GgufFile:
 def _check_start(path: StrPath) -> None:
     try:
         with Path(path).open("rb") as file:
-            start = file.read(len(_LFS_POINTER))
+            start = file.read(64)
     except OSError as error:
         raise FormatError(f"Cannot read {path}: {error.strerror or error}.") from error
-    if start == _LFS_POINTER:
-        raise FormatError(
-            f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull` in its clone."
-        )
-    if not start:
-        raise FormatError(f"{path} is empty. Fetch it again.")
+    if problem := stand_in(start):
+        raise FormatError(f"{path} {problem}")
     if not start.startswith(b"GGUF"):
         raise FormatError(f"{path} is not a GGUF file: it does not start with 'GGUF'.")
     if len(start) >= 8 and struct.unpack_from("<I", start, 4)[0] not in (2, 3):

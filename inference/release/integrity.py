@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from ...motion.files import stand_in
 from ..bundle import MAX_MANIFEST_BYTES, ModelError
 
-_LFS_POINTER = b"version https://git-lfs"
 _SUMS = "SHA256SUMS"
 _SUM_LINE = re.compile(r"([0-9a-fA-F]{64})\s+\*?(.+)")
 _RECORDS = {
@@ -32,14 +32,8 @@ def check_fetched(path: Path) -> None:
             start = file.read(64)
     except OSError as error:
         raise ModelError(f"Cannot read {path}: {error.strerror or error}.") from error
-    if start.startswith(_LFS_POINTER):
-        raise ModelError(
-            f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull` in its clone."
-        )
-    if not start:
-        raise ModelError(f"{path} is empty. Fetch it again.")
-    if start.lstrip().lower().startswith((b"<!doctype html", b"<html")):
-        raise ModelError(f"{path} is a web page, not the file itself. Download the raw file.")
+    if problem := stand_in(start):
+        raise ModelError(f"{path} {problem}")
 
 
 def cut_short(path: Path) -> ModelError:

@@ -76,10 +76,10 @@ def _read(reading: Reading) -> Clip:
     data = load_bytes(path)
     if data.startswith((b"Kaydara FBX", b"; FBX")):
         raise FormatError(FBX_ADVICE)
-    if data.startswith(b"version https://git-lfs"):
-        raise FormatError("it is a Git LFS pointer. Fetch the file with `git lfs pull`.")
     if data.startswith(b"glTF"):
         return _read_gltf(data, reading)
+    if suffix in (".xlsx", ".ods") and data.startswith(b"PK"):
+        raise FormatError("it is a spreadsheet. Save its sheet as CSV.")
     if data.startswith(b"PK"):
         return _read_npz(Archive(data), reading)
     if data.startswith(NPY_MAGIC):

@@ -8,6 +8,7 @@ import zlib
 from pathlib import Path
 
 from ..errors import FormatError
+from ..files import stand_in
 from . import limits
 
 _WIDE_ENCODINGS = {
@@ -28,8 +29,8 @@ def load_bytes(path: Path, *, unpack: bool = True) -> bytes:
     data = path.read_bytes()
     if unpack and data.startswith(b"\x1f\x8b"):
         data = _gunzip(data)
-    if not data:
-        raise FormatError("it is empty.")
+    if problem := stand_in(data):
+        raise FormatError(f"it {problem}")
     return data
 
 

@@ -47,7 +47,8 @@ def test_a_huge_array_length_ends_at_once(tmp_path):
     [
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "git lfs pull"),
         (b"", "is empty"),
-        (b"<!doctype html>", "not a GGUF file"),
+        (b"<!doctype html>", "a web page"),
+        (b"PK\x03\x04", "not a GGUF file"),
         (b"GGUF\0\0\0\3", "little-endian"),
     ],
 )
