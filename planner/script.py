@@ -1,14 +1,13 @@
 """Scripts: JSON lists of steps, each a command and how many seconds it lasts."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ..motion import Clip, FormatError, InputError
 from ..motion.features import FPS
 from ..motion.files import StrPath
+from ..motion.formats.json_file import read_json
 from .command import Command, is_number
 from .playback import MAX_FRAMES, Steerable, joined, stretches
 
@@ -34,16 +33,10 @@ class Step:
 
 
 def read_script(path: StrPath) -> list[Step]:
-    with Path(path).open("rb") as file:
-        text = file.read(MAX_BYTES + 1)
     try:
-        if len(text) > MAX_BYTES:
-            raise InputError(f"A script is at most {MAX_BYTES >> 20} MiB.")
-        return parse_script(json.loads(text, object_pairs_hook=_without_repeats))
+        return parse_script(read_json(path, MAX_BYTES))
     except InputError as error:
         raise FormatError(f"{path}: {error}") from error
-    except (RecursionError, ValueError) as error:
-        raise FormatError(f"{path} is not JSON: {error}.") from error
 
 
 def parse_script(entries: Any) -> list[Step]:
@@ -53,7 +46,7 @@ def parse_script(entries: Any) -> list[Step]:
     for number, entry in enumerate(entries, start=1):
         if not isinstance(entry, dict) or "seconds" not in entry:
             raise InputError(f'Step {number} must be an object with "seconds".')
-        fields = dict(entry)
+        fields = {name: _whole(value) for name, value in entry.items()}
         try:
             steps.append(Step(fields.pop("seconds"), Command.from_json(fields)))
         except InputError as error:
@@ -71,10 +64,9 @@ def play_script(agent: Steerable, steps: Iterable[Step], *, replan_on_change: bo
     )
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in fields:
-            raise InputError(f"A step gives {name!r:.80} twice.")
-        fields[name] = value
-    return fields
+def _whole(value: Any) -> Any:
+    """With 12 in place of 12.0, which is how some programs write a seed or a duration."""
+    if isinstance(value, list):
+        return [_whole(each) if isinstance(each, float) else each for each in value]
+    exact = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if exact else value

@@ -1,7 +1,5 @@
 """Kimodo's `constraints.json`."""
 
-import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +7,7 @@ import numpy as np
 from .. import rotations, soma
 from ..errors import FormatError, InputError
 from ..files import StrPath
+from ..formats.json_file import read_json
 from ..skeleton import Skeleton
 from .base import angle_of
 from .constraints import Constraint
@@ -29,16 +28,7 @@ _END_EFFECTORS = {
 
 def read_constraints(path: StrPath, skeleton: Skeleton) -> list[Constraint]:
     """The constraints in a file. Poses of one SOMA skeleton serve for the other too."""
-    try:
-        with Path(path).open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise FormatError(f"{path} is too large for constraints: over {MAX_BYTES >> 20} MiB.")
-        entries = json.loads(content)
-    except OSError as error:
-        raise FormatError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (ValueError, RecursionError) as error:
-        raise FormatError(f"{path} is not valid JSON ({error!s:.120}).") from error
+    entries = read_json(path, MAX_BYTES)
     if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
         raise FormatError(f"{path} must hold a list of constraints, each an object with a type.")
     constraints = []
@@ -85,7 +75,9 @@ def _numbers(entry: dict[str, Any], key: str, shape: tuple[int | None, ...]) -> 
     except ValueError:
         raise InputError(f"{key} has rows of different lengths.") from None
     if array.dtype.kind not in "iuf" or not (np.abs(array.astype(float)) <= MAX_VALUE).all():
-        raise InputError(f"{key} must hold only numbers, none beyond ±{MAX_VALUE:,.0f}.")
+        values = np.array(entry[key], object).ravel()
+        bad = next(v for v in values if type(v) not in (int, float) or not abs(v) <= MAX_VALUE)
+        raise InputError(f"{key} must hold only numbers within ±{MAX_VALUE:,.0f}, not {bad!r:.40}.")
     if array.ndim != len(shape) or any(
         wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
     ):

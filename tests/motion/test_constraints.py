@@ -103,7 +103,7 @@ def test_poses_of_one_soma_skeleton_serve_for_the_other(tmp_path):
         ([PATH | {"frame_indices": [0, 1.5]}], "whole numbers"),
         ([PATH | {"frame_indices": [0, 10**30]}], "only numbers"),
         ([PATH | {"smooth_root_2d": [[0, 0], [1]]}], "different lengths"),
-        ([PATH | {"smooth_root_2d": [[0, 0], [1, "2"]]}], "only numbers"),
+        ([PATH | {"smooth_root_2d": [[0, 0], [1, "2"]]}], "only numbers.*not '2'"),
         ([PATH | {"smooth_root_2d": [[0, 0], [1, float("nan")]]}], "only numbers"),
         ([PATH | {"smooth_root_2d": [[0, 0]]}], r"shape \[2, 2\], not \[1, 2\]"),
         ([posed("fullbody", wandering(soma.SMALL), [0])], "30 joints, but g1skel34 has 34"),

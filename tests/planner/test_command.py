@@ -60,8 +60,8 @@ def test_a_script_yields_its_frames(starter, tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "not JSON"),
-        ('[{"seconds": 1,}]', "line 1 column"),
+        ("", "is empty"),
+        ('[{"seconds": 1 "speed": 1}]', "line 1, column 16"),
         ("[" * 100_000, "not JSON"),
         ("[]", "list of steps"),
         ('{"seconds": 1}', "list of steps"),
