@@ -12,7 +12,7 @@ from ...euler import euler_curves, euler_to_xyzw
 from ..options import UNITS, Reading, Writing
 from ..rows import write_rows
 from . import evidence
-from .joints import named_columns, qpos_to_write, spread
+from .joints import named_columns, numbered_columns, qpos_to_write, spread
 from .table import Table, read_table
 
 USUAL_FPS, BONES_SEED_FPS = 30.0, 120.0
@@ -20,6 +20,10 @@ USUAL_FPS, BONES_SEED_FPS = 30.0, 120.0
 _BONES_SEED_ROOT = [f"root_{kind}{axis}" for kind in ("translate", "rotate") for axis in "XYZ"]
 _RATE_IN_NAME = re.compile(r"(?<![\d.])([1-9]\d{0,3}(?:\.\d+)?)[ _-]?(?:hz|fps)", re.IGNORECASE)
 _QUATERNION_PART = re.compile(r"(?:quat|rot|ori|(?<![a-z])q).*?([wxyz])\W*$")
+_POSITION_PART = re.compile(
+    r"(?:(?<![a-z])[pt]?|pos|position|translation)([xyz])\W*(?:[cm]?m\W+)?$"
+)
+_RATE_OF_CHANGE = re.compile("vel|acc|force|torque")
 _COUNTER = re.compile(r"(|unnamed.*|index|frame.*|step|t|time.*|seconds?)")
 
 
@@ -42,21 +46,24 @@ def read(text: bytes, reading: Reading) -> Clip:
     hinges = named_columns(names)
     others = [column for column in range(len(names)) if column not in hinges]
     fps = None
-    while others and len(others) not in ((7,) if hinges else (30, 36)):
-        if not (_COUNTER.fullmatch(names[others[0]]) and _counts_up(table.values[:, others[0]])):
-            break
-        column = others.pop(0)
-        fps = fps or _rate_of(table.values[:, column], names[column], reading)
+    for column in list(others):
+        # A column without a name counts frames only if it comes first, and is one too many.
+        spare = column == others[0] and len(others) not in ((7,) if hinges else (30, 36))
+        name, values = names[column], table.values[:, column]
+        if (name or spare) and _COUNTER.fullmatch(name) and _counts_up(values):
+            others.remove(column)
+            fps = fps or _rate_of(values, name, reading)
     fps = fps or table_fps(reading)
 
-    rows = table.values[:, others]
+    if root := _named_root(names, others):
+        angles = [] if hinges else [column for column in others if column not in root]
+        others = root + [angles[n] for n in numbered_columns([names[each] for each in angles])]
     if hinges and len(others) != 7:
         raise FormatError(
-            f"besides its joints it has {len(others)} columns, where 7 belong: "
-            "the root's position and quaternion."
+            f"besides its joints it has {len(others)} columns, where 7 belong: the root's position "
+            "and quaternion. Remove the rest, or name these x, y, z, qw, qx, qy and qz."
         )
-    parts = [_QUATERNION_PART.search(names[column]) for column in others[3:7]]
-    stated = "".join(part[1] for part in parts if part)
+    rows, stated = table.values[:, others], _quaternion_order(names, others[3:7])
     if hinges:
         rows = np.hstack([rows, spread(table.values[:, list(hinges)], list(hinges.values()))])
     clip, order = evidence.clip_from_rows(
@@ -64,6 +71,28 @@ def read(text: bytes, reading: Reading) -> Clip:
     )
     reading.format = "MuJoCo qpos CSV" if order == "wxyz" else "Unitree CSV"
     return clip
+
+
+def _named_root(names: list[str], columns: list[int]) -> list[int] | None:
+    """The columns of the root's position and quaternion, if their names leave no doubt."""
+    position, quaternion = [], []
+    for column in columns:
+        if _RATE_OF_CHANGE.search(name := names[column]):
+            continue
+        if part := _QUATERNION_PART.search(name):
+            quaternion.append((part[1], column))
+        elif part := _POSITION_PART.search(name):
+            position.append((part[1], column))
+    position.sort()
+    if [axis for axis, _ in quaternion] != list("xyzw"):
+        quaternion.sort()
+    axes = "".join(axis for axis, _ in position + quaternion)
+    whole = len(position) == 3 and axes in ("xyzwxyz", "xyzxyzw")
+    return [column for _, column in position + quaternion] if whole else None
+
+
+def _quaternion_order(names: list[str], columns: list[int]) -> str:
+    return "".join(part[1] for n in columns if (part := _QUATERNION_PART.search(names[n])))
 
 
 def _bare(name: str) -> str:
@@ -77,8 +106,8 @@ def _counts_up(column: np.ndarray) -> bool:
 
 
 def _rate_of(column: np.ndarray, name: str, reading: Reading) -> float | None:
-    """The rate that a column of seconds gives; None for one of whole numbers."""
-    if len(column) < 2 or (column == np.rint(column)).all():
+    """The rate that a column of seconds or milliseconds gives; None for one of frame numbers."""
+    if len(column) < 2 or ("ms" not in name and (column == np.rint(column)).all()):
         return None
     fps = (len(column) - 1) / (column[-1] - column[0]) * (1000 if "ms" in name else 1)
     fps = reading.stated_fps(round(fps) if abs(fps - round(fps)) < 5e-4 * fps else fps)

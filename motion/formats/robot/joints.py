@@ -32,6 +32,7 @@ ORDER_WORDS = {
 }
 
 _HINGE_NAME = re.compile("|".join(g1.HINGE_NAMES))
+_NUMBERED = re.compile(r"(\D*)(\d{1,3})\W*")
 
 
 def named_columns(names: Sequence[str]) -> dict[int, int]:
@@ -45,6 +46,14 @@ def named_columns(names: Sequence[str]) -> dict[int, int]:
         missing = next(name for hinge, name in enumerate(g1.HINGE_NAMES) if hinge not in columns)
         raise FormatError(f"it names {len(columns)} of the G1's joints, and {missing} is missing.")
     return {column: hinge for hinge, column in columns.items()}
+
+
+def numbered_columns(names: Sequence[str]) -> list[int]:
+    """The columns in the order of their numbers, where all are named like joint_0; else as is."""
+    found = [match for name in names if (match := _NUMBERED.fullmatch(name))]
+    if len(found) < len(names) or len({match[1] for match in found}) > 1:
+        return list(range(len(names)))
+    return sorted(range(len(names)), key=lambda column: int(found[column][2]))
 
 
 def spread(angles: np.ndarray, hinges: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A SONIC reference motion: a folder of CSV files at 50 Hz, in Isaac Lab's joint order."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,15 @@ from ..options import Reading, Writing
 from ..rows import write_rows
 from ..source import load_bytes, plain_text
 from . import evidence
-from .joints import HINGES, ORDERS, link_poses, qpos_to_write, spread
+from .joints import (
+    HINGES,
+    ORDERS,
+    link_poses,
+    named_columns,
+    numbered_columns,
+    qpos_to_write,
+    spread,
+)
 from .table import read_table
 
 FPS = 50.0
@@ -42,25 +51,37 @@ def _read_file(path: Path, reading: Reading) -> np.ndarray:
     try:
         table = read_table(plain_text(load_bytes(path)))
         values, width = table.values, table.values.shape[1]
+        names = table.names or [""] * width
 
         def place(row: int) -> str:
             return f"line {table.line_of(row)}"
 
         if path.name == "joint_pos.csv":
+            if reading.option("joint_order") is None and (hinges := named_columns(names)):
+                evidence.check_radians(values[:, list(hinges)], place)
+                return spread(values[:, list(hinges)], list(hinges.values()))
             order = ORDERS[reading.option("joint_order") or "isaaclab"]
             if width != len(order):
                 raise FormatError(f"it has {width} columns where {len(order)} belong.")
             evidence.check_radians(values, place)
-            return spread(values, order)
+            return spread(values[:, numbered_columns(names)], order)
         each = 3 if path.name == "body_pos.csv" else 4
         if width % each:
             raise FormatError(f"it has {width} columns, and each body takes {each}.")
         if each == 3:
-            return values[:, :3] * (reading.unit() or 1)
-        columns = [3, 0, 1, 2] if reading.option("quaternion_order") == "xyzw" else [0, 1, 2, 3]
+            return values[:, _pelvis_columns(names, "xyz") or [0, 1, 2]] * (reading.unit() or 1)
+        given = {"wxyz": [0, 1, 2, 3], "xyzw": [3, 0, 1, 2]}.get(reading.option("quaternion_order"))
+        columns = given or _pelvis_columns(names, "wxyz") or [0, 1, 2, 3]
         return evidence.unit_quaternions(values[:, columns], place)
     except FormatError as error:
         raise FormatError(f"in {path.name}, {error}") from None
+
+
+def _pelvis_columns(names: list[str], parts: str) -> list[int] | None:
+    """Where a header has these parts of body 0, if it names them all."""
+    bare = [re.sub("[ _-]", "", name) for name in names]
+    wanted = [f"body0{part}" for part in parts]
+    return [bare.index(name) for name in wanted] if set(wanted) <= set(bare) else None
 
 
 def write(clip: Clip, folder: Path, writing: Writing) -> None:

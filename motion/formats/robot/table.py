@@ -1,10 +1,11 @@
 """A table of numbers, as programs and spreadsheets save it."""
 
 import csv
+import io
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Table:
 
 def read_table(text: bytes) -> Table:
     """Commas, semicolons, tabs, bars or spaces separate the cells. Titles, comments and empty rows
-    are skipped, and decimal commas and quotes are understood."""
+    are skipped, as are named columns of text. Decimal commas and quotes are understood."""
     above: list[str] = []
     for line, content, end in islice(numbered_lines(text), _MAX_TITLE_LINES):  # noqa: B007
         delimiter = _delimiter(content)
@@ -49,7 +50,9 @@ def read_table(text: bytes) -> Table:
         raise FormatError("it has no rows of numbers.")
     start = text.rfind(b"\n", 0, end) + 1
     check_row_count(text, len(g1.SKELETON), start)
-    body = b"\n" * (line - 1) + _spaced(text[start:], delimiter)
+    headers = [_cells(content.lstrip("# "), delimiter) for content in above]
+    body = _without_text_columns(text[start:], delimiter, headers, cells)
+    body = b"\n" * (line - 1) + _spaced(body, delimiter)
 
     # A first row that is short must not set the width for the rest.
     rows = (COMMENT.sub(b"", row.encode()) for _, row, _ in islice(numbered_lines(body), 9))
@@ -57,7 +60,6 @@ def read_table(text: bytes) -> Table:
     width = Counter(widths).most_common(1)[0][0] if widths else 0
     if width == 0:
         raise FormatError("it has no rows of numbers.")
-    headers = [_cells(content.lstrip("# "), delimiter) for content in above]
     names = next((cells for cells in headers if sum(map(bool, cells)) >= max(3, width - 1)), None)
     if names is not None:
         names = [name[:100].lower() for name in names if name]
@@ -81,6 +83,32 @@ def _cells(line: str, delimiter: str) -> list[str]:
     except csv.Error:
         return []
     return [cell.strip() for cell in cells]
+
+
+def _without_text_columns(
+    body: bytes, delimiter: str, headers: list[list[str]], first_row: list[str]
+) -> bytes:
+    """The rows without each named column that holds no number, whose name leaves its header too."""
+    header = max(headers, key=lambda cells: sum(map(bool, cells)), default=[])
+    if len(header) < len(first_row):
+        return body
+    columns = {
+        column
+        for column, (name, cell) in enumerate(zip_longest(header, first_row, fillvalue=""))
+        if name and not is_number(cell) and not _NOT_FINITE.fullmatch(cell)
+    }
+    if not columns:
+        return body
+    rows = io.BytesIO()
+    for line in io.BytesIO(body):
+        cells = _cells(line.decode("utf-8", "replace").strip(" \r\n"), delimiter)
+        if any(is_number(cells[column]) for column in columns if column < len(cells)):
+            return body
+        kept = (f'"{cell}"' for column, cell in enumerate(cells) if column not in columns)
+        is_row = cells and not COMMENT.match(line)
+        rows.write(f"{delimiter.join(kept)}\n".encode() if is_row else line)
+    header[:] = [name for column, name in enumerate(header) if column not in columns]
+    return rows.getvalue()
 
 
 def _spaced(body: bytes, delimiter: str) -> bytes:

@@ -129,7 +129,7 @@ VARIANTS = {
     "spaces": lambda text: text.replace(",", "  "),
     "padded cells": lambda text: text.replace(",", " , "),
     "blank rows": lambda text: "\n" + text.replace("\n", "\n\n" + "," * 35 + "\n"),
-    "a title": lambda text: "Take 3, 2024" + "," * 34 + "\n# rate 30\n\n" + text,
+    "a title": lambda text: "Take 3, 2024" + "," * 36 + "\n# rate 30\n\n" + text,
     "a trailing comma": each_line(lambda _, line: line + ","),
     "quotes": each_line(lambda _, line: quoted(line)),
     "quoted decimal commas": each_line(lambda _, line: quoted(line, ",")),
@@ -156,6 +156,52 @@ def test_a_header_gives_the_orders_and_a_time_column_the_rate(tmp_path):
     file = read_clip_file(saved(tmp_path, text_of(rows, header)))
     assert inferred(file) == {"source_fps": 50}
     assert_qpos(file.clip)
+
+
+ROOT = ["pos_x", "pos_y", "pos_z", "quat_w", "quat_x", "quat_y", "quat_z"]
+
+
+@pytest.mark.parametrize("joints", [JOINTS, [f"dof_{n}" for n in range(29)]])
+def test_named_columns_may_come_in_any_order(tmp_path, joints):
+    header = np.array(["time (ms)", *ROOT, *joints])
+    rows = np.column_stack([np.arange(len(QPOS)) * 20, QPOS])
+    order = np.random.default_rng(0).permutation(37)
+    clip = read_clip(saved(tmp_path, text_of(rows[:, order], list(header[order]))))
+    assert clip.fps == 50
+    assert_qpos(clip)
+
+
+def test_a_log_may_hold_more_than_the_pose(tmp_path):
+    more = ["lin_vel_x", "lin_vel_y", "lin_vel_z", "reward", *(f"{name}_vel" for name in JOINTS)]
+    rows = np.hstack([np.ones((len(QPOS), len(more))), QPOS])
+    assert_qpos(read_clip(saved(tmp_path, text_of(rows, [*more, *ROOT, *JOINTS]))))
+    two_roots = ["box_x", "box_y", "box_z", *ROOT, *JOINTS]
+    assert "it has 10 columns" in refusal(saved(tmp_path, text_of(rows[:, -39:], two_roots)))
+
+
+@pytest.mark.parametrize(
+    "variant", [name for name in VARIANTS if name not in ("spaces", "an index")]
+)
+def test_named_columns_of_text_are_skipped(tmp_path, variant):
+    remarks = {0: "remarks", 4: "left foot slips"}
+    label = each_line(lambda n, line: f"{'walk' if n else 'take'},{line},{remarks.get(n, '')}")
+    text = VARIANTS[variant](label(text_of(QPOS, [*ROOT, *JOINTS])))
+    assert_qpos(read_clip(saved(tmp_path, text)))
+
+
+def test_a_gap_at_the_top_of_a_column_does_not_make_it_text(tmp_path):
+    text = text_of(QPOS, [*ROOT, *JOINTS]).replace(f"{QPOS[0, 0]:.8f}", "n/a", 1)
+    assert "line 2 has 'n/a'" in refusal(saved(tmp_path, text))
+
+
+def test_a_sonic_folder_is_read_by_its_headers(tmp_path):
+    write_clip(robot(fps=50), folder := tmp_path / "wave", dialect="sonic")
+    backwards = each_line(lambda _, line: ",".join(line.split(",")[::-1]))
+    for path in folder.glob("*.csv"):
+        path.write_text(backwards(path.read_text()))
+    assert_qpos(read_clip(folder))
+    saved(folder, text_of(QPOS[:, 7:], JOINTS), "joint_pos.csv")
+    assert_qpos(read_clip(folder))
 
 
 def test_what_pandas_writes(tmp_path):
