@@ -52,6 +52,10 @@ def placed(
         reading.note(message, "unit", unit)
     axis = _AXES.index(up or _infer_up(body, rest, frames, height, reading))
 
+    depth = -(frames @ _DIRECTIONS[axis]).min(1).max()
+    if body and depth > 0.25 * height:
+        reading.note(f"the file puts the figure's feet {depth * unit:.2f} m below the floor")
+
     clip = scaled(clip, unit)
     if axis == 0:
         return clip

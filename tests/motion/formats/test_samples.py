@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 import numpy as np
 import pytest
@@ -53,6 +54,12 @@ def test_a_bvh_matches_other_readers(name):
         ours = ours if up == "y" else ours[:, [0, 2, 1]] * [1, -1, 1]
         ours /= metres_per_unit(found["unit"])
         np.testing.assert_allclose(ours, list(joints.values()), atol=2e-4)
+
+
+def test_a_figure_that_its_file_sinks_is_announced():
+    """MakeHuman's root channels are zero, and only its OFFSET holds the height of the hips."""
+    file = read_clip_file(shared("data/formats/bvh/makehuman_walk_zup.bvh"))
+    assert re.search(r"feet 0\.8\d m below the floor", str(file.notes[-1]))
 
 
 @pytest.mark.parametrize("name", OTHERS)
