@@ -21,7 +21,15 @@ from ..euler import euler_curves, euler_to_xyzw
 from . import limits, rig
 from .options import Reading, Writing
 from .placement import placed
-from .rows import check_row_count, number, numbered_lines, row_blocks, write_rows
+from .rows import (
+    check_row_count,
+    line_number,
+    number,
+    numbered_lines,
+    row_blocks,
+    without_semicolons,
+    write_rows,
+)
 
 _ORDER = "ZXY"
 _CHANNELS = {
@@ -31,6 +39,7 @@ _CHANNELS = {
 }
 _MAX_WORDS, _MAX_HEADER_LINES = 500, 100_000
 _COMMENTS = ("#", "//")
+_START = re.compile(rb"(?im)^[ \t]*HIERARCHY[ \t\r]*$")
 _BRACE = re.compile("([{}])")
 _TIMING = re.compile(r"frame(s|\s*time)\s*[:=\s]\s*([^\s:=]+)", re.IGNORECASE)
 # BVH has no field for a unit, and programs refuse comments. Our files spell the root's offset,
@@ -57,7 +66,8 @@ class _Header:
         self.unit: float | None = None
         self._open: list[int | None] = []  # None stands for an End Site
         self._pending: list[int | None] = []  # declared, and waiting for its brace
-        lines = islice(numbered_lines(text), _MAX_HEADER_LINES)
+        start = found.start() if (found := _START.search(text, 0, 2**14)) else 0  # below any title
+        lines = islice(numbered_lines(text, start, line_number(text, start)), _MAX_HEADER_LINES)
         self._read_hierarchy(lines)
 
         timing: dict[str, float] = {}
@@ -162,11 +172,13 @@ class _Header:
 
 def read(text: bytes, reading: Reading) -> Clip:
     reading.format = "BVH"
-    header = _Header(text)
+    header = _Header(text := without_semicolons(text))
     joints = header.joints
     if header.width == 0:
         raise FormatError("no joint has any channel.")
     fps = reading.stated_fps(_rate(header.frame_time))
+    if fps < 1 and reading.option("source_fps") is None:
+        reading.note(f"by its Frame Time, each frame lasts {1 / fps:g} seconds", "source_fps", fps)
     local, positions = _frames(text, header)
     if len(local) == 0:
         raise FormatError("it has a skeleton and no frames.")

@@ -18,7 +18,7 @@ from ..euler import ORDERS, euler_curves, euler_to_xyzw
 from . import limits, rig
 from .options import UNITS, Reading, Writing
 from .placement import placed
-from .rows import line_number, number, numbered_lines, read_rows, write_rows
+from .rows import line_number, number, numbered_lines, read_rows, without_semicolons, write_rows
 
 _ORDER = "ZYX"
 _TITLE = re.compile(rb"\[([^\n#]{0,500})\]")
@@ -95,7 +95,7 @@ class _Header:
 
 def read(text: bytes, reading: Reading) -> Clip:
     reading.format = "HTR"
-    sections = _Sections(text)
+    sections = _Sections(without_semicolons(text))
     header = _Header(sections)
     if header.number("FileVersion", 1) >= 2:
         raise FormatError("it is HTR version 2. Export it again as version 1, or as BVH.")

@@ -13,7 +13,7 @@ from ..errors import FormatError
 from . import limits
 from .decimals import parse_decimals
 
-_BLOCK_BYTES = 2**16
+_BLOCK_BYTES = 2**18
 _MAX_LINE_BYTES = 2**24
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _LONG_DIGITS = re.compile(rb"\.\d{15}")
@@ -36,6 +36,12 @@ def number(word: str, line: int) -> float:
     if is_number(word):
         raise FormatError(f"line {line} has {word[:30]}, which is too large to be motion.")
     raise FormatError(f"line {line} has {word[:30]!r} where a number belongs.")
+
+
+def without_semicolons(text: bytes) -> bytes:
+    """With tabs in their place, where there are so many that a spreadsheet must have saved it."""
+    separate = b";" in text and text.count(b";") > text.count(b"\n")
+    return text.replace(b";", b"\t") if separate else text
 
 
 def line_number(text: bytes, offset: int) -> int:
@@ -74,6 +80,9 @@ def row_blocks(
 
     Blank lines and comments are skipped. Decimal commas are read where there is no point.
     """
+    # Once it has freed this, glibc reuses each block's temporary arrays for the next block. Until
+    # then it returns them to the system, and the page faults cost a fifth of the time.
+    np.empty(32 * _BLOCK_BYTES, np.uint8)
     for at, block in _blocks(text, start, len(text) if end is None else end, _BLOCK_BYTES):
         if b"#" in block or b"/" in block:
             block = COMMENT.sub(b"", block)

@@ -79,6 +79,8 @@ VARIANTS = {
     "gzip": lambda text: gzip.compress(text.encode()),
     "blank lines": lambda text: text.replace("\n", " \n\t\n"),
     "title": lambda text: "Take 3, exported on Monday\n\n" + text,
+    "a title like a keyword": lambda text: "Root motion, take 3\nJoint angles\n" + text,
+    "semicolons": lambda text: re.sub("[ \t]", ";", text).replace(".", ","),
     "comments": lambda text: text.replace("MOTION", "# cleaned\nMOTION") + "// the end\n",
     "decimal commas": lambda text: text.replace(".", ","),
     "tabs": lambda text: text.replace(" ", "\t"),
@@ -99,6 +101,11 @@ def test_ordinary_variants_read_alike(tmp_path, variant):
 
 def test_its_content_tells_its_format(tmp_path):
     assert read_clip_file(saved(tmp_path, ARM, "unity.txt")).format == "BVH"
+
+
+def test_a_rate_in_place_of_the_frame_time_is_announced(tmp_path):
+    file = read_clip_file(saved(tmp_path, ARM.replace("0.04", "30")))
+    assert "each frame lasts 30 seconds (--source-fps overrides)" in str(file.notes[0])
 
 
 def test_names_in_a_windows_code_page(tmp_path):

@@ -12,7 +12,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 
-from motionserve.motion import FormatError, read_clip, write_clip
+from motionserve.motion import FormatError, g1, read_clip, write_clip
 from support.motion_files import human, join_glb, robot, robot_qpos, split_glb, stretchy
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 60))
@@ -87,6 +87,12 @@ def foreign_bvh(path):
     path.write_text(path.read_text().replace("0e-2", "0"))
 
 
+def labelled_log(path):
+    header = ",".join(["take", "time", "x", "y", "z", "qw", "qx", "qy", "qz", *g1.HINGE_NAMES])
+    rows = np.column_stack([np.arange(3) / 50, robot_qpos(3)])
+    np.savetxt(path, rows, "wave" + ",%.6f" * 37, header=header, comments="")
+
+
 FILES = {
     "a.bvh": foreign_bvh,
     "a.bvh.gz": writer(human(3)),
@@ -99,6 +105,7 @@ FILES = {
     "a.npy": lambda path: np.save(path, robot_qpos(3)),
     "a.csv": writer(robot(3)),
     "bones.csv": writer(robot(3), dialect="bones-seed"),
+    "log.csv": labelled_log,
     "sonic": writer(robot(3), dialect="sonic"),
 }
 

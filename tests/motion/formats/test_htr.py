@@ -72,6 +72,7 @@ def test_the_header_is_obeyed(tmp_path, changes, expected):
         lambda text: text.replace("\n", "\r"),
         lambda text: "A title\n" + text.replace("\n", "\t\n\n"),
         lambda text: text.replace(".", ","),
+        lambda text: text.replace(".", ",").replace("\t", ";").replace(" ", ";"),
         lambda text: text.replace("\t", "  ").replace("[EndOfFile]", ""),
         lambda text: text.replace("NumFrames 12", "NumFrames 11").replace("Header", "HEADER"),
     ],

@@ -208,7 +208,7 @@ def test_mujoco_agrees_with_the_bodies_in_a_sonic_folder(tmp_path, bodies):
 
 
 def test_blender_imports_our_files_and_we_read_its_exports(tmp_path):
-    # Debian 12's Blender 3.4 cannot do this: both importers fail on its own Python and NumPy.
+    # Optional even in CI: bpy takes 900 MB. The importers of Debian 12's Blender 3.4 are broken.
     if not (python := os.environ.get("BLENDER_PYTHON")):
         pytest.skip("set BLENDER_PYTHON to a Python that has Blender's bpy package")
     written = [*exports(tmp_path, ".glb")[:6], *exports(tmp_path, ".bvh")[:6]]

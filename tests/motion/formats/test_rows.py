@@ -53,7 +53,7 @@ def test_long_numbers_are_read_too():
     ],
 )
 def test_damage_is_refused_by_line_however_deep(row, cause):
-    lines = ["0.5 1.5 -2.5"] * 20_000
-    lines[10], lines[11], lines[15_000] = "", "# a comment", row
-    with pytest.raises(FormatError, match=f"line 15001 .*{cause}"):
+    lines = ["0.5 1.5 -2.5"] * 60_000
+    lines[10], lines[11], lines[45_000] = "", "# a comment", row
+    with pytest.raises(FormatError, match=f"line 45001 .*{cause}"):
         read_rows("\n".join(lines).encode(), 3, 1)
