@@ -1,0 +1,70 @@
+"""The Kubernetes manifests, as kubectl renders them."""
+
+import functools
+import re
+import subprocess
+
+import yaml
+
+from support import REPOSITORY, program
+
+OVERLAYS = ("cpu", "gpu")
+
+
+@functools.cache
+def render(overlay):
+    command = [program("kubectl"), "kustomize", REPOSITORY / "k8s" / overlay]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stderr) == (0, "")
+    return list(yaml.safe_load_all(result.stdout))
+
+
+def of_kind(overlay, kind):
+    return {item["metadata"]["name"]: item for item in render(overlay) if item["kind"] == kind}
+
+
+def ray_service(overlay):
+    return of_kind(overlay, "RayService")["motionserve"]
+
+
+def serve_config(overlay):
+    return yaml.safe_load(ray_service(overlay)["spec"]["serveConfigV2"])
+
+
+def ray_groups(overlay):
+    cluster = ray_service(overlay)["spec"]["rayClusterConfig"]
+    workers = {group["groupName"]: group for group in cluster["workerGroupSpecs"]}
+    return {"head": cluster["headGroupSpec"], **workers}
+
+
+def main_container(owner):
+    return owner["template"]["spec"]["containers"][0]
+
+
+def first_nodes(overlay):
+    """The CPUs and GPUs that KubeRay declares for each pod that is there before any scaling."""
+    nodes = {}
+    for name, group in ray_groups(overlay).items():
+        limits = main_container(group)["resources"]["limits"]
+        cpus = int(group["rayStartParams"].get("num-cpus") or limits["cpu"])
+        for index in range(group.get("minReplicas", 1)):
+            gpus = limits.get("nvidia.com/gpu", 0)
+            nodes[f"{name}-{index}"] = {"num_cpus": cpus, "num_gpus": gpus}
+    return nodes
+
+
+def expand(text, variables):
+    return re.sub(r"\$\((\w+)\)", lambda match: variables[match[1]], text)
+
+
+def environment(container, secret):
+    """What the kubelet gives the container, if `secret` is the Secret's data."""
+    variables = {}
+    for entry in container["env"]:
+        if "value" in entry:
+            variables[entry["name"]] = expand(entry["value"], variables)
+            continue
+        source = entry["valueFrom"]["secretKeyRef"]
+        if source["key"] in secret or not source.get("optional"):
+            variables[entry["name"]] = secret[source["key"]]
+    return variables
