@@ -14,12 +14,15 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from ..motion import Clip, ClipFile, InputError, Note, check_writable, read_clip_file, write_clip
-from .output import note
+from .output import check_not_an_input, note
+
+if TYPE_CHECKING:
+    from ..motion.formats.glb.character import Character
 
 
 def _option(name: str, metavar: str, text: str) -> Any:
@@ -90,13 +93,14 @@ class WriteFlags:
         typer.Option("--in-place", help="Put root motion on a track of its own, for game engines."),
     ] = False
 
-    def check(self, path: Path) -> None:
+    def check(self, path: Path, inputs: Iterable[Path] = ()) -> None:
         """Refuse a bad path or flag before any work is done."""
         check_writable(path, **asdict(self))
+        check_not_an_input(path, inputs)
 
-    def write(self, clip: Clip, path: Path) -> None:
+    def write(self, clip: Clip, path: Path, character: "Character | None" = None) -> None:
         """Write, and print what had to be changed to standard error."""
-        print_notes(path, write_clip(clip, path, **asdict(self)))
+        print_notes(path, write_clip(clip, path, character=character, **asdict(self)))
 
 
 def frame_range(text: str) -> tuple[int | None, int | None]:

@@ -7,7 +7,20 @@ from typing import Annotated
 import typer
 
 from ..motion import MotionServeError
-from .commands import bench, check, convert, inspect, load, model, plan, serve, style, train
+from .commands import (
+    bench,
+    check,
+    convert,
+    graph,
+    ik,
+    inspect,
+    load,
+    model,
+    plan,
+    serve,
+    style,
+    train,
+)
 
 app = typer.Typer(
     help="Real-time humanoid motion planning as a service.",
@@ -16,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (serve, plan, convert, inspect, check, model, style, train, bench, load):
+for _command in (serve, plan, convert, inspect, check, model, style, ik, graph, train, bench, load):
     _command.register(app)
 
 

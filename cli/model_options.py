@@ -18,3 +18,7 @@ Styles = Annotated[
     Path | None,
     typer.Option("--styles", metavar="DIR", help="A folder of styles, in place of your own."),
 ]
+Graph = Annotated[
+    Path | None,
+    typer.Option("--graph", metavar="FILE", help="A motion graph, in place of the G1's own."),
+]

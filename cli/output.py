@@ -2,9 +2,14 @@
 
 import json
 import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from ..motion import InputError
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
@@ -17,9 +22,38 @@ def print_json(report: Any) -> None:
     print(json.dumps(report, indent=2))
 
 
-def print_table(rows: list[list[str]]) -> None:
-    """Print rows as aligned columns of plain text."""
+def table_lines(rows: list[list[str]]) -> list[str]:
+    """Rows as aligned columns of plain text."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (cell.ljust(width) for cell, width in zip(row, widths, strict=True))
-        print("  ".join(cells).rstrip())
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def print_table(rows: list[list[str]]) -> None:
+    for line in table_lines(rows):
+        print(line)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """Yields what takes a task's name and its share that is done. Only a terminal shows it."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=1)
+        yield lambda name, done: bar.update(task, description=name, completed=done)
+
+
+def check_output(path: Path, suffix: str, inputs: Iterable[Path]) -> None:
+    """Refuse, before any work is done, a file that could not or should not be written."""
+    if path.suffix.lower() != suffix or path.is_dir():
+        raise InputError(f"Cannot write {path}: give a file whose name ends in {suffix}.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    check_not_an_input(path, inputs)
+
+
+def check_not_an_input(path: Path, inputs: Iterable[Path]) -> None:
+    if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise InputError(f"{path} is the input. Give the output another name.")

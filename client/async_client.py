@@ -8,7 +8,7 @@ import numpy as np
 
 from ..motion import Clip
 from ..planner import Command, Plan
-from ..planner.state import Sampling
+from ..planner.state import Engine, Sampling
 from . import rest
 from .errors import ServiceError
 from .messages import Credentials
@@ -41,13 +41,19 @@ class AsyncClient:
     async def model(self) -> dict[str, Any]:
         return (await self.send({"method": "GET", "url": "v1/model"})).json()
 
-    async def styles(self) -> list[dict[str, Any]]:
-        return (await self.send({"method": "GET", "url": "v1/styles"})).json()
+    async def styles(self, engine: Engine | None = None) -> list[dict[str, Any]]:
+        return (await self.send(rest.styles_call(engine))).json()
 
     async def agent(
-        self, seed: int = 0, *, sampling: Sampling = "argmax", foot_lock: bool = True
+        self,
+        seed: int = 0,
+        *,
+        sampling: Sampling = "argmax",
+        foot_lock: bool = True,
+        engine: Engine | None = None,
+        fallback: bool = True,
     ) -> "AsyncAgent":
-        created = await self.send(rest.create_call(seed, sampling, foot_lock))
+        created = await self.send(rest.create_call(seed, sampling, foot_lock, engine, fallback))
         return await self.resume(Credentials(**created.json()))
 
     async def resume(self, credentials: Credentials) -> "AsyncAgent":

@@ -11,7 +11,7 @@ from anyio.from_thread import start_blocking_portal
 
 from ..motion import Clip
 from ..planner import Command, Plan, playback
-from ..planner.state import Sampling
+from ..planner.state import Engine, Sampling
 from . import rest
 from .errors import ServiceError
 from .messages import Credentials
@@ -48,14 +48,20 @@ class Client:
     def model(self) -> dict[str, Any]:
         return self.send({"method": "GET", "url": "v1/model"}).json()
 
-    def styles(self) -> list[dict[str, Any]]:
-        return self.send({"method": "GET", "url": "v1/styles"}).json()
+    def styles(self, engine: Engine | None = None) -> list[dict[str, Any]]:
+        return self.send(rest.styles_call(engine)).json()
 
     def agent(
-        self, seed: int = 0, *, sampling: Sampling = "argmax", foot_lock: bool = True
+        self,
+        seed: int = 0,
+        *,
+        sampling: Sampling = "argmax",
+        foot_lock: bool = True,
+        engine: Engine | None = None,
+        fallback: bool = True,
     ) -> "RemoteAgent":
         """A new session: a robot that stands at the origin, facing +Z."""
-        created = self.send(rest.create_call(seed, sampling, foot_lock))
+        created = self.send(rest.create_call(seed, sampling, foot_lock, engine, fallback))
         return self.resume(Credentials(**created.json()))
 
     def resume(self, credentials: Credentials) -> "RemoteAgent":

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from ..inference.sampling import SEEDS
 from ..motion.errors import first_problem
 from ..planner import Command
-from ..planner.state import Sampling
+from ..planner.state import Engine, Sampling
 from .errors import ServiceError
 
 PROTOCOL = "motionserve.v1"
@@ -15,6 +15,8 @@ PROTOCOL = "motionserve.v1"
 TOKEN_PREFIX = "token."
 """Browsers cannot set a WebSocket's headers, so they offer the token as a second subprotocol."""
 MAX_MESSAGE_BYTES = 16 * 2**10
+IK_PATH = "/v1/ik"
+MAX_IK_BYTES, MAX_IK_FRAMES = 2**20, 1000
 
 MAX_COUNT = 2**53 - 1  # what JavaScript counts exactly
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
@@ -28,6 +30,8 @@ class NewSession(_Message):
     seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
     sampling: Sampling = "argmax"
     foot_lock: bool = True
+    engine: Engine | None = Field(None, description="By default, the server's.")
+    fallback: bool = Field(True, description="Whether a stream may go on from the motion graph.")
 
 
 class Credentials(BaseModel):
@@ -43,6 +47,22 @@ class Advance(_Message):
 
 class Context(_Message):
     qpos: list[list[float]] = Field(description="Four frames of MuJoCo qpos, 36 numbers each.")
+
+
+_Position = Annotated[list[float], Field(min_length=3, max_length=3)]
+_Quaternion = Annotated[list[float], Field(min_length=4, max_length=4)]
+
+
+class Tracking(_Message):
+    """Head, pelvis, left and right wrist, left and right ankle. A lost tracker is null."""
+
+    positions: list[list[_Position | None]] = Field(max_length=MAX_IK_FRAMES)
+    rotations_xyzw: list[list[_Quaternion | None]] = Field(max_length=MAX_IK_FRAMES)
+    fps: float = 30.0
+    skeleton: str = "g1"
+    height: float | None = Field(None, description="The person's, in metres.")
+    reach: float | None = Field(None, description="Metres from wrist to wrist in a T-pose.")
+    floor: float | None = Field(0.0, description="The height that the feet stay above.")
 
 
 class Ack(_Message):
@@ -81,5 +101,5 @@ def parse_stream_message(text: str | bytes) -> StreamMessage:
         raise ServiceError("bad_request", f"{first_problem(error):.300}.") from None
 
 
-def too_large() -> ServiceError:
-    return ServiceError("too_large", f"A message is at most {MAX_MESSAGE_BYTES >> 10} KiB.")
+def too_large(limit: int = MAX_MESSAGE_BYTES) -> ServiceError:
+    return ServiceError("too_large", f"A message is at most {limit >> 10} KiB.")

@@ -53,8 +53,15 @@ def checked(response: httpx.Response) -> httpx.Response:
     raise error
 
 
-def create_call(seed: int, sampling: str, foot_lock: bool) -> Call:
+def styles_call(engine: str | None) -> Call:
+    return {"method": "GET", "url": "v1/styles", "params": {"engine": engine} if engine else {}}
+
+
+def create_call(
+    seed: int, sampling: str, foot_lock: bool, engine: str | None = None, fallback: bool = True
+) -> Call:
     body = {"seed": checked_seed(seed), "sampling": sampling, "foot_lock": foot_lock}
+    body |= {"engine": engine, "fallback": fallback}
     return {"method": "POST", "url": "v1/sessions", "json": body}
 
 

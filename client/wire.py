@@ -28,6 +28,8 @@ class Chunk:
     """False while the store is down and this state is only in memory."""
     milliseconds: dict[str, float] = field(default_factory=dict)
     """What each stage took, if this request made a plan."""
+    fallback: bool = False
+    """Whether the plan is from the motion graph, because the networks did not answer in time."""
 
     @property
     def replan_at(self) -> int | None:
@@ -44,7 +46,7 @@ class Chunk:
 
     def _parts(self, dtype: type) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         header, arrays = self.playhead.to_parts(dtype)
-        own = {name: getattr(self, name) for name in (*_FIELD_TYPES, "replan_at")}
+        own = {name: getattr(self, name) for name in (*_FIELD_TYPES, "replan_at", "fallback")}
         return {"type": "chunk", "version": VERSION} | own | header, arrays
 
     @classmethod
@@ -55,4 +57,6 @@ class Chunk:
         for name, kind in _FIELD_TYPES.items():
             if not isinstance(header.get(name), kind):
                 raise FormatError(f"The chunk is damaged: its {name} is missing or mistyped.")
-        return cls(Playhead.from_parts(header, arrays), **{n: header[n] for n in _FIELD_TYPES})
+        fields = {name: header[name] for name in _FIELD_TYPES}
+        playhead = Playhead.from_parts(header, arrays)
+        return cls(playhead, **fields, fallback=bool(header.get("fallback")))

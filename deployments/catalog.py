@@ -1,12 +1,14 @@
 """What the service offers. It is read once, so that every replica agrees on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..inference import Bundle
 from ..inference.bundle import Manifest
-from ..motion import g1
+from ..motion import InputError, g1
 from ..motion.files import StrPath
+from ..planner.graph import MotionGraph, read_graph
+from ..planner.state import Engine
 from ..styles import StyleLibrary, user_styles
 
 
@@ -15,11 +17,30 @@ class Catalog:
     manifest: Manifest
     identity: str
     styles: StyleLibrary
+    graph: MotionGraph
+    paces: dict[str, float]
+    """Of the graph's styles."""
+    fallback: bool
+    """Whether streams may go on from the graph."""
 
     @classmethod
-    def of(cls, bundle: Bundle, styles: StrPath | None) -> Self:
-        library = StyleLibrary([*bundle.styles, *user_styles(styles)])
-        return cls(bundle.manifest, bundle.identity, library)
+    def of(
+        cls,
+        bundle: Bundle,
+        styles: StrPath | None,
+        graph: StrPath | None = None,
+        fallback: bool = True,
+    ) -> Self:
+        library, found = StyleLibrary([*bundle.styles, *user_styles(styles)]), read_graph(graph)
+        if not found.is_g1:
+            raise InputError(
+                f"The service plans for the G1, and {graph} is of another skeleton. "
+                "Build the graph with --to g1."
+            )
+        # A copy has no survey, which is large, and which only session actors need.
+        return cls(
+            bundle.manifest, bundle.identity, library, replace(found), found.survey.paces, fallback
+        )
 
     def describe_model(self) -> dict[str, Any]:
         return {
@@ -29,7 +50,10 @@ class Catalog:
             "skeleton": {"name": g1.SKELETON.name, "joints": _joints()},
         }
 
-    def describe_styles(self) -> list[dict[str, Any]]:
+    def describe_styles(self, engine: Engine = "neural") -> list[dict[str, Any]]:
+        if engine == "graph":
+            rest = {"key": "", "description": "", "durations": []}
+            return [{"name": name, "speed": pace, **rest} for name, pace in self.paces.items()]
         fields = ("name", "speed", "key", "description", "durations")
         return [
             {field: getattr(style, field) for field in fields} for style in self.styles.values()

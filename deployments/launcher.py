@@ -67,7 +67,7 @@ def serve(settings: Settings, announce: Callable[[Running], None]) -> None:
                 settings = settings.model_copy(update={"port": probe.getsockname()[1]})
         bundle = open_model(settings.model)
         bundle.verify()
-        catalog = Catalog.of(bundle, settings.styles)
+        catalog = Catalog.of(bundle, settings.styles, settings.graph, settings.fallback)
         if settings.address is None or Path(settings.model).exists():
             settings = settings.model_copy(update={"model": str(bundle.folder)})
 

@@ -28,6 +28,7 @@ class Tally:
     streams: int = 0
     requests_in_flight: int = 0
     underruns: int = 0
+    fallbacks: int = 0
     refusals: Counter[str] = field(default_factory=Counter)
     plan_seconds: list[float] = field(default_factory=list)
     stage_calls: list[dict[StageName, StageCall]] = field(default_factory=list)
@@ -46,6 +47,9 @@ class Metrics:
         self._plans = prometheus.Counter("plans", "Plans made.", **common)
         self._underruns = prometheus.Counter(
             "underruns", "Times that a client ran out of frames, as clients report it.", **common
+        )
+        self._fallbacks = prometheus.Counter(
+            "fallbacks", "Plans that the graph made because the networks did not.", **common
         )
         self._refusals = prometheus.Counter("refusals", "Requests refused.", ["code"], **common)
         self._plan_seconds = histogram(
@@ -79,6 +83,7 @@ class Metrics:
         self._latest[tally.replica] = time.monotonic(), tally
         self._plans.inc(len(tally.plan_seconds))
         self._underruns.inc(tally.underruns)
+        self._fallbacks.inc(tally.fallbacks)
         for code, count in tally.refusals.items():
             self._refusals.labels(code).inc(count)
         for seconds in tally.plan_seconds:

@@ -21,6 +21,7 @@ from ..inference.architecture import STAGES, StageName
 from ..inference.options import Device, Precision, RuntimeOptions
 from ..motion import InputError
 from ..motion.errors import first_problem
+from ..planner.state import Engine
 
 MAX_FILE_BYTES = 2**20
 
@@ -134,6 +135,10 @@ class Settings(BaseSettings):
 
     model: str = "starter"
     styles: Path | None = None
+    engine: Engine = "neural"
+    """Of a session that does not choose."""
+    graph: Path | None = None
+    fallback: bool = True
     device: Device = "cpu"
     precision: Precision = "float32"
     threads: Positive | None = None

@@ -15,7 +15,7 @@ _TRUNK = re.compile("spine|chest|thorax|torso|neck|head|collar|clavicle|shoulder
 _LEFT = re.compile("(?i:left)|(?<![A-Za-z])[Ll](?![a-z])")
 _RIGHT = re.compile("(?i:right)|(?<![A-Za-z])[Rr](?![a-z])")
 
-_LEG_SHARE = 0.485
+LEG_SHARE = 0.485
 """An adult's thigh and shin over their height."""
 
 
@@ -53,7 +53,7 @@ class Anatomy:
         for joint in self.legs:
             above = longest_two.get(parents[joint], [])
             longest_two[joint] = sorted([*above, lengths[joint]])[-2:]
-        return max(map(sum, longest_two.values())) / _LEG_SHARE
+        return max(map(sum, longest_two.values())) / LEG_SHARE
 
 
 def find_anatomy(skeleton: Skeleton) -> Anatomy | None:

@@ -2,12 +2,16 @@
 
 import warnings
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .errors import FormatError
 from .files import StrPath, atomic_path
 from .quality import Quality
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 SUFFIXES = (".png", ".svg", ".pdf")
 
@@ -56,6 +60,10 @@ def plot_quality(quality: Quality, path: StrPath, *, title: str = "") -> None:
         panel.spines[["top", "right"]].set_visible(False)
     panels[-1].set_xlabel(f"frame, at {quality.fps:g} FPS")
     figure.align_ylabels()
+    save_plot(figure, path)
+
+
+def save_plot(figure: "Figure", path: StrPath) -> None:
     with atomic_path(path) as partial, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
         figure.savefig(partial, format=Path(path).suffix[1:].lower(), dpi=110)

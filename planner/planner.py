@@ -93,6 +93,11 @@ class Agent:
     def playhead(self) -> Playhead:
         return self.state.playhead
 
+    @property
+    def plans(self) -> int:
+        """How many it has made since the last reset."""
+        return self.state.plans
+
     def plan(self, command: Command) -> Plan:
         """Plan on from the frame that is due next, which the plan's frame 0 replaces."""
         return self.planner.plan_many([self], [command])[0]

@@ -26,9 +26,13 @@ class Steerable(Protocol):
 
 
 def play(agent: Steerable, command: Command, frames: int, *, replan_on_change: bool) -> Clip:
+    return joined(stretches(agent, command, checked_length(frames), replan_on_change))
+
+
+def checked_length(frames: int) -> int:
     if not 1 <= checked_frames(frames) <= MAX_FRAMES:
         raise InputError(f"An agent plays 1 to {MAX_FRAMES:,} frames at a time, not {frames:,}.")
-    return joined(stretches(agent, command, frames, replan_on_change))
+    return frames
 
 
 def joined(played: Iterable[Stretch]) -> Clip:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from ..motion import Clip, FormatError, InputError
 from ..motion.features import FPS
 from ..motion.files import StrPath
 from ..motion.formats.json_file import read_json
+from ..motion.seams import chained
 from .command import Command, is_number
-from .playback import MAX_FRAMES, Steerable, joined, stretches
+from .playback import MAX_FRAMES
 
 MAX_BYTES = 2**20
 MAX_SECONDS = MAX_FRAMES // FPS
@@ -56,11 +57,15 @@ def parse_script(entries: Any) -> list[Step]:
     return steps
 
 
-def play_script(agent: Steerable, steps: Iterable[Step], *, replan_on_change: bool = True) -> Clip:
-    return joined(
-        stretch
-        for step in steps
-        for stretch in stretches(agent, step.command, step.frames, replan_on_change)
+class Playable(Protocol):
+    """An agent of either engine, in this process or served."""
+
+    def play(self, command: Command, frames: int, /, *, replan_on_change: bool) -> Clip: ...
+
+
+def play_script(agent: Playable, steps: Iterable[Step], *, replan_on_change: bool = True) -> Clip:
+    return chained(
+        [agent.play(step.command, step.frames, replan_on_change=replan_on_change) for step in steps]
     )
 
 

@@ -13,6 +13,7 @@ from ..motion.features import FPS
 from ..styles import Style
 from ..styles.style import KEY_FRAMES
 from . import envelope
+from .bookmark import Bookmark
 from .command import MAX_COORDINATE, checked_seed
 from .plan import Plan, Playhead
 
@@ -21,6 +22,7 @@ MAX_CONTEXT_HEIGHT = 10.0  # m from the floor
 MAX_CONTEXT_SPEED = 30.0  # m/s
 
 Sampling = Literal["argmax", "gumbel"]
+Engine = Literal["neural", "graph"]
 
 _SCALARS = ("seed", "sampling", "foot_lock", "plans", "take")
 
@@ -35,6 +37,8 @@ class AgentState:
     """How many plans were made since the last reset. With `seed`, it is the random state."""
     take: int = 0
     """Counts the breaks in the motion: resets, and contexts that were set."""
+    bookmark: Bookmark | None = None
+    """Where the current plan came from a motion graph."""
 
     @classmethod
     def standing(
@@ -46,21 +50,21 @@ class AgentState:
         return cls(_standing(idle), checked_seed(seed), sampling, bool(foot_lock))
 
     def reset(self, idle: Style) -> Self:
-        return replace(self, playhead=_standing(idle), plans=0, take=self.take + 1)
+        return replace(self, playhead=_standing(idle), plans=0, take=self.take + 1, bookmark=None)
 
     def with_context(self, qpos: np.ndarray) -> Self:
         """Go on from four frames that `checked_context` passed."""
-        return replace(self, playhead=_unplanned(qpos), take=self.take + 1)
+        return replace(self, playhead=_unplanned(qpos), take=self.take + 1, bookmark=None)
 
     def advanced(self, frames: int) -> Self:
         return replace(self, playhead=self.playhead.advanced(frames))
 
     def with_plan(self, plan: Plan) -> Self:
-        return replace(self, playhead=Playhead(plan), plans=self.plans + 1)
+        return replace(self, playhead=Playhead(plan), plans=self.plans + 1, bookmark=None)
 
     def to_bytes(self) -> bytes:
         header, arrays = self.playhead.to_parts()
-        scalars = {name: getattr(self, name) for name in _SCALARS}
+        scalars = {name: getattr(self, name) for name in (*_SCALARS, "bookmark")}
         return envelope.seal({"type": "agent", "version": VERSION} | scalars | header, arrays)
 
     @classmethod
@@ -72,7 +76,12 @@ class AgentState:
             )
         if missing := [name for name in _SCALARS if name not in header]:
             raise FormatError(f"The agent's state is damaged: it has no {missing[0]}.")
-        return cls(Playhead.from_parts(header, arrays), **{name: header[name] for name in _SCALARS})
+        try:
+            bookmark = Bookmark.from_json(mark) if (mark := header.get("bookmark")) else None
+        except (TypeError, ValueError):
+            raise FormatError("The agent's state is damaged: its bookmark is.") from None
+        scalars = {name: header[name] for name in _SCALARS}
+        return cls(Playhead.from_parts(header, arrays), **scalars, bookmark=bookmark)
 
 
 def next_seeds(states: list[AgentState]) -> np.ndarray:

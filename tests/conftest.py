@@ -45,6 +45,7 @@ def service(tmp_path_factory, private_user_folders):
     with Service(
         tmp_path_factory.mktemp("service"),
         admin_key=ADMIN_KEY,
+        fallback=False,  # so that a busy machine cannot change a stream's plans
         allowed_origins=["https://game.example"],
         trusted_proxies=["127.0.0.1"],
         sessions={"max_actors": 3, "busy_plan_seconds": 60},

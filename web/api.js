@@ -8,10 +8,13 @@ import { PROTOCOL, ServiceError, TOKEN_PREFIX, unreachable } from "./wire.js";
 /**
  * @typedef {{id: string, token: string}} Credentials
  * @typedef {{name: string, speed: number, key: string, description: string}} Style
- * @typedef {{name: string, skeleton: {joints: Joint[]}}} Model
+ * @typedef {{name: string, engine: string, skeleton: {joints: Joint[]}}} Model
  */
 
 export const TIMEOUT = 10; // s
+
+/** `?engine=graph` in the page's address chooses the engine of this tab's session. */
+export const ENGINE = new URLSearchParams(location.search).get("engine");
 
 export class Api {
   /** @type {string} */
@@ -43,12 +46,12 @@ export class Api {
 
   /** @returns {Promise<Style[]>} */
   styles() {
-    return this.#withKey("GET", "v1/styles");
+    return this.#withKey("GET", `v1/styles${ENGINE ? `?engine=${encodeURIComponent(ENGINE)}` : ""}`);
   }
 
   /** @returns {Promise<Credentials>} */
   createSession() {
-    return this.#withKey("POST", "v1/sessions");
+    return this.#withKey("POST", "v1/sessions", { engine: ENGINE });
   }
 
   /** @param {Credentials} session */
@@ -73,13 +76,14 @@ export class Api {
   /**
    * @param {string} method
    * @param {string} url
+   * @param {object} [json]
    */
-  async #withKey(method, url) {
+  async #withKey(method, url, json) {
     try {
       if (/[^ -~]/.test(this.#key)) {
         throw new ServiceError({ code: "unauthorized", message: "An API key is plain ASCII." });
       }
-      return await call(method, url, this.hasKey ? { "X-API-Key": this.#key } : {});
+      return await call(method, url, this.hasKey ? { "X-API-Key": this.#key } : {}, json);
     } catch (error) {
       // The server has one code for a wrong key and a wrong token; the remedies differ.
       if (error instanceof ServiceError && error.code === "unauthorized") error.code = "key_needed";
@@ -103,10 +107,12 @@ function bearer({ token }) {
  * @param {string} method
  * @param {string} url
  * @param {Record<string, string>} headers
+ * @param {object} [json]
  */
-async function call(method, url, headers) {
+async function call(method, url, headers, json) {
   const signal = AbortSignal.timeout(1000 * TIMEOUT);
-  const response = await fetch(url, { method, headers, signal }).catch(() => null);
+  const request = { method, headers, signal, body: JSON.stringify(json) };
+  const response = await fetch(url, request).catch(() => null);
   if (!response) throw unreachable();
   if (response.status === 204) return null;
   const body = await response.json().catch(() => null);

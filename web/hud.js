@@ -19,11 +19,12 @@ const NOTICE_SECONDS = 6;
 
 /**
  * For each state: its word in the corner, then the title and advice of its card, if it has one.
- * @type {Record<Status["state"] | "paused" | "unstored" | "no-webgl", string[]>}
+ * @type {Record<Status["state"] | "paused" | "fallback" | "unstored" | "no-webgl", string[]>}
  */
 const WORDS = {
   live: ["Live"],
   paused: ["Paused"],
+  fallback: ["On the motion graph"],
   unstored: [
     "Not stored",
     "Your session is not being stored",

@@ -3,6 +3,7 @@
  * page cannot tell being closed from being reloaded, so the next tab ends those that none holds.
  */
 
+import { ENGINE } from "./api.js";
 import { allTabs, thisTab } from "./storage.js";
 import { ServiceError } from "./wire.js";
 
@@ -24,6 +25,8 @@ export class TabSession {
 
   /** This tab's session: the one it has, the one it had before a reload, or a new one. */
   async credentials() {
+    if ((thisTab.get("engine") ?? null) !== ENGINE) thisTab.remove("session");
+    thisTab.set("engine", ENGINE);
     // A duplicated tab inherits the original's storage, but cannot get its lock.
     const held = this.#held?.credentials ?? (await this.#hold(thisTab.get("session")));
     if (held) return held;

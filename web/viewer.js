@@ -1,6 +1,6 @@
 /** Joins the parts: keys steer, the connection fills a buffer, and the stage shows it. */
 
-import { Api } from "./api.js";
+import { Api, ENGINE } from "./api.js";
 import { Connection, now } from "./connection.js";
 import { setText } from "./dom.js";
 import { Hud } from "./hud.js";
@@ -132,7 +132,7 @@ export class Viewer {
     }
     this.keyboard.styles = offered;
     this.hud.offerStyles(offered);
-    setText("model", `Unitree G1 · ${model.name}`);
+    setText("model", `Unitree G1 · ${(ENGINE ?? model.engine) === "graph" ? "motion graph" : model.name}`);
     this.stage?.useSkeleton(model.skeleton.joints);
     this.#showHud();
   }
@@ -154,6 +154,7 @@ export class Viewer {
     else if (status.state !== "live")
       hud.showState(status.state, status.detail, (status.retryAt ?? 0) - now());
     else if (paused) hud.showState("paused");
+    else if (buffer?.chunk.fallback && buffer.chunk.stored) hud.showState("fallback");
     else hud.showState(buffer?.chunk.stored ? "live" : "unstored");
   }
 }

@@ -16,6 +16,7 @@
  * @property {number | null} replan_at Null when the robot stays at rest.
  * @property {Command | null} command
  * @property {boolean} stored
+ * @property {boolean} fallback
  * @property {Record<string, number>} milliseconds What each stage took.
  * @property {Qpos[]} qpos
  * @property {Qpos[]} target_qpos

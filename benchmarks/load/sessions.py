@@ -61,7 +61,9 @@ class Sessions:
         await asyncio.gather(*(work() for _ in range(_AT_ONCE)))
 
     async def _create(self, seed: int) -> Credentials:
-        response = await self._once.send(rest.create_call(seed, "argmax", foot_lock=True))
+        # The graph would hide the very lateness that is to be measured.
+        call = rest.create_call(seed, "argmax", foot_lock=True, fallback=False)
+        response = await self._once.send(call)
         credentials = Credentials(**response.json())
         self.open[credentials.id] = credentials
         return credentials

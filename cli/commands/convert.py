@@ -8,8 +8,11 @@ import typer
 
 from ...motion import Clip, InputError
 from ...motion.editing import trimmed
+from ...motion.loops import find_loop
+from ...motion.retarget import with_locked_feet
 from ..clip_options import ReadFlags, WriteFlags, frame_range, with_clip_flags
 from ..output import note
+from ..retargeting import PairsFile, Target, To
 
 
 def register(app: typer.Typer) -> None:
@@ -20,7 +23,9 @@ def register(app: typer.Typer) -> None:
 def convert(
     source: Annotated[
         Path,
-        typer.Argument(metavar="IN", help="BVH, HTR, GLB, NPZ, a G1 table or a SONIC folder."),
+        typer.Argument(
+            metavar="IN", help="BVH, HTR, GLB, NPZ, keypoints, a G1 table or a SONIC folder."
+        ),
     ],
     output: Annotated[
         Path,
@@ -37,17 +42,32 @@ def convert(
     seconds: Annotated[
         str | None, typer.Option(metavar="START:END", help="Keep this stretch of time.")
     ] = None,
+    to: To = None,
+    pairs: PairsFile = None,
+    foot_lock: Annotated[
+        bool | None, typer.Option(help="Keep planted feet still. By default, only with --to.")
+    ] = None,
+    loop: Annotated[
+        bool, typer.Option("--loop", help="Keep the best cycle, closed without a seam.")
+    ] = False,
 ) -> None:
     """Convert a motion file to the format that OUT's extension names."""
     if frames is not None and seconds is not None:
         raise InputError("Give --frames or --seconds, not both.")
-    writing.check(output)
-    if output.exists() and source.exists() and output.samefile(source):
-        raise InputError(f"{output} is the input. Give the output another name.")
+    writing.check(output, inputs=[source, Path(to or source)])
+    target = Target.optional(to, pairs)
     bounds = frame_range(frames or ":")
     clip = reading.read(source)
     clip = trimmed(clip, *(bounds if seconds is None else _frames_of(seconds, clip)))
-    writing.write(clip, output)
+    if target is not None:
+        clip = target.take(clip, foot_lock=foot_lock is not False)
+    elif foot_lock:
+        clip = with_locked_feet(clip)
+    if loop:
+        cycle = find_loop(clip)
+        note(f"{source.name}: {cycle}")
+        clip = cycle.clip
+    writing.write(clip, output, target and target.character)
     note(f"Wrote {output}: {clip.seconds:.2f} s of {len(clip.skeleton)} joints.")
 
 

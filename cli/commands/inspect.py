@@ -9,6 +9,7 @@ import typer
 
 from ...motion import ClipFile, FormatError
 from ..clip_options import ReadFlags, with_clip_flags
+from ..graph_report import graph_lines
 from ..output import JsonFlag, print_json, print_table
 from ..style_report import read_any_style, style_summary, style_table
 from ..text import printable, spans
@@ -31,13 +32,17 @@ def register(app: typer.Typer) -> None:
 def inspect(
     target: Annotated[
         str,
-        typer.Argument(metavar="PATH", help="A clip, a style, a model's folder, starter or g1."),
+        typer.Argument(
+            metavar="PATH", help="A clip, style or graph, a model's folder, starter or g1."
+        ),
     ],
     reading: ReadFlags,
     joints: Annotated[bool, typer.Option("--joints", help="Also print a clip's joints.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Describe a clip, a style or a model."""
+    """Describe a clip, a style, a motion graph or a model."""
+    if Path(target).suffix.lower() == ".graph":
+        return _print_graph(Path(target), as_json)
     if bundle := _model_at(target):
         report, rows = _model(bundle)
     elif style := read_any_style(Path(target)):
@@ -54,6 +59,16 @@ def inspect(
     if report["kind"] == "clip" and joints:
         print()
         print_table(_tree(report["joint_names"], report["parents"], report["offsets"]))
+
+
+def _print_graph(path: Path, as_json: bool) -> None:
+    from ...planner.graph import describe, read_graph
+
+    report = describe(read_graph(path))
+    if as_json:
+        print_json({"kind": "graph", **asdict(report)})
+    else:
+        print("\n".join(graph_lines(report)))
 
 
 def _model_at(target: str) -> "Bundle | None":

@@ -9,6 +9,7 @@ from ...motion import InputError
 from .. import model_options
 from ..clip_options import WriteFlags, with_clip_flags
 from ..output import note
+from ..retargeting import PairsFile, Target, To
 
 DEFAULT_SECONDS = 4.0
 
@@ -46,6 +47,12 @@ def plan(
     replan_on_change: Annotated[
         bool, typer.Option(help="Off, a new step waits for MotionBricks' 16-frame cadence.")
     ] = True,
+    to: To = None,
+    pairs: PairsFile = None,
+    engine: Annotated[
+        Literal["neural", "graph"] | None, typer.Option(help="Default: graph with --graph.")
+    ] = None,
+    graph: model_options.Graph = None,
     model: model_options.Model = "starter",
     styles: model_options.Styles = None,
     device: model_options.Device = "cpu",
@@ -59,19 +66,29 @@ def plan(
     given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     if script is not None and given:
         raise InputError(f"Give a script or --{next(iter(given))}, not both.")
-    writing.check(output)
+    if graph is not None and engine == "neural":
+        raise InputError("--graph is for --engine graph.")
+    writing.check(output, inputs=[Path(to)] if to else [])
+    target = Target.optional(to, pairs)
     if script is not None:
         steps = read_script(script)
     else:
         defaults = {} if style == "idle" else {"move": (0.0, 1.0)}
         steps = [Step(given.pop("seconds", DEFAULT_SECONDS), Command.from_json(defaults | given))]
 
-    planner = Planner.load(
-        model, precision=precision, device=device, threads=threads, styles=styles
-    )
+    if engine == "graph" or graph is not None:
+        from ...planner.graph import GraphPlanner
+
+        agent = GraphPlanner.load(graph).agent(seed, foot_lock=foot_lock)
+        check_style = agent.graph.frames_of
+    else:
+        planner = Planner.load(
+            model, precision=precision, device=device, threads=threads, styles=styles
+        )
+        agent = planner.agent(seed, sampling=sampling, foot_lock=foot_lock)
+        check_style = planner.styles.__getitem__
     for step in steps:
-        planner.styles[step.command.style]  # refuse a mistake in the last step before the first
-    agent = planner.agent(seed, sampling=sampling, foot_lock=foot_lock)
+        check_style(step.command.style)  # refuse a mistake in the last step before the first
     clip = play_script(agent, steps, replan_on_change=replan_on_change)
-    writing.write(clip, output)
-    note(f"Wrote {output}: {clip.seconds:.2f} s from {agent.state.plans} plans.")
+    writing.write(target.take(clip) if target else clip, output, target and target.character)
+    note(f"Wrote {output}: {clip.seconds:.2f} s from {agent.plans} plans.")

@@ -32,6 +32,13 @@ def serve(
         Path | None, typer.Option(metavar="FILE", help="Settings as YAML. Flags override them.")
     ] = None,
     styles: model_options.Styles = None,
+    engine: Annotated[
+        str | None, typer.Option(help="neural (default) or graph, unless a session chooses.")
+    ] = None,
+    graph: model_options.Graph = None,
+    fallback: Annotated[
+        bool | None, typer.Option(help="Streams go on from the graph while the networks are down.")
+    ] = None,
     device: Annotated[str | None, typer.Option(help="cpu (default) or cuda.")] = None,
     precision: Annotated[
         str | None, typer.Option(help="float32 (default), int8 or float16.")

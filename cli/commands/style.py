@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ...motion import Clip, InputError, MotionServeError
-from ..clip_options import ReadFlags, with_clip_flags
+from ..clip_options import ReadFlags, frame_range, with_clip_flags
 from ..model_options import Model, Styles
 from ..output import JsonFlag, note, print_json, print_table
+from ..retargeting import PairsFile, Target
 from ..style_report import read_any_style, style_summary, style_table
 
 if TYPE_CHECKING:
@@ -30,7 +31,8 @@ def register(app: typer.Typer) -> None:
 @with_clip_flags
 def add(
     sources: Annotated[
-        list[Path], typer.Argument(metavar="CLIP...", help="G1 clips, .style or .mbstyle files.")
+        list[Path],
+        typer.Argument(metavar="CLIP...", help="Humanoid clips, .style or .mbstyle files."),
     ],
     reading: ReadFlags,
     name: Annotated[
@@ -64,19 +66,20 @@ def add(
         str | None, typer.Option(help="A letter or digit that selects it in the viewer.")
     ] = None,
     description: Annotated[str | None, typer.Option(help="A line for lists of styles.")] = None,
+    pairs: PairsFile = None,
     styles: Styles = None,
     model: Model = "starter",
     force: Annotated[bool, typer.Option("--force", help="Replace a style of this name.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Make a style from G1 clips and store it where `plan` and `serve` find it."""
+    """Make a style from humanoid clips and store it where `plan` and `serve` find it."""
     from ...inference import open_model
     from ...styles import file, write_style
     from ...styles.authoring import author_style, source_hash
     from ...styles.library import user_styles_folder
     from ...styles.style import checked_name
 
-    ranges = [_frame_range(text) for text in frames or [":"]]
+    ranges = [frame_range(text) for text in frames or [":"]]
     if len(ranges) not in (1, len(sources)):
         raise InputError(f"Give --frames once, or once for each of the {len(sources)} clips.")
     lengths = None if durations is None else _durations(durations)
@@ -96,8 +99,9 @@ def add(
     model_styles = open_model(model).styles
 
     notes: list[str] = []
+    robot = Target.open("g1", pairs)
     parts = [
-        _source(source, ranges[number % len(ranges)], reading, notes)
+        _source(source, ranges[number % len(ranges)], reading, robot, notes)
         for number, source in enumerate(sources)
     ]
     authored = author_style(
@@ -142,7 +146,11 @@ def list_styles(model: Model = "starter", styles: Styles = None, as_json: JsonFl
 
 
 def _source(
-    path: Path, frames: tuple[int | None, int | None], reading: ReadFlags, notes: list[str]
+    path: Path,
+    frames: tuple[int | None, int | None],
+    reading: ReadFlags,
+    robot: Target,
+    notes: list[str],
 ) -> "Clip | Style":
     from ...motion.editing import trimmed
     from ...styles.authoring import trimmed_style
@@ -151,7 +159,7 @@ def _source(
         return trimmed_style(style, *frames)
     file = reading.read_file(path)
     notes += [f"{path.name}: {each}" for each in file.notes]
-    return trimmed(file.clip, *frames)
+    return robot.take(trimmed(file.clip, *frames))
 
 
 def _clashes(style: "Style", model_styles: "list[Style]", folder: Path) -> list[str]:
@@ -170,14 +178,6 @@ def _clashes(style: "Style", model_styles: "list[Style]", folder: Path) -> list[
     if style.key and rivals:
         notes.append(f"the key {style.key!r} is already taken by {', '.join(rivals)}")
     return notes
-
-
-def _frame_range(text: str) -> tuple[int | None, int | None]:
-    match = re.fullmatch(r"(-?\d{1,9})?:(-?\d{1,9})?", text.replace(" ", ""))
-    if not match:
-        raise InputError(f"--frames takes START:END, such as 30:90 or 30:, not {text!r:.40}.")
-    start, end = (None if bound is None else int(bound) for bound in match.groups())
-    return start, end
 
 
 def _durations(text: str) -> list[int]:

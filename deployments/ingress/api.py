@@ -18,12 +18,12 @@ from ...client.messages import (
     NewSession,
 )
 from ...planner import Command
-from ...planner.state import checked_context
+from ...planner.state import Engine, checked_context
 from ..catalog import Catalog
 from ..sessions.session import Operation
 from ..settings import Settings
 from . import access
-from .gateway import Gateway
+from .gateway import Gateway, cost_of
 from .health import Health, Shared
 from .stream import Streams
 
@@ -41,7 +41,11 @@ def model_routes(settings: Settings, catalog: Catalog, health: Shared[Health]) -
         "message_bytes": MAX_MESSAGE_BYTES,
         "expire_seconds": settings.sessions.expire_seconds,
     }
-    description = catalog.describe_model() | {"protocol": wire.VERSION, "limits": limits}
+    description = catalog.describe_model() | {
+        "protocol": wire.VERSION,
+        "limits": limits,
+        "engine": settings.engine,
+    }
 
     @router.get("/model", summary="The model, its skeleton, each stage's provider, the limits")
     async def model(request: Request) -> Response:
@@ -49,9 +53,9 @@ def model_routes(settings: Settings, catalog: Catalog, health: Shared[Health]) -
         return JSONResponse(description | {"stages": (await health()).stages})
 
     @router.get("/styles", summary="The styles that a command can name")
-    async def styles(request: Request) -> Response:
+    async def styles(request: Request, engine: Engine | None = None) -> Response:
         access.require_api_key(request, settings)
-        return JSONResponse(catalog.describe_styles())
+        return JSONResponse(catalog.describe_styles(engine or settings.engine))
 
     return router
 
@@ -61,9 +65,7 @@ def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
     streams = Streams(settings, gateway)
 
     def throttle(request: Request, session_id: str, kind: str) -> None:
-        if wait := gateway.throttle(access.client_of(request, settings), session_id, kind):
-            limit = f"A client may ask for {settings.limits.commands_per_second:g} plans a second."
-            raise ServiceError("too_fast", limit, retry_after=round(wait + 0.001, 3))
+        gateway.spend(access.client_of(request, settings), session_id, cost_of(kind))
 
     async def answer(request: Request, session_id: str, operation: Operation) -> Response:
         access.require_token(request, session_id)

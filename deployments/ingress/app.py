@@ -22,6 +22,7 @@ from .api import model_routes, session_routes
 from .gateway import Gateway
 from .guard import Guard, error_response
 from .health import Shared, health_routes, probe
+from .ik import ik_routes
 from .listener import Listener
 from .pages import page_routes
 
@@ -62,6 +63,7 @@ def _create_app(
     health = Shared(functools.partial(probe, stages, directory))
     app.include_router(model_routes(settings, catalog, health))
     app.include_router(session_routes(settings, gateway))
+    app.include_router(ik_routes(settings, gateway))
     app.include_router(health_routes(health, gateway))
     app.include_router(page_routes())
 

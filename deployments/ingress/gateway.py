@@ -8,6 +8,7 @@ from typing import Any
 
 from ray.serve.handle import DeploymentHandle
 
+from ...client.errors import ServiceError
 from ...client.messages import Credentials, NewSession
 from ...planner import AgentState
 from ...styles import IDLE
@@ -27,10 +28,14 @@ _PLANNING = ("plan", "steer")
 _COST_WITHOUT_PLAN = 0.2
 
 
+def cost_of(kind: str) -> float:
+    return 1 if kind in _PLANNING else _COST_WITHOUT_PLAN
+
+
 class Gateway:
     def __init__(self, settings: Settings, catalog: Catalog, directory: DeploymentHandle) -> None:
         self.tally = Tally(uuid.uuid4().hex)
-        self._catalog, self._directory = catalog, directory
+        self._settings, self._catalog, self._directory = settings, catalog, directory
         self._rate = RateLimit(settings.limits.commands_per_second)
         self._routes: dict[str, Any] = {}
         self._max_routes = 2 * settings.sessions.max_active
@@ -41,13 +46,24 @@ class Gateway:
 
         On this machine, each session counts as a client of its own.
         """
-        return self._rate.spend(
-            client or session_id, 1 if kind in _PLANNING else _COST_WITHOUT_PLAN
-        )
+        return self._rate.spend(client or session_id, cost_of(kind))
+
+    def spend(self, client: str, session_id: str, cost: float) -> None:
+        """Count a request that is worth `cost` plans, or refuse it."""
+        rate = self._settings.limits.commands_per_second
+        if wait := self._rate.spend(client or session_id, min(cost, rate)):
+            limit = f"A client may ask for {rate:g} plans a second."
+            raise ServiceError("too_fast", limit, retry_after=round(wait + 0.001, 3))
 
     async def create(self, options: NewSession, client: str) -> Credentials:
-        agent = AgentState.standing(self._catalog.styles[IDLE], **options.model_dump())
-        record, credentials = Session(agent, self._catalog.identity).to_bytes(), new_credentials()
+        own = options.model_dump(exclude={"engine", "fallback"})
+        session = Session(
+            AgentState.standing(self._catalog.styles[IDLE], **own),
+            self._catalog.identity,
+            engine=options.engine or self._settings.engine,
+            fallback=options.fallback,
+        )
+        record, credentials = session.to_bytes(), new_credentials()
         await self.ask_directory("create", credentials.id, client, record)
         return credentials
 
@@ -91,7 +107,8 @@ class Gateway:
             raise unavailable("The session's actor does not answer.") from None
         finally:
             self.tally.requests_in_flight -= 1
-        if reply.calls:
+        self.tally.fallbacks += reply.fell_back
+        if reply.planned:
             self.tally.plan_seconds.append(time.monotonic() - started)
             self.tally.stage_calls.append(reply.calls)
         return reply.chunk

@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...client.errors import ServiceError
-from ...client.messages import MAX_MESSAGE_BYTES, too_large
+from ...client.messages import IK_PATH, MAX_IK_BYTES, MAX_MESSAGE_BYTES, too_large
 from .. import logs
 from ..settings import Settings
 from .access import origin_is_allowed
@@ -95,15 +95,16 @@ class Guard:
 
 
 async def _read_body(request: Request) -> bytes:
-    declared, body = request.headers.get("content-length", ""), b""
-    if len(declared) > 9 or (declared.isdecimal() and int(declared) > MAX_MESSAGE_BYTES):
-        raise too_large()
+    declared, body = request.headers.get("content-length", ""), bytearray()
+    limit = MAX_IK_BYTES if request.scope["path"] == IK_PATH else MAX_MESSAGE_BYTES
+    if len(declared) > 9 or (declared.isdecimal() and int(declared) > limit):
+        raise too_large(limit)
     try:
         async with asyncio.timeout(BODY_SECONDS):
             async for part in request.stream():
-                if len(body) + len(part) > MAX_MESSAGE_BYTES:
-                    raise too_large()
+                if len(body) + len(part) > limit:
+                    raise too_large(limit)
                 body += part
     except TimeoutError:
         raise ServiceError("bad_request", f"The body took over {BODY_SECONDS:g} s.") from None
-    return body
+    return bytes(body)

@@ -8,7 +8,8 @@ import os
 
 from ...client.errors import ServiceError
 from ...motion import InputError
-from ...planner import AgentState, Command, planning
+from ...planner import AgentState, Command
+from ...planner.graph.sessions import plan_on_graph
 from ...styles import IDLE
 from .. import logs
 from ..background import repeat
@@ -16,6 +17,7 @@ from ..catalog import Catalog
 from ..settings import Settings
 from ..store import open_store
 from . import pipeline
+from .engines import plan_on_networks
 from .host import Reply, SessionHost
 from .session import Operation
 
@@ -35,10 +37,11 @@ class SessionActor:
     async def warm_up(self) -> int:
         """Plan for nobody, so that no user waits for connections. Returns the process id."""
         self._tidying = repeat(self._host.tidy, TIDY_SECONDS)
-        styles = self._catalog.styles
-        question = planning.ask([AgentState.standing(styles[IDLE])], [Command()], styles)
+        catalog = self._catalog
+        agent = AgentState.standing(catalog.styles[IDLE])
+        plan_on_graph(catalog.graph, agent, Command(move=(0, 1)))
         with contextlib.suppress(ServiceError):  # a stage that is still loading is no fault here
-            planning.conclude(question, await self._infer({}, question.request))
+            await plan_on_networks(agent, Command(), catalog, functools.partial(self._infer, {}))
         gc.freeze()  # spares later collections the many objects that imports made
         return os.getpid()
 

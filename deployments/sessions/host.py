@@ -28,7 +28,9 @@ Infer = Callable[[dict[StageName, StageCall], Arrays], Awaitable[Arrays]]
 class Reply:
     chunk: bytes
     calls: dict[StageName, StageCall] = field(default_factory=dict)
-    """Empty unless a plan was made."""
+    """Empty unless the networks made a plan."""
+    planned: bool = False
+    fell_back: bool = False
 
 
 @dataclass
@@ -70,6 +72,10 @@ class SessionHost:
             calls: dict[StageName, StageCall] = {}
             infer = functools.partial(self._infer, calls)
             session = await apply(guest.session, operation, self._catalog, infer)
+            is_new = session.agent.playhead.plan is not guest.session.agent.playhead.plan
+            planned = is_new and operation.command is not None
+            if fell_back := planned and session.has_fallen_back:
+                calls.clear()
             if session is not guest.session:
                 guest.session, guest.stored, guest.used = session, False, time.monotonic()
                 guest.revision += 1
@@ -79,7 +85,7 @@ class SessionHost:
                     return None
             milliseconds = {name: round(1000 * call.seconds, 2) for name, call in calls.items()}
             chunk = session.chunk(stored=guest.stored, milliseconds=milliseconds)
-            return Reply(chunk.encode(dtype), calls)
+            return Reply(chunk.encode(dtype), calls, planned, fell_back)
 
     async def release(self, session_id: str) -> None:
         """Put a session to sleep in the store, if the store will take it."""

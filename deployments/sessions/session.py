@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
@@ -10,15 +9,18 @@ import numpy as np
 
 from ...client.errors import ServiceError
 from ...client.wire import Chunk
-from ...inference.packing import Arrays
 from ...motion import FormatError
-from ...planner import AgentState, Command, envelope, planning
+from ...planner import AgentState, Command, envelope
+from ...planner.graph.sessions import plan_on_graph
+from ...planner.state import Engine
 from ...styles import IDLE
 from ..catalog import Catalog
+from .engines import Networks, plan_on_networks, plan_or_fall_back
 
 VERSION = 1
 
 _SCALARS = ("model", "sequence", "digest", "nonce")
+_OPTIONAL = ("engine", "fallback")
 
 
 @dataclass(frozen=True)
@@ -52,9 +54,11 @@ class Session:
     """Of the request numbered `sequence`."""
     nonce: str = ""
     """Of the last request."""
+    engine: Engine = "neural"
+    fallback: bool = True
 
     def to_bytes(self) -> bytes:
-        header = {name: getattr(self, name) for name in _SCALARS}
+        header = {name: getattr(self, name) for name in _SCALARS + _OPTIONAL}
         agent = np.frombuffer(self.agent.to_bytes(), np.uint8)
         return envelope.seal({"type": "session", "version": VERSION} | header, {"agent": agent})
 
@@ -65,21 +69,29 @@ class Session:
             if (header["type"], header["version"]) != ("session", VERSION):
                 raise FormatError(f"Its format is {header['version']}, not {VERSION}.")
             agent = AgentState.from_bytes(arrays["agent"].tobytes())
-            return cls(agent, **{name: header[name] for name in _SCALARS})
+            names = [*_SCALARS, *header.keys() & _OPTIONAL]
+            return cls(agent, **{name: header[name] for name in names})
         except (FormatError, KeyError) as error:
             message = f"This server cannot read the stored session. {error} Start a new one."
             raise ServiceError("no_session", message) from error
 
+    @property
+    def has_fallen_back(self) -> bool:
+        """Whether its plan came from the graph because the networks did not answer."""
+        return self.engine == "neural" and self.agent.bookmark is not None
+
     def chunk(self, *, stored: bool = True, milliseconds: dict[str, float] | None = None) -> Chunk:
-        agent = self.agent
-        return Chunk(agent.playhead, self.sequence, agent.take, stored, milliseconds or {})
+        agent, timings = self.agent, milliseconds or {}
+        return Chunk(
+            agent.playhead, self.sequence, agent.take, stored, timings, self.has_fallen_back
+        )
 
 
 async def apply(
     session: Session,
     operation: Operation,
     catalog: Catalog,
-    infer: Callable[[Arrays], Awaitable[Arrays]],
+    infer: Networks,
 ) -> Session:
     """The session after `operation`: the very same object if that changes nothing."""
     if operation.kind == "read" or operation.nonce == session.nonce:
@@ -95,7 +107,7 @@ async def apply(
         agent = agent.reset(catalog.styles[IDLE])
     elif operation.context is not None:
         agent = agent.with_context(operation.context)
-    elif session.model != catalog.identity:
+    elif session.model != catalog.identity and session.engine == "neural":
         raise ServiceError(
             "other_model",
             f"This session was planned with another model than the server's "
@@ -107,8 +119,12 @@ async def apply(
         agent = agent.advanced(max(operation.frames - agent.playhead.frame, 0))
 
     if command is not None and (operation.kind == "plan" or agent.playhead.is_due(command)):
-        question = planning.ask([agent], [command], catalog.styles)
-        (agent,) = planning.conclude(question, await infer(question.request))
+        if session.engine == "graph":
+            agent = plan_on_graph(catalog.graph, agent, command)
+        elif operation.kind == "steer" and session.fallback and catalog.fallback:
+            agent = await plan_or_fall_back(agent, command, catalog, infer)
+        else:
+            agent = await plan_on_networks(agent, command, catalog, infer)
 
     session = replace(session, agent=agent, model=catalog.identity, nonce=operation.nonce)
     if operation.sequence is None:

@@ -180,7 +180,7 @@ def read(text: bytes, reading: Reading) -> Clip:
     if fps < 1 and reading.option("source_fps") is None:
         reading.note(f"by its Frame Time, each frame lasts {1 / fps:g} seconds", "source_fps", fps)
     local, positions = _frames(text, header)
-    if len(local) == 0:
+    if len(local) == 0 and not reading.figure_only:
         raise FormatError("it has a skeleton and no frames.")
     if header.declared_frames not in (None, len(local)):
         reading.note(f"it declares {header.declared_frames:.0f} frames and holds {len(local)}")
@@ -193,8 +193,8 @@ def read(text: bytes, reading: Reading) -> Clip:
         [joint.name for joint in joints],
         [joint.parent for joint in joints],
         offsets,
-        local,
-        _tracks(joints, offsets, positions, reading),
+        local if len(local) else np.tile(rotations.IDENTITY_XYZW, (1, len(joints), 1)),
+        _tracks(joints, offsets, positions, reading) if len(local) else {},
         fps,
         np.array([joint.end or (0, 0, 0) for joint in joints]),
     )

@@ -66,6 +66,8 @@ class Reading:
     notes: list[Note] = field(default_factory=list)
     animations: tuple[str, ...] = ()
     used: set[str] = field(default_factory=set)
+    figure_only: bool = False
+    """Whether a skeleton without motion will do."""
 
     def option(self, name: str) -> Any:
         self.used.add(name)

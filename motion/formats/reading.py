@@ -1,21 +1,23 @@
 """Reading any motion file. Its content tells its format, so its name need not."""
 
+import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Unpack
-
-import numpy as np
+from typing import TYPE_CHECKING, Unpack
 
 from ..clip import Clip
-from ..errors import FormatError, InputError
+from ..errors import FormatError
 from ..files import StrPath
-from . import bvh, htr, kimodo, native
-from .archive import NPY_MAGIC, Archive
+from . import bvh, htr, keypoint_file, kimodo, native
+from .archive import NPY_MAGIC, Archive, read_npy
 from .known import recognised
 from .options import Note, Reading, ReadOptions, check_options, flag
 from .robot import csv_file, sonic, tracking
-from .source import load_bytes, plain_text
+from .source import load_bytes, naming, plain_text
+
+if TYPE_CHECKING:
+    from .glb.character import Character
 
 FBX_ADVICE = "FBX is not supported. Blender converts between FBX and GLB (glTF 2.0), which is."
 
@@ -52,18 +54,24 @@ def read_clip_file(path: StrPath, **options: Unpack[ReadOptions]) -> ClipFile:
     """Like `read_clip`, with the file's format and notes on what it did not state."""
     check_options(options, ReadOptions)
     reading = Reading(Path(path), options)
-    try:
-        # Damaged numbers may overflow on their way to the check that refuses them.
-        with np.errstate(all="ignore"):
-            clip = recognised(_read(reading), reading)
-    except OSError as error:
-        raise FormatError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (FormatError, InputError) as error:
-        raise FormatError(f"Cannot read {path}: {error}") from None
+    with naming(path):
+        clip = recognised(_read(reading), reading)
     for name, value in options.items():
         if value is not None and name not in reading.used:
             reading.note(f"{flag(name)} does not apply to this {reading.format}, and is ignored")
     return ClipFile(clip, reading.format, tuple(reading.notes), reading.animations)
+
+
+def read_figure(path: StrPath) -> "tuple[Clip, Character | None]":
+    """A skeleton to retarget onto, which needs no motion, and a GLB's character to carry it."""
+    reading = Reading(Path(path), {}, figure_only=True)
+    with naming(path):
+        if reading.path.suffix.lower() not in (".glb", ".gltf"):
+            return recognised(_read(reading), reading), None
+        from .glb import character
+
+        found = character.read(load_bytes(reading.path), reading)
+        return found.figure, found if found.can_be_copied else None
 
 
 def _read(reading: Reading) -> Clip:
@@ -83,7 +91,9 @@ def _read(reading: Reading) -> Clip:
     if data.startswith(b"PK"):
         return _read_npz(Archive(data), reading)
     if data.startswith(NPY_MAGIC):
-        return tracking.read_qpos_npy(data, reading)
+        array = read_npy(io.BytesIO(data), len(data), "its array")
+        is_keypoints = keypoint_file.holds_keypoints(array)
+        return (keypoint_file.read if is_keypoints else tracking.read_qpos_npy)(array, reading)
     if suffix in _ADVICE:
         raise FormatError(_ADVICE[suffix])
     if suffix in (".glb", ".npz", ".npy"):
@@ -99,10 +109,14 @@ def _read(reading: Reading) -> Clip:
         return _read_gltf(data, reading)
     if suffix in (".bvh", ".htr"):
         return (bvh if suffix == ".bvh" else htr).read(data, reading)
-    wide = (len(_NUMBER.findall(line)) >= 30 for line in start.splitlines())
-    if suffix in (".csv", ".tsv") or (b"\0" not in start and any(wide)):
+    if suffix in (".csv", ".tsv") or (b"\0" not in start and has_wide_rows(start)):
         return csv_file.read(data, reading)
     raise FormatError("it is not BVH, HTR, GLB, NPZ or a table of G1 motion.")
+
+
+def has_wide_rows(text: bytes) -> bool:
+    """Whether some line has as many numbers as a frame of the G1."""
+    return any(len(_NUMBER.findall(line)) >= 30 for line in text.splitlines())
 
 
 def _read_gltf(data: bytes, reading: Reading) -> Clip:
@@ -120,8 +134,11 @@ def _read_npz(archive: Archive, reading: Reading) -> Clip:
         return tracking.read(archive, reading)
     if "qpos" in archive:
         return tracking.read_qpos_npz(archive, reading)
+    if key := next((key for key in keypoint_file.KEYS if key in archive), None):
+        fps = archive.scalar("fps") if "fps" in archive else None
+        return keypoint_file.read(archive.array(key), reading, fps)
     held = ", ".join(repr(key[:30]) for key in archive.keys()[:6]) or "nothing"
     raise FormatError(
         f"it holds {held}, and a motion NPZ has local_rotation_xyzw (motionserve), "
-        "global_rot_mats (Kimodo), joint_pos (trackers) or qpos."
+        "global_rot_mats (Kimodo), joint_pos (trackers), qpos or joints (keypoints)."
     )

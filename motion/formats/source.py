@@ -4,12 +4,20 @@ import codecs
 import gzip
 import io
 import stat
+import tomllib
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from ..errors import FormatError
-from ..files import stand_in
+import numpy as np
+
+from ..errors import FormatError, InputError
+from ..files import StrPath, stand_in
 from . import limits
+
+MAX_TYPED_BYTES = 2**20
 
 _WIDE_ENCODINGS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -18,6 +26,19 @@ _WIDE_ENCODINGS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _TYPOGRAPHY = {"\ufeff": "", "\u200b": "", "\xa0": " ", "\u202f": " ", "\u2212": "-"}
+
+
+@contextmanager
+def naming(path: StrPath) -> Iterator[None]:
+    """Whatever goes wrong in reading a file becomes a `FormatError` that names it."""
+    try:
+        # Damaged numbers may overflow on their way to the check that refuses them.
+        with np.errstate(all="ignore"):
+            yield
+    except OSError as error:
+        raise FormatError(f"Cannot read {path}: {error.strerror or error}.") from error
+    except (FormatError, InputError) as error:
+        raise FormatError(f"Cannot read {path}: {error}") from None
 
 
 def load_bytes(path: Path, *, unpack: bool = True) -> bytes:
@@ -32,6 +53,20 @@ def load_bytes(path: Path, *, unpack: bool = True) -> bytes:
     if problem := stand_in(data):
         raise FormatError(f"it {problem}")
     return data
+
+
+def read_small_text(path: Path) -> str:
+    """The text of a file that a person wrote."""
+    if path.stat().st_size > MAX_TYPED_BYTES:
+        raise FormatError(f"it is larger than the limit of {MAX_TYPED_BYTES >> 20} MiB.")
+    return plain_text(load_bytes(path, unpack=False)).decode()
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_small_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise FormatError(f"it is not TOML: {error!s:.120}.") from None
 
 
 def _gunzip(data: bytes) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Unpack, cast
+from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 
 from .. import editing, g1
 from ..clip import Clip
@@ -15,6 +15,9 @@ from . import bvh, htr, kimodo, limits, native, rig
 from .options import Note, WriteOptions, Writing, check_options
 from .reading import FBX_ADVICE
 from .robot import csv_file, sonic
+
+if TYPE_CHECKING:
+    from .glb.character import Character
 
 
 @dataclass(frozen=True)
@@ -57,12 +60,23 @@ def check_writable(path: StrPath, **options: Unpack[WriteOptions]) -> None:
         _format_of(Path(path), options)
 
 
-def write_clip(clip: Clip, path: StrPath, **options: Unpack[WriteOptions]) -> tuple[Note, ...]:
-    """Write a clip in the format that the extension names. Returns notes on what had to change."""
+def write_clip(
+    clip: Clip,
+    path: StrPath,
+    *,
+    character: "Character | None" = None,
+    **options: Unpack[WriteOptions],
+) -> tuple[Note, ...]:
+    """Write a clip in the format that the extension names. Returns notes on what had to change.
+
+    A GLB carries the `character`, if the clip was retargeted onto one, in place of a plain body.
+    """
     check_options(options, WriteOptions)
     writing = Writing(Path(path), options)
     with _naming(path):
         kind = _format_of(writing.path, options)
+        if character is not None and kind is _FORMATS[".glb"][None]:
+            kind = _Format(character.write)
         clip = _prepared(clip, kind, writing)
     with atomic_path(path) as partial, _naming(path):
         if kind.write is None:
@@ -135,7 +149,8 @@ def _prepared(clip: Clip, kind: _Format, writing: Writing) -> Clip:
         needs = "this format holds" if kind.only_g1 else "--keep-limits knows"
         raise FormatError(
             f"{needs} only the G1's joints, and the clip has another skeleton, "
-            f"of {len(clip.skeleton)} joints. BVH, HTR, GLB and NPZ hold any."
+            f"of {len(clip.skeleton)} joints. Retarget it with --to g1, or write BVH, HTR, "
+            "GLB or NPZ."
         )
     fps = kind.fps or options.get("fps") or clip.fps
     if not limits.MIN_FPS <= fps <= limits.MAX_FPS:

@@ -11,13 +11,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from .. import g1
 from ..errors import FormatError, InputError, first_problem
 from ..files import StrPath
+from ..formats.source import naming, read_toml
 from ..skeleton import Skeleton
 from ..skeletons import named_skeleton
 from .limits import Fixed, Hinge, Limit, Range, SwingTwist
 from .rig import Rig
 
 PRESETS = ("g1skel34", "somaskel77", "somaskel30", "smplx22", "cmu")
-MOST_BYTES = 1 << 20
 
 _DATA = Path(__file__).parent / "data"
 _Vector = tuple[float, float, float]
@@ -111,21 +111,11 @@ def preset_rig(skeleton: Skeleton | str) -> Rig:
 
 def read_rig(path: StrPath, skeleton: Skeleton) -> Rig:
     """The rig that a TOML file describes for `skeleton`."""
-    try:
-        with Path(path).open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
-        if len(data) > MOST_BYTES:
-            raise InputError("A rig file holds at most 1 MiB.")
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        return _RigFile.model_validate(tomllib.loads(text)).rig(skeleton)
-    except OSError as error:
-        raise FormatError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except ValidationError as error:
-        raise FormatError(f"{path} is not a rig: {first_problem(error)}.") from None
-    except InputError as error:
-        raise FormatError(f"{path}: {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise FormatError(f"{path} is not TOML: {error}.") from None
+    with naming(path):
+        try:
+            return _RigFile.model_validate(read_toml(Path(path))).rig(skeleton)
+        except ValidationError as error:
+            raise FormatError(f"it is not a rig: {first_problem(error)}.") from None
 
 
 @cache

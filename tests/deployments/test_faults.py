@@ -1,6 +1,7 @@
 """Parts of the service are killed by process id. Its sessions go on as if nothing had happened."""
 
 import asyncio
+import itertools
 import os
 import signal
 import socket
@@ -31,7 +32,7 @@ class Walk:
     """A served agent beside an undisturbed one."""
 
     def __init__(self, client, planner):
-        self.served = client.agent(5, sampling="gumbel")
+        self.served = client.agent(5, sampling="gumbel", fallback=False)
         self.undisturbed = planner.agent(5, sampling="gumbel")
 
     def step(self):
@@ -76,6 +77,26 @@ class TestOneOfEach:
             walk.step()
             yield walk
             walk.served.close()
+
+    def test_a_stream_walks_on_from_the_graph_while_pose_is_replaced(self, service, walk):
+        walk.step()
+        with walk.served.client.agent() as agent, agent.stream() as stream:
+            stream.steer(Command("walk_zombie", move=(0, 1)))
+            frames = iter(stream)
+            played = list(itertools.islice(frames, 45))
+            os.kill(*living(service, "stage_ready", stage="pose"), signal.SIGKILL)
+            for wanted in (True, False):
+                deadline = time.monotonic() + 2 * RECOVERY_SECONDS
+                while agent.chunk.fallback != wanted:
+                    assert time.monotonic() < deadline
+                    played.append(next(frames))
+            played += itertools.islice(frames, 30)
+        numbers = np.array([frame.number for frame in played[30:]])
+        assert (np.diff(numbers) == 1).all(), "the buffer ran out"
+        steps = np.diff([frame.qpos[:2] for frame in played[30:]], axis=0) * 30
+        assert steps[:, 0].mean() > 0.25 and np.hypot(*steps.T).max() < 2.5
+        eventually(lambda: service.metrics()["fallbacks_total"] > 0)
+        walk.step()
 
     @pytest.mark.parametrize(
         "victim",

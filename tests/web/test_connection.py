@@ -15,7 +15,7 @@ class Line:
 
     def __init__(self, tab):
         self.sent, self.refusal = [], None
-        self.loses_requests, self.stored = False, True
+        self.loses_requests, self.stored, self.fallback = False, True, False
         tab.page.route_web_socket("**/stream", self._connect)
 
     def _connect(self, page_end):
@@ -35,7 +35,7 @@ class Line:
         if isinstance(message, str):
             return message
         header, arrays = envelope.unseal(message)
-        return envelope.seal(header | {"stored": self.stored}, arrays)
+        return envelope.seal(header | {"stored": self.stored, "fallback": self.fallback}, arrays)
 
     def drop(self):
         self.page_end.close()
@@ -110,6 +110,16 @@ def test_it_warns_while_state_is_not_stored(tab):
     tab.open(state="unstored").page.keyboard.down("s")
     tab.walk(0.1)
     line.stored = True
+    tab.reaches("live")
+
+
+def test_it_says_when_it_walks_on_the_motion_graph(tab):
+    line = Line(tab)
+    line.fallback = True
+    tab.open("?engine=graph", state="fallback").page.keyboard.down("w")
+    assert "motion graph" in tab.text("#model") and "Sneak" in tab.text("#styles")
+    assert tab.walk(0.3)[1] > 0.2
+    line.fallback = False
     tab.reaches("live")
 
 

@@ -125,7 +125,7 @@ class Document:
 
     def __init__(self, data: bytes, folder: Path) -> None:
         self._folder = folder
-        text, self._binary = _chunks(data) if data.startswith(MAGIC) else (data, None)
+        text, self._binary = chunks(data) if data.startswith(MAGIC) else (data, None)
         if len(text) > MAX_JSON_BYTES:
             raise FormatError(f"its JSON is larger than the limit of {MAX_JSON_BYTES >> 20} MiB.")
         try:
@@ -211,20 +211,20 @@ class Document:
         return load_bytes(self._folder / unquote(uri), unpack=False)
 
 
-def _chunks(data: bytes) -> tuple[bytes, memoryview | None]:
+def chunks(data: bytes) -> tuple[bytes, memoryview | None]:
     if len(data) < 20 or (length := struct.unpack_from("<I", data, 8)[0]) > len(data):
         raise FormatError("it is cut short of the length in its header.")
     if (version := struct.unpack_from("<I", data, 4)[0]) != 2:
         raise FormatError(f"it is GLB version {version}. Export it as glTF 2.0.")
-    chunks, at = {}, 12
+    found, at = {}, 12
     for _ in range(2):
         if at + 8 > length:
             break
         size, kind = struct.unpack_from("<I4s", data, at)
         if at + 8 + size > length:
             raise FormatError(f"its chunk at byte {at} runs past the end of the file.")
-        chunks[kind] = memoryview(data)[at + 8 : at + 8 + size]
+        found[kind] = memoryview(data)[at + 8 : at + 8 + size]
         at += 8 + size
-    if JSON_CHUNK not in chunks:
+    if JSON_CHUNK not in found:
         raise FormatError("it has no JSON chunk.")
-    return bytes(chunks[JSON_CHUNK]), chunks.get(BINARY_CHUNK)
+    return bytes(found[JSON_CHUNK]), found.get(BINARY_CHUNK)

@@ -14,7 +14,7 @@ from ..options import Reading
 from ..placement import placed
 from .curves import Grid, implied_fps, key_times, sample
 from .document import Animation, Document, Sampler, item
-from .scene import Scene
+from .scene import Curves, Scene
 
 _KINDS = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3"}
 
@@ -48,6 +48,21 @@ def read(data: bytes, reading: Reading) -> Clip:
         animated = samplers.get(node, {}).items()
         return {path: sample(document, s, _KINDS[path], grid, frames) for path, s in animated}
 
+    clip, _ = posed_clip(scene, curves, frames, grid.fps, reading, from_kimodo=from_kimodo)
+    return placed(clip, reading, unit=1.0, up="y")
+
+
+def posed_clip(
+    scene: Scene,
+    curves: Curves,
+    frames: int,
+    fps: float,
+    reading: Reading,
+    *,
+    from_kimodo: bool = False,
+) -> tuple[Clip, np.ndarray]:
+    """The scene's motion, and the world rotations [J, 4] that its joints' nodes have at rest."""
+    joints = len(scene.joints)
     offsets, rest = np.empty((joints, 3)), np.empty((joints, 4))
     for joint, translation, xyzw in scene.transforms(lambda _: {}):
         offsets[joint], rest[joint] = translation[0], xyzw[0]
@@ -57,16 +72,17 @@ def read(data: bytes, reading: Reading) -> Clip:
     if not all(np.abs(each).max() <= limits.MAX_MAGNITUDE for each in [offsets, *tracks.values()]):
         raise FormatError("its nodes' scales multiply to an enormous size.")
 
-    names = [gltf.nodes[node].name or "" for node in scene.joints]
-    clip = rig.assemble(reading, names, scene.parents, offsets, local, tracks, grid.fps)
+    names = [scene.nodes[node].name or "" for node in scene.joints]
+    clip = rig.assemble(reading, names, scene.parents, offsets, local, tracks, fps)
     skeleton = clip.skeleton
+    rest = np.insert(rest, 0, IDENTITY_XYZW, 0) if len(skeleton) > joints else rest
+    world = world_xyzw(skeleton, rest)
     if from_kimodo and skeleton.joint_names == g1.SKELETON.joint_names:
         # Its rotations are the robot's, whatever rest pose the exporter wrote beside them.
         clip = replace(clip, skeleton=g1.SKELETON, local_translation=None)
     elif (rest != IDENTITY_XYZW).any():
-        rest = np.insert(rest, 0, IDENTITY_XYZW, 0) if len(skeleton) > joints else rest
-        clip = rebased(clip, world_xyzw(skeleton, rest))
-    return placed(clip, reading, unit=1.0, up="y")
+        clip = rebased(clip, world)
+    return clip, world
 
 
 def _choose(animations: list[Animation], reading: Reading) -> Animation:

@@ -83,6 +83,13 @@ class Scene:
         missing = set(between).difference(nodes)
         return sorted(missing) + nodes
 
+    def rest_above(self, node: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The world position [3], rotation [4] and stretch [3, 3] of a node's parent at rest."""
+        here = _ORIGIN
+        for index in self._lineage(node)[:-1]:
+            here = here.then(own_transform(self.nodes[index], index))
+        return here.translation[0], here.xyzw[0], here.stretch[0]
+
     def transforms(self, curves: Curves) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Each joint's index, translation [F or 1, 3] and rotation [F or 1, 4].
 
@@ -92,13 +99,13 @@ class Scene:
         placed: dict[int, _Placed] = {}
         last_child = {parent: joint for joint, parent in enumerate(self.parents)}
         for joint, (node, parent) in enumerate(zip(self.joints, self.parents, strict=True)):
-            here = _Placed(np.zeros((1, 3)), rotations.IDENTITY_XYZW[None], np.eye(3)[None])
+            here = _ORIGIN
             if parent >= 0:
                 here = _Placed(here.translation, here.xyzw, placed[parent].stretch)
                 if last_child[parent] == joint:
                     del placed[parent]
             for index in [node] if parent >= 0 else self._lineage(node):
-                here = here.then(_own_transform(self.nodes[index], index) | curves(index))
+                here = here.then(own_transform(self.nodes[index], index) | curves(index))
             if joint in last_child:
                 placed[joint] = here
             yield joint, here.translation, here.xyzw
@@ -126,7 +133,10 @@ class _Placed:
         )
 
 
-def _own_transform(node: Node, index: int) -> dict[str, np.ndarray]:
+_ORIGIN = _Placed(np.zeros((1, 3)), rotations.IDENTITY_XYZW[None], np.eye(3)[None])
+
+
+def own_transform(node: Node, index: int) -> dict[str, np.ndarray]:
     translation, xyzw, scale = np.array(node.translation), np.array(node.rotation), node.scale
     if node.matrix is not None:
         matrix = np.reshape(node.matrix, (4, 4)).T

@@ -1,12 +1,10 @@
 """G1 motion in NumPy files: the NPZ of BeyondMimic, mjlab and Holosoma, and plain qpos arrays."""
 
-import io
-
 import numpy as np
 
 from ...clip import Clip
 from ...errors import FormatError
-from ..archive import Archive, checked_numbers, read_npy
+from ..archive import Archive, checked_numbers
 from ..options import Reading
 from . import evidence
 from .csv_file import table_fps
@@ -56,13 +54,7 @@ def read_qpos_npz(archive: Archive, reading: Reading) -> Clip:
     return evidence.clip_from_rows(archive.numbers("qpos", None, None), fps, reading)[0]
 
 
-def read_qpos_npy(data: bytes, reading: Reading) -> Clip:
+def read_qpos_npy(array: np.ndarray, reading: Reading) -> Clip:
     reading.format = "qpos NPY"
-    array = read_npy(io.BytesIO(data), len(data), "its array")
-    if array.ndim == 3 and array.shape[2] == 3:
-        raise FormatError(
-            f"it holds the positions of {array.shape[1]} keypoints, and no joint rotations. "
-            "Fit a skeleton to them first, and save that as BVH."
-        )
     rows = checked_numbers(array, "its array", None, None)
     return evidence.clip_from_rows(rows, table_fps(reading), reading)[0]

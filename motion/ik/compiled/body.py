@@ -27,7 +27,7 @@ def clamp(joints: np.ndarray, index: int, q: Quaternion) -> tuple[Quaternion, bo
     """A local rotation brought inside the joint's limit, and whether it was past a bound."""
     joint = joints[index]
     kind = joint["kind"]
-    if kind == BALL or kind == FIXED:
+    if kind in (BALL, FIXED):
         return q, False
     mount, axis = quaternion(joint["mount"]), vector(joint["axis"])
     low, high = vector(joint["low"]), vector(joint["high"])

@@ -13,6 +13,8 @@ from .steps import LONGEST_TURN, damped, selectively_damped
 _LIMIT_PASSES = 4
 _LEAST_GAIN = 1e-4
 """A step that takes less than this share off the cost is the last."""
+_SWING, _POOR_GAIN = 0.1, 0.05
+"""A step of more radians that gains a smaller share has overshot, as toward a goal out of reach."""
 
 
 @inner
@@ -192,17 +194,20 @@ def descend(
                     _copy(trial, pose)
                     if longest < tolerance or cost - new_cost < _LEAST_GAIN * new_cost:
                         break
-                    if iteration:
+                    if longest > _SWING and cost - new_cost < _POOR_GAIN * new_cost:
+                        damping, bound = max(damping * 4, 0.05 * new_cost), min(bound, longest) / 2
+                    elif iteration:
                         damping, bound = damping / 4 + 1e-10, min(bound * 2, LONGEST_TURN)
                     cost = new_cost
                     differentiate(goals, freedoms, tips, world, rates)
                     _linearise(
-                        goals, freedoms, tips, weights, misses, rates, pulls, strays, room[3], lines[4]
+                        goals, freedoms, tips, weights, misses, rates, pulls, strays,
+                        room[3], lines[4],
                     )  # fmt: skip
                 elif longest < tolerance:
                     break
                 else:
-                    damping, bound = max(damping * 8, 1e-4), min(bound, longest) / 3
+                    damping, bound = max(damping * 8, 1e-4, 0.02 * cost), min(bound, longest) / 3
                 if iteration == most_iterations:
                     break
 
@@ -214,7 +219,8 @@ def descend(
                 for _ in range(_LIMIT_PASSES):
                     if selective:
                         selectively_damped(
-                            freedoms, tips, rates, weights, pulls, hessian, gradient, bound, room, step
+                            freedoms, tips, rates, weights, pulls, hessian, gradient, bound,
+                            room, step,
                         )  # fmt: skip
                     else:
                         damped(freedoms, hessian, gradient, damping, room[0], step)

@@ -12,9 +12,20 @@ import pybvh
 import pytest
 
 from motionserve.motion import g1, read_clip, rotations, write_clip
+from motionserve.motion.formats import read_figure
+from motionserve.motion.retarget import retarget
 from motionserve.motion.skeletons import named_skeleton
 from support import REPOSITORY, missing, program, shared
-from support.motion_files import HALF_MM, Gltf, assert_same_motion, human, robot, stretchy
+from support.motion_files import (
+    HALF_MM,
+    Gltf,
+    assert_same_motion,
+    human,
+    robot,
+    split_glb,
+    stretchy,
+)
+from support.walks import captured_walk
 
 CLIPS = {
     "human": human(sway=0.5),
@@ -67,6 +78,22 @@ def test_the_validator_passes_our_glb_and_threejs_plays_it_with_a_body(tmp_path)
         last = clip.positions()[-1]
         margins = np.array([last.min(0) - found["body"][0], found["body"][1] - last.max(0)])
         assert 0 < margins.min() < margins.max() < 0.3
+
+
+@pytest.mark.parametrize("name", ["CesiumMan", "robot", "mesh2motion_human"])
+def test_a_character_keeps_its_mesh_and_threejs_plays_the_retargeted_motion(tmp_path, name):
+    source, path = shared(f"data/formats/glb/{name}.glb"), tmp_path / "out.glb"
+    figure, character = read_figure(source)
+    clip = retarget(captured_walk(20), figure)
+    write_clip(clip, path, character=character)
+    before, after = in_node(tmp_path, [(source, [0]), (path, times_of(clip))])
+    assert len(after["problems"]) <= len(before["problems"])
+    (old, old_data), (new, new_data) = (split_glb(each.read_bytes()) for each in (source, path))
+    assert (new["meshes"], new["skins"]) == (old["meshes"], old["skins"])
+    assert new_data.startswith(old_data) and new["animations"][1:] == old["animations"]
+    played = np.array(after["positions"])[:, character.scene.joints]
+    assert np.abs(played - clip.positions()[:, -played.shape[1] :]).max() < HALF_MM
+    assert np.abs(read_clip(path).positions() - clip.positions()).max() < HALF_MM
 
 
 def test_the_validator_passes_kimodos_layout(tmp_path):

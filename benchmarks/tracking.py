@@ -1,0 +1,148 @@
+"""Judge tracking on captures: `python -m motionserve.benchmarks.tracking CLIP...`.
+
+Six trackers are taken from each clip, and what is solved from them is compared with the clip. Then
+the clips are retargeted to the G1, and its trackers are solved by motionserve and by mink, which
+must be installed. Set OMP_NUM_THREADS=1 and OPENBLAS_NUM_THREADS=1: the times are CPU times.
+"""
+
+import importlib
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..motion import Clip, g1, read_clip
+from ..motion.ik import Rig, preset_rig
+from ..motion.retarget import retarget
+from ..motion.tracking import Options, Trackers, rigged, track, trackers_of
+from ..motion.tracking.body import Body
+from ..motion.tracking.tracker import MISS, STUCK, WEIGHTS
+
+_MIDDLES = [f"{side}_{part}" for side in ("left", "right") for part in ("shin", "forearm")]
+
+
+@dataclass(frozen=True)
+class Score:
+    missed: float
+    """The share of frames that miss a tracker by over 1 cm."""
+    middle_error: float
+    """Metres between the solved knees and elbows and the true ones, on average."""
+    acceleration: float
+    """The joints' mean acceleration, over the source's."""
+    frames_per_second: float
+
+    def __str__(self) -> str:
+        return (
+            f"{self.missed:7.2%} {100 * self.middle_error:6.2f} cm {self.acceleration:6.2f}× "
+            f"{self.frames_per_second:7,.0f} frames/s"
+        )
+
+
+def score(takes: Sequence[tuple[Clip, Rig]], solve: Callable[[Trackers, Rig, Clip], Clip]) -> Score:
+    """`solve` takes the trackers, the rig and the truth, from which a rival may start."""
+    sums = np.zeros(6)
+    for truth, rig in takes:
+        trackers = trackers_of(truth, rig)
+        solve(trackers[:2], rig, truth)  # compiles, and fits the posture graph to the rig
+        start = time.process_time()
+        solved = solve(trackers, rig, truth)
+        seconds = time.process_time() - start
+        misses = np.linalg.norm(trackers_of(solved, rig).positions - trackers.positions, axis=-1)
+        # Joints that no tracker hangs from, such as fingers, are not solved.
+        body = Body(rig)
+        joints = sorted({joint for tip in body.tracked for joint in body.chain(tip)})
+        both = np.stack([solved.positions(), truth.positions()])
+        middles = both[:, :, rig.skeleton.indices(rig.parts[part] for part in _MIDDLES)]
+        errors = np.linalg.norm(middles[0] - middles[1], axis=-1).mean(axis=1)
+        jolts = np.linalg.norm(np.diff(both[:, :, joints], 2, axis=1), axis=-1).mean(-1).sum(-1)
+        sums += len(truth), (misses > MISS).any(-1).sum(), errors.sum(), *jolts, seconds
+    frames, missed, error, ours, theirs, seconds = sums.tolist()
+    return Score(missed / frames, error / frames, ours / theirs, frames / seconds)
+
+
+def tracking_with(options: Options) -> Callable[[Trackers, Rig, Clip], Clip]:
+    def solve(trackers: Trackers, rig: Rig, truth: Clip) -> Clip:
+        return track(trackers, rig, options).clip
+
+    return solve
+
+
+def ablations() -> dict[str, Options]:
+    """A capture's own floor is seldom at zero or level, so none is imposed."""
+    full = Options(floor=None)
+    return {
+        "everything": full,
+        "no posture graph": replace(full, graph=None),
+        "no restarts": replace(full, restarts=False),
+        "neither": replace(full, graph=None, restarts=False),
+        "groups in sequence": replace(full, solver=replace(full.solver, sequential=True)),
+        "selectively damped": replace(full, solver=replace(full.solver, method="sdls")),
+    }
+
+
+def solve_with_mink(trackers: Trackers, rig: Rig, truth: Clip) -> Clip:
+    """The same goals, weights and limits. It starts from the true first pose, and leaves each
+    frame as soon as all goals are within the errors at which our solver would restart."""
+    mink, mujoco = map(importlib.import_module, ("mink", "mujoco"))
+    model = mujoco.MjModel.from_xml_string(f"<mujoco><compiler angle='radian'/>{_mjcf(0)}</mujoco>")
+    order = np.append(g1.ROOT_POSITION, g1.ROOT_XYZW[[3, 0, 1, 2]])
+    first = truth[:1].qpos()[0]
+    state = mink.Configuration(model, np.append(first[order], first[7:]))
+    tasks: list[Any] = [
+        mink.FrameTask(g1.SKELETON.joint_names[joint], "body", WEIGHTS[n], WEIGHTS[6 + n])
+        for n, joint in enumerate(Body(rig).tracked)
+    ]
+    limits, qpos = [mink.ConfigurationLimit(model)], np.empty((len(trackers), g1.QPOS_WIDTH))
+    poses = np.concatenate([trackers.rotations_xyzw[..., [3, 0, 1, 2]], trackers.positions], -1)
+    for row, targets in zip(qpos, poses, strict=True):
+        for task, target in zip(tasks, targets, strict=True):
+            task.set_target(mink.SE3(target))
+        for _ in range(30):
+            state.integrate_inplace(mink.solve_ik(state, tasks, 1, "daqp", 1e-4, limits=limits), 1)
+            errors = np.reshape([task.compute_error(state) for task in tasks], (6, 2, 3))
+            if (np.linalg.norm(errors, axis=-1).T.ravel() <= STUCK).all():
+                break
+        row[order], row[7:] = state.q[:7], state.q[7:]
+    return Clip.from_qpos(qpos, fps=trackers.fps)
+
+
+def _mjcf(joint: int) -> str:
+    """The G1 from this joint on, in our own axes."""
+
+    def text(numbers: np.ndarray) -> str:
+        return " ".join(map(repr, numbers.tolist()))
+
+    inside, place = "<freejoint/>", ""
+    if joint:
+        (hinge,) = np.flatnonzero(joint == g1.HINGE_JOINTS)
+        wxyz = g1.HINGE_MOUNTS_XYZW[hinge, [3, 0, 1, 2]]
+        place = f"pos='{text(g1.SKELETON.offsets[joint])}' quat='{text(wxyz)}'"
+        inside = (
+            f"<joint axis='{text(g1.HINGE_AXES[hinge])}' range='{text(g1.HINGE_LIMITS[hinge])}'/>"
+        )
+    inside += "".join(map(_mjcf, g1.HINGE_JOINTS[g1.SKELETON.parents[g1.HINGE_JOINTS] == joint]))
+    body = (
+        f"<body name='{g1.SKELETON.joint_names[joint]}' {place}><geom size='0.01'/>{inside}</body>"
+    )
+    return body if joint else f"<worldbody>{body}</worldbody>"
+
+
+def main(paths: Sequence[str]) -> None:
+    takes: list[tuple[Clip, Rig]] = []
+    for clip, rig in (rigged(read_clip(path)) for path in paths):
+        same = (known for _, known in takes if known.skeleton.matches(rig.skeleton))
+        takes.append((clip, next(same, rig)))  # fitting the posture graph to a rig takes a while
+    print(f"{len(takes)} clips, {sum(len(clip) for clip, _ in takes):,} frames")
+    print(f"{'':20}  missed  knees and elbows, acceleration, speed")
+    for name, options in ablations().items():
+        print(f"{name:20} {score(takes, tracking_with(options))}", flush=True)
+    robot = [(retarget(clip, "g1"), preset_rig("g1")) for clip, _ in takes]
+    print(f"{'G1, motionserve':20} {score(robot, tracking_with(Options()))}", flush=True)
+    print(f"{'G1, mink':20} {score(robot, solve_with_mink)}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,67 @@
+"""Retargeting as commands do it: `--to` and `--pairs`, and the pairs that they print."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Self
+
+import typer
+
+from ..motion import Clip, InputError
+from ..motion.formats import read_figure
+from ..motion.retarget import PARTS, Pairs, Retargeted, read_pairs, retarget_with_report
+from ..motion.retarget.humanoid import at_rest
+from ..motion.skeletons import SKELETONS, named_skeleton
+from .output import note, table_lines
+from .text import printable
+
+if TYPE_CHECKING:
+    from ..motion.formats.glb.character import Character
+
+SKELETON_HELP = "g1, somaskel30, somaskel77, smplx22, or a BVH or GLB of your own."
+
+To = Annotated[
+    str | None, typer.Option("--to", metavar="SKELETON", help=f"Retarget to {SKELETON_HELP}")
+]
+PairsFile = Annotated[
+    Path | None,
+    typer.Option("--pairs", metavar="FILE", help="TOML that overrides the pairs of joints found."),
+]
+
+
+@dataclass(frozen=True)
+class Target:
+    figure: Clip
+    character: "Character | None"
+    pairs: Pairs
+
+    @classmethod
+    def open(cls, name: str, pairs: Path | None = None) -> Self:
+        given = Pairs() if pairs is None else read_pairs(pairs)
+        if name in ("g1", *SKELETONS):
+            return cls(at_rest(named_skeleton(name)), None, given)
+        if not Path(name).exists():
+            raise InputError(
+                f"{name!r:.200} is neither a skeleton nor a file. Give {SKELETON_HELP}"
+            )
+        return cls(*read_figure(name), given)
+
+    @classmethod
+    def optional(cls, name: str | None, pairs: Path | None) -> Self | None:
+        if name is None and pairs is not None:
+            raise InputError("--pairs is for retargeting. Give --to as well.")
+        return None if name is None else cls.open(name, pairs)
+
+    def take(self, clip: Clip, *, foot_lock: bool = True, quiet: bool = False) -> Clip:
+        """The clip on this skeleton, after printing how the two were paired."""
+        if clip.skeleton.matches(self.figure.skeleton):
+            return clip
+        result = retarget_with_report(clip, self.figure, pairs=self.pairs, foot_lock=foot_lock)
+        if not quiet:
+            note("\n".join([*_pair_lines(result), *map(str, result.notes)]))
+        return result.clip
+
+
+def _pair_lines(result: Retargeted) -> list[str]:
+    both = result.source.names(), result.target.names()
+    rows = [[part, *(printable(names.get(part, "-")) for names in both)] for part in PARTS]
+    return table_lines([["part", "source", "target"], *rows])

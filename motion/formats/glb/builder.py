@@ -1,0 +1,71 @@
+"""Putting a GLB together, from nothing or on top of another file's content."""
+
+import json
+import struct
+from collections.abc import Sequence
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ... import rotations
+from ...clip import Clip
+from ...errors import FormatError
+from .document import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, WIDTHS
+
+
+class Builder:
+    def __init__(self, gltf: dict[str, Any], binary: memoryview | None = None) -> None:
+        self.gltf = gltf
+        if not gltf.get("buffers"):
+            gltf["buffers"] = [{}]
+        if "uri" in gltf["buffers"][0]:
+            raise FormatError("the character's data is in another file. Export it as one GLB.")
+        self._parts = [] if binary is None else [binary, memoryview(bytes(-len(binary) % 4))]
+        self._size = sum(map(len, self._parts))
+
+    def add(self, kind: str, part: dict[str, Any]) -> int:
+        self.gltf.setdefault(kind, []).append(part)
+        return len(self.gltf[kind]) - 1
+
+    def accessor(
+        self, values: np.ndarray, dtype: str = "<f4", *, target: int = 0, bounds: bool = False
+    ) -> int:
+        """Store values [count, width], whose rows must be a multiple of four bytes long."""
+        array = np.ascontiguousarray(values.reshape(len(values), -1), dtype)
+        view = {"buffer": 0, "byteOffset": self._size, "byteLength": array.nbytes}
+        self._parts.append(array.data)
+        self._size += array.nbytes
+        accessor = {
+            "bufferView": self.add("bufferViews", view | ({"target": target} if target else {})),
+            "componentType": next(code for code, name in COMPONENTS.items() if name == dtype),
+            "count": len(array),
+            "type": next(name for name, width in WIDTHS.items() if width == array.shape[1]),
+        }
+        if bounds:
+            accessor |= {"min": array.min(0).tolist(), "max": array.max(0).tolist()}
+        return self.add("accessors", accessor)
+
+    def animate(self, name: str, clip: Clip, tracks: Sequence[tuple[int, str, np.ndarray]]) -> None:
+        """Add the first animation. A track is a node, a path, and a value for each frame."""
+        times = self.accessor(np.arange(len(clip)) / clip.fps, bounds=True)
+        channels, samplers = [], []
+        for node, path, values in tracks:
+            if path == "rotation":
+                values = rotations.continuous(rotations.normalize(values))
+            channels.append({"sampler": len(samplers), "target": {"node": node, "path": path}})
+            output = self.accessor(values)
+            samplers.append({"input": times, "output": output, "interpolation": "LINEAR"})
+        animation = {"name": name, "channels": channels, "samplers": samplers}
+        self.gltf.setdefault("animations", []).insert(0, animation)
+        if isinstance(extras := self.gltf.setdefault("extras", {}), dict):
+            extras["fps"] = float(clip.fps)
+
+    def save(self, file: BinaryIO) -> None:
+        self.gltf["buffers"][0]["byteLength"] = self._size
+        text = json.dumps(self.gltf, separators=(",", ":")).encode()
+        text += b" " * (-len(text) % 4)
+        file.write(struct.pack("<4sII", MAGIC, 2, 28 + len(text) + self._size))
+        file.write(struct.pack("<I4s", len(text), JSON_CHUNK) + text)
+        file.write(struct.pack("<I4s", self._size, BINARY_CHUNK))
+        for part in self._parts:
+            file.write(part)

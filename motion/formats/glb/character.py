@@ -1,0 +1,83 @@
+"""A user's character: its skeleton as a target, and a copy of its file with a new animation."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from ... import rotations
+from ...aiming import relative_xyzw, unrotate
+from ...clip import Clip
+from ...editing import world_xyzw
+from ...errors import FormatError
+from .. import rig
+from ..options import Reading, Writing
+from .builder import Builder
+from .document import MAGIC, Document, chunks
+from .reader import posed_clip
+from .scene import Scene, own_transform
+
+
+@dataclass(frozen=True, eq=False)
+class Character:
+    figure: Clip
+    """One frame of the pose that its nodes have without an animation."""
+    data: bytes
+    scene: Scene
+    rest_xyzw: np.ndarray
+    """[J, 4] the world rotations of the scene's joints in that pose."""
+
+    @property
+    def can_be_copied(self) -> bool:
+        """A `.gltf` leans on the files beside it."""
+        return self.data.startswith(MAGIC)
+
+    def write(self, clip: Clip, file: BinaryIO, writing: Writing) -> None:
+        """The character's whole file, with `clip` as its first animation."""
+        if not clip.skeleton.matches(self.figure.skeleton):
+            raise FormatError(
+                "the motion is not of the character's skeleton. With --in-place, the character "
+                "needs a root joint on the floor."
+            )
+        text, binary = chunks(self.data)
+        builder = Builder(json.loads(text.rstrip(b"\0")), binary)
+        tracks = _tracks(clip, self, builder.gltf["nodes"])
+        builder.animate(writing.path.name.partition(".")[0], clip, tracks)
+        builder.save(file)
+
+
+def read(data: bytes, reading: Reading) -> Character:
+    gltf = Document(data, reading.path.parent).gltf
+    channels = [channel for animation in gltf.animations[:1] for channel in animation.channels]
+    skinned = max((skin.joints for skin in gltf.skins), key=len, default=[])
+    nodes = set(skinned) or {c.target.node for c in channels if c.target.node is not None}
+    if not nodes or max(nodes) >= len(gltf.nodes):
+        raise FormatError("it has no skeleton: neither a skin nor an animation.")
+    scene = Scene(gltf, nodes, reading)
+    figure, rest = posed_clip(scene, lambda _: {}, 1, 30.0, reading)
+    return Character(figure, data, scene, rest)
+
+
+def _tracks(
+    clip: Clip, character: Character, nodes: list[dict[str, Any]]
+) -> list[tuple[int, str, np.ndarray]]:
+    """Each joint's curves in its own node's terms, which have rest rotations and scales."""
+    scene, tracks = character.scene, []
+    added = len(clip.skeleton) - len(scene.joints)  # a root that is no node
+    positions = clip.positions()[:, added:]
+    turns = world_xyzw(clip.skeleton, clip.local_rotation_xyzw)[:, added:]
+    world = rotations.multiply_xyzw(turns, character.rest_xyzw[added:])
+    moving = {joint - added for joint in rig.moving_joints(clip)}
+    for joint, (node, parent) in enumerate(zip(scene.joints, scene.parents, strict=True)):
+        origin, above, stretch = scene.rest_above(node)
+        if parent >= 0:
+            origin, above = positions[:, parent], world[:, parent]
+        if nodes[node].pop("matrix", None) is not None:  # an animated node may not have one
+            own = own_transform(scene.nodes[node], node)
+            nodes[node] |= {path: values[0].tolist() for path, values in own.items()}
+        if parent < 0 or joint in moving:
+            step = unrotate(above, positions[:, joint] - origin)
+            tracks.append((node, "translation", step @ np.linalg.pinv(stretch).T))
+        tracks.append((node, "rotation", relative_xyzw(above, world[:, joint])))
+    return tracks

@@ -1,0 +1,44 @@
+"""Arrays of joint positions, as text-to-motion models and pose estimators save them."""
+
+import numpy as np
+
+from ..clip import Clip
+from ..errors import FormatError
+from ..keypoints import LAYOUTS, fit_keypoints
+from .archive import checked_numbers
+from .options import Reading
+from .placement import placed
+from .robot.csv_file import table_fps
+
+KEYS = ("joints", "keypoints")
+"""Their names in an NPZ."""
+_FEATURES = 263
+
+
+def holds_keypoints(array: np.ndarray) -> bool:
+    return array.ndim > 2 or array.shape[1:] == (_FEATURES,)
+
+
+def read(array: np.ndarray, reading: Reading, fps: float | None = None) -> Clip:
+    if array.shape[-1:] == (_FEATURES,):
+        raise FormatError(
+            f"it holds HumanML3D's {_FEATURES} features, not positions. Save the array "
+            "[frames, 22, 3] that its `recover_from_ric` gives."
+        )
+    if array.ndim == 4:
+        if len(array) != 1:
+            raise FormatError(f"it holds {len(array)} motions. Save each to its own file.")
+        array = array[0]
+    points = checked_numbers(array, "its array", None, None, 3)
+    count = points.shape[1]
+    if fps is not None:
+        fps = reading.stated_fps(fps)
+    else:
+        fps = table_fps(reading, 20.0, "HumanML3D's rate") if count == 22 else table_fps(reading)
+    clip = fit_keypoints(points, fps)
+    reading.format = f"{LAYOUTS[count]} keypoints"
+    errors = np.linalg.norm(clip.positions() - points[:, : len(clip.skeleton)], axis=-1)
+    result = placed(clip, reading)
+    unit = np.linalg.norm(result.skeleton.offsets) / np.linalg.norm(clip.skeleton.offsets)
+    reading.note(f"fitted bones and rotations; joints are {1000 * unit * errors.mean():.1f} mm off")
+    return result

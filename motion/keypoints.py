@@ -1,0 +1,169 @@
+"""Joint rotations from SMPL's joint positions.
+
+Positions say where each bone points, and nothing of its twist about itself. So each joint's
+rotation is split: a swing, which is exact, and a twist, which is read off the neighbouring bones
+where they show it and steadied by a moving average. Twisting a bone moves no joint. Both are taken
+in the parent's frame, so the way that the figure faces does not enter.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .aiming import (
+    LEFT,
+    UP,
+    about_xyzw,
+    angle_about,
+    angle_of,
+    best_xyzw,
+    frame_xyzw,
+    relative_xyzw,
+    swing_xyzw,
+    twist_angle,
+    unrotate,
+)
+from .clip import Clip
+from .errors import InputError
+from .rotations import continuous, cross, multiply_xyzw, normalize, rotate
+from .seams import smoothstep
+from .skeleton import Skeleton
+from .skeletons import SKELETONS
+
+LAYOUTS = {22: "HumanML3D", 24: "SMPL", 45: "SMPL", 52: "SMPL-H", 73: "SMPL-H"}
+LAYOUTS |= dict.fromkeys([55, 127, 144], "SMPL-X")
+"""By the number of points. All begin with the 22 joints of `smplx22`."""
+STEADY_SECONDS = 0.25
+
+_TEMPLATE = SKELETONS["smplx22"]
+_PARENTS = _TEMPLATE.parents
+_JOINTS = len(_TEMPLATE)
+_PELVIS, _CHEST, _HEAD = _TEMPLATE.indices(["pelvis", "spine3", "head"])
+_WRISTS = _TEMPLATE.indices(["left_wrist", "right_wrist"])
+_HANDS, _NOSE, _EARS = (22, 23), 24, [28, 27]  # among SMPL's further points; left first
+_HINGES = {"left_hip": LEFT, "right_hip": LEFT, "left_shoulder": -UP, "right_shoulder": UP}
+"""The axis about which the knee or elbow below each of these bends."""
+_MOST_STRETCH = 0.2
+"""Bones whose lengths vary by more are not bones: the points are in another order."""
+
+
+def fit_keypoints(
+    keypoints: ArrayLike, fps: float = 20.0, *, steady_seconds: float = STEADY_SECONDS
+) -> Clip:
+    """A clip of SMPL's body, with bones fitted to positions [F, N, 3] in one of `LAYOUTS`.
+
+    It keeps their unit and axes. Twists are averaged over `steady_seconds`.
+    """
+    points = _checked(keypoints)
+    if not 0 <= steady_seconds <= 10:
+        raise InputError(f"steady_seconds must be from 0 to 10, not {steady_seconds}.")
+    offsets, world = _fit_bones(points)
+    places = points[:, :_JOINTS].copy()
+    for joint, name in enumerate(_TEMPLATE.joint_names):
+        if joint:
+            above = world[_PARENTS[joint]]
+            places[:, joint] = places[:, _PARENTS[joint]] + rotate(above, offsets[joint])
+        if joint in world:
+            continue
+        above, children = world[_PARENTS[joint]], np.flatnonzero(joint == _PARENTS)
+        if not children.size:
+            world[joint] = _leaf(joint, above, points, offsets)
+            continue
+        # Aimed from where the joint really is, so that errors do not add up along a limb.
+        axis, aim = normalize(offsets[children[0]]), points[:, children[0]] - places[:, joint]
+        swung = multiply_xyzw(above, swing_xyzw(axis, unrotate(above, aim)))
+        twist, trust = _seen_twist(name, swung, axis, points, world)
+        twist = _steadied(twist, trust, steady_seconds * fps)
+        world[joint] = multiply_xyzw(swung, about_xyzw(axis, twist))
+
+    turns = np.stack([world[joint] for joint in range(_JOINTS)], axis=1)
+    local = relative_xyzw(turns[:, _PARENTS], turns)
+    local[:, 0] = turns[:, 0]
+    skeleton = Skeleton("smpl", _TEMPLATE.joint_names, _PARENTS, offsets)
+    return Clip(skeleton, points[:, 0].copy(), continuous(local), fps)
+
+
+def _checked(keypoints: ArrayLike) -> np.ndarray:
+    points = np.asarray(keypoints, np.float64)
+    if (
+        points.ndim != 3
+        or points.shape[1] not in LAYOUTS
+        or points.shape[2] != 3
+        or not points.size
+    ):
+        counts = ", ".join(map(str, sorted(LAYOUTS)))
+        raise InputError(
+            f"Keypoints must have shape [frames, N, 3], where N is one of SMPL's {counts}; "
+            f"not {list(points.shape)}."
+        )
+    if not np.isfinite(points).all():
+        frame = np.argwhere(~np.isfinite(points))[0, 0]
+        raise InputError(f"The keypoints have NaN or infinity in frame {frame}.")
+    lengths = np.linalg.norm(points[:, 1:_JOINTS] - points[:, _PARENTS[1:]], axis=-1)
+    usual, expected = np.median(lengths, axis=0), np.linalg.norm(_TEMPLATE.offsets[1:], axis=-1)
+    stretch = np.abs(lengths - usual).mean(axis=0).sum()
+    unlike = np.abs(normalize(usual) - normalize(expected)).max()
+    if not usual.all() or stretch > _MOST_STRETCH * usual.sum() or unlike > 0.12:
+        raise InputError(
+            "The keypoints do not make a human's bones in SMPL's order: "
+            f"{', '.join(_TEMPLATE.joint_names[:5])}, and so on."
+        )
+    return points
+
+
+def _fit_bones(points: np.ndarray) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+    """Offsets [J, 3], and the world rotations [F, 4] of the two joints that carry three bones."""
+    bones = points[:, :_JOINTS] - points[:, _PARENTS.clip(0)]
+    lengths = np.median(np.linalg.norm(bones, axis=-1), axis=0)
+    offsets, world = normalize(_TEMPLATE.offsets) * lengths[:, None], {}
+    for joint in (_PELVIS, _CHEST):
+        children = np.flatnonzero(joint == _PARENTS)
+        turn = best_xyzw(offsets[children], bones[:, children])
+        offsets[children] = unrotate(turn[:, None], bones[:, children]).mean(axis=0)
+        world[int(joint)] = best_xyzw(offsets[children], bones[:, children])
+    return offsets, world
+
+
+def _seen_twist(
+    name: str, swung: np.ndarray, axis: np.ndarray, points: np.ndarray, world: dict[int, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The twist [F] that the pose suggests for a bone, and how clearly, from 0 to 1."""
+    joint = _TEMPLATE.index(name)
+    child = int(np.argmax(joint == _PARENTS))
+    bone = points[:, child] - points[:, joint]
+    if name in ("spine1", "spine2"):  # the back shares its twist out evenly
+        rest = twist_angle(relative_xyzw(swung, world[_CHEST]), axis)
+        return rest / (3 if name == "spine1" else 2), np.ones(len(points))
+    if name in _HINGES:  # a bent knee or elbow shows the plane of its limb
+        lower = points[:, np.argmax(child == _PARENTS)] - points[:, child]
+        twist = angle_about(axis, _HINGES[name], unrotate(swung, cross(bone, lower)))
+        bent = _between(angle_of(bone, lower), 12, 40)
+        return twist, bent * _between(np.abs(twist), 170, 130)
+    if name.endswith("ankle"):  # a foot turns and tips, but hardly rolls against its shin
+        shin = points[:, _PARENTS[joint]] - points[:, joint]
+        twist = angle_about(axis, cross(UP, axis), unrotate(swung, cross(shin, bone)))
+        return twist, _between(angle_of(shin, -bone), 10, 35) * _between(np.abs(twist), 90, 60)
+    return np.zeros(len(points)), np.zeros(len(points))
+
+
+def _between(radians: np.ndarray, zero: float, one: float) -> np.ndarray:
+    return smoothstep((np.degrees(radians) - zero) / (one - zero))
+
+
+def _steadied(twist: np.ndarray, trust: np.ndarray, frames: float) -> np.ndarray:
+    """The moving average of angles [F]. Where nothing is trusted nearby, it fades to none."""
+    reach = round(frames / 2)
+    window = np.hanning(2 * reach + 3)[1:-1]
+    sums = np.convolve(trust * np.exp(1j * twist), window / window.sum())
+    doubt = np.convolve(1 - trust, window / window.sum())
+    return np.angle(sums + 0.3 * doubt)[reach : reach + len(twist)]
+
+
+def _leaf(joint: int, above: np.ndarray, points: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """A head, hand or toe follows its parent, unless SMPL's further points show more."""
+    if joint == _HEAD and points.shape[1] == 45:
+        left, ears = np.subtract(*points[:, _EARS].swapaxes(0, 1)), points[:, _EARS].mean(axis=1)
+        return frame_xyzw(left, cross(points[:, _NOSE] - ears, left))
+    if joint in _WRISTS and points.shape[1] in (24, 45):
+        hand = points[:, _HANDS[int(joint == _WRISTS[1])]] - points[:, joint]
+        return multiply_xyzw(above, swing_xyzw(offsets[joint], unrotate(above, hand)))
+    return above

@@ -1,0 +1,114 @@
+"""Which joint of a skeleton is which part of a body."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import g1, rotations
+from ..clip import Clip
+from ..errors import InputError
+from ..formats.rig import unique_names
+from ..skeleton import Skeleton
+
+SIDES = ("left", "right")
+LEG = ("hip", "knee", "ankle")
+ARM = ("shoulder", "elbow", "wrist")
+PARTS = (
+    "pelvis",
+    "chest",
+    "head",
+    *(f"{side}_{part}" for side in SIDES for part in (*LEG, "toe")),
+    *(f"{side}_{part}" for side in SIDES for part in ("collar", *ARM)),
+)
+"""A part is named after the joint at its start: the hip turns the thigh."""
+OPTIONAL = ("head", "left_toe", "right_toe", "left_collar", "right_collar")
+
+
+class NotHumanoidError(InputError):
+    """A skeleton does not have a trunk, two legs and two arms."""
+
+
+@dataclass(frozen=True, eq=False)
+class Humanoid:
+    skeleton: Skeleton
+    """The clip's joints, followed by one for each of its `bone_ends`."""
+    joints: dict[str, int]
+    """By part. Those in `OPTIONAL` may be missing."""
+
+    def __getitem__(self, part: str) -> int:
+        return self.joints[part]
+
+    def names(self) -> dict[str, str]:
+        """The joints' names by part, in the order of `PARTS`."""
+        return {p: self.skeleton.joint_names[self[p]] for p in PARTS if p in self.joints}
+
+    def both(self, part: str) -> list[int]:
+        """The left and the right one."""
+        return [self[f"{side}_{part}"] for side in SIDES]
+
+    def limb(self, side: str, parts: tuple[str, ...]) -> list[int]:
+        return [self[f"{side}_{part}"] for part in parts]
+
+    def between(self, above: int, below: int) -> list[int]:
+        """The joints after `above` down to `below`; only `below` if it hangs elsewhere."""
+        chain = lineage(self.skeleton, below)
+        return chain[chain.index(above) + 1 :] if above in chain else [below]
+
+    def spine(self) -> list[int]:
+        """The joints that bend the back, up to the chest."""
+        shared = lineage(self.skeleton, self["pelvis"])
+        return [j for j in lineage(self.skeleton, self["chest"]) if j not in shared] or [
+            self["chest"]
+        ]
+
+    def carrier(self, start: int, end: int) -> int:
+        """The joint whose frame holds the bone from `start` to `end`: the last before `end`."""
+        return [start, *self.between(start, end)][-2]
+
+
+def lineage(skeleton: Skeleton, joint: int) -> list[int]:
+    """From the root down to `joint`."""
+    chain = [joint]
+    while chain[-1] > 0:
+        chain.append(int(skeleton.parents[chain[-1]]))
+    return chain[::-1]
+
+
+def descent(skeleton: Skeleton) -> np.ndarray:
+    """[J, J]: whether the second joint is the first, or hangs beneath it."""
+    below = np.eye(len(skeleton), dtype=bool)
+    for joint in range(len(skeleton) - 1, 0, -1):
+        below[skeleton.parents[joint]] |= below[joint]
+    return below
+
+
+def with_ends(clip: Clip) -> Clip:
+    """The clip with a joint `<name>_end` for each bone end, which may be its only toe or wrist."""
+    if clip.bone_ends is None:
+        return clip
+    old, tips = clip.skeleton, np.flatnonzero(clip.bone_ends.any(axis=-1))
+    names = unique_names([*old.joint_names, *(f"{old.joint_names[tip]}_end" for tip in tips)])
+    ends, moved = clip.bone_ends[tips], clip.local_translation
+
+    def extended(values: np.ndarray, more: np.ndarray) -> np.ndarray:
+        shape = (len(clip), len(tips), values.shape[-1])
+        return np.concatenate([values, np.broadcast_to(more, shape)], axis=1)
+
+    return replace(
+        clip,
+        skeleton=Skeleton(
+            old.name, names, np.append(old.parents, tips), np.vstack([old.offsets, ends])
+        ),
+        local_rotation_xyzw=extended(clip.local_rotation_xyzw, rotations.IDENTITY_XYZW),
+        local_translation=None if moved is None else extended(moved, ends),
+        bone_ends=None,
+    )
+
+
+def at_rest(skeleton: Skeleton) -> Clip:
+    """One frame of the rest pose, with the lowest joint on the floor."""
+    local = np.tile(rotations.IDENTITY_XYZW, (1, len(skeleton), 1))
+    if skeleton.matches(g1.SKELETON):
+        local[0, g1.HINGE_JOINTS] = g1.HINGE_MOUNTS_XYZW
+    lowest = skeleton.forward_kinematics_xyzw(np.zeros(3), local)[0][..., 1].min()
+    return Clip(skeleton, np.array([[0, -lowest, 0]]), local)

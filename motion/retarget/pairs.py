@@ -1,0 +1,57 @@
+"""Bone pairs as data: the presets of known skeletons, and a user's file."""
+
+import tomllib
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from ..errors import FormatError
+from ..files import StrPath
+from ..formats.source import naming, read_toml
+from ..skeleton import Skeleton
+from .humanoid import PARTS
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Joint names by part, for either skeleton. The parts that are not named are found."""
+
+    source: dict[str, str] = field(default_factory=dict)
+    target: dict[str, str] = field(default_factory=dict)
+
+
+def read_pairs(path: StrPath) -> Pairs:
+    """A TOML file with a `[source]` table, a `[target]` table, or both."""
+    with naming(path):
+        tables = read_toml(Path(path))
+        if (version := tables.pop("version", VERSION)) != VERSION:
+            raise FormatError(f"it is version {version!r:.20}, and only {VERSION} is known.")
+        return Pairs(**{name: _checked(name, table) for name, table in tables.items()})
+
+
+def _checked(name: str, table: object) -> dict[str, str]:
+    if name not in ("source", "target") or not isinstance(table, dict):
+        raise FormatError(f"it has {name!r:.40}, where only [source] and [target] belong.")
+    for part, joint in table.items():
+        if part not in PARTS:
+            raise FormatError(f"no part {part!r:.40}. Choose from: {', '.join(PARTS)}.")
+        if not isinstance(joint, str):
+            raise FormatError(f"{name}.{part} must be a joint's name in quotes.")
+    return table
+
+
+@cache
+def _presets() -> dict[str, dict]:
+    return tomllib.loads(Path(__file__).with_name("presets.toml").read_text("utf-8"))
+
+
+def preset(skeleton: Skeleton) -> dict[str, str]:
+    """Joint names by part, if the skeleton has the joints of a known one; else nothing."""
+    names = [name for name in skeleton.joint_names if not name.endswith("_end")]
+    for each in _presets().values():
+        parts = each["parts"]
+        if len(names) in each["joints"] and {*parts.values(), *each.get("also", ())} <= set(names):
+            return dict(parts)
+    return {}

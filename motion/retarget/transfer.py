@@ -1,0 +1,104 @@
+"""Retargeting from end to end."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .. import g1
+from ..clip import Clip
+from ..errors import InputError
+from ..formats import Note
+from ..skeleton import Skeleton
+from ..skeletons import named_skeleton
+from .finding import find_humanoid
+from .humanoid import Humanoid, at_rest, descent, lineage, with_ends
+from .pairs import Pairs
+
+MAX_JOINT_FRAMES = 10_000_000
+"""Frames times the joints of either skeleton."""
+
+
+@dataclass(frozen=True, eq=False)
+class Retargeted:
+    clip: Clip
+    source: Humanoid
+    target: Humanoid
+    notes: tuple[Note, ...]
+    """What was found in the source, and what was left out."""
+
+
+def retarget(
+    clip: Clip, to: str | Skeleton | Clip, *, pairs: Pairs | None = None, foot_lock: bool = True
+) -> Clip:
+    """A humanoid's motion on another: a skeleton's name such as "g1", a skeleton, or a clip's.
+
+    The result stands on y = 0 and has contacts. A leading calibration pose is left out.
+    """
+    return retarget_with_report(clip, to, pairs=pairs, foot_lock=foot_lock).clip
+
+
+def retarget_with_report(
+    clip: Clip, to: str | Skeleton | Clip, *, pairs: Pairs | None = None, foot_lock: bool = True
+) -> Retargeted:
+    """Like `retarget`, with the joints that were paired and notes on the source."""
+    from . import robot  # SciPy and pydantic are slow to import
+    from .footing import find_footing
+    from .performance import Performance, calibration_frames
+    from .physique import Physique
+    from .posing import posed
+
+    figure = named_skeleton(to) if isinstance(to, str) else to
+    figure = figure if isinstance(figure, Clip) else at_rest(figure)
+    if (size := len(clip) * max(len(clip.skeleton), len(figure.skeleton))) > MAX_JOINT_FRAMES:
+        raise InputError(
+            f"Retargeting takes up to {MAX_JOINT_FRAMES:,} frames times joints, not {size:,}. "
+            "Choose a range with --frames."
+        )
+    pairs, notes = pairs or Pairs(), []
+    source, target = find_humanoid(clip, pairs.source), find_humanoid(figure, pairs.target)
+    is_robot = figure.skeleton.matches(g1.SKELETON)
+
+    performer = with_ends(clip)
+    if skipped := calibration_frames(performer, source):
+        frames = "frame 0 is" if skipped == 1 else f"the first {skipped} frames are"
+        notes.append(Note(f"{frames} a calibration pose, and left out"))
+    act = Performance(Physique(source, performer[skipped:]))
+    notes.append(Note(f"found the floor at a height of {round(act.floor, 2) + 0:.2f} m"))
+    figure_with_ends = with_ends(figure)
+    build = Physique(target, figure_with_ends[calibration_frames(figure_with_ends, target) :])
+    footing = find_footing(act, build, lock=foot_lock, reach=robot.REACH if is_robot else 1.0)
+    if act.treadmill.any() and is_robot:
+        speed = np.linalg.norm(act.treadmill[-1]) * build.leg * act.fps / (len(act) - 1)
+        notes.append(Note(f"it walks on the spot, and now travels at {speed:.2f} m/s"))
+    elif act.treadmill.any():
+        footing = replace(footing, hips=footing.hips - act.treadmill * build.leg)
+    result = (robot.on_hinges if is_robot else posed)(act, footing, build)
+    contacts = footing.contacts.reshape(-1, 4) > 0.5
+    return Retargeted(_on_skeleton_of(figure, result, contacts), source, target, tuple(notes))
+
+
+def with_locked_feet(clip: Clip) -> Clip:
+    """A humanoid's own motion on y = 0, with planted feet kept still. Only its legs and the place
+    of its hips change."""
+    locked = retarget_with_report(clip, clip)
+    body, result = locked.target, locked.clip
+    if clip.skeleton.matches(g1.SKELETON):
+        return result
+    upper = ~descent(body.skeleton)[body.both("hip") + body.both("ankle")].any(axis=0)
+    upper[lineage(body.skeleton, body["pelvis"])] = False
+    rows = np.flatnonzero(upper[: len(clip.skeleton)])
+    result.local_rotation_xyzw[:, rows] = clip.local_rotation_xyzw[-len(result) :, rows]
+    return result
+
+
+def _on_skeleton_of(figure: Clip, clip: Clip, contacts: np.ndarray) -> Clip:
+    """Without the joints that stood for bone ends."""
+    count, moved = len(figure.skeleton), clip.local_translation
+    return replace(
+        clip,
+        skeleton=figure.skeleton,
+        local_rotation_xyzw=clip.local_rotation_xyzw[:, :count],
+        contacts=contacts,
+        local_translation=None if moved is None else moved[:, :count],
+        bone_ends=figure.bone_ends,
+    )

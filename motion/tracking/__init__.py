@@ -1,0 +1,32 @@
+"""Full-body motion from six trackers: head, pelvis, wrists and ankles.
+
+tracked = track(read_trackers("take.csv").trackers, preset_rig("somaskel30"))
+"""
+
+from .body import trackers_of
+from .calibration import Calibration
+from .graph import PostureGraph, build_graph, read_graph, shipped_graph, write_graph
+from .rigs import humanoid_rig, rigged
+from .tracker import BodyTracker, Options, Tracked, track
+from .tracker_file import TrackerFile, read_trackers
+from .trackers import NAMES, Trackers
+
+__all__ = [
+    "NAMES",
+    "BodyTracker",
+    "Calibration",
+    "Options",
+    "PostureGraph",
+    "Tracked",
+    "TrackerFile",
+    "Trackers",
+    "build_graph",
+    "humanoid_rig",
+    "read_graph",
+    "read_trackers",
+    "rigged",
+    "shipped_graph",
+    "track",
+    "trackers_of",
+    "write_graph",
+]

@@ -1,0 +1,106 @@
+"""Riding through lost trackers.
+
+Frames are [12, 4]: six positions, then six rotations. Each of the twelve is lost by itself.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .. import rotations
+from ..seams import smoothstep
+from .trackers import HEAD, PELVIS
+
+COAST_HALFLIFE = 0.1
+"""Seconds in which a lost tracker's own speed halves."""
+SETTLE_HALFLIFE = 0.15
+"""Seconds in which it goes half of the way to where the posture graph expects it."""
+RETURN_SECONDS = 0.25
+"""Seconds that it takes to glide to its true place when it is found again."""
+
+
+def difference(frames: np.ndarray, origin: np.ndarray) -> np.ndarray:
+    """World shifts and turns [..., 12, 3] from `origin` to `frames`."""
+    turns = rotations.multiply_xyzw(frames[..., 6:, :], rotations.invert_xyzw(origin[..., 6:, :]))
+    shifts = frames[..., :6, :3] - origin[..., :6, :3]
+    return np.concatenate([shifts, rotations.xyzw_to_axis_angle(turns)], -2)
+
+
+def moved(frames: np.ndarray, by: np.ndarray) -> np.ndarray:
+    result = frames.copy()
+    result[..., :6, :3] += by[..., :6, :]
+    turns = rotations.axis_angle_to_xyzw(by[..., 6:, :])
+    result[..., 6:, :] = rotations.multiply_xyzw(turns, frames[..., 6:, :])
+    return result
+
+
+def carried(frames: np.ndarray, place: np.ndarray, xyzw: np.ndarray) -> np.ndarray:
+    """The same frames, moved as one so that the pelvis has this place and rotation."""
+    turn = rotations.multiply_xyzw(xyzw, rotations.invert_xyzw(frames[6 + PELVIS]))
+    result = np.zeros((12, 4))
+    result[:6, :3] = place + rotations.rotate(turn, frames[:6, :3] - frames[PELVIS, :3])
+    result[6:] = rotations.multiply_xyzw(turn, frames[6:])
+    return result
+
+
+def first_estimate(measured: np.ndarray, seen: np.ndarray, standing: np.ndarray) -> np.ndarray:
+    """With no frame before: the `standing` figure, put where the trackers that are seen are."""
+    facing = next((row for row in (7, 6, 10, 11) if seen[row]), None)
+    xyzw = standing[7]
+    if facing is not None:
+        turn = rotations.multiply_xyzw(measured[facing], rotations.invert_xyzw(standing[facing]))
+        heading = rotations.normalize(turn * [0, 1, 0, 1] + [0, 0, 0, 1e-9])
+        xyzw = rotations.multiply_xyzw(heading, xyzw)
+    estimate = carried(standing, standing[PELVIS, :3], xyzw)
+    if (anchor := next((row for row in (PELVIS, HEAD, 4, 5, 2, 3) if seen[row]), None)) is not None:
+        estimate[:6] += measured[anchor] - estimate[anchor]
+    return np.where(seen[:, None], measured, estimate)
+
+
+def next_estimate(
+    measured: np.ndarray, seen: np.ndarray, last: np.ndarray, before: np.ndarray, seconds: float
+) -> np.ndarray:
+    """From the two frames before. The pelvis goes with the other trackers; they go with it."""
+    coasting = 0.5 ** (seconds / COAST_HALFLIFE)
+    drift = difference(last, before) * coasting
+    if seen[HEAD]:
+        drift[PELVIS] = measured[HEAD, :3] - last[HEAD, :3]
+    elif seen[:6].any():
+        drift[PELVIS, ::2] = (measured - last)[:6][seen[:6]].mean(0)[:3:2]
+    pelvis = np.where(seen[:, None], measured, moved(last, drift))
+    last, before = (carried(f, pelvis[PELVIS, :3], pelvis[6 + PELVIS]) for f in (last, before))
+    return np.where(seen[:, None], measured, moved(last, difference(last, before) * coasting))
+
+
+def settled(
+    frames: np.ndarray, seen: np.ndarray, expected: np.ndarray, seconds: float
+) -> np.ndarray:
+    """Draw the lost ones toward `expected`, as seen from the pelvis."""
+    expected = carried(expected, frames[PELVIS, :3], frames[6 + PELVIS])
+    share = ~seen[:, None] * (1 - 0.5 ** (seconds / SETTLE_HALFLIFE))
+    return moved(frames, difference(expected, frames) * share)
+
+
+def bridged(
+    frames: np.ndarray, fps: float, follow: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """A whole recording [F, 12, 4] with its gaps filled, so that each ends on the true pose.
+
+    `follow` gives the frames that live tracking reaches. It runs one frame into each return, and
+    what it is off by there is spread back over the end of the gap.
+    """
+    lost = np.isnan(frames[..., 0])
+    hidden = lost.copy()
+    hidden[1:] |= lost[:-1]
+    reached = follow(np.where(hidden[..., None], np.nan, frames))
+    off = difference(np.where(lost[..., None], reached, frames), reached)
+    index = np.arange(len(frames))[:, None]
+    previous = np.maximum.accumulate(np.where(lost, -np.inf, index))
+    following = np.minimum.accumulate(np.where(lost, np.inf, index)[::-1])[::-1]
+    span = np.clip(following - previous, 1, max(2 * RETURN_SECONDS * fps, 1))
+    corrections = np.zeros_like(off)
+    for end in (previous, following):
+        at = np.clip(end, 0, len(frames) - 1).astype(np.intp)
+        share = smoothstep(1 - np.abs(end - index) / span)
+        corrections += off[at, np.arange(12)] * share[..., None]
+    return np.where(lost[..., None], moved(reached, corrections), frames)

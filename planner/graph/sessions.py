@@ -1,0 +1,33 @@
+"""The graph engine on an `AgentState`, which is what a served G1 session stores."""
+
+from dataclasses import replace
+
+from ...motion import Clip
+from ...styles import IDLE, StyleLibrary
+from ...styles.style import KEY_FRAMES
+from ..command import Command
+from ..plan import Plan
+from ..state import AgentState
+from .graph import WALK, MotionGraph
+from .steering import plan_motion, robot_rows
+
+
+def plan_on_graph(
+    graph: MotionGraph, state: AgentState, command: Command, styles: StyleLibrary | None = None
+) -> AgentState:
+    """The state with its new plan.
+
+    With `styles`, the command is one for the networks. A style that the graph has no label for
+    is then a walk at that style's pace.
+    """
+    playhead, wish = state.playhead, command
+    if styles is not None:
+        label = command.style if command.style in (IDLE, *graph.labels) else WALK
+        wish = replace(command, style=label, speed=command.speed or styles[command.style].speed)
+    context = playhead.context()
+    clip, bookmark = plan_motion(
+        graph, Clip.from_qpos(context), wish, state.bookmark, playhead.cursor
+    )
+    qpos, contacts = robot_rows(clip, context, foot_lock=state.foot_lock)
+    plan = Plan(qpos, contacts, qpos[-KEY_FRAMES:], command, playhead.frame)
+    return replace(state.with_plan(plan), bookmark=bookmark)

@@ -1,0 +1,52 @@
+import json
+
+import numpy as np
+import pytest
+
+from motionserve.motion import read_clip, write_clip
+from support import cli
+from support.walks import captured_walk, human_walk
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Two labels' clips, and their graph."""
+    folder = tmp_path_factory.mktemp("graph")
+    for label in ("Stroll", "pace"):
+        (folder / "clips" / label).mkdir(parents=True)
+        write_clip(human_walk(frames=150), folder / "clips" / label / "take.bvh")
+    (folder / "clips" / "index.csv").write_text("file,notes\n")
+    flags = ["-o", "own.graph", "--mirror", "--plot", "own.png", "--json"]
+    report = json.loads(cli.succeeds("graph", "build", "clips", *flags, cwd=folder).stdout)
+    assert [(it["label"], it["clips"]) for it in report["labels"]] == [("stroll", 2), ("pace", 2)]
+    assert (folder / "own.png").read_bytes().startswith(b"\x89PNG")
+    return folder
+
+
+def test_walk_and_plan_on_a_users_graph(folder):
+    assert "stroll" in cli.succeeds("inspect", "own.graph", cwd=folder).stdout
+    cli.succeeds(
+        "graph", "walk", "own.graph", "--labels", "pace:2,stroll:2", "-o", "a.npz", cwd=folder
+    )
+    assert 4 <= read_clip(folder / "a.npz").seconds < 6
+    cli.succeeds("plan", "--graph", "own.graph", "--style", "pace", "-o", "b.npz", cwd=folder)
+    clip = read_clip(folder / "b.npz")
+    assert (clip.skeleton.name, len(clip)) == ("smplx22", 120) and clip.root_translation[-1, 2] > 2
+    assert "--to g1" in cli.refuses("serve", "--graph", "own.graph", "--port", 0, cwd=folder)
+
+
+def test_a_path_on_the_shipped_graph(tmp_path):
+    (tmp_path / "path.csv").write_text("x,z\n1,1\n1,4\n4,4\n")
+    cli.succeeds("graph", "walk", "--path", "path.csv", "-o", "a.csv", cwd=tmp_path)
+    ends = read_clip(tmp_path / "a.csv").root_translation[[0, -1], ::2]
+    np.testing.assert_allclose(ends, [[1, 1], [4, 4]], atol=0.3)
+
+
+def test_convert_closes_a_loop(tmp_path):
+    write_clip(captured_walk(150), tmp_path / "walk.npz")
+    assert (
+        "looped frames"
+        in cli.succeeds("convert", "walk.npz", "a.npz", "--loop", cwd=tmp_path).stderr
+    )
+    hinges = read_clip(tmp_path / "a.npz").qpos()[:, 7:]
+    np.testing.assert_allclose(hinges[0], hinges[-1], atol=1e-6)

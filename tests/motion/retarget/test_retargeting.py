@@ -1,0 +1,152 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from motionserve.motion import Clip, Skeleton, g1, metrics, read_clip, rotations, write_clip
+from motionserve.motion.editing import rebased, scaled, world_xyzw
+from motionserve.motion.formats import read_figure
+from motionserve.motion.retarget import find_humanoid, retarget, retarget_with_report
+from motionserve.motion.retarget.humanoid import at_rest
+from motionserve.motion.seams import chained, taken
+from motionserve.motion.skeletons import SKELETONS, joint_groups
+from support import shared
+from support.walks import captured_walk, human_walk
+
+WALKS = [
+    "cmu/02_01.bvh.gz",
+    "cmu/16_23.bvh.gz",
+    "100style/angry.bvh.gz",
+    "snu-walk/wd2_WalkForwardSlow03.bvh.gz",
+    "snu-walk/wd2_start_135d_right_47.bvh.gz",
+    "kimodo/soma/05_root_path/motion.npz",
+    "formats/bvh/accad_male1_walk.bvh",
+    "formats/bvh/anatomical_names_zup.bvh",
+    "formats/bvh/cmu_02_01_120fps.bvh",
+    "formats/bvh/fair_zombie_zup.bvh",
+]
+
+
+def assert_within_means(clip):
+    assert metrics.limit_excess(clip.qpos()).max() == 0
+    assert metrics.speed_excess(clip.qpos(), clip.fps).max() == 0
+
+
+def assert_walks(clip, feet=g1.FOOT_POINTS):
+    positions = clip.positions()
+    assert metrics.slide(positions, clip.fps, feet).mean() < 0.04
+    planted = positions[:, feet[1::2], 1][clip.contacts[:, 1::2]]
+    planted -= at_rest(clip.skeleton).positions()[0, feet[1], 1]  # SOMA-77's toes have lower tips
+    assert len(planted) > len(clip) / 3 and np.abs(planted).max() < 0.015
+
+
+def bones(clip):
+    """Unit vectors [F, 8, 3] along the limbs."""
+    body = find_humanoid(clip)
+    parts = ("hip", "knee", "ankle"), ("shoulder", "elbow", "wrist")
+    limbs = [body.limb(side, limb) for side in ("left", "right") for limb in parts]
+    return rotations.normalize(np.diff(clip.positions()[:, limbs], axis=2)).reshape(len(clip), 8, 3)
+
+
+def apart(a, b):
+    """The largest distance between joints, wherever the two are on the ground."""
+    first, second = (clip.positions() - clip.root_translation[:1] * [1, 0, 1] for clip in (a, b))
+    return np.linalg.norm(first - second, axis=-1).max()
+
+
+@pytest.mark.parametrize("name", WALKS)
+def test_captured_walks(name):
+    source = read_clip(shared(f"data/{name}"))[:500]
+    clip = retarget(source, "g1")
+    assert_walks(clip)
+    assert_within_means(clip)
+    assert np.vecdot(bones(clip), bones(source)[-len(clip) :]).mean() > 0.96
+
+
+@pytest.mark.parametrize("skeleton", ["smplx22", "somaskel30", "somaskel77"])
+def test_to_each_human_and_back(skeleton):
+    human = human_walk(skeleton)
+    assert human.skeleton is SKELETONS[skeleton]
+    assert_walks(human, joint_groups(human.skeleton).foot_points)
+    back = retarget(human, "g1")
+    assert_walks(back)
+    assert_within_means(back)
+    assert np.vecdot(bones(back), bones(captured_walk())).min() > 0.95
+
+
+def test_unit_axis_height_and_floor_do_not_matter(tmp_path):
+    walk = human_walk()
+    expected = retarget(walk, "g1")
+    raised = replace(walk, root_translation=walk.root_translation + np.array([3, 0.4, -2]))
+    for other in (scaled(walk, 1.25), scaled(walk, 0.6), raised):
+        assert apart(retarget(other, "g1"), expected) < 1e-3
+    np.save(tmp_path / "y.npy", walk.positions())
+    np.save(tmp_path / "z.npy", walk.positions()[..., [0, 2, 1]] * [100, -100, 100])
+    y_up, z_up = (retarget(read_clip(tmp_path / name), "g1") for name in ("y.npy", "z.npy"))
+    assert apart(y_up, z_up) < 1e-3
+
+
+def test_the_starting_frame_hardly_matters():
+    walk = human_walk(frames=150)
+    assert apart(retarget(walk, "g1")[60:], retarget(walk[37:], "g1")[23:]) < 0.005
+
+
+@pytest.mark.parametrize(("pose", "likeness"), [("A", 0.97), ("mid-stride", 0.9)])
+def test_the_rest_pose_hardly_matters(pose, likeness):
+    walk = human_walk("somaskel30")
+    rest = np.tile(rotations.IDENTITY_XYZW, (30, 1))
+    if pose == "A":
+        for side, sign in (("Left", -1), ("Right", 1)):
+            arm = [
+                j
+                for j, n in enumerate(walk.skeleton.joint_names)
+                if side in n and ("Arm" in n or "Hand" in n)
+            ]
+            rest[arm] = rotations.axis_angle_to_xyzw(np.array([0, 0, sign * 0.9]))
+    else:
+        rest = world_xyzw(walk.skeleton, walk.local_rotation_xyzw[25]).copy()
+    expected, clip = (retarget(each, "g1") for each in (walk, rebased(walk, rest)))
+    assert_walks(clip)
+    assert np.vecdot(bones(clip), bones(expected)).min() > likeness
+
+
+def test_a_calibration_frame_is_left_out():
+    walk = replace(human_walk(), contacts=None)
+    result = retarget_with_report(chained([at_rest(walk.skeleton), walk]), "g1")
+    assert "calibration pose" in result.notes[0].message
+    assert apart(result.clip, retarget(walk, "g1")) < 1e-3
+
+
+def test_a_held_pose_does_not_shake():
+    clip = retarget(taken(human_walk(), np.full(40, 20)), "g1")
+    assert np.ptp(clip.positions(), axis=0).max() < 1e-4
+
+
+def test_a_walk_on_the_spot_travels_on_the_robot_and_stays_on_a_character():
+    walk = human_walk()
+    steady = np.linspace(0, 1, len(walk))[:, None] * np.diff(walk.root_translation[[0, -1]], axis=0)
+    in_place = replace(walk, root_translation=walk.root_translation - steady * [1, 0, 1])
+    robot = retarget(in_place, "g1")
+    assert_walks(robot)
+    assert np.ptp(robot.root_translation[:, 2]) == pytest.approx(2.4, rel=0.2)
+    assert np.ptp(retarget(in_place, "somaskel30").root_translation[:, 2]) < 0.2
+
+
+def test_wild_motion_stays_inside_the_robots_means():
+    skeleton, random = SKELETONS["smplx22"], np.random.default_rng(0)
+    turns = rotations.axis_angle_to_xyzw(random.normal(0, 0.25, (40, 22, 3)).cumsum(axis=0))
+    assert_within_means(retarget(Clip(skeleton, np.tile([0, 1.0, 0], (40, 1)), turns), "g1"))
+
+
+def test_a_bvh_without_frames_is_a_target(tmp_path):
+    old = SKELETONS["somaskel30"]
+    long_armed = old.offsets * np.where(["Hand" in n for n in old.joint_names], 1.3, 1)[:, None]
+    write_clip(
+        at_rest(Skeleton("mine", old.joint_names, old.parents, long_armed)),
+        path := tmp_path / "rig.bvh",
+    )
+    path.write_text(path.read_text().rsplit("\n", 2)[0].replace("Frames: 1", "Frames: 0"))
+    figure, character = read_figure(path)
+    clip = retarget(captured_walk(), figure)
+    assert character is None and clip.skeleton is figure.skeleton
+    assert np.vecdot(bones(clip), bones(captured_walk())).min() > 0.95

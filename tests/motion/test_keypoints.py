@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+
+from motionserve.motion import FormatError, read_clip, read_clip_file, rotations
+from motionserve.motion.editing import world_xyzw
+from motionserve.motion.keypoints import fit_keypoints
+from motionserve.motion.metrics import slide
+from motionserve.motion.retarget import with_locked_feet
+from motionserve.motion.skeletons import SKELETONS, joint_groups
+from support import shared
+from support.walks import human_walk
+
+SMPL = SKELETONS["smplx22"]
+
+
+def degrees_between(a, b):
+    return np.degrees(rotations.angle_between(a, b))
+
+
+def mean_error(clip, points):
+    return np.linalg.norm(clip.positions() - points[:, :22], axis=-1).mean()
+
+
+@pytest.mark.parametrize("noise", [0, 0.004])
+def test_joints_land_on_their_keypoints(noise):
+    points = 1.1 * human_walk().positions()
+    points += np.random.default_rng(0).normal(0, noise, points.shape)
+    clip = fit_keypoints(points, 30)
+    assert mean_error(clip, points) < (0.01 if noise else 1e-9)
+    lengths = [np.linalg.norm(each.offsets[1:], axis=-1) for each in (clip.skeleton, SMPL)]
+    np.testing.assert_allclose(lengths[0], 1.1 * lengths[1], atol=0.003)
+
+
+@pytest.mark.parametrize("degrees", [179, 180, 270])
+def test_the_heading_does_not_matter(degrees):
+    walk = human_walk()
+    ahead, turned = (
+        fit_keypoints(c.positions(), 30) for c in (walk, walk.turned(np.radians(degrees)))
+    )
+    assert (
+        degrees_between(ahead.local_rotation_xyzw, turned.local_rotation_xyzw)[:, 1:].max() < 0.01
+    )
+
+
+def test_two_full_turns_twist_no_foot_and_no_head():
+    walk = human_walk()
+    turns = rotations.heading_to_xyzw(np.linspace(0, 4 * np.pi, len(walk)))[:, None]
+    clip = fit_keypoints(rotations.rotate(turns, walk.positions()), 30)
+    local = clip.local_rotation_xyzw
+    assert degrees_between(local[1:], local[:-1]).max() < 20
+    truth = rotations.multiply_xyzw(turns, world_xyzw(SMPL, walk.local_rotation_xyzw))
+    errors = degrees_between(world_xyzw(clip.skeleton, local), truth)
+    assert errors[:, SMPL.indices(["left_ankle", "right_ankle", "head", "left_hip"])].max() < 25
+
+
+def test_steadying_calms_twists_and_moves_no_joint():
+    points = human_walk().positions()
+    points += np.random.default_rng(0).normal(0, 0.004, points.shape)
+    raw, steady = (fit_keypoints(points, 30, steady_seconds=seconds) for seconds in (0, 0.4))
+    np.testing.assert_allclose(steady.positions(), raw.positions(), atol=1e-9)
+    shaking = [
+        np.abs(np.diff(c.local_rotation_xyzw[:, 1], 2, axis=0)).mean() for c in (raw, steady)
+    ]
+    assert shaking[1] < 0.8 * shaking[0]
+
+
+def test_foot_locking_stops_a_drift_and_leaves_the_arms():
+    points = human_walk().positions() + np.arange(90)[:, None, None] * [0.003, 0, 0]
+    clip = fit_keypoints(points, 30)
+    locked, feet = with_locked_feet(clip), joint_groups(SMPL).foot_points
+    before, after = (slide(each.positions(), 30, feet).mean() for each in (clip, locked))
+    assert after < 0.02 < 0.06 < before
+    np.testing.assert_array_equal(
+        locked.local_rotation_xyzw[:, 12:], clip.local_rotation_xyzw[:, 12:]
+    )
+
+
+def test_momasks_array_gives_the_joints_of_its_own_bvh():
+    path = shared("data/formats/keypoints/momask_generated_22.npy")
+    clip = read_clip(path)
+    assert clip.fps == 20 and mean_error(clip, np.load(path)) < 0.001
+
+
+def test_smpl_with_z_up_is_stood_up_and_looks_where_its_nose_is():
+    path = shared("data/formats/keypoints/smpl_45_zup.npy")
+    clip, points = read_clip(path), np.load(path)[..., [0, 2, 1]] * [1, 1, -1]
+    assert mean_error(clip, points) < 0.001
+    ahead = clip.forward_kinematics()[1][:, SMPL.index("head"), :, 2]
+    assert np.vecdot(ahead, rotations.normalize(points[:, 24] - points[:, 15])).min() > 0.7
+
+
+def test_a_batch_of_one_in_millimetres(tmp_path):
+    points = human_walk().positions()
+    np.savez(path := tmp_path / "walk.npz", joints=1000 * points[None], fps=30)
+    file = read_clip_file(path)
+    assert (file.format, file.clip.fps) == ("HumanML3D keypoints", 30)
+    assert mean_error(file.clip, points) < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda points: points[:, ::-1], "SMPL's order"),
+        (lambda points: 0 * points, "SMPL's order"),
+        (lambda points: points[:, :17], "22, 24, 45"),
+        (lambda points: np.stack([points, points]), "2 motions"),
+        (lambda points: np.zeros((9, 263)), "features"),
+        (lambda points: points + np.where(np.arange(90) == 7, np.nan, 0)[:, None, None], "row 7"),
+    ],
+)
+def test_other_arrays_are_refused(tmp_path, change, message):
+    np.save(path := tmp_path / "joints.npy", change(human_walk().positions()))
+    with pytest.raises(FormatError, match=message):
+        read_clip(path)

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+
+from motionserve.motion import FormatError, rotations
+from motionserve.motion.tracking import read_trackers
+from motionserve.motion.tracking.tracker_file import COLUMNS
+
+RANDOM = np.random.default_rng(0)
+PLACES = RANDOM.uniform(0, 2, (5, 6, 3)).round(4)
+TURNS = rotations.normalize(RANDOM.normal(size=(5, 6, 4))).round(6)
+ROWS = [",".join(map(str, row)) for row in np.concatenate([PLACES, TURNS], -1).reshape(5, -1)]
+PLAIN = "\n".join([",".join(COLUMNS), *ROWS]) + "\n"
+TIMED = "\n".join([f"time,{','.join(COLUMNS)}", *(f"{n / 90:.5f},{r}" for n, r in enumerate(ROWS))])
+
+
+def read(tmp_path, text, **options):
+    (path := tmp_path / "take.csv").write_text(text, "utf-8")
+    return read_trackers(path, **options).trackers
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        "\n".join(ROWS),
+        "\ufeffTake 3\r\n\r\n" + PLAIN.replace("\n", "\r\n"),
+        PLAIN.replace(",", ";").replace(".", ","),
+        PLAIN.replace(",", "\t").replace("left_wrist_q", "LeftHand.rot."),
+        TIMED,
+    ],
+    ids=range(6),
+)
+def test_tables_read_alike(tmp_path, text):
+    trackers = read(tmp_path, text)
+    np.testing.assert_array_equal(trackers.positions, PLACES)
+    np.testing.assert_allclose(trackers.rotations_xyzw, TURNS, atol=1e-5)
+    assert trackers.fps == (90 if text == TIMED else 30)
+
+
+def test_an_empty_cell_and_a_skipped_time_are_lost_trackers(tmp_path):
+    lines = TIMED.replace(f",{PLACES[1, 2, 0]},", ",,").splitlines()
+    lost = np.isnan(read(tmp_path, "\n".join(lines[:4] + lines[5:])).positions[..., 0])
+    assert np.argwhere(lost).tolist() == [[1, 2], *([3, n] for n in range(6))]
+
+
+def test_an_npz_in_centimetres(tmp_path):
+    np.savez(path := tmp_path / "take.npz", positions=100 * PLACES, rotations_xyzw=TURNS, fps=72)
+    with pytest.raises(FormatError, match="--unit"):
+        read_trackers(path)
+    trackers = read_trackers(path, unit="cm").trackers
+    np.testing.assert_allclose(trackers.positions, PLACES)
+    assert trackers.fps == 72
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (PLAIN.replace("head_qw", "head_colour"), "no column head_qw"),
+        (PLAIN[:-30], "line 6 has"),
+        (PLAIN.replace(str(PLACES[2, 0, 0]), "far"), "line 4 has 'far'"),
+        ("\n".join(row + ",1,2,3" for row in ROWS), "45 columns"),
+    ],
+    ids=range(4),
+)
+def test_damage_is_named(tmp_path, text, message):
+    with pytest.raises(FormatError, match=message):
+        read(tmp_path, text)
+
+
+def test_changed_bytes_give_only_clear_errors(tmp_path):
+    random, refused = np.random.default_rng(1), 0
+    for _ in range(150):
+        text = list(TIMED)
+        for place in random.integers(len(text), size=3):
+            text[place] = random.choice(list('\n,;"e-9 \0#'))
+        try:
+            read(tmp_path, "".join(text))
+        except FormatError:
+            refused += 1
+    assert refused > 100
