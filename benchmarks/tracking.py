@@ -83,6 +83,14 @@ def ablations() -> dict[str, Options]:
     }
 
 
+def contortions(frames: int) -> Clip:
+    """The G1 with its hinges drawn anew for each frame, from the middle 80% of their ranges."""
+    qpos = np.tile([0, 0, 2.0, 1, *np.zeros(g1.QPOS_WIDTH - 4)], (frames, 1))
+    shares = np.random.default_rng(0).uniform(0.1, 0.9, (frames, len(g1.HINGE_LIMITS)))
+    qpos[:, 7:] = g1.HINGE_LIMITS[:, 0] + shares * np.ptp(g1.HINGE_LIMITS, axis=1)
+    return Clip.from_qpos(qpos)
+
+
 def solve_with_mink(trackers: Trackers, rig: Rig, truth: Clip) -> Clip:
     """The same goals, weights and limits. It starts from the true first pose, and leaves each
     frame as soon as all goals are within the errors at which our solver would restart."""
@@ -136,9 +144,11 @@ def main(paths: Sequence[str]) -> None:
         same = (known for _, known in takes if known.skeleton.matches(rig.skeleton))
         takes.append((clip, next(same, rig)))  # fitting the posture graph to a rig takes a while
     print(f"{len(takes)} clips, {sum(len(clip) for clip, _ in takes):,} frames")
-    print(f"{'':20}  missed  knees and elbows, acceleration, speed")
+    print(f"{'':20}  missed, knees and elbows, acceleration, speed; missed of random G1 poses")
+    wild = [(contortions(300), preset_rig("g1"))]
     for name, options in ablations().items():
-        print(f"{name:20} {score(takes, tracking_with(options))}", flush=True)
+        captured, contorted = (score(each, tracking_with(options)) for each in (takes, wild))
+        print(f"{name:20} {captured} {contorted.missed:7.1%}", flush=True)
     robot = [(retarget(clip, "g1"), preset_rig("g1")) for clip, _ in takes]
     print(f"{'G1, motionserve':20} {score(robot, tracking_with(Options()))}", flush=True)
     print(f"{'G1, mink':20} {score(robot, solve_with_mink)}")

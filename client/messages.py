@@ -30,8 +30,10 @@ class NewSession(_Message):
     seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
     sampling: Sampling = "argmax"
     foot_lock: bool = True
-    engine: Engine | None = Field(None, description="By default, the server's.")
-    fallback: bool = Field(True, description="Whether a stream may go on from the motion graph.")
+    engine: Engine | None = Field(default=None, description="By default, the server's.")
+    fallback: bool = Field(
+        default=True, description="Whether a stream may go on from the motion graph."
+    )
 
 
 class Credentials(BaseModel):
@@ -60,9 +62,9 @@ class Tracking(_Message):
     rotations_xyzw: list[list[_Quaternion | None]] = Field(max_length=MAX_IK_FRAMES)
     fps: float = 30.0
     skeleton: str = "g1"
-    height: float | None = Field(None, description="The person's, in metres.")
-    reach: float | None = Field(None, description="Metres from wrist to wrist in a T-pose.")
-    floor: float | None = Field(0.0, description="The height that the feet stay above.")
+    height: float | None = Field(default=None, description="The person's, in metres.")
+    reach: float | None = Field(default=None, description="Metres from wrist to wrist in a T-pose.")
+    floor: float | None = Field(default=0.0, description="The height that the feet stay above.")
 
 
 class Ack(_Message):

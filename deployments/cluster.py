@@ -171,7 +171,7 @@ def _keeping_signal_handlers() -> Iterator[None]:
 
 def check_alive() -> None:
     """Raise if a process of our own Ray that nothing would restart has died."""
-    node = ray._private.worker._global_node  # pyright: ignore[reportAttributeAccessIssue]
+    node = ray._private.worker._global_node  # pyright: ignore
     for kind, _ in node.dead_processes() if node else []:
         if kind in ("gcs_server", "raylet"):
             raise MotionServeError(f"Ray's {kind} has died. Start again; sessions are stored.")

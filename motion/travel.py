@@ -34,7 +34,7 @@ def moved(clip: Clip, turn: np.ndarray | complex, shift: np.ndarray | complex) -
     """The clip turned about the origin and then shifted: as a whole, or frame by frame [F]."""
     root, local = clip.root_translation.copy(), clip.local_rotation_xyzw.copy()
     ground = turn * on_ground(root) + shift
-    root[:, 0], root[:, 2] = ground.imag, ground.real
+    root[:, 0], root[:, 2] = np.imag(ground), np.real(ground)
     # About +Y, a turn multiplies the quaternion's w + iy and z + ix by its square root.
     half = np.sqrt(turn + 0j)
     for real, imaginary in ((3, 1), (2, 0)):

@@ -105,8 +105,8 @@ def _fit(figure: Figure, legs: Pair, arms: Pair, given: dict[str, int]) -> float
 def _has_more_limbs(figure: Figure, legs: Pair, arms: Pair) -> bool:
     """Whether there is another pair that is neither worn nor a control rig's copy of these."""
     chosen = np.concatenate([legs.joints, arms.joints])
-    used = figure.below[chosen[:, 0]].any(axis=0) | figure.below[:, chosen[:, 0]].any(axis=1)
-    used |= figure.below[figure.names.extra & ~used].any(axis=0)
+    used = (figure.below | figure.below.T)[chosen[:, 0]].max(axis=0)
+    used |= figure.below[figure.names.extra & ~used].max(axis=0, initial=False)
     limb_names = np.any([figure.names.suggest(part) for part in (*LEG, *ARM)], axis=0)
     named = limb_names[chosen].mean() > 0.5
     shorter = min(legs.length, arms.length)
@@ -139,7 +139,7 @@ def _trunk_and_ends(figure: Figure, given: dict[str, int]) -> dict[str, int]:
     body = Humanoid(skeleton, joints)
     hips, shoulders = body.both("hip"), body.both("shoulder")
     leg = sum(figure.distance(*body.limb("left", LEG)[n : n + 2]).mean() for n in (0, 1))
-    in_limb = figure.below[hips + shoulders + body.both("ankle")].any(axis=0)
+    in_limb = figure.below[hips + shoulders + body.both("ankle")].max(axis=0)
 
     joints.setdefault("pelvis", _holder(figure, hips, in_limb, leg))
     chest = _holder(figure, shoulders, in_limb, leg)

@@ -91,7 +91,7 @@ class Figure:
             (a, b, c) for c, middles in enumerate(starts) for b in middles for a in starts[b]
         ]
         # Rigs made for IK hang the feet on the root, and the leg ends at the shin.
-        for b in np.flatnonzero(self.reach < 1e-6 * self.size):
+        for b in np.flatnonzero((self.reach < 1e-6 * self.size) & self.names.suggest("knee")):
             loose = self.below[self.skeleton.parents, b] & ~self.below[:, b]
             loose &= self.names.suggest("ankle") if starts[b] else False
             if (feet := np.flatnonzero(loose)).size:

@@ -110,7 +110,7 @@ def _calmest_angles(turn: np.ndarray, hinges: np.ndarray, fps: float) -> np.ndar
     axes, mounts, limits = (
         t[hinges] for t in (g1.HINGE_AXES, g1.HINGE_MOUNTS_XYZW, g1.HINGE_LIMITS)
     )
-    first = np.linspace(*limits[0], _CHOICES)
+    first = np.linspace(limits[0, 0], limits[0, 1], _CHOICES)
     bases = multiply_xyzw(multiply_xyzw(mounts[0], about_xyzw(axes[0], first)), mounts[1])
     angles = np.empty((len(turn), _CHOICES, 3), np.float32)
     came_from = np.empty((len(turn), _CHOICES), np.uint8)

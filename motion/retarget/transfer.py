@@ -84,7 +84,7 @@ def with_locked_feet(clip: Clip) -> Clip:
     body, result = locked.target, locked.clip
     if clip.skeleton.matches(g1.SKELETON):
         return result
-    upper = ~descent(body.skeleton)[body.both("hip") + body.both("ankle")].any(axis=0)
+    upper = ~descent(body.skeleton)[body.both("hip") + body.both("ankle")].max(axis=0)
     upper[lineage(body.skeleton, body["pelvis"])] = False
     rows = np.flatnonzero(upper[: len(clip.skeleton)])
     result.local_rotation_xyzw[:, rows] = clip.local_rotation_xyzw[-len(result) :, rows]

@@ -67,7 +67,7 @@ class Body:
         """Where a limb hangs from: a robot's hip or shoulder is a chain of hinges."""
         joint = self.joints[part]
         is_hinge = isinstance(self.rig.limits.get(self.skeleton.joint_names[joint]), Hinge)
-        return self.skeleton.parents[joint] if is_hinge else joint
+        return int(self.skeleton.parents[joint] if is_hinge else joint)
 
     def _align_limb(self, part: int, along: np.ndarray, folding: np.ndarray) -> None:
         """Find each joint's world rotation in the T-pose, where the limb points `along` and its

@@ -64,7 +64,7 @@ class Tracked:
     @property
     def missed(self) -> np.ndarray:
         """[F] bool: whether any tracker is over `MISS` away."""
-        return (self.position_errors > MISS).any(-1)
+        return (self.position_errors > MISS).max(-1)
 
 
 class BodyTracker:
@@ -84,7 +84,7 @@ class BodyTracker:
         ]
         self._problem = Problem(rig, goals, options.solver)
         self._targets, self._weights = np.zeros((1, len(goals), 4)), np.zeros((1, len(goals)))
-        self._targets[0, 12:, 1] = np.add([goal.height for goal in soles], _FLOOR_MARGIN)
+        self._targets[0, 12:, 1] = np.array([goal.height for goal in soles]) + _FLOOR_MARGIN
         self._weights[0, :12], self._weights[0, 12:] = WEIGHTS, _FLOOR_WEIGHT
         self._springs = joint_springs(rig, PULL, PULL * np.sqrt(LAG * fps))
         self._springs[:, [0, -1]] = 0
@@ -121,7 +121,7 @@ class BodyTracker:
         poses = np.empty((len(frames), len(self._body.skeleton) + 1, 4))
         errors, restarted = np.empty((len(frames), 12)), np.empty(len(frames), bool)
         seen = ~np.isnan(frames[..., 0])
-        for index, complete in enumerate(seen.all(-1).tolist()):
+        for index, complete in enumerate(seen.min(-1).tolist()):
             if complete and not self._unsettled:
                 self._targets[0, :12] = frames[index]
                 guess = self._guesser.guess(frames[index], None)

@@ -180,7 +180,7 @@ def _numbers(
 
 def _without_extras(values: np.ndarray) -> tuple[np.ndarray, int | None]:
     """A table without a header may have empty margins, and a first column of frames or seconds."""
-    empty = np.isnan(values).all(0)
+    empty = np.isnan(values).min(0)
     first, last = int(empty.argmin()), len(empty) - int(empty[::-1].argmin())
     if len(empty) > len(COLUMNS) and last - first >= len(COLUMNS):
         values = values[:, first:last]

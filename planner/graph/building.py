@@ -221,7 +221,7 @@ def _assembled(
     def transitions(shift: np.ndarray) -> Transitions:
         place = (turn * ground[target] + shift - ground[source]) * facing[source].conj()
         radians = np.angle(turn * facing[target] * facing[source].conj())
-        fit = np.stack([place.real, place.imag, radians], axis=1).astype(np.float16)
+        fit = np.stack([np.real(place), np.imag(place), radians], axis=1).astype(np.float16)
         return Transitions(source, target, distance.astype(np.float16), fit)
 
     graph = MotionGraph(

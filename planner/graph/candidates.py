@@ -89,7 +89,7 @@ def _best(
     stretch = (here // STRETCH_FRAMES + clip[here]).astype(np.float64)
     repeats = np.minimum(_ranks(stretch * (clip[-1] + 1) + clip[there], costs), choices)
     ranks = _ranks(stretch * (label.max() + 1) + label[there], (repeats + costs) / (choices + 1))
-    return (ranks < np.where(label[here] == label[there], choices, 1)).reshape(-1, 2).any(1)
+    return (ranks < np.where(label[here] == label[there], choices, 1)).reshape(-1, 2).max(1)
 
 
 def _ranks(groups: np.ndarray, costs: np.ndarray) -> np.ndarray:

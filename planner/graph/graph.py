@@ -128,6 +128,10 @@ class MotionGraph:
         """[N + 1]: transitions `exits[a]` up to `exits[b]` leave from frames a up to b."""
         return np.searchsorted(self.transitions.source, np.arange(len(self.frames) + 1))
 
+    def exits_from(self, frame: int) -> np.ndarray:
+        """The transitions that leave its clip from this frame on."""
+        return np.arange(int(self.exits[frame]), int(self.exits[self.last_live[frame] + 1]))
+
     @cached_property
     def survey(self) -> Survey:
         return Survey(self)

@@ -55,13 +55,13 @@ def random_route(
                 "Build it with a higher --threshold, or with clips that join them."
             )
         while not inside[frame]:
-            exits = np.arange(graph.exits[frame], graph.exits[graph.last_live[frame] + 1])
+            exits = graph.exits_from(frame)
             take(
                 int(exits[(joins.source[exits] + far[joins.target[exits] + graph.window]).argmin()])
             )
         end = ticks + frames
         while ticks < end:
-            exits = np.arange(graph.exits[frame], graph.exits[graph.last_live[frame] + 1])
+            exits = graph.exits_from(frame)
             exits = exits[inside[joins.target[exits] + graph.window]]
             wanted = frame + random.exponential(MEAN_STAY * FPS)
             misses = np.abs(joins.source[exits] - wanted) + random.uniform(0, 10, len(exits))

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from motionserve.motion import Clip, soma, write_clip
+from motionserve.motion import Clip, Skeleton, write_clip
 from motionserve.motion.files import sha256_of
 from motionserve.motion.folders import DATA_VARIABLE
 from motionserve.styles import read_style, user_styles, write_style
@@ -78,6 +78,7 @@ def test_a_mistake_writes_nothing(clip, tmp_path, flags, message):
     assert not (tmp_path / "data").exists()
 
 
-def test_another_skeleton_is_refused(clip, tmp_path):
-    write_clip(wandering(soma.SMALL), tmp_path / "human.bvh")
-    assert "somaskel30" in refuses("style", "add", tmp_path / "human.bvh", "--name", "human")
+def test_a_creature_is_refused(clip, tmp_path):
+    snake = Skeleton("snake", tuple("abcdef"), np.arange(-1, 5), np.tile([0, 0, 0.2], (6, 1)))
+    write_clip(wandering(snake), tmp_path / "snake.npz")
+    assert "not a humanoid" in refuses("style", "add", tmp_path / "snake.npz", "--name", "snake")

@@ -192,9 +192,10 @@ def descend(
 
                 if new_cost < cost:
                     _copy(trial, pose)
-                    if longest < tolerance or cost - new_cost < _LEAST_GAIN * new_cost:
+                    gain, swung = (cost - new_cost) / (new_cost + 1e-30), longest > _SWING
+                    if longest < tolerance or (gain < _LEAST_GAIN and not swung):
                         break
-                    if longest > _SWING and cost - new_cost < _POOR_GAIN * new_cost:
+                    if gain < _POOR_GAIN and swung:
                         damping, bound = max(damping * 4, 0.05 * new_cost), min(bound, longest) / 2
                     elif iteration:
                         damping, bound = damping / 4 + 1e-10, min(bound * 2, LONGEST_TURN)

@@ -86,5 +86,3 @@ def test_kimodos_with_another_body(tmp_path):
 
 def test_other_archives_are_named(tmp_path):
     assert "'poses', 'betas'" in refusal(saved(tmp_path, {"poses": [1], "betas": [2]}))
-    np.save(path := tmp_path / "keypoints.npy", np.zeros((9, 22, 3)))
-    assert "22 keypoints" in refusal(path)

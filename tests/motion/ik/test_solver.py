@@ -76,11 +76,12 @@ def test_reachable_goals_are_met_inside_the_limits(method, sequential):
     )
 
 
-@pytest.mark.parametrize("method", ["dls", "sdls"])
-def test_an_unreachable_goal_gives_the_nearest_pose_and_its_error(method):
+@pytest.mark.parametrize(("method", "within"), [("dls", 1e-4), ("sdls", 0.03)])
+def test_an_unreachable_goal_gives_the_nearest_pose_and_its_error(method, within):
+    """Selective damping all but stops a limb that is nearly straight."""
     rig, far = Rig(ARM, {"base": Fixed()}), np.array([1, 3, 4])
     solution = solve(rig, [PositionGoal("tip", far)], pull=0, settings=Settings(method=method))
-    assert solution.errors[0, 0] == pytest.approx(3, abs=0.01)
+    assert solution.errors[0, 0] == pytest.approx(3, abs=within)
     np.testing.assert_allclose(solution.clip.positions()[0, 3], [1, 1.2, 1.6], atol=0.1)
 
 

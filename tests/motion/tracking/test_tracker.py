@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from motionserve.benchmarks.tracking import score, solve_with_mink, tracking_with
+from motionserve.benchmarks.tracking import contortions, score, solve_with_mink, tracking_with
 from motionserve.motion import FormatError, InputError, g1, metrics, read_clip, rotations
 from motionserve.motion.ik import preset_rig
 from motionserve.motion.tracking import (
@@ -100,9 +100,7 @@ def test_feet_stay_above_the_floor():
 
 
 def test_restarts_free_solves_that_stick():
-    """Each frame is another posture, far from the last."""
-    poses = Body(G1).posed(shipped_graph().postures[::40], Body(G1).relaxed)
-    jumps, free = trackers_of(poses, G1), Options(floor=None)
+    jumps, free = trackers_of(contortions(100), G1), Options(floor=None)
     stuck = track(jumps, G1, replace(free, restarts=False))
     restarted = track(jumps, G1, free)
     assert restarted.restarted.any() and not stuck.restarted.any()
