@@ -29,8 +29,9 @@ def print_steering(planner: GraphPlanner, foot_lock: bool) -> None:
     positions, (direction, speed) = chained(clips).positions(), np.abs(errors).max(axis=0)
     jolt = np.linalg.norm(np.diff(positions, 2, axis=0), axis=-1).max() * FPS**2
     print(
-        f"foot lock {foot_lock!s:5}: slide {metrics.slide(positions, FPS).mean():.4f} m/s; at worst "
-        f"{np.degrees(direction):.1f}°, {speed:.0%}, {jolt:.0f} m/s²; {1000 * seconds:.1f} ms a plan"
+        f"foot lock {foot_lock!s:5}: slide {metrics.slide(positions, FPS).mean():.4f} m/s; "
+        f"at worst {np.degrees(direction):.1f}°, {speed:.0%} and {jolt:.0f} m/s²; "
+        f"{1000 * seconds:.1f} ms a plan"
     )
 
 

@@ -20,7 +20,7 @@ def graph_lines(report: "Report") -> list[str]:
     ]
     rows = [["label", "clips", "seconds", "pruned", "transitions", "m/s", "cannot reach"]]
     for it in report.labels:
-        pruned = "-" if it.given_seconds is None else f"{it.given_seconds - it.seconds:.1f}"
+        pruned = "-" if it.given_seconds is None else f"{it.given_seconds - it.seconds:z.1f}"
         figures = it.clips, f"{it.seconds:.1f}", pruned, it.transitions, f"{it.speed:.2f}"
         cut = ", ".join(it.cannot_reach) if it.clips else "nothing is left of it"
         rows.append([it.label, *map(str, figures), cut])

@@ -103,7 +103,8 @@ class Search:
         parent, none = np.concatenate([leaving, playing]), np.zeros(len(playing), np.intp)
 
         before = graph.transitions.source[taken] - ways.frame[leaving]
-        frame = np.append(graph.transitions.target[taken] - before, ways.frame[playing]) + step
+        frame = np.concatenate([graph.transitions.target[taken] - before, ways.frame[playing]])
+        frame += step
         turn, shift, cost = ways.turn[parent], ways.shift[parent], ways.cost[parent]
         moved = slice(len(leaving))
         shift[moved] += turn[moved] * survey.shift[taken]
@@ -111,7 +112,7 @@ class Search:
         cost[moved] += TRANSITION_COST * survey.roughness[taken]
         was = (ways.turn * survey.course[ways.frame] + ways.shift)[parent]
         travelled = ways.travelled[parent] + np.abs(turn * survey.course[frame] + shift - was)
-        blending, taken = np.append(before, none), np.append(taken, none - 1)
+        blending, taken = np.concatenate([before, none]), np.concatenate([taken, none - 1])
         return Ways(frame, blending, turn, shift, travelled, cost, parent, taken)
 
 

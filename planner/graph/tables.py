@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -10,7 +11,7 @@ import numpy as np
 
 from ...motion import FormatError
 from ...motion.files import StrPath
-from ...motion.formats.rows import is_number, number
+from ...motion.formats.rows import COMMENT, is_number, number
 from ...motion.formats.source import naming, read_small_text
 from ...styles.style import checked_name
 
@@ -36,7 +37,8 @@ class Row:
 
 def as_label(text: str) -> str:
     """`Slow Walk` as `slow_walk`."""
-    return checked_name(re.sub(r"[^\w-]+", "_", text.strip().lower()).strip("_-"))
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return checked_name(re.sub(r"[^\w-]+", "_", plain.lower()).strip("_-"))
 
 
 def read_labels(path: StrPath) -> list[Row]:
@@ -106,15 +108,21 @@ def read_path(path: StrPath) -> np.ndarray:
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """The number and cells of each line that is neither empty nor a comment."""
     lines = list(enumerate(read_small_text(path).splitlines(), start=1))
-    lines = [(n, text) for n, text in lines if text.strip(' \t,;|"') and text.lstrip()[0] != "#"]
+    lines = [(n, text) for n, text in lines if text.strip(' \t,;|"') and not _is_remark(text)]
     last = re.sub('"[^"]*"', "0", lines[-1][1]) if lines else ""
-    spaced = len(words := last.split()) > 1 and all(map(is_number, words))
+    spaced = len(words := last.split()) > 1 and all(map(is_number, words)) and ", " not in last
     mark = next(
         (mark for mark in ";\t|" if mark in last), " " if spaced or "," not in last else ","
     )
     for line, text in lines:
         try:
-            cells = next(csv.reader([text.strip(" ")], delimiter=mark, skipinitialspace=True))
+            cells = next(
+                csv.reader([text.strip(" ")], delimiter=mark, skipinitialspace=True, strict=True)
+            )
         except csv.Error:
             raise FormatError(f"line {line} is not a row of a table.") from None
         yield line, [cell.strip() for cell in cells]
+
+
+def _is_remark(line: str) -> bool:
+    return line.startswith("```") or COMMENT.match(line.lstrip().encode()) is not None

@@ -19,6 +19,7 @@ def table(tmp_path):
     "text",
     [
         "0,0\n1.5,-2",
+        "```\n0, 0\n1.5, -2\n```",
         "0 0\n1,5 -2\n",
         "\ufeffMy path\r\n\r\nX (m);Z (m)\r\n0;0\r\n;\r\n1,5;-2\r\n",
         "# made up\nz,y,x\n0,1,0\n-2,1,1.5\n",
@@ -34,6 +35,7 @@ def test_paths_read_alike(table, text):
         ("x,y\n0,0\n1,1", "x and z"),
         ("0,0,0\n1,1,1", "3 cells"),
         ("0,0\n1,a", "line 2"),
+        ("#DIV/0!,0\n1,1\n2,2", "line 1"),
         ("0,0", "two rows"),
     ],
 )
