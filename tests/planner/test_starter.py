@@ -1,0 +1,149 @@
+"""The shipped model walks. Foot locking is off, so the networks are what is judged."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from motionserve.motion import dynamics, g1, metrics
+from motionserve.planner import Command, Planner
+from motionserve.planner.evaluation import evaluate, measure, play_legs, random_legs
+from motionserve.styles import Style
+from motionserve.styles.builtin import builtin_styles
+from motionserve.styles.style import DURATIONS
+from motionserve.training.recipe import Recipe
+from support import shared
+
+STYLES = {style.name: style for style in builtin_styles()}
+CHARACTERS = [name for name, style in STYLES.items() if style.key and name != "slow_walk"]
+UPPER_BODY = slice(19, None)
+
+
+@pytest.fixture(scope="module")
+def planner():
+    return Planner.load("starter", threads=1)
+
+
+def assert_walks(figures):
+    """The errors are those of the worst leg, so every leg passes."""
+    assert figures.speed_error < 0.15, figures
+    assert figures.direction_error_degrees < 8, figures
+    assert figures.facing_error_degrees < 8, figures
+    assert figures.slide_mean < 0.04, figures
+    assert figures.deepest_toe < 0.015, figures
+    assert figures.stop_drift < 1e-9, figures
+    assert figures.beyond_limits < 0.01, figures
+
+
+def steady(planner, command):
+    """The third and fourth second from standing."""
+    return planner.agent(foot_lock=False).play(command, 120)[60:]
+
+
+def rms(difference):
+    return np.sqrt(np.mean(difference**2))
+
+
+def test_it_is_small_and_comes_from_the_default_recipe(planner):
+    bundle, recipe = planner.bundle, Recipe()
+    assert sum(path.stat().st_size for path in bundle.folder.rglob("*")) < 12e6
+    assert bundle.architecture == recipe.architecture
+    assert f" {recipe.steps} steps" in bundle.manifest.source
+    assert [style.name for style in bundle.styles] == list(STYLES)
+    for shipped in bundle.styles:
+        authored = STYLES[shipped.name]
+        np.testing.assert_allclose(shipped.poses, authored.poses, atol=1e-6)
+        for field in ("speed", "durations", "key", "description"):
+            assert getattr(shipped, field) == getattr(authored, field)
+
+
+@pytest.mark.parametrize(("seed", "sampling"), [(0, "argmax"), (1, "argmax"), (2, "gumbel")])
+def test_it_follows_random_legs(planner, seed, sampling):
+    figures = evaluate(planner, legs=24, seed=seed, sampling=sampling)
+    assert_walks(figures)
+    assert figures.stop_speed < 0.2
+
+
+@pytest.mark.parametrize("style", CHARACTERS)
+def test_every_style_follows_random_legs(planner, style):
+    assert_walks(evaluate(planner, legs=6, style=style))
+
+
+@pytest.mark.parametrize("tokens", DURATIONS[::2])
+def test_plans_of_any_length_follow_random_legs(planner, tokens):
+    legs = [replace(leg, durations=(tokens,)) for leg in random_legs(5, seed=tokens)]
+    assert_walks(measure(play_legs(planner, legs), legs))
+
+
+def test_it_takes_turns_with_its_feet_and_knows_which_is_down(planner):
+    clip = steady(planner, Command(move=(0, 1)))
+    feet = clip.positions()[:, g1.FOOT_POINTS]
+    left_leads = feet[:, 0, 2] > feet[:, 2, 2]
+    assert 4 <= np.count_nonzero(np.diff(left_leads)) <= 6
+    assert (feet[:, 1::2, 1].max(0) > 0.04).all()
+    contacts = dynamics.foot_contacts(feet, dynamics.velocity(feet, 30, axis=0))
+    assert (contacts == clip.contacts).mean() > 0.93
+
+
+def test_styles_are_told_apart(planner):
+    names = ["walk", *CHARACTERS]
+    for name in names:
+        qpos = steady(planner, Command(name, move=(0, 1))).qpos().mean(0)
+        distances = {other: rms((qpos - STYLES[other].qpos[0])[UPPER_BODY]) for other in names}
+        assert distances.pop(name) < 0.06
+        assert min(distances.values()) > 0.2
+        assert qpos[2] == pytest.approx(STYLES[name].qpos[0, 2], abs=0.025)
+
+
+def test_it_takes_up_a_pose_that_it_never_saw(planner, monkeypatch):
+    qpos = STYLES["idle"].qpos.copy()
+    waving = {"right_shoulder_pitch": -1.2, "right_shoulder_roll": -1.0, "right_elbow": -0.2}
+    for hinge, angle in waving.items():
+        qpos[:, 7 + g1.HINGE_NAMES.index(hinge)] = angle
+    monkeypatch.setitem(planner.styles, "waving", Style.from_qpos("waving", [qpos], speed=0.8))
+    walked = steady(planner, Command("waving", move=(0, 1))).qpos()
+    assert rms((walked.mean(0) - qpos[0])[UPPER_BODY]) < 0.12
+
+
+@pytest.mark.parametrize("name", ["05_root_path", "06_root_waypoints"])
+def test_a_style_cut_from_a_real_walk_works(planner, monkeypatch, name):
+    with np.load(shared(f"data/kimodo/g1/{name}/motion.npz")) as file:
+        local = g1.SKELETON.local_rotations(file["global_rot_mats"])
+        qpos = g1.qpos_from_local(file["posed_joints"][:, 0], local)
+    monkeypatch.setitem(planner.styles, "cut", Style.from_qpos("cut", [qpos], speed=0.8))
+    assert_walks(evaluate(planner, legs=6, style="cut"))
+    walked = steady(planner, Command("cut", move=(0, 1))).qpos()
+    assert rms((walked.mean(0) - qpos.mean(0))[UPPER_BODY]) < 0.2
+
+
+@pytest.mark.parametrize("degrees", [0, 90, -135, 180])
+def test_it_turns_on_the_spot_and_ends_flat_footed(planner, degrees):
+    face = np.sin(np.radians(degrees)), np.cos(np.radians(degrees))
+    clip = planner.agent(foot_lock=False).play(Command("idle", face=face), 60)
+    assert np.cos(g1.heading(clip.qpos()[-1]) - np.radians(degrees)) > np.cos(np.radians(4))
+    assert np.abs(clip.root_translation[:, ::2]).max() < 0.06
+    assert metrics.slide(clip.positions(), 30).mean() < 0.04
+    feet = clip.positions()[-1, g1.FOOT_POINTS, 1]
+    np.testing.assert_allclose(feet, [0.035, 0, 0.035, 0], atol=0.01)
+    assert clip.contacts[-1].all()
+
+
+def test_too_fast_a_command_gets_its_top_speed(planner):
+    clip = steady(planner, Command(move=(0, 1), speed=5.0))
+    assert np.diff(clip.root_translation[:, 2]).mean() * 30 == pytest.approx(1.6, abs=0.12)
+    assert metrics.slide(clip.positions(), 30).mean() < 0.06
+
+
+def test_it_keeps_its_feet_under_a_restless_hand(planner):
+    rng, agent = np.random.default_rng(0), planner.agent(foot_lock=False)
+    clips = [agent.play(leg, int(rng.integers(2, 20))) for leg in random_legs(90)]
+    positions = np.concatenate([clip.positions() for clip in clips])
+    assert metrics.slide(positions, 30).mean() < 0.08
+    assert metrics.penetration(positions).max() < 0.02
+    assert positions[:, 0, 1].min() > 0.65
+
+
+def test_foot_locking_takes_out_most_of_the_slide(planner):
+    free, locked = (evaluate(planner, legs=6, foot_lock=lock) for lock in (False, True))
+    assert_walks(locked)
+    assert locked.slide_mean < free.slide_mean / 4
