@@ -1,4 +1,4 @@
-# Every target sets up what it needs in .venv. Pass flags to the service with ARGS="--port 9000".
+# Every target sets up what it needs in .venv. ARGS="..." goes to the service, or to pytest.
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
@@ -8,8 +8,15 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 run: .venv/installed
 	$(BIN)/motionserve serve $(ARGS)
 
+# Tests that start Ray have deadlines to meet, so they run after the others, one at a time.
 test: setup
+ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
+else
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+	  $(BIN)/python -m pytest -m "not ray" -n logical --maxprocesses 4 --dist loadgroup
+	$(BIN)/python -m pytest -m ray
+endif
 
 lint: setup
 	$(BIN)/ruff check .
@@ -27,7 +34,7 @@ $(BIN)/python:
 
 # The PyTorch that the starter model was trained with.
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(PIP) torch==2.13.0 -e '.[train,dev]'
+	$(PIP) --no-compile torch==2.13.0 -e '.[train,dev]'
 	touch $@ .venv/installed
 
 # Readers that check our GLB files. Without npm, those tests are skipped.

@@ -13,6 +13,18 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture stay together. The shared service comes last, since an
+    idle Ray would slow every other start."""
+    for item in items:
+        if "service" in item.fixturenames:
+            item.add_marker("ray")
+        group = "recipe" if "recipe_bundle" in item.fixturenames else item.path.as_posix()
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda item: "service" in item.fixturenames and item.cls is None)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_user_folders(tmp_path_factory):
     """No test reads or writes the real cache and data folders."""

@@ -52,13 +52,11 @@ def repository(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=["wheel", "git"])
-def installed(request, repository, tmp_path):
+def install(source, tmp_path):
     """The `bin` folder of a new environment. It holds only the declared dependencies, linked from
     this one so that nothing is downloaded."""
     pip = [sys.executable, "-m", "pip"]
     offline = ["--no-deps", "--no-index", "--no-cache-dir", "--no-build-isolation"]
-    source = f"git+{repository.as_uri()}" if request.param == "git" else repository
     run(*pip, "wheel", *offline, "--wheel-dir", tmp_path, source)
 
     venv.create(tmp_path / "venv", symlinks=True)
@@ -74,7 +72,19 @@ def installed(request, repository, tmp_path):
     return python.parent
 
 
-def test_plan_and_serve_work_among_a_users_own_modules(installed, starter, tmp_path):
+def contents(installed):
+    (package,) = installed.parent.glob("lib/*/site-packages/motionserve")
+    files = (file for file in package.rglob("*.*") if file.suffix != ".pyc")
+    return {file.relative_to(package): file.read_bytes() for file in files}
+
+
+@pytest.mark.ray
+def test_plan_and_serve_work_among_a_users_own_modules(repository, starter, tmp_path):
+    """A git URL installs the same files as a wheel, so only one of them is run."""
+    installed = install(f"git+{repository.as_uri()}", tmp_path / "git")
+    assert contents(installed) == contents(install(repository, tmp_path / "wheel"))
+    data = run("git", "ls-files", "*/*.toml", "*.npz", "*.graph", cwd=repository).split()
+    assert len(data) > 10 and set(map(Path, data)) <= set(contents(installed))
     project = tmp_path / "project"
     (project / "training").mkdir(parents=True)
     for name in ("inference.py", "planner.py", "redis.py", "training/__init__.py"):

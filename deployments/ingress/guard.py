@@ -54,7 +54,8 @@ class Guard:
                 self._check_origin(scope)
         except ServiceError as error:
             self._refuse(error)
-            return await send({"type": "websocket.close"})  # before the handshake, this is a 403
+            # Before the handshake, this is a 403. Ray Serve's proxy insists on a code.
+            return await send({"type": "websocket.close", "code": 1008})
         await self._app(scope, receive, send)
 
     def _check_origin(self, scope: Scope) -> None:

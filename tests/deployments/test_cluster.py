@@ -18,6 +18,8 @@ from support.ray_cluster import SERVE, START_SECONDS, RayCluster
 from support.redis_server import redis_server
 from support.service import Service, eventually, free_port
 
+pytestmark = pytest.mark.ray
+
 SETTINGS = {
     "api_key": API_KEY,
     "trusted_proxies": ["127.0.0.1"],

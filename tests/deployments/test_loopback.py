@@ -10,6 +10,8 @@ import pytest
 
 from support import REPOSITORY, missing, program
 
+pytestmark = pytest.mark.ray
+
 # The namespace gets an interface and a default route that lead nowhere, so that a program which
 # looks for "the" address of this machine finds one.
 NAMESPACE = """

@@ -83,7 +83,11 @@ class RayCluster:
             "dashboard_agent_listen_port": 0,
             "no_monitor": True,
         }
-        options = [defaults | {"node_name": name} | node for name, node in nodes.items()]
+        # A resource marks each node. Ray would take a node's name for its address.
+        options = [
+            defaults | node | {"resources": node.get("resources", {}) | {f"named_{name}": 1}}
+            for name, node in nodes.items()
+        ]
         self.start("nodes", [sys.executable, "-c", _NODES, json.dumps(options)], env)
         self.address = self.wait_for("nodes", r"The cluster is at (\S+)\n")[1]
 
@@ -98,7 +102,7 @@ class RayCluster:
                 # Ray's titles are like ray::ServeReplica:motionserve:Pose.check_health
                 if re.match(rf"ray::(.*:)?{part}\b", "".join(process.cmdline()[:1])):
                     raylet = " ".join(process.parent().cmdline())
-                    homes[process.pid] = re.search(r"--node-name=(\S+)", raylet)[1]
+                    homes[process.pid] = re.search(r"named_([\w-]+)", raylet)[1]
         return homes
 
     def worker_logs(self):
