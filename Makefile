@@ -3,6 +3,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
+# Packages are compiled when first imported. Without that cache, each of Ray's processes would again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run test lint setup
 
 run: .venv/installed
