@@ -18,6 +18,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from ..inference.architecture import STAGES, StageName
+from ..inference.cpus import granted_cpus
 from ..inference.options import Device, Precision, RuntimeOptions
 from ..motion import InputError
 from ..motion.errors import first_problem
@@ -105,7 +106,8 @@ class SessionSettings(_Section):
     max_stored: Positive = 10_000
     idle_seconds: Seconds = 30.0
     expire_seconds: Seconds = 3600.0
-    max_actors: Positive = 8
+    max_actors: Positive = Field(default_factory=lambda: min(granted_cpus(), 8))
+    """More actors than CPUs only take turns on them, and batch less."""
     spare_actors: Positive = 2
     actor_cpus: Share = 0.0
 

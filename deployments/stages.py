@@ -34,8 +34,8 @@ class StageDeployment:
         }
         logs.info("stage_ready", stage=self.name, **self._description)
 
-    async def __call__(self, request: Arrays) -> Result:
-        return await self._batcher.submit(request)
+    async def __call__(self, request: Arrays, plans: int = 1) -> Result:
+        return await self._batcher.submit(request, plans)
 
     async def describe(self) -> dict[str, Any]:
         """How the stage runs. Like a request, it is not answered while the stage is stalled."""

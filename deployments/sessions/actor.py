@@ -17,6 +17,7 @@ from ..catalog import Catalog
 from ..settings import Settings
 from ..store import open_store
 from . import pipeline
+from .carpool import Carpool
 from .engines import plan_on_networks
 from .host import Reply, SessionHost
 from .session import Operation
@@ -30,7 +31,7 @@ class SessionActor:
     def __init__(self, settings: Settings, catalog: Catalog, stages: pipeline.StageHandles) -> None:
         logs.adopt("ray.serve", logging.WARNING)
         self._catalog = catalog
-        self._infer = functools.partial(pipeline.infer, stages)
+        self._infer = Carpool(functools.partial(pipeline.infer, stages))
         idle_seconds = settings.sessions.idle_seconds
         self._host = SessionHost(catalog, open_store(settings), self._infer, idle_seconds)
 

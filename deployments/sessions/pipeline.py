@@ -24,12 +24,13 @@ async def infer(
 ) -> Arrays:
     """What `inference.request.infer` gives. Each stage's timing is added to `calls`."""
     arrays, deadline = dict(request), time.monotonic() + DEADLINE_SECONDS
+    plans = len(request["noise_seed"])
     for name in STAGES:
         started = time.monotonic()
         inputs = {key: arrays[key] for key in NEEDS[name]}
         result = await persevere(
             f"{name} stage",
-            functools.partial(handles[name].remote, inputs),  # pyright: ignore[reportArgumentType]
+            functools.partial(handles[name].remote, inputs, plans),  # pyright: ignore[reportArgumentType]
             attempt_seconds=ATTEMPT_SECONDS,
             deadline=deadline,
         )

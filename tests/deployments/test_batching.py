@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from motionserve.deployments.batching import Batcher
+from motionserve.deployments.sessions.carpool import Carpool
+from motionserve.inference.request import NEEDS, infer
 from motionserve.planner import Command, planning
 
 pytestmark = pytest.mark.anyio
@@ -39,3 +41,40 @@ async def test_an_abandoned_request_costs_nothing(starter, requests):
     await asyncio.sleep(0)
     tasks[0].cancel()
     assert [result.batch_size for result in await asyncio.gather(*tasks[1:])] == [2, 2]
+
+
+@pytest.fixture
+def carpool(starter):
+    """It goes through a batcher for each stage, and `carpool.trips` has each trip's plans."""
+    batchers = {stage.name: Batcher(stage, max_batch=16) for stage in starter.stages}
+
+    async def trip(calls, request):
+        carpool.trips.append(plans := len(request["poses"]))
+        for name, batcher in batchers.items():
+            result = await batcher.submit({key: request[key] for key in NEEDS[name]}, plans)
+            request, calls[name] = request | result.arrays, result.batch_size
+        return request
+
+    carpool = Carpool(trip)
+    carpool.trips = []
+    return carpool
+
+
+async def test_an_actors_requests_share_a_trip_and_get_their_own_answers(
+    starter, requests, carpool
+):
+    requests, calls = requests * 2, [{} for _ in range(12)]
+    answers = await asyncio.gather(*map(carpool, calls, requests))
+    assert carpool.trips == [1, 8, 3] and calls[1]["root"] == 9
+    for request, answer in zip(requests, answers, strict=True):
+        alone = infer(starter.stages, request)
+        np.testing.assert_allclose(answer["motion"], alone["motion"], atol=1e-4)
+
+
+async def test_on_a_trip_a_bad_or_abandoned_request_harms_no_other(requests, carpool):
+    requests[2] = requests[2] | {"poses": requests[2]["poses"] * np.nan}
+    tasks = [asyncio.create_task(carpool({}, request)) for request in requests]
+    await asyncio.sleep(0)
+    tasks[0].cancel(), tasks[4].cancel()
+    results = await asyncio.gather(*tasks, return_exceptions=True)
+    assert [isinstance(result, dict) for result in results] == [0, 1, 0, 1, 0, 1]
