@@ -9,7 +9,7 @@ from ..motion import metrics, rotations
 from ..motion.features import FPS
 from ..motion.seams import chained
 from ..planner import Command
-from ..planner.graph import GraphPlanner, follow_path
+from ..planner.graph import GraphAgent, GraphPlanner, follow_path
 
 SPEED, TURNS, LEG_FRAMES = 0.8, 100, 135
 """A leg is judged by its last second, whose middle is four seconds after the turn."""
@@ -17,7 +17,6 @@ SPEED, TURNS, LEG_FRAMES = 0.8, 100, 135
 
 def print_steering(planner: GraphPlanner, foot_lock: bool) -> None:
     agent, clips, errors = planner.agent(foot_lock=foot_lock), [], []
-    start = time.process_time()
     for heading in np.radians(np.random.default_rng(0).uniform(-115, 115, TURNS)).cumsum():
         command = Command(move=(np.sin(heading), np.cos(heading)), speed=SPEED)
         clips.append(agent.play(command, LEG_FRAMES))
@@ -25,7 +24,7 @@ def print_steering(planner: GraphPlanner, foot_lock: bool) -> None:
         errors.append(
             [rotations.wrap_angle(np.arctan2(x, z) - heading), np.hypot(x, z) / SPEED - 1]
         )
-    seconds = (time.process_time() - start) / agent.plans
+    seconds = _plan_seconds(agent)
     positions, (direction, speed) = chained(clips).positions(), np.abs(errors).max(axis=0)
     jolt = np.linalg.norm(np.diff(positions, 2, axis=0), axis=-1).max() * FPS**2
     print(
@@ -33,6 +32,18 @@ def print_steering(planner: GraphPlanner, foot_lock: bool) -> None:
         f"at worst {np.degrees(direction):.1f}°, {speed:.0%} and {jolt:.0f} m/s²; "
         f"{1000 * seconds:.1f} ms a plan"
     )
+
+
+def _plan_seconds(agent: GraphAgent) -> float:
+    """The median CPU time of a plan, with a turn at every eighth."""
+    times = []
+    for heading in np.arange(400) // 8:
+        command = Command(move=(np.sin(heading), np.cos(heading)), speed=SPEED)
+        start = time.process_time()
+        agent.plan(command)
+        times.append(time.process_time() - start)
+        agent.advance(16)
+    return float(np.median(times))
 
 
 def print_figure_of_eight(planner: GraphPlanner) -> None:

@@ -68,6 +68,14 @@ def find_anatomy(skeleton: Skeleton) -> Anatomy | None:
     return Anatomy(common_ancestor(parents, legs + trunk), legs, trunk)
 
 
+def lineage(skeleton: Skeleton, joint: int) -> list[int]:
+    """From the root down to `joint`."""
+    chain = [joint]
+    while chain[-1] > 0:
+        chain.append(int(skeleton.parents[chain[-1]]))
+    return chain[::-1]
+
+
 def common_ancestor(parents: list[int], joints: list[int]) -> int:
     """The last joint that all of `joints` are, or are below. Parents come before children."""
     counts = [0] * len(parents)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from .anatomy import find_anatomy, sampled_positions
+from .anatomy import find_anatomy, lineage, sampled_positions
 from .clip import Clip
 from .errors import InputError
 from .skeleton import Skeleton
@@ -52,7 +52,9 @@ def _named_foot(skeleton: Skeleton, words: list[set[str]], side: set[str]) -> li
     if not ankles:
         return []
     ankle = ankles[0]
-    below = [joint for joint in range(ankle + 1, len(skeleton)) if ankle in _chain(skeleton, joint)]
+    below = [
+        joint for joint in range(ankle + 1, len(skeleton)) if ankle in lineage(skeleton, joint)
+    ]
     named = [joint for joint in below if words[joint] & _TOES]
     return [ankle, *named, *below, ankle][:2]
 
@@ -64,7 +66,7 @@ def _leg_ends(clip: Clip) -> list[int]:
     bones = np.linalg.norm(skeleton.offsets, axis=-1)
     longest: dict[int, list[int]] = {}  # by the leg's first joint
     for tip in sorted(legs - set(skeleton.parents.tolist())):
-        leg = [joint for joint in _chain(skeleton, tip) if joint in legs]
+        leg = [joint for joint in lineage(skeleton, tip)[::-1] if joint in legs]
         longest[leg[-1]] = max(longest.get(leg[-1], leg), leg, key=lambda c: bones[c].sum())
     if len(longest) != 2 or min(map(len, longest.values())) < 3:
         return []
@@ -75,11 +77,3 @@ def _leg_ends(clip: Clip) -> list[int]:
     # The shape alone cannot tell legs from arms, but legs are what the figure stands on.
     heights = np.median(sampled_positions(clip, 64)[1][..., 1], axis=0)
     return feet if heights[feet].min() < heights.min() + 0.15 * np.ptp(heights) else []
-
-
-def _chain(skeleton: Skeleton, joint: int) -> list[int]:
-    """From `joint` up to the root."""
-    chain = [joint]
-    while chain[-1] > 0:
-        chain.append(int(skeleton.parents[chain[-1]]))
-    return chain

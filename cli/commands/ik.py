@@ -90,8 +90,8 @@ def ik(
         print_json(report)
     else:
         _print(report)
-    if report["missed_share"] > 0.5 and options.calibration is None:
-        note("Most frames miss. For a person of another size, give --height or --t-pose.")
+    if report["missed_share"] > 0.5 and t_pose is None:
+        note("Most frames miss. For a person of another size or build, give --t-pose.")
     note(f"Wrote {output}: {clip.seconds:.2f} s of {len(clip.skeleton)} joints.")
 
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from .. import rotations
-from ..anatomy import common_ancestor, sampled_positions
+from ..anatomy import common_ancestor, lineage, sampled_positions
 from ..clip import Clip
 from ..errors import InputError
 from ..skeleton import Skeleton
@@ -19,7 +19,6 @@ from .humanoid import (
     Humanoid,
     NotHumanoidError,
     at_rest,
-    lineage,
     with_ends,
 )
 from .limbs import Figure, Pair

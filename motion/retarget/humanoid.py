@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import g1, rotations
+from ..anatomy import lineage
 from ..clip import Clip
 from ..errors import InputError
 from ..formats.rig import unique_names
@@ -64,14 +65,6 @@ class Humanoid:
     def carrier(self, start: int, end: int) -> int:
         """The joint whose frame holds the bone from `start` to `end`: the last before `end`."""
         return [start, *self.between(start, end)][-2]
-
-
-def lineage(skeleton: Skeleton, joint: int) -> list[int]:
-    """From the root down to `joint`."""
-    chain = [joint]
-    while chain[-1] > 0:
-        chain.append(int(skeleton.parents[chain[-1]]))
-    return chain[::-1]
 
 
 def descent(skeleton: Skeleton) -> np.ndarray:

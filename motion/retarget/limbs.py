@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..anatomy import lineage
 from ..skeleton import Skeleton
-from .humanoid import ARM, descent, lineage
+from .humanoid import ARM, descent
 from .names import Names
 
 _SHORTEST_BONE = 0.05  # of the figure's size

@@ -23,10 +23,11 @@ from ..aiming import (
     swing_xyzw,
     unrotate,
 )
+from ..anatomy import lineage
 from ..clip import Clip
 from ..rotations import IDENTITY_XYZW, cross, invert_xyzw, multiply_xyzw, normalize, rotate
 from .curves import ramp, speeds
-from .humanoid import ARM, LEG, SIDES, Humanoid, at_rest, descent, lineage
+from .humanoid import ARM, LEG, SIDES, Humanoid, at_rest, descent
 
 FLEXION = {LEG: 1, ARM: -1}
 """About its part's +X, a knee bends one way and an elbow the other."""

@@ -6,11 +6,12 @@ import numpy as np
 
 from .. import rotations
 from ..aiming import LEFT, UP, about_xyzw, relative_xyzw, swing_xyzw, twist_angle, unrotate
+from ..anatomy import lineage
 from ..clip import Clip
 from ..formats.rig import depth_first
 from ..rotations import invert_xyzw, multiply_xyzw, rotate, slerp_xyzw
 from .footing import Footing
-from .humanoid import ARM, LEG, SIDES, lineage
+from .humanoid import ARM, LEG, SIDES
 from .performance import Performance, back
 from .physique import Physique
 

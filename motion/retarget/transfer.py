@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import g1
+from ..anatomy import lineage
 from ..clip import Clip
 from ..errors import InputError
 from ..formats import Note
 from ..skeleton import Skeleton
 from ..skeletons import named_skeleton
 from .finding import find_humanoid
-from .humanoid import Humanoid, at_rest, descent, lineage, with_ends
+from .humanoid import Humanoid, at_rest, descent, with_ends
 from .pairs import Pairs
 
 MAX_JOINT_FRAMES = 10_000_000

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from .. import rotations
-from ..anatomy import LEG_SHARE
+from ..anatomy import LEG_SHARE, lineage
 from ..clip import Clip
 from ..editing import world_xyzw
 from ..errors import InputError
@@ -113,7 +113,7 @@ class Body:
 
     def chain(self, joint: int) -> list[int]:
         """From `joint` up to the root."""
-        return [] if joint < 0 else [joint, *self.chain(self.skeleton.parents[joint])]
+        return lineage(self.skeleton, joint)[::-1]
 
     def floor_goals(self, height: float) -> list[FloorGoal]:
         """For every joint of the feet. A heel is no joint, so an ankle keeps half of the height
