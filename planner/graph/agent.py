@@ -26,6 +26,8 @@ class GraphPlan:
     command: Command | None = None
     start: int = 0
     bookmark: Bookmark | None = field(default=None, repr=False)
+    qpos: np.ndarray | None = field(default=None, repr=False)
+    """[F, 36], if it was planned on a graph of the G1."""
 
     def __len__(self) -> int:
         return len(self.clip)
@@ -57,14 +59,17 @@ class GraphAgent:
 
     def plan(self, command: Command) -> GraphPlan:
         """Plan on from the frame that is due next, which the plan's frame 0 replaces."""
-        last, context = self.current, self._upcoming(KEY_FRAMES)
+        last, context = self.current, self._upcoming(2)
         clip, bookmark = plan_motion(
             self.graph, context, checked_command(command), last.bookmark, self.cursor
         )
+        qpos = None
         if self.graph.is_g1:
-            qpos, contacts = robot_rows(clip, context[:1].qpos(), foot_lock=self.foot_lock)
+            before = context.qpos() if last.qpos is None else last.qpos[self.cursor :]
+            qpos, contacts = robot_rows(clip, before, foot_lock=self.foot_lock)
             clip = Clip.from_qpos(qpos, contacts=contacts)
-        self.current, self.cursor = GraphPlan(clip, command, last.start + self.cursor, bookmark), 0
+        self.current = GraphPlan(clip, command, last.start + self.cursor, bookmark, qpos)
+        self.cursor = 0
         self.plans += 1
         return self.current
 

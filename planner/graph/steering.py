@@ -54,7 +54,7 @@ def plan_motion(
         start = Route(*bookmark.route).at(graph, min(cursor, bookmark.frames - 1))
     else:
         start = Route(graph.survey.nearest(context, graph.live))
-    (ground,), (facing,) = graph.body.track(context[:1])
+    ground, facing = (track[0] for track in graph.body.track(context))
     search = Search(graph, start, ground, facing)
     cost = _cost(graph, command, ground, facing)
 
@@ -78,7 +78,7 @@ def plan_motion(
 def robot_rows(
     clip: Clip, context: np.ndarray, *, foot_lock: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A G1 plan's qpos and contacts, given the qpos [4, 36] that it continues."""
+    """A G1 plan's qpos and contacts, given the qpos that it continues."""
     qpos, contacts = clip.qpos(), clip.contacts
     qpos[:, 7:] = qpos[:, 7:].clip(*g1.HINGE_LIMITS.T)
     if contacts is None:

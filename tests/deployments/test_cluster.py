@@ -33,7 +33,7 @@ STAGES = {
         "gpus": 0.5,
         "resources": {"accelerator": 1},
         "batch_wait_seconds": 0.1,  # so that requests wait here, as they do for a large model
-        "autoscaling": PROMPTLY | {"target_requests": 3},
+        "autoscaling": PROMPTLY | {"target_requests": 1},  # one request carries several plans
     },
     "vq": {"replicas": 1, "precision": "int8", "threads": 1},
 }
