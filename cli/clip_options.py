@@ -57,6 +57,11 @@ class ReadFlags:
         str | None, _option("--animation", "NAME", "Which animation of a GLB: a name or an index.")
     ] = None
 
+    @property
+    def settings(self) -> str:
+        """The flags that were given, to tell one way of reading from another."""
+        return " ".join(f"{name}={x}" for name, x in asdict(self).items() if x is not None)
+
     def read_file(self, path: Path) -> ClipFile:
         """Read, and print nothing."""
         return read_clip_file(path, **asdict(self))

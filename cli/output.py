@@ -33,6 +33,12 @@ def print_table(rows: list[list[str]]) -> None:
         print(line)
 
 
+def shows_progress() -> bool:
+    from rich.console import Console
+
+    return Console(stderr=True).is_terminal
+
+
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
     """Yields what takes a task's name and its share that is done. Only a terminal shows it."""
@@ -40,7 +46,7 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Progress(console=console, transient=True, disable=not shows_progress()) as bar:
         task = bar.add_task("", total=1)
         yield lambda name, done: bar.update(task, description=name, completed=done)
 

@@ -35,7 +35,9 @@ class Chunk:
     def replan_at(self) -> int | None:
         """The frame at which the next plan is due, or None if the robot stays at rest."""
         plan = self.playhead.plan
-        return None if plan.command is None or plan.is_idle else plan.start + plan.replan_cursor
+        return (
+            None if plan.command is None or plan.ends_at_rest else plan.start + plan.replan_cursor
+        )
 
     def encode(self, dtype: type = np.float32) -> bytes:
         return envelope.seal(*self._parts(dtype))

@@ -56,6 +56,8 @@ ROOT_GROUND = np.array([1, 0])
 _ROOT_PAIRS = np.array([0, 1, 3, 6, 4, 5])
 _PAIR_TURNS = np.array([1j, 0.5j, 0.5j])
 _HINGE_PARENTS = SKELETON.parents[HINGE_JOINTS]
+_MIRROR_COLUMNS = np.r_[:7, 13:19, 7:13, 19:22, 29:36, 22:29]  # the legs and the arms change places
+_MIRROR_SIGNS = np.r_[1, -1, 1, 1, -1, 1, -1, np.where(HINGE_AXES[:, 0], 1.0, -1.0)]
 
 
 def _hinge_tables() -> tuple[np.ndarray, np.ndarray]:
@@ -192,6 +194,11 @@ def turned(qpos: np.ndarray, ground: ArrayLike, radians: np.ndarray) -> np.ndarr
     moved[..., _ROOT_PAIRS] = pairs.view(np.float64)
     moved[..., 1::-1] += np.asarray(ground)[..., None, :]
     return moved
+
+
+def mirrored(qpos: np.ndarray) -> np.ndarray:
+    """Poses [..., 36] with left and right swapped, as a mirror at x = 0 shows them."""
+    return qpos[..., _MIRROR_COLUMNS] * _MIRROR_SIGNS
 
 
 def _root_pairs(qpos: np.ndarray) -> np.ndarray:

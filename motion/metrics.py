@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import dynamics, g1
+from . import dynamics, g1, rotations
 from .skeletons import joint_records
 
 HINGE_TOP_SPEEDS = np.array(
@@ -41,6 +41,27 @@ def jerk(positions: np.ndarray, fps: float) -> np.ndarray:
         return np.zeros(positions.shape[:-1])
     sizes = np.linalg.norm(np.diff(positions, n=3, axis=-3), axis=-1) * fps**3
     return sizes.take(np.clip(np.arange(frames) - 1, 0, frames - 4), axis=-2)
+
+
+def acceleration(positions: np.ndarray, fps: float) -> np.ndarray:
+    """[..., F - 2, J] m/s²: the size of each joint's second difference."""
+    return np.linalg.norm(np.diff(positions, n=2, axis=-3), axis=-1) * fps**2
+
+
+def travel(qpos: np.ndarray, fps: float) -> np.ndarray:
+    """[F, 2] m/s to the pelvis's left and ahead of it, over about a second, which evens out the
+    sway of the steps. `qpos` is [F, 36], with two frames or more."""
+    frames, half = np.arange(len(qpos)), round(fps / 2)
+    first, last = np.maximum(frames - half, 0), np.minimum(frames + half, len(qpos) - 1)
+    steps = dynamics.velocity(qpos[:, g1.ROOT_GROUND], fps, axis=0)
+    sums = np.cumsum(rotations.turn_ground(steps, -g1.heading(qpos)), axis=0)
+    return (sums[last] - sums[first]) / (last - first)[:, None]
+
+
+def joint_error(qpos: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """[...] metres: the mean distance between the joints of two poses [..., 36]."""
+    apart = g1.forward_kinematics(qpos)[0] - g1.forward_kinematics(other)[0]
+    return np.linalg.norm(apart, axis=-1).mean(axis=-1)
 
 
 def limit_excess(qpos: np.ndarray) -> np.ndarray:

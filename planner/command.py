@@ -1,7 +1,7 @@
 """What the robot is asked to do."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sized
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Self
@@ -14,6 +14,7 @@ from ..styles.style import MAX_SPEED, checked_durations
 MAX_VECTOR = 10.0
 """The largest x or z of `move` and `face`."""
 MAX_COORDINATE = 100_000.0  # m
+MAX_PATH_POINTS = 256
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Command:
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     style: str = ""
-    """By default `walk`, or `idle` if there is neither a `move` nor a `target`."""
+    """By default `walk`, or `idle` if there is nothing to do."""
     move: tuple[float, float] = (0.0, 0.0)
     """The way to go. Its length scales the speed, as a joystick's does."""
     face: tuple[float, float] | None = None
@@ -36,12 +37,20 @@ class Command:
     """Picks the style's key frames. By default the agent draws it."""
     durations: tuple[int, ...] | None = None
     """The lengths that the plan may have, 6 to 16 tokens of four frames. By default the style's."""
+    go_to: tuple[float, ...] | None = None
+    """A place (x, z), and perhaps a heading, to walk to and stand at."""
+    path: tuple[tuple[float, float], ...] | None = None
+    """Places to walk through without stopping. It stops at `go_to`, or else at the last."""
+    action: str | None = None
+    """A style whose clip is to be played once, from where the robot is. It stands afterwards."""
 
     def __post_init__(self) -> None:
         checks = {
-            "move": lambda move: _vector("move", move, "x, z", MAX_VECTOR),
-            "face": lambda face: _vector("face", face, "x, z", MAX_VECTOR),
-            "target": lambda target: _vector("target", target, "x, z, heading", MAX_COORDINATE),
+            "move": lambda move: checked_vector("move", move, "x, z", MAX_VECTOR),
+            "face": lambda face: checked_vector("face", face, "x, z", MAX_VECTOR),
+            "target": lambda place: _place("target", place, "x, z, heading"),
+            "go_to": _go_to,
+            "path": _path,
             "speed": _speed,
             "seed": checked_seed,
             "durations": checked_durations,
@@ -50,9 +59,21 @@ class Command:
             if (value := getattr(self, field)) is not None or field == "move":
                 object.__setattr__(self, field, check(value))
         if self.style in ("", None):
-            object.__setattr__(self, "style", "walk" if any(self.move) or self.target else IDLE)
-        if not isinstance(self.style, str):
-            raise InputError(f"style must be a style's name, not {self.style!r:.80}.")
+            moves = any(self.move) or self.target or self.has_end
+            object.__setattr__(self, "style", "walk" if moves else IDLE)
+        for field, name in (("style", self.style), ("action", self.action)):
+            if not isinstance(name, str | None):
+                raise InputError(f"{field} must be a style's name, not {name!r:.80}.")
+        ways = {
+            "move": any(self.move),
+            "target": self.target,
+            "go_to" if self.go_to else "path": self.waypoints,
+            "action": self.action is not None,
+        }
+        if self.has_end and len(given := [name for name in ways if ways[name]]) > 1:
+            raise InputError(f"Give {given[0]} or {given[1]}, not both.")
+        if self.has_end and self.is_idle:
+            raise InputError("The style idle stands still. Choose another, or leave style out.")
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
@@ -67,6 +88,16 @@ class Command:
     @property
     def is_idle(self) -> bool:
         return self.style == IDLE
+
+    @property
+    def waypoints(self) -> tuple[tuple[float, ...], ...]:
+        """`path`, and then `go_to`."""
+        return (*(self.path or ()), *([self.go_to] if self.go_to else ()))
+
+    @property
+    def has_end(self) -> bool:
+        """Whether the robot comes to rest by itself when it has done this."""
+        return self.go_to is not None or self.path is not None or self.action is not None
 
     @property
     def facing(self) -> tuple[float, float]:
@@ -94,13 +125,28 @@ def checked_seed(seed: Any) -> int:
     return int(seed)
 
 
+def _place(name: str, place: Any, parts: str) -> tuple[float, ...]:
+    return checked_vector(name, place, parts, MAX_COORDINATE)
+
+
+def _go_to(place: Any) -> tuple[float, ...]:
+    without_heading = isinstance(place, Sized) and len(place) == 2
+    return _place("go_to", place, "x, z" if without_heading else "x, z, heading")
+
+
+def _path(points: Any) -> tuple[tuple[float, ...], ...]:
+    if not (isinstance(points, Collection) and 1 <= len(points) <= MAX_PATH_POINTS):
+        raise InputError(f"path must list 1 to {MAX_PATH_POINTS} places, not {points!r:.80}.")
+    return tuple(_place("Each place of path", point, "x, z") for point in points)
+
+
 def _speed(speed: Any) -> float:
     if not (is_number(speed) and 0 <= speed <= MAX_SPEED):
         raise InputError(f"speed must be from 0 to {MAX_SPEED:g} m/s, not {speed!r:.80}.")
     return float(speed)
 
 
-def _vector(name: str, vector: Any, parts: str, limit: float) -> tuple[float, ...]:
+def checked_vector(name: str, vector: Any, parts: str, limit: float) -> tuple[float, ...]:
     try:
         fits = len(vector) == len(parts.split()) and all(
             is_number(x) and abs(x) <= limit for x in vector

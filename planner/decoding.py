@@ -2,13 +2,23 @@
 
 import numpy as np
 
+from ..inference import ModelError
 from ..inference.architecture import FRAMES_PER_TOKEN
+from ..inference.packing import Arrays
 from ..motion import features, g1
 from ..motion.features import LOCAL
 from ..styles.style import KEY_FRAMES
 
 _PLAN_SHARE = np.linspace(0.3, 0.7, KEY_FRAMES)[:, None].repeat(g1.QPOS_WIDTH, axis=1)
 _PLAN_SHARE[:, 3:7] = 1  # the root's rotation is not blended
+
+
+def decoded(answer: Arrays, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The qpos [B, F, 36] and the contacts [B, F, 4] of an answer's `tokens` and `motion`."""
+    if not np.isfinite(answer["motion"]).all():
+        raise ModelError("The networks answered with NaN or infinity; no plan was made.")
+    local = unpack(answer["motion"], answer["tokens"])
+    return world_qpos(local, context), local[..., LOCAL["contacts"]] > 0.5
 
 
 def unpack(motion: np.ndarray, tokens: np.ndarray) -> np.ndarray:

@@ -43,6 +43,8 @@ class Evaluation:
     """m/s of the fastest joint just before a stop stands still: 0 unless it is cut short."""
     beyond_limits: float
     """The share of frames in which any hinge is outside its range."""
+    acceleration_p99: float
+    """m/s², over all joints and frames."""
 
 
 def random_legs(count: int, seed: int = 0, style: str = "walk") -> list[Command]:
@@ -110,6 +112,7 @@ def measure(clip: Clip, commands: Sequence[Command]) -> Evaluation:
         stop_drift=_worst(np.linalg.norm(steady - steady[:, :1], axis=-1)[idle]),
         stop_speed=FPS * _worst(np.array(last_steps)),
         beyond_limits=float(metrics.limit_excess(qpos).any(axis=-1).mean()),
+        acceleration_p99=float(np.percentile(metrics.acceleration(positions, FPS), 99)),
     )
 
 

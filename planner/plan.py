@@ -10,10 +10,28 @@ import numpy as np
 
 from ..motion import Clip, FormatError, InputError, g1
 from ..styles.style import KEY_FRAMES
-from .command import Command
+from .command import Command, checked_vector, is_number
 
 REPLAN_FRAMES = 16
 """MotionBricks' cadence: a plan is replaced after this many of its frames."""
+MAX_PUSH = 10_000.0
+
+
+@dataclass(frozen=True)
+class Push:
+    """A move from outside the planner, as after a collision."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+    by: tuple[float, float] = (0.0, 0.0)
+    """Metres along the world's x and z."""
+    turn: float = 0.0
+    """Radians to the left, about the root."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "by", checked_vector("by", self.by, "x, z", MAX_PUSH))
+        if not (is_number(self.turn) and abs(self.turn) <= MAX_PUSH):
+            raise InputError(f"turn must be a number of radians, not {self.turn!r:.80}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +48,10 @@ class Plan:
     """None where the frames were not planned: a new agent's, or a context that was set."""
     start: int = 0
     """The number of frame 0, counted from the last reset or context."""
+    lasts: int | None = REPLAN_FRAMES
+    """The frames after which the next plan is due. None if it ends what its command asked for."""
+    progress: float = 0.0
+    """Metres of its command's path that were behind when it was made."""
 
     def __post_init__(self) -> None:
         # An agent goes on from these arrays, so whoever is handed them must not change them.
@@ -56,8 +78,12 @@ class Plan:
         return self.command is not None and self.command.is_idle
 
     @property
+    def ends_at_rest(self) -> bool:
+        return self.is_idle or self.lasts is None
+
+    @property
     def replan_cursor(self) -> int:
-        return min(REPLAN_FRAMES, len(self) - 1)
+        return len(self) - 1 if self.lasts is None else min(self.lasts, len(self) - 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +108,21 @@ class Playhead:
     def advanced(self, frames: int) -> Self:
         return replace(self, cursor=min(self.cursor + checked_frames(frames), len(self.plan) - 1))
 
+    def displaced(self, push: Push) -> Self:
+        """From the frame that is due next, the same motion in another place."""
+        plan, cursor = self.plan, self.cursor
+        moved = np.concatenate([plan.qpos[cursor:], plan.target_qpos])
+        moved = g1.turned(moved, moved[0, g1.ROOT_GROUND] + push.by, np.array(push.turn))
+        lasts = None if plan.lasts is None else max(plan.lasts - cursor, 0)
+        if plan.command and plan.command.waypoints and lasts is None:
+            lasts = 0  # it is no longer where it was sent
+        arrays = moved[:-KEY_FRAMES], plan.contacts[cursor:], moved[-KEY_FRAMES:]
+        return type(self)(Plan(*arrays, plan.command, self.frame, lasts, plan.progress))
+
     def rests(self, command: Command) -> bool:
         """Whether the robot is stopping or standing, and meant to."""
-        return self.plan.is_idle and command.is_idle
+        done = self.plan.lasts is None and command == self.plan.command
+        return done or (self.plan.is_idle and command.is_idle)
 
     def is_due(self, command: Command, *, on_change: bool = True) -> bool:
         """Whether it is time for a plan: on the cadence, or `on_change` of the command."""
@@ -96,7 +134,8 @@ class Playhead:
         """The header and arrays of an `envelope`."""
         plan = self.plan
         command = plan.command and plan.command.to_json()
-        return {"start": plan.start, "cursor": self.cursor, "command": command}, {
+        header = {"start": plan.start, "cursor": self.cursor, "command": command}
+        return header | {"lasts": plan.lasts, "progress": plan.progress}, {
             "qpos": plan.qpos.astype(dtype, copy=False),
             "target_qpos": plan.target_qpos.astype(dtype, copy=False),
             "contacts": plan.contacts.view(np.uint8),
@@ -113,10 +152,12 @@ class Playhead:
             if not (np.isfinite(qpos).all() and np.isfinite(targets).all()):
                 raise ValueError("it holds NaN or infinity")
             command = None if header["command"] is None else Command.from_json(header["command"])
+            lasts, progress = header.get("lasts", REPLAN_FRAMES), float(header.get("progress", 0))
+            lasts = None if lasts is None else checked_frames(lasts)
         except (KeyError, TypeError, ValueError) as error:
             raise FormatError(f"The plan is damaged: {error!s:.120}") from error
         qpos, targets = qpos.astype(np.float64), targets.astype(np.float64)
-        return cls(Plan(qpos, contacts != 0, targets, command, start), cursor)
+        return cls(Plan(qpos, contacts != 0, targets, command, start, lasts, progress), cursor)
 
 
 def checked_frames(frames: Any) -> int:

@@ -13,9 +13,13 @@ from ..motion import Clip, InputError
 from ..motion.errors import first_problem
 from ..motion.files import StrPath
 from ..styles import IDLE, StyleLibrary, user_styles
-from . import planning, playback
+from ..styles.authoring import author_style
+from . import planning, playback, sparse
 from .command import Command
-from .plan import Plan, Playhead
+from .inbetweening import Inbetween, inbetweening, run
+from .keyframes import Keyframe
+from .plan import Plan, Playhead, Push
+from .sparse import Gap
 from .state import AgentState, Sampling, checked_context
 
 if TYPE_CHECKING:
@@ -81,6 +85,24 @@ class Planner:
             agent.state = state
         return [state.playhead.plan for state in states]
 
+    def inbetween(
+        self,
+        keyframes: Sequence[Keyframe],
+        *,
+        style: str = "walk",
+        seed: int = 0,
+        foot_lock: bool = True,
+    ) -> Inbetween:
+        """Motion that hits every key. Without one at frame 0, it starts standing at the origin.
+        `style` is how it walks where keys are far apart."""
+        asking = inbetweening(keyframes, self.styles, style=style, seed=seed, foot_lock=foot_lock)
+        return run(asking, lambda request: infer(self.stages, request))
+
+    def fill(self, gaps: Sequence[Gap]) -> list[Clip]:
+        """The networks' own answers to sparse requests, in one batch. They end near the keys."""
+        stretches = sparse.conclude(gaps, infer(self.stages, sparse.ask(gaps))) if gaps else []
+        return [Clip.from_qpos(qpos, contacts=contacts) for qpos, contacts in stretches]
+
 
 class Agent:
     """One robot. `state` is all that it remembers."""
@@ -106,12 +128,29 @@ class Agent:
         """Count `frames` of the current plan as played."""
         self.state = self.state.advanced(frames)
 
-    def play(self, command: Command, frames: int, *, replan_on_change: bool = True) -> Clip:
+    def play(
+        self, command: Command, frames: int | None = None, *, replan_on_change: bool = True
+    ) -> Clip:
         """The next `frames` of motion under `command`, planning every 16 frames unless at rest.
+        Without `frames`, a `go_to`, a `path` or an `action` is played until the robot stands.
 
         Without `replan_on_change`, a new command waits for the cadence, as in MotionBricks' demo.
         """
         return playback.play(self, command, frames, replan_on_change=replan_on_change)
+
+    def act(self, clip: Clip) -> Clip:
+        """Play a G1 clip from where the robot is, with a transition in and one out to standing."""
+        planner, style = self.planner, author_style("action", [clip], speed=0.0).style
+        styles = StyleLibrary([*planner.styles.values(), style])
+        actor = Agent(Planner(planner.bundle, planner.stages, styles), self.state)
+        played = actor.play(Command(action=style.name))
+        self.state = actor.state
+        return played
+
+    def push(self, by: tuple[float, float] = (0.0, 0.0), turn: float = 0.0) -> None:
+        """Move the robot `by` (x, z) and `turn` it, from the frame that is due next. Its stride
+        goes on."""
+        self.state = self.state.displaced(Push(by, turn))
 
     def set_context(self, context: Clip | np.ndarray) -> None:
         """Go on from four frames of G1 motion at 30 FPS: a clip, or qpos [4, 36]."""

@@ -11,15 +11,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..inference import ModelError
 from ..inference.architecture import FRAMES_PER_TOKEN
 from ..inference.packing import Arrays
 from ..inference.request import make_request
-from ..motion.features import LOCAL
 from ..styles import StyleLibrary
 from ..styles.style import DURATIONS, KEY_FRAMES
-from . import controller, decoding
+from . import controller, decoding, sparse
 from .command import Command, checked_command
+from .directing import Errand, errand
 from .foot_lock import lock_feet
 from .plan import Plan
 from .state import AgentState, next_seeds
@@ -35,6 +34,7 @@ class Question:
     """[B, 4, 36]."""
     frames: controller.Frames
     request: Arrays
+    errands: list[Errand]
 
 
 def ask(
@@ -47,7 +47,8 @@ def ask(
         seed if command.seed is None else command.seed
         for command, seed in zip(commands, drawn[:, 0].tolist(), strict=True)
     ]
-    frames = controller.place_frames(context, commands, seeds, styles)
+    errands = [errand(*each, styles) for each in zip(states, commands, strict=True)]
+    frames = controller.place_frames(context, [each.steer for each in errands], seeds, styles)
     durations = (command.durations or styles[command.style].durations for command in commands)
     request = make_request(
         frames.global_root(),
@@ -58,17 +59,17 @@ def ask(
         temperature=[float(state.sampling == "gumbel") for state in states],
         noise_seed=drawn[:, 1],
     )
-    return Question(states, commands, context, frames, request)
+    if gaps := {row: each.gap for row, each in enumerate(errands) if each.gap}:
+        for name, array in sparse.ask(list(gaps.values())).items():
+            request[name][list(gaps)] = array
+    return Question(states, commands, context, frames, request, errands)
 
 
 def conclude(question: Question, answer: Arrays) -> list[AgentState]:
     """Each agent's state with its new plan, from the answer's `tokens` and `motion`."""
-    if not np.isfinite(answer["motion"]).all():
-        raise ModelError("The networks answered with NaN or infinity; no plan was made.")
     context = question.context
-    local = decoding.unpack(answer["motion"], answer["tokens"])
-    qpos = decoding.blend(decoding.world_qpos(local, context), context)
-    contacts = local[..., LOCAL["contacts"]] > 0.5
+    made, contacts = decoding.decoded(answer, context)
+    qpos = decoding.blend(made, context)
     locked = [state.foot_lock for state in question.states]
     if any(locked):
         rows = slice(None) if all(locked) else locked
@@ -78,6 +79,11 @@ def conclude(question: Question, answer: Arrays) -> list[AgentState]:
     states = []
     for row, tokens in enumerate(answer["tokens"].tolist()):
         state, frames = question.states[row], slice(FRAMES_PER_TOKEN * tokens)
-        arrays = qpos[row, frames].copy(), contacts[row, frames].copy(), targets[row].copy()
-        states.append(state.with_plan(Plan(*arrays, question.commands[row], state.playhead.frame)))
+        command, task = question.commands[row], question.errands[row]
+        if task.gap:
+            plan = task.plan(state, command, made[row, frames], contacts[row, frames].copy())
+        else:
+            arrays = qpos[row, frames].copy(), contacts[row, frames].copy(), targets[row].copy()
+            plan = Plan(*arrays, command, state.playhead.frame, progress=task.progress)
+        states.append(state.with_plan(plan))
     return states

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..motion import Clip, InputError
 from ..motion.features import FPS
-from .command import Command
+from .command import Command, checked_command
 from .plan import Plan, Playhead, checked_frames
 
 MAX_FRAMES = 3600 * FPS
@@ -25,8 +25,20 @@ class Steerable(Protocol):
     def advance(self, frames: int, /) -> None: ...
 
 
-def play(agent: Steerable, command: Command, frames: int, *, replan_on_change: bool) -> Clip:
+def play(agent: Steerable, command: Command, frames: int | None, *, replan_on_change: bool) -> Clip:
+    if frames is None:
+        return joined(to_the_end(agent, checked_end(command)))
     return joined(stretches(agent, command, checked_length(frames), replan_on_change))
+
+
+def checked_end(command: Command) -> Command:
+    if not checked_command(command).has_end:
+        raise InputError("Say for how long: only a go_to, a path or an action ends by itself.")
+    return command
+
+
+def too_long() -> InputError:
+    return InputError(f"The robot has not got there within {MAX_FRAMES // FPS} s, the limit.")
 
 
 def checked_length(frames: int) -> int:
@@ -38,6 +50,19 @@ def checked_length(frames: int) -> int:
 def joined(played: Iterable[Stretch]) -> Clip:
     qpos, contacts = zip(*played, strict=True)
     return Clip.from_qpos(np.concatenate(qpos), contacts=np.concatenate(contacts))
+
+
+def to_the_end(agent: Steerable, command: Command) -> Iterator[Stretch]:
+    played = 0
+    while played < MAX_FRAMES:
+        plan = agent.plan(command)
+        count = len(plan) if plan.lasts is None else plan.replan_cursor
+        yield plan.qpos[:count], plan.contacts[:count]
+        agent.advance(count)
+        played += count
+        if plan.lasts is None:
+            return
+    raise too_long()
 
 
 def stretches(

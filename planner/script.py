@@ -10,7 +10,7 @@ from ..motion.files import StrPath
 from ..motion.formats.json_file import read_json
 from ..motion.seams import chained
 from .command import Command, is_number
-from .playback import MAX_FRAMES
+from .playback import MAX_FRAMES, checked_end
 
 MAX_BYTES = 2**20
 MAX_SECONDS = MAX_FRAMES // FPS
@@ -18,19 +18,22 @@ MAX_SECONDS = MAX_FRAMES // FPS
 
 @dataclass(frozen=True)
 class Step:
-    seconds: float
+    seconds: float | None
+    """None plays a `go_to`, a `path` or an `action` until the robot stands."""
     command: Command
 
     def __post_init__(self) -> None:
-        if not (is_number(self.seconds) and 0 < self.seconds <= MAX_SECONDS and self.frames):
+        if self.seconds is None:
+            checked_end(self.command)
+        elif not (is_number(self.seconds) and 0 < self.seconds <= MAX_SECONDS and self.frames):
             raise InputError(
                 f"seconds must be from one frame (1/{FPS}) to {MAX_SECONDS}, "
                 f"not {self.seconds!r:.80}."
             )
 
     @property
-    def frames(self) -> int:
-        return round(FPS * self.seconds)
+    def frames(self) -> int | None:
+        return None if self.seconds is None else round(FPS * self.seconds)
 
 
 def read_script(path: StrPath) -> list[Step]:
@@ -45,14 +48,14 @@ def parse_script(entries: Any) -> list[Step]:
         raise InputError('A script is a list of steps such as [{"seconds": 2, "move": [0, 1]}].')
     steps = []
     for number, entry in enumerate(entries, start=1):
-        if not isinstance(entry, dict) or "seconds" not in entry:
+        if not isinstance(entry, dict) or not entry.keys() & {"seconds", "go_to", "path", "action"}:
             raise InputError(f'Step {number} must be an object with "seconds".')
         fields = {name: _whole(value) for name, value in entry.items()}
         try:
-            steps.append(Step(fields.pop("seconds"), Command.from_json(fields)))
+            steps.append(Step(fields.pop("seconds", None), Command.from_json(fields)))
         except InputError as error:
             raise InputError(f"Step {number}: {error}") from error
-    if (frames := sum(step.frames for step in steps)) > MAX_FRAMES:
+    if (frames := sum(step.frames or 0 for step in steps)) > MAX_FRAMES:
         raise InputError(f"A script lasts at most {MAX_SECONDS} s; this one {frames / FPS:.0f} s.")
     return steps
 
@@ -60,7 +63,7 @@ def parse_script(entries: Any) -> list[Step]:
 class Playable(Protocol):
     """An agent of either engine, in this process or served."""
 
-    def play(self, command: Command, frames: int, /, *, replan_on_change: bool) -> Clip: ...
+    def play(self, command: Command, frames: int | None, /, *, replan_on_change: bool) -> Clip: ...
 
 
 def play_script(agent: Playable, steps: Iterable[Step], *, replan_on_change: bool = True) -> Clip:

@@ -14,7 +14,7 @@ from ..inference.release.published import Answer
 from ..inference.request import global_motion, infer, make_request
 from ..inference.stages import Stage
 from ..motion import features, g1, rotations
-from ..styles import IDLE, StyleLibrary
+from ..styles import IDLE, Style, StyleLibrary
 from . import evaluation
 from .command import Command
 from .planner import Planner
@@ -80,11 +80,7 @@ def check_walk(planner: Planner) -> list[Figure]:
 
     The user's styles and foot locking are left out, so that the model is what is judged.
     """
-    styles = StyleLibrary(planner.bundle.styles)
-    moving = [style for style in styles.values() if style.speed > 0 and style.name != IDLE]
-    if not moving:
-        raise ModelError(f"The model in {planner.bundle.folder} has no style to walk in.")
-    style = next((style for style in moving if style.name == "walk"), moving[0])
+    styles, style = StyleLibrary(planner.bundle.styles), walking_style(planner)
     commands = [
         Command(style.name, move=(0, 1), speed=style.speed),
         Command(style.name, move=(1, 0), speed=style.speed),
@@ -93,6 +89,14 @@ def check_walk(planner: Planner) -> list[Figure]:
     clip = evaluation.play_legs(Planner(planner.bundle, planner.stages, styles), commands)
     measured = asdict(evaluation.measure(clip, commands))
     return [Figure(name, measured[name], *limit) for name, limit in WALK_LIMITS.items()]
+
+
+def walking_style(planner: Planner) -> Style:
+    """The model's `walk`, or else its first style that moves."""
+    moving = [style for style in planner.bundle.styles if style.speed > 0 and style.name != IDLE]
+    if not moving:
+        raise ModelError(f"The model in {planner.bundle.folder} has no style to walk in.")
+    return next((style for style in moving if style.name == "walk"), moving[0])
 
 
 def numeric_request() -> Arrays:

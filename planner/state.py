@@ -15,7 +15,7 @@ from ..styles.style import KEY_FRAMES
 from . import envelope
 from .bookmark import Bookmark
 from .command import MAX_COORDINATE, checked_seed
-from .plan import Plan, Playhead
+from .plan import Plan, Playhead, Push
 
 VERSION = 1
 MAX_CONTEXT_HEIGHT = 10.0  # m from the floor
@@ -59,6 +59,9 @@ class AgentState:
     def advanced(self, frames: int) -> Self:
         return replace(self, playhead=self.playhead.advanced(frames))
 
+    def displaced(self, push: Push) -> Self:
+        return replace(self, playhead=self.playhead.displaced(push), bookmark=None)
+
     def with_plan(self, plan: Plan) -> Self:
         return replace(self, playhead=Playhead(plan), plans=self.plans + 1, bookmark=None)
 
@@ -96,21 +99,27 @@ def checked_context(context: Clip | ArrayLike) -> np.ndarray:
         if abs(context.fps - FPS) > 0.05:
             raise InputError(f"A context is at {FPS} FPS, not {context.fps:g}. Resample it.")
         context = context.qpos()
-    qpos = g1.checked_qpos(context)
+    qpos = checked_poses(context, "A context")
     if len(qpos) != KEY_FRAMES:
         raise InputError(
             f"A context is {KEY_FRAMES} frames, not {len(qpos)}. "
             f"To go on from the end of a clip, pass clip[-{KEY_FRAMES}:]."
         )
-    if (np.abs(qpos[:, :3]) > [MAX_COORDINATE, MAX_COORDINATE, MAX_CONTEXT_HEIGHT]).any():
-        raise InputError(
-            f"A context's root must be within {MAX_CONTEXT_HEIGHT:g} m of the floor and "
-            f"{MAX_COORDINATE / 1000:g} km of the origin. Is it in metres?"
-        )
     if np.abs(np.diff(qpos[:, :3], axis=0)).max() * FPS > MAX_CONTEXT_SPEED:
         raise InputError(f"A context's root must move at under {MAX_CONTEXT_SPEED:g} m/s.")
+    return qpos
+
+
+def checked_poses(poses: ArrayLike, owner: str) -> np.ndarray:
+    """qpos [F, 36] that is of a size to be a robot's. `owner` begins the message if it is not."""
+    qpos = g1.checked_qpos(poses)
+    if (np.abs(qpos[:, :3]) > [MAX_COORDINATE, MAX_COORDINATE, MAX_CONTEXT_HEIGHT]).any():
+        raise InputError(
+            f"{owner}'s root must be within {MAX_CONTEXT_HEIGHT:g} m of the floor and "
+            f"{MAX_COORDINATE / 1000:g} km of the origin. Is it in metres?"
+        )
     if np.abs(qpos[:, 7:]).max() > 2 * np.pi:
-        raise InputError("A context's hinge angles must be within ±2π. Are they in radians?")
+        raise InputError(f"{owner}'s hinge angles must be within ±2π. Are they in radians?")
     return qpos
 
 
@@ -120,6 +129,10 @@ def _standing(idle: Style) -> Playhead:
 
 
 def _unplanned(qpos: np.ndarray) -> Playhead:
+    return Playhead(Plan(qpos, contacts_of(qpos), qpos[-KEY_FRAMES:]))
+
+
+def contacts_of(qpos: np.ndarray) -> np.ndarray:
+    """[F, 4] for frames that the networks did not make."""
     feet = g1.forward_kinematics(qpos)[0][:, g1.FOOT_POINTS]
-    contacts = dynamics.foot_contacts(feet, dynamics.velocity(feet, FPS, axis=0))
-    return Playhead(Plan(qpos, contacts, qpos[-KEY_FRAMES:]))
+    return dynamics.foot_contacts(feet, dynamics.velocity(feet, FPS, axis=0))

@@ -5,6 +5,9 @@ import numpy as np
 from ..motion import g1, rotations
 from ..motion.layout import Layout
 from .footsteps import SIDES, Track, smoothstep
+from .gait import Gait
+from .sole import rocked
+from .strides import BODY, pelvis_angles
 
 LEG_HINGES = 12
 POSTURE = Layout(height=(), lean=(), waist=(3,), arms=(2, 7))
@@ -12,66 +15,58 @@ POSTURE = Layout(height=(), lean=(), waist=(3,), arms=(2, 7))
 
 # The left leg; the right is its mirror image. The hip's roll and yaw axes cross at a point that
 # swings round its pitch axis, and from there down the leg lies in one plane.
-_HIP, _ROLL, _YAW, _KNEE, _SHIN, _ANKLE, _TOE = g1.SKELETON.offsets[1:8].tolist()
+_HIP, _ROLL, _YAW, _KNEE, _SHIN, _ANKLE = g1.SKELETON.offsets[1:7].tolist()
 _MOUNT = float(2 * np.arcsin(g1.HINGE_MOUNTS_XYZW[1, 0]))
 _THIGH_DOWN, _THIGH_BACK = -(_YAW[1] + _KNEE[1]), -_KNEE[2]
 _THIGH = float(np.hypot(_THIGH_DOWN, _THIGH_BACK))
 _THIGH_PITCH = float(np.arctan2(_THIGH_BACK, _THIGH_DOWN))
-_HEEL = -0.05  # m ahead of the ankle
 
 _HIP_ROLLS = [8, 14]  # columns of qpos
 _LONGEST_LEG = 0.632  # m from hip to ankle: the knee never locks
-_LOWEST, _HIGHEST = (g1.HINGE_LIMITS + np.array([0.04, -0.04])).T
-"""The limits, with room for the networks' error."""
+_LOWEST, _HIGHEST = (g1.HINGE_LIMITS + np.array([0.05, -0.05])).T
 
 
 def posture_of(qpos: np.ndarray) -> np.ndarray:
-    """The `POSTURE` [..., 19] of standing poses [..., 36]."""
-    up = rotations.xyzw_to_matrix(qpos[..., g1.ROOT_XYZW])[..., 1, :]
-    lean = np.arctan2(-up[..., 2:], up[..., 1:2])
+    """The `POSTURE` [..., 19] of poses [..., 36]."""
+    lean = pelvis_angles(qpos)[1][..., None]
     return np.concatenate([qpos[..., 2:3], lean, qpos[..., 7 + LEG_HINGES :]], -1)
 
 
-def to_qpos(track: Track) -> np.ndarray:
+def to_qpos(track: Track, gait: Gait) -> np.ndarray:
     """The qpos [..., 36] that follows a track [...], within the joint limits."""
-    qpos = _pose(track, 0.0)
+    qpos = _pose(track, gait, 0.0)
     # Where a leg crosses further under the body than its hip allows, the pelvis rolls to help.
     crossing = np.maximum(-SIDES * qpos[..., _HIP_ROLLS] - 0.3, 0.0)
     relief = (crossing * smoothstep(crossing, -0.2, 0.2)) @ -SIDES
     if (strained := relief != 0).any():
-        qpos[strained] = _pose(track[strained], relief[strained])
-    qpos[..., 7:] = np.clip(qpos[..., 7:], _LOWEST, _HIGHEST)
-    return qpos
+        qpos[strained] = _pose(track[strained], gait, relief[strained])
+    return within_limits(qpos)
 
 
-def _pose(track: Track, pelvis_roll: np.ndarray | float) -> np.ndarray:
-    posture = POSTURE.unpack(track.posture)
-    facing = np.exp(1j * track.heading)
-    ground = track.pelvis + 1j * facing * track.sway
-    stride = ((track.ankles[..., 0] - track.ankles[..., 1]) / facing).real
-    twist, roll = -0.14 * stride, 0.8 * track.sway + pelvis_roll
-    lean = posture["lean"] + 0.04 * (track.velocity / facing).real
-    heading = track.heading + twist
+def within_limits(qpos: np.ndarray) -> np.ndarray:
+    """With room for the networks' error."""
+    return np.concatenate([qpos[..., :7], np.clip(qpos[..., 7:], _LOWEST, _HIGHEST)], -1)
+
+
+def _pose(track: Track, gait: Gait, pelvis_roll: np.ndarray | float) -> np.ndarray:
+    posture, facing = POSTURE.unpack(track.posture), np.exp(1j * track.heading)
+    body = BODY.unpack(gait.body((track.velocity / facing).real, track.phasors))
+    ground = track.pelvis + facing * (body["surge"] + 1j * body["sway"])
+    heading = track.heading + body["yaw"]
 
     # From here on, ground points are in the pelvis's own axes.
     ankles = (track.ankles - ground[..., None]) * np.exp(-1j * heading)[..., None]
     yaw = track.foot_headings - heading[..., None]
-    ahead = (ankles * np.exp(-1j * yaw)).real
-    pitch = 0.75 * smoothstep(-ahead, 0.07, 0.48) + 1.5 * track.lift * (1 - track.landing)
-    pitch -= 0.18 * smoothstep(ahead, 0.05, 0.3) * track.landing
-
-    height = posture["height"] - 0.012 * smoothstep(np.abs(track.velocity), 0.0, 1.2)
+    lean, roll = posture["lean"] + body["lean"], body["roll"] + pelvis_roll
     tilt = rotations.multiply_xyzw(_about(0, lean), _about(2, roll))
-    axes = rotations.xyzw_to_matrix(tilt)
-    height = _reachable_height(height, axes, _ankle(ankles, yaw, pitch, track.lift))
-    legs = _solve_legs(axes, height, ankles, yaw, pitch, track.lift)
+    axes, feet = rotations.xyzw_to_matrix(tilt), (ankles, yaw, track.pitch, track.lift)
+    height = _reachable_height(posture["height"] + body["height"], axes, _ankle(*feet))
+    legs = _solve_legs(axes, height, *feet)
 
-    waist = posture["waist"] + np.stack([-1.6 * twist, -roll, np.zeros_like(roll)], -1)
-    arms = posture["arms"].copy()
-    hanging = 0.15 + 0.85 * (1 - smoothstep(np.abs(arms[..., 0]), 0.3, 1.0))
-    swing = 0.62 * hanging * stride[..., None] * SIDES
-    arms[..., 0] += swing
-    arms[..., 3] += 0.5 * swing * smoothstep(arms[..., 3], -0.3, 1.0)
+    waist = posture["waist"] + body["waist"]
+    waist[..., 1] -= pelvis_roll
+    raised = np.hypot(posture["arms"][..., :1], posture["arms"][..., 1:2])
+    arms = posture["arms"] + body["arms"] * (1 - 0.85 * smoothstep(raised, 0.4, 1.1))
 
     qpos = np.empty((*height.shape, g1.QPOS_WIDTH))
     qpos[..., g1.ROOT_POSITION] = np.stack([ground.imag, height, ground.real], -1)
@@ -89,12 +84,9 @@ def _about(axis: int, radians: np.ndarray) -> np.ndarray:
 
 def _ankle(flat: np.ndarray, yaw: np.ndarray, pitch: np.ndarray, lift: np.ndarray) -> np.ndarray:
     """[3, ..., 2] the ankles of feet that rock from `flat` onto the toe (`pitch` > 0) or heel."""
-    pivot = _HEEL + (_TOE[2] - _HEEL) * (pitch > 0).astype(pitch.dtype)
-    cos, sin = np.cos(pitch), np.sin(pitch)
-    forward = pivot * (1 - cos) - _TOE[1] * sin
-    up = lift + pivot * sin - _TOE[1] * cos
+    forward, up = rocked(pitch)
     x, z = np.imag(flat) + forward * np.sin(yaw), np.real(flat) + forward * np.cos(yaw)
-    return np.stack([x, up, z])
+    return np.stack([x, up + lift, z])
 
 
 def _reachable_height(wanted: np.ndarray, tilt: np.ndarray, ankles: np.ndarray) -> np.ndarray:
@@ -119,7 +111,7 @@ def _solve_legs(
     pitch: np.ndarray,
     lift: np.ndarray,
 ) -> np.ndarray:
-    """The hinges [..., 2, 6] of both legs. A heel rises where its ankle would bend too far.
+    """The hinges [..., 2, 6] of both legs. A foot rocks where its ankle would bend too far.
 
     Vectors are [3, ..., 2], in the pelvis's frame and mirrored to the left side.
     """
@@ -166,7 +158,7 @@ def _solve_legs(
             -slant - at_ankle,
             np.arctan2((across * instep).sum(0), (across * knee_axis).sum(0)),
         ]
-        pitch = pitch + np.maximum(float(_LOWEST[4]) - hinges[4], 0.0)
+        pitch = pitch + np.clip(hinges[4], float(_LOWEST[4]), float(_HIGHEST[4])) - hinges[4]
     mirror = np.where(g1.HINGE_AXES[:6, 0] == 1, 1.0, SIDES[:, None])
     return np.stack(hinges, -1) * mirror
 

@@ -33,6 +33,10 @@ class Checkpoint:
     seconds: float
     student: dict[str, Any]
     optimizer: dict[str, Any]
+    losses: torch.Tensor
+    """[steps, terms] of every step so far."""
+    data: str
+    """The fingerprint of the captures, or nothing."""
 
 
 def checkpoint_path(output: StrPath) -> Path:

@@ -13,15 +13,18 @@ from typing import Self
 import numpy as np
 
 from ..motion.features import FPS
+from .gait import STANDING_HEIGHT, Gait
+from .strides import HARMONICS
 
 SIDES = np.array([1.0, -1.0])
 """Left, right."""
-STANCE_HALF_WIDTH = 0.1185  # m: the legs hang straight down
 
-_TOP_FORWARD, _TOP_BACKWARD, _TOP_SIDEWAYS = 1.6, 1.0, 0.7  # m/s
+_TOP_FORWARD, _TOP_BACKWARD, _TOP_SIDEWAYS = 2.4, 1.0, 0.7  # m/s
 _ACCELERATION = 3.5  # m/s²
 _TURN_RATE = 3.5  # rad/s
-_DOUBLE_SUPPORT = 0.2  # of a step
+_HEEL_ROCKS, _HEEL_RISES = 0.2, 0.68  # shares of a stance: until, and from
+_APPROACH = 0.22  # s in which a walker closes on a goal, by the factor e
+_AT_REST = np.array([0.5, 0.0])  # the feet's phases, as if the right had just landed
 _NARROWEST = 0.13  # m between the ankles
 _TOE_IN = 0.55  # rad between the feet
 
@@ -38,6 +41,13 @@ class Orders:
     """[W, P], which the walker eases into."""
     seconds: np.ndarray
     """The time within which a stop must be over."""
+    goal: np.ndarray
+    """Where a stop must leave the pelvis. NaN lets it end where it will."""
+
+    @classmethod
+    def to_stand(cls, posture: np.ndarray, seconds: float) -> Self:
+        zeros = np.zeros(len(posture))
+        return cls(zeros + 0j, zeros, posture, zeros + seconds, zeros + complex(np.nan))
 
     def where(self, chosen: np.ndarray, other: Self) -> Self:
         """These orders for the `chosen` walkers, and `other` for the rest."""
@@ -52,13 +62,13 @@ class Track:
     pelvis: np.ndarray
     heading: np.ndarray
     velocity: np.ndarray
-    sway: np.ndarray
-    """Metres to the left of `pelvis`, toward the foot that bears the weight."""
+    phasors: np.ndarray
+    """[..., 4] where it is in its stride, as `Gait.body` takes it."""
     ankles: np.ndarray
+    """Where they would be if the feet were flat."""
     foot_headings: np.ndarray
     lift: np.ndarray
-    landing: np.ndarray
-    """From 0 to 1 through a swing, and back to 0 as the sole comes down."""
+    pitch: np.ndarray
     posture: np.ndarray
 
     @classmethod
@@ -88,29 +98,37 @@ def _in_own_axes(ground: np.ndarray, heading: np.ndarray) -> tuple[np.ndarray, n
 
 def _feet_ahead(posture: np.ndarray) -> np.ndarray:
     """A crouch sits back behind its feet. A posture's first number is the pelvis's height."""
-    return 0.3 * np.maximum(0.776 - posture[:, 0], 0.0)
+    return 0.3 * np.maximum(STANDING_HEIGHT - posture[:, 0], 0.0)
 
 
 class Walkers:
     """W walkers, who start standing at the origin with heading 0."""
 
-    def __init__(self, posture: np.ndarray) -> None:
-        count = len(posture)
-        self._everyone = np.arange(count)
+    def __init__(self, gait: Gait, posture: np.ndarray) -> None:
+        count, self._gait = len(posture), gait
         self.pelvis, self.velocity, self._wish = np.zeros((3, count), complex)
-        self.heading, self._turn_rate, self._sway, self._progress = np.zeros((4, count))
+        self.heading, self._turn_rate = np.zeros((2, count))
         self._posture = self._posture_wish = posture
         self._pace, self._hurry = np.ones((2, count))
+        # Each foot's phase runs from one of its landings to the next.
+        self._phase = np.tile(_AT_REST, (count, 1))
+        self._phasors = np.zeros((count, len(HARMONICS)), complex)
         # Feet are (ankle, heading) pairs, as they were last put down.
         self._feet = np.zeros((count, 2, 2), complex)
-        self._feet[..., 0] = _feet_ahead(posture)[:, None] + 1j * STANCE_HALF_WIDTH * SIDES
-        self._swinging = np.zeros(count, int)
-        self._aim = self._feet[:, 0].copy()
-        self._landed, self._foot_headings = np.zeros(count), np.zeros((count, 2))
+        self._feet[..., 0] = self._stance(posture)[0]
+        self._aim = self._feet.copy()
+        # From 0 to 1: how much of a step each foot is about to take, and has just taken.
+        self._stepping, self._landed, self._foot_headings = np.zeros((3, count, 2))
+
+    @property
+    def rest_point(self) -> np.ndarray:
+        """About where a stop from now would end."""
+        return self.pelvis + self.velocity * (_APPROACH + 0.1 * np.abs(self.velocity))
 
     def receive(self, orders: Orders, chosen: np.ndarray) -> None:
         """Tell the `chosen` walkers that `orders` are new. A stop that lacks time is hurried."""
-        needed = 1.25 + 0.2 * np.abs(orders.heading - self.heading) + 0.1 * np.abs(self.velocity)
+        speed, way = np.abs(self.velocity), np.nan_to_num(np.abs(orders.goal - self.rest_point))
+        needed = 1.3 + 0.2 * np.abs(orders.heading - self.heading) + 0.1 * speed * (1 + speed) + way
         hurry = np.where(orders.velocity == 0, np.maximum(needed / orders.seconds, 1.0), 1.0)
         self._hurry = np.where(chosen, hurry, self._hurry)
 
@@ -122,11 +140,11 @@ class Walkers:
         def ease(lag: float | np.ndarray) -> np.ndarray:
             return -np.expm1(-seconds / lag)
 
-        wanted = self._within_reach(orders.velocity, self.heading)
+        wanted = self._within_reach(self._wanted(orders), self.heading)
         self._wish = self._wish + ease(0.05) * (wanted - self._wish)
         lag = np.hypot(0.16, np.abs(self._wish - self.velocity) / _ACCELERATION)
         self.velocity = self.velocity + ease(lag) * (self._wish - self.velocity)
-        self.pelvis = self.pelvis + seconds * self.velocity
+        self.pelvis = self.pelvis + self.velocity / FPS
         rate = _TURN_RATE * np.tanh((orders.heading - self.heading) / (0.16 * _TURN_RATE))
         # The hips twist only so far ahead of the feet, and least past the one inside the turn.
         way = np.sign(rate)[:, None]
@@ -138,16 +156,17 @@ class Walkers:
         self._posture_wish = self._posture_wish + blend * (orders.posture - self._posture_wish)
         self._posture = self._posture + blend * (self._posture_wish - self._posture)
 
-        cadence = self._cadence(orders)
-        self._tick(2 * cadence * seconds)
-        swing = np.maximum(self._progress - _DOUBLE_SUPPORT, 0.0) / (1 - _DOUBLE_SUPPORT)
-        self._take_aim(orders, cadence, lag, swing)
-        return self._place_feet(swing, ease(0.06))
+        speed = _in_own_axes(self.velocity, self.heading)[0][:, None]
+        cadence, duty = self._cadence(orders) * self._pace, self._gait.number("duty", speed)
+        self._tick(cadence / FPS)
+        self._take_aim(orders, cadence, lag / self._pace, duty)
+        return self._place_feet(speed, duty, ease(0.06)[:, None])
 
-    @property
-    def _moving(self) -> tuple[np.ndarray, np.ndarray]:
-        """The index of the foot whose turn it is."""
-        return self._everyone, self._swinging
+    def _wanted(self, orders: Orders) -> np.ndarray:
+        closing = (orders.goal - self.pelvis) * self._pace / _APPROACH - self.velocity
+        top = np.maximum(0.55 * self._pace, 0.9 * np.abs(self.velocity))
+        closing = np.nan_to_num(closing)
+        return orders.velocity + closing / np.maximum(np.abs(closing) / top, 1.0)
 
     @staticmethod
     def _within_reach(velocity: np.ndarray, heading: np.ndarray) -> np.ndarray:
@@ -156,20 +175,28 @@ class Walkers:
         return velocity / np.maximum(np.hypot(forward / top, left / _TOP_SIDEWAYS), 1.0)
 
     def _cadence(self, orders: Orders) -> np.ndarray:
-        """Strides of both feet a second."""
+        """Strides a second: the gait's own in a steady walk, and brisk in any manoeuvre."""
+        forward, left = _in_own_axes(self.velocity, self.heading)
         speed = np.maximum(np.abs(self.velocity), np.abs(self._wish))
-        sideways = np.abs(_in_own_axes(self.velocity, self.heading)[1])
-        walking = 0.9 + 0.3 * speed + 0.45 * sideways + 0.1 * np.abs(self._turn_rate)
-        return np.where(orders.velocity == 0, np.maximum(walking, 1.3), walking)
+        brisk = 0.9 + 0.25 * speed + 0.45 * np.abs(left) + 0.1 * np.abs(self._turn_rate)
+        change = 0.7 * np.abs(orders.heading - self.heading) + 2 * np.abs(
+            self._wish - self.velocity
+        )
+        steady = self._gait.number("cadence", forward)
+        walking = steady + smoothstep(change + 3 * np.abs(left), 0.2, 1.2) * np.maximum(
+            brisk - steady, 0
+        )
+        return np.where(orders.velocity == 0, np.maximum(brisk, 1.3), walking)
 
-    def _tick(self, steps: np.ndarray) -> None:
-        """Run the clock on, and change feet where a step ends."""
-        self._progress = self._progress + steps
-        done = self._progress >= 1
-        step, size = self._step(self._feet[self._moving], self._aim)
-        self._feet[self._moving] += done[:, None] * step
-        self._landed = np.where(done, size, self._landed)
-        self._progress, self._swinging = self._progress - done, self._swinging ^ done
+    def _tick(self, strides: np.ndarray) -> None:
+        """Run the clock on, and put down the feet whose swing ends."""
+        self._phase = self._phase + strides[:, None]
+        self._phasors = self._phasors * np.exp(2j * np.pi * HARMONICS * strides[:, None])
+        done = self._phase >= 1
+        self._feet = self._feet + done[..., None] * self._step(self._feet, self._aim)[0]
+        self._aim = np.where(done[..., None], self._feet, self._aim)
+        self._landed = np.where(done, self._stepping, self._landed)
+        self._phase = self._phase - done
 
     @staticmethod
     def _step(foot: np.ndarray, aim: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -178,64 +205,79 @@ class Walkers:
         size = smoothstep(np.hypot(np.abs(step[..., 0]), 0.2 * np.abs(step[..., 1])), 0.02, 0.045)
         return step * size[..., None], size
 
+    def _swing(self, duty: np.ndarray) -> np.ndarray:
+        return np.maximum(self._phase - duty, 0.0) / (1 - duty)
+
+    def _stance(self, posture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the feet [W, 2] belong under the pelvis, in its axes, and how they are turned."""
+        forward, left = _in_own_axes(self._wish[:, None], self.heading[:, None])
+        ahead, outward, toe_out = (
+            self._gait.number(name, forward) for name in ("ahead", "outward", "toe_out")
+        )
+        width = outward + 0.04 * np.abs(left)
+        return _feet_ahead(posture)[:, None] + ahead + 1j * width * SIDES, toe_out * SIDES
+
     def _take_aim(
-        self, orders: Orders, cadence: np.ndarray, lag: np.ndarray, swing: np.ndarray
+        self, orders: Orders, cadence: np.ndarray, lag: np.ndarray, duty: np.ndarray
     ) -> None:
-        """Aim the swinging foot under where the pelvis will be halfway through its stance."""
-        stopping = orders.velocity == 0
-        ahead = (0.5 * (1 - self._progress) + np.where(stopping, 0.6, 0.25)) / cadence
-        settling = -lag * np.expm1(-ahead / lag) * (self.velocity - self._wish)
-        pelvis = self.pelvis + ahead * self._wish + settling
-        turn = (orders.heading - self.heading)[:, None]
-        reach = np.minimum(_TURN_RATE * ahead, 1.6)[:, None]
-        headings = self.heading[:, None] + np.clip(turn, -reach, reach)
+        """Aim each foot under where the pelvis will be halfway through its next stance."""
+        stopping, lag = orders.velocity == 0, lag[:, None]
+        halting = (stopping & np.isnan(orders.goal))[:, None]
+        ahead = (1 - self._phase + np.where(halting, 0.6, duty / 2)) / cadence[:, None]
+        settling = -lag * np.expm1(-ahead / lag) * (self.velocity - self._wish)[:, None]
+        way, to_goal = ahead * self._wish[:, None] + settling, (orders.goal - self.pelvis)[:, None]
+        # Near a goal the wish dwindles, and the feet go straight to where they will stay.
+        way = np.where(np.abs(to_goal) < np.abs(way) + 0.12, to_goal, way)
+        reach = np.minimum(_TURN_RATE * ahead * self._pace[:, None], 1.6)
+        turn = np.clip((orders.heading - self.heading)[:, None], -reach, reach)
+        first = self._phase >= 0.5  # this foot lands before the other
+        other = np.where(first[..., None], self._feet[:, ::-1], self._aim[:, ::-1])
         # The foot on the inside of a turn opens the way, so that the toes never meet.
-        toe_in = SIDES * (np.real(self._feet[:, ::-1, 1]) - headings)
-        headings = headings + SIDES * np.maximum(toe_in - _TOE_IN, 0.0)
-        forward, sideways = np.abs(_in_own_axes(self._wish, self.heading))
-        width = STANCE_HALF_WIDTH - 0.03 * smoothstep(forward) + 0.04 * sideways
-        stance = _feet_ahead(orders.posture)[:, None] + 1j * width[:, None] * SIDES
-        aims = np.stack([pelvis[:, None] + stance * np.exp(1j * headings), headings], -1)
+        headings = self.heading[:, None] + turn
+        headings = headings + SIDES * np.maximum(
+            SIDES * (other[..., 1].real - headings) - _TOE_IN, 0
+        )
+        stance, toe_out = self._stance(orders.posture)
+        places = self.pelvis[:, None] + way + stance * np.exp(1j * headings)
+        aims = np.stack([places, headings + toe_out], -1)
 
         # A walker at rest shows no phase, so it always starts with the left foot.
-        left, right = self._step(self._feet, aims)[1].T
-        resting = stopping & (left == 0) & (right == 0)
-        resting &= (swing == 0) | (self._step(self._feet[self._moving], self._aim)[1] == 0)
-        self._progress[resting] = self._swinging[resting] = self._landed[resting] = 0
-        swing[resting] = 0
+        swing = self._swing(duty)
+        busy = (self._step(self._feet, aims)[1] > 0) | (self._landed * (self._phase < 0.12) > 0.01)
+        busy |= (swing > 0) & (self._step(self._feet, self._aim)[1] > 0)
+        resting = stopping & ~busy.any(-1)
+        self._phase[resting], self._landed[resting], swing[resting] = _AT_REST, 0, 0
 
-        aim = aims[self._moving]
-        other = self._feet[self._everyone, 1 - self._swinging]
-        outward = 1j * SIDES[self._swinging] * np.exp(0.5j * np.real(aim[:, 1] + other[:, 1]))
-        gap = ((aim[:, 0] - other[:, 0]) / outward).real
-        aim[:, 0] += outward * np.maximum(_NARROWEST - gap, 0.0)
+        outward = 1j * SIDES * np.exp(0.5j * np.real(aims[..., 1] + other[..., 1]))
+        gap = ((places - other[..., 0]) / outward).real
+        aims[..., 0] += outward * np.maximum(_NARROWEST - gap, 0.0)
         # A foot about to land no longer changes its mind.
         freedom = np.where(swing > 0, 0.5 * (1 - smoothstep(swing, 0.4, 0.9)), 1.0)
-        self._aim = self._aim + freedom[:, None] * (aim - self._aim)
+        self._aim = self._aim + freedom[..., None] * (aims - self._aim)
 
-    def _place_feet(self, swing: np.ndarray, sway_rate: np.ndarray) -> Track:
-        moving = self._moving
-        step, size = self._step(self._feet[moving], self._aim)
-        feet = self._feet.copy()
-        feet[moving] += smoothstep(swing)[:, None] * step
+    def _place_feet(self, speed: np.ndarray, duty: np.ndarray, rate: np.ndarray) -> Track:
+        gait, swing, stance = self._gait, self._swing(duty), self._phase / duty
+        step, size = self._step(self._feet, self._aim)
+        feet = self._feet + gait.curve("progress", speed, swing)[..., None] * step
         self._foot_headings = np.real(feet[..., 1])
-        lift = np.zeros((len(swing), 2))
-        height = size * (0.035 + 0.04 * smoothstep(np.abs(step[:, 0]), 0.0, 0.6))
-        lift[moving] = height * (4 * swing * (1 - swing)) ** 1.5
-        down = self._landed * (1 - smoothstep(self._progress, 0.0, 1.5 * _DOUBLE_SUPPORT))
-        landing = np.stack([down, down], -1)
-        landing[moving] = size * smoothstep(swing)
-        sway = -SIDES[self._swinging] * size * np.sin(np.pi * self._progress)
-        sway *= 0.03 / (1 + np.abs(self.velocity))
-        self._sway = self._sway + sway_rate * (sway - self._sway)
+        bow, twist = (SIDES * size * gait.curve(name, speed, swing) for name in ("bow", "twist"))
+        self._stepping = self._stepping + rate * (size - self._stepping)
+        rising = np.clip((stance - _HEEL_RISES) / (1 - _HEEL_RISES), 0, 1) ** 2
+        rocking = np.maximum(1 - stance / _HEEL_ROCKS, 0) ** 2
+        pitch = self._stepping * rising * gait.curve("pitch", speed, swing)
+        pitch += self._landed * rocking * gait.curve("pitch", speed, 1.0)
+
+        striding = (self._stepping * (self._phase >= 0.5)).sum(-1, keepdims=True)
+        beat = striding * np.exp(2j * np.pi * HARMONICS * self._phase[:, :1])
+        self._phasors = self._phasors + rate * (beat - self._phasors)
         return Track(
             self.pelvis,
             self.heading,
             self.velocity,
-            self._sway,
-            feet[..., 0],
-            self._foot_headings,
-            lift,
-            landing,
+            self._phasors,
+            feet[..., 0] + 1j * bow * np.exp(1j * self.heading)[:, None],
+            self._foot_headings + twist,
+            size * gait.curve("lift", speed, swing),
+            pitch,
             self._posture,
         )

@@ -24,9 +24,10 @@ WEIGHTS = {
     "legs": 2.0,
     "legs_velocity": 0.15,
     "upper_body": 2.5,
-    "upper_body_velocity": 0.25,
+    "upper_body_velocity": 0.2,
     "feet": 3.0,
     "feet_velocity": 1.0,
+    "slide": 1.0,
     "floor": 10.0,
     "limits": 5.0,
     "contacts": 0.3,
@@ -37,10 +38,15 @@ _LIMITS = torch.tensor(g1.HINGE_LIMITS[:LEG_HINGES].T[..., None, None], dtype=to
 _SEAM = torch.linspace(0.3, 0.7, KEY_FRAMES)  # the plan's share where it is blended in
 
 
+def weights_at(progress: float) -> dict[str, float]:
+    """Slide counts only once the networks can walk. Before, they would avoid it by standing."""
+    return WEIGHTS | {"slide": WEIGHTS["slide"] * float(np.interp(progress, [0.5, 0.8], [0, 1]))}
+
+
 class Truth:
     """A batch's motion in the forms that the losses compare."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: Batch, device: torch.device | str = "cpu") -> None:
         shape = batch.weights.shape
         pelvis = rotations.xyzw_to_matrix(batch.qpos[..., g1.ROOT_XYZW])
         heading = rotations.matrix_to_heading(pelvis)
@@ -58,6 +64,7 @@ class Truth:
         self.contacts = _tensor(dynamics.foot_contacts(feet, dynamics.velocity(feet, FPS, axis=-2)))
         self.weights = _tensor(batch.weights / batch.weights.mean())
         self.best_tokens = torch.tensor(batch.best_tokens)
+        vars(self).update({name: tensor.to(device) for name, tensor in vars(self).items()})
 
 
 def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
@@ -90,15 +97,23 @@ def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
         terms[f"{name}_velocity"] = FPS * _mean(_steps(error), weights * emphasis, 0.03 / FPS)
     terms["root_velocity"] += 0.05 * _mean(turn_rate - truth.turn_rate, weights, 0.1)
 
-    sole = feet[:, 1] - torch.tensor([0.035, 0.0, 0.035, 0.0])[:, None, None]
+    # Even where the networks are unsure which foot is down, one of them must be.
+    still = _stillest(truth.feet.diff(dim=-1, prepend=truth.feet[..., :1]))
+    played = _stillest(
+        truth.feet.diff(dim=-1, prepend=truth.feet[..., :1]) + _steps(errors["feet"])
+    )
+    terms["slide"] = ((played - still).relu() * weights).mean()
+
+    sole = feet[:, 1] - feet.new_tensor([0.035, 0.0, 0.035, 0.0])[:, None, None]
     terms["floor"] = ((-sole - 0.002).relu() * weights).mean()
-    terms["limits"] = (angles - angles.clamp(_LIMITS[0] + 0.02, _LIMITS[1] - 0.02)).abs().mean()
+    lowest, highest = _LIMITS.to(angles.device)
+    terms["limits"] = (angles - angles.clamp(lowest + 0.04, highest - 0.04)).abs().mean()
     # The planner reads a contact as above or below one half, so overshooting 0 or 1 costs nothing.
     doubt = ((truth.contacts - contacts) * (2 * truth.contacts - 1)).relu()
     terms["contacts"] = (doubt.square() * weights).mean()
     terms["codes"] = prediction.code_overshoot.square().mean()
     # Neighbours get a share, so that the nearest length wins when the best is not allowed.
-    lengths = MIN_TOKENS + torch.arange(prediction.duration_logits.shape[1])
+    lengths = MIN_TOKENS + torch.arange(prediction.duration_logits.shape[1], device=feet.device)
     shares = (-1.5 * (lengths - truth.best_tokens[:, None]).abs()).softmax(-1)
     logs = prediction.duration_logits.log_softmax(-1)
     terms["duration"] = functional.kl_div(logs, shares, reduction="batchmean")
@@ -119,7 +134,12 @@ def _steps(error: Tensor) -> Tensor:
     """The change of an error into each frame as it is played, blended in from an exact context."""
     share = torch.cat([_SEAM, torch.ones(error.shape[-1] - KEY_FRAMES)])
     steps = share.diag() - share[:-1].diag(1)
-    return error @ steps
+    return error @ steps.to(error.device)
+
+
+def _stillest(steps: Tensor) -> Tensor:
+    """The least ground speed [B, F] among the foot points' steps [4, 3, B, F]."""
+    return FPS * (steps[:, ::2].square().sum(1).amin(0) + 1e-8).sqrt()
 
 
 def _mean(error: Tensor, weights: Tensor, knee: float) -> Tensor:

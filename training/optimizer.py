@@ -25,7 +25,9 @@ class Optimizer:
                 self._matrices[shape].append(parameter)
             elif parameter.requires_grad:
                 others.append(parameter)
-        self._momenta = [torch.zeros(len(group), *shape) for shape, group in self._matrices.items()]
+        self._momenta = [
+            group[0].new_zeros(len(group), *shape) for shape, group in self._matrices.items()
+        ]
         self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
 
     @torch.no_grad()

@@ -1,30 +1,21 @@
 """Random postures and key frames, so that the networks follow styles that they never saw."""
 
-from functools import cache
-
 import numpy as np
 
 from ..motion import g1, rotations
-from ..styles import IDLE
-from ..styles.builtin import builtin_styles
-from .body import LEG_HINGES, POSTURE, posture_of
+from .body import LEG_HINGES, POSTURE, within_limits
+from .footsteps import smoothstep
 
 _MIRROR = np.where(g1.HINGE_AXES[-7:, 0] == 1, 1.0, -1.0)
 # The mean and spread of a left arm: shoulder pitch, roll and yaw; elbow; wrist roll, pitch and yaw.
-_HANGING_ARM = np.array([[0.0, 0.3, -0.2, 0.6, 0, 0, 0], [0.35, 0.13, 0.3, 0.55, 0.4, 0.2, 0.2]])
-_RAISED_ARM = np.array([[-0.9, 0.5, 0.0, 0.4, 0, 0, 0], [0.85, 0.45, 0.55, 0.7, 0.5, 0.35, 0.3]])
-_WAIST = np.array([[0.0, 0.0, 0.1], [0.13, 0.08, 0.16]])
+_HANGING_ARM = np.array([[0.0, 0.3, -0.2, 0.6, 0, 0, 0], [0.35, 0.13, 0.4, 0.55, 0.5, 0.25, 0.25]])
+_RAISED_ARM = np.array([[-0.9, 0.5, 0.0, 0.4, 0, 0, 0], [0.85, 0.45, 0.6, 0.7, 0.6, 0.35, 0.3]])
+_WAIST = np.array([[0.0, 0.0, 0.1], [0.15, 0.09, 0.16]])
+_LEG_SPREAD = (0.12, 0.07, 0.15, 0.18, 0.15, 0.08)
 
 
-@cache
-def _builtin() -> tuple[np.ndarray, np.ndarray]:
-    """The idle posture, and each different built-in one."""
-    postures = {style.name: posture_of(style.qpos[0]) for style in builtin_styles()}
-    return postures[IDLE], np.unique(list(postures.values()), axis=0)
-
-
-def random_postures(rng: np.random.Generator, count: int) -> np.ndarray:
-    """`POSTURE` [count, 19]: the idle one, built-in ones, and invented ones."""
+def invented_postures(rng: np.random.Generator, count: int) -> np.ndarray:
+    """`POSTURE` [count, 19] that a walker can keep."""
     raised = rng.random((count, 1, 1, 1)) < 0.55
     mean, spread = np.moveaxis(np.where(raised, _RAISED_ARM, _HANGING_ARM), -2, 0)
     shared, own = rng.normal(size=(count, 1, 7)), rng.normal(size=(count, 2, 7))
@@ -40,10 +31,15 @@ def random_postures(rng: np.random.Generator, count: int) -> np.ndarray:
         arms=arms,
     )
     invented[:, 2:] = np.clip(invented[:, 2:], *(0.9 * g1.HINGE_LIMITS[LEG_HINGES:].T))
+    return invented
 
-    idle, builtin = _builtin()
-    kind = rng.random((count, 1))
-    return np.select([kind < 0.27, kind < 0.45], [idle, rng.choice(builtin, count)], invented)
+
+def stooped(rng: np.random.Generator, postures: np.ndarray) -> np.ndarray:
+    """`postures` [B, 19] squatting or bowing, as to pick something up."""
+    lower, (squat, bow) = postures.copy(), rng.random((2, len(postures)))
+    POSTURE.view(lower, "height")[:] = 0.76 - 0.33 * squat
+    POSTURE.view(lower, "lean")[:] = 0.3 * squat + 0.9 * bow
+    return lower
 
 
 def roughened(rng: np.random.Generator, qpos: np.ndarray, amount: np.ndarray) -> np.ndarray:
@@ -58,10 +54,50 @@ def roughened(rng: np.random.Generator, qpos: np.ndarray, amount: np.ndarray) ->
         time = np.linspace(-0.3, 0.3, frames)[:, None]
         return amount[:, None, None] * np.array(spread) * (offset + drift * time)
 
-    rough, sway = qpos.copy(), noise(0.03, 0.06, 0.05)
+    sway = noise(0.03, 0.06, 0.05)
+    rough = _tilted(qpos, sway)
     rough[..., 2:3] += noise(0.005)
-    rough[..., 7 : 7 + LEG_HINGES] += noise(*2 * (0.12, 0.07, 0.15, 0.18, 0.15, 0.08))
+    rough[..., 7 : 7 + LEG_HINGES] += noise(*2 * _LEG_SPREAD)
     rough[..., 7 + LEG_HINGES : 10 + LEG_HINGES] -= sway[..., [1, 2, 0]]
-    turn = rotations.axis_angle_to_xyzw(sway)
-    rough[..., g1.ROOT_XYZW] = rotations.multiply_xyzw(qpos[..., g1.ROOT_XYZW], turn)
     return g1.placed(rough, (0.0, 0.0), np.where(amount > 0, rng.uniform(-np.pi, np.pi, count), 0))
+
+
+def reposed(rng: np.random.Generator, qpos: np.ndarray) -> np.ndarray:
+    """Windows [B, F, 36], some of which ease from or into a pose that no walker takes.
+
+    From these the networks learn to hit a key pose by reading it, not by knowing it.
+    """
+    count, frames = qpos.shape[:2]
+    time, changed = np.linspace(0, 1, frames)[:, None], qpos.copy()
+
+    def sometimes(share: float) -> np.ndarray:
+        return (rng.random(count) < share)[:, None, None]
+
+    ends = [invented_postures(rng, count)[:, None, 2:] for _ in range(2)]
+    start, end = (
+        sometimes(share) * rng.random((count, 1, 1)) * (pose - qpos[:, frame, None, -17:])
+        for share, pose, frame in zip((0.25, 0.45), ends, (0, -1), strict=True)
+    )
+    changed[..., -17:] += start + smoothstep(time, 0.08, 0.95) * (end - start)
+
+    shares = sometimes(0.08) * (1 - smoothstep(time, 0.08, 0.6))
+    shares = shares + sometimes(0.25) * smoothstep(time, 0.4, 0.95)
+    rows = shares.any((1, 2))
+    noise = shares[rows] * rng.normal(size=(rows.sum(), 1, LEG_HINGES + 3))
+    odd = _tilted(changed[rows], noise[..., :3] * (0.12, 0.0, 0.07))
+    odd[..., 7 : 7 + LEG_HINGES] += noise[..., 3:] * 1.5 * np.tile(_LEG_SPREAD, 2)
+    odd = within_limits(odd)
+    odd[..., 2] += _lowest_sole(qpos[rows]) - _lowest_sole(odd)
+    changed[rows] = odd
+    return within_limits(changed)
+
+
+def _tilted(qpos: np.ndarray, axis_angle: np.ndarray) -> np.ndarray:
+    tilted, turn = qpos.copy(), rotations.axis_angle_to_xyzw(axis_angle)
+    tilted[..., g1.ROOT_XYZW] = rotations.multiply_xyzw(qpos[..., g1.ROOT_XYZW], turn)
+    return tilted
+
+
+def _lowest_sole(qpos: np.ndarray) -> np.ndarray:
+    heights = g1.forward_kinematics(qpos)[0][..., g1.FOOT_POINTS, 1]
+    return (heights - (0.035, 0.0, 0.035, 0.0)).min(-1)

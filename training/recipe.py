@@ -39,12 +39,12 @@ STARTER_ARCHITECTURE = Architecture(
 class Recipe(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    steps: Annotated[int, Field(ge=1, le=10**8)] = 7_500
+    steps: Annotated[int, Field(ge=1, le=10**8)] = 11_000
     minutes: Annotated[float, Field(gt=0, le=10**6)] | None = None
     """A budget of time, in place of `steps`."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     batch_size: Annotated[int, Field(ge=2, le=4096)] = 64
-    learning_rate: Annotated[float, Field(gt=0)] = 2e-3
+    learning_rate: Annotated[float, Field(gt=0)] = 2.5e-3
     weight_decay: Annotated[float, Field(ge=0)] = 0.02
     architecture: Architecture = STARTER_ARCHITECTURE
 

@@ -11,15 +11,16 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils import clip_grad_norm_
 
 from ..inference.bundle import Bundle, ModelError, write_bundle
+from ..motion import InputError
 from ..motion.files import StrPath
-from ..styles.builtin import builtin_styles
 from .checkpoint import Checkpoint, checkpoint_path, damaged, read_checkpoint, write_checkpoint
-from .losses import WEIGHTS, Truth, losses
+from .corpus import Corpus
+from .losses import WEIGHTS, Truth, losses, weights_at
 from .networks import to_tensors
 from .optimizer import Optimizer
-from .procedural import procedural_batches
 from .recipe import Recipe
 from .student import Student
+from .teacher import Teacher
 from .windows import Batch, Source, statistics_of
 
 CHECKPOINT_SECONDS = 15.0
@@ -39,21 +40,42 @@ class Progress:
     """The last step's terms, weighted."""
 
 
+@dataclass(frozen=True)
+class Trained:
+    bundle: Bundle
+    losses: dict[str, np.ndarray]
+    """Each weighted term, at every step."""
+    walks_as_captured: bool
+
+
+def check_output(output: StrPath) -> None:
+    folder = Path(output).resolve()
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise ModelError(f"{output} already exists. Remove it or choose another folder.")
+
+
 def train(
     output: StrPath,
     recipe: Recipe,
     *,
-    source: Source = procedural_batches,
+    corpus: Corpus | None = None,
+    source: Source | None = None,
+    device: str = "auto",
+    licence: str | None = None,
     on_step: Callable[[Progress], None] = lambda progress: None,
-) -> Bundle:
+) -> Trained:
     """Train a model and write it to the folder `output`, which must be new or empty.
 
-    If a run for the same folder was interrupted, this goes on from its checkpoint.
+    It learns the gait and the poses of `corpus`, or else a plain gait. `source` makes other
+    windows in place of those. If a run for the same folder was interrupted, this goes on from its
+    checkpoint.
     """
+    check_output(output)
     folder, saved = Path(output).resolve(), checkpoint_path(output)
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise ModelError(f"{output} already exists. Remove it or choose another folder.")
-    run = _Run(recipe, source)
+    teacher = Teacher([take.qpos for take in corpus.training] if corpus else ())
+    run = _Run(
+        recipe, source or teacher, chosen_device(device), corpus.fingerprint if corpus else ""
+    )
     if saved.exists():
         run.restore(saved)
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -72,23 +94,39 @@ def train(
             if run.fraction >= 1:
                 break
 
+    data = f"{corpus.minutes:.1f} minutes of captures" if corpus else "a procedural gait"
     bundle = write_bundle(
         folder,
         name=folder.name,
-        source=f"motionserve train: {run.step} steps on a procedural gait, seed {recipe.seed}",
-        licence="Apache-2.0",
+        source=f"motionserve train: {run.step} steps on {data}, seed {recipe.seed}",
+        licence=licence or ("that of the captures" if corpus else "Apache-2.0"),
         architecture=recipe.architecture,
-        weights=run.student.export().weights(),
+        weights=run.student.cpu().export().weights(),
         statistics=run.statistics,
-        styles=builtin_styles(),
+        styles=teacher.styles,
     )
     saved.unlink(missing_ok=True)
-    return bundle
+    return Trained(
+        bundle,
+        dict(zip(WEIGHTS, np.transpose(run.losses), strict=True)),
+        teacher.gait.walking is not None,
+    )
 
 
-def _fastest_precision() -> torch.dtype:
-    """Half precision, where the CPU has instructions for it."""
+def chosen_device(name: str) -> torch.device:
+    """`cpu`, `cuda`, or `auto` for a GPU if PyTorch sees one."""
+    if name not in ("auto", "cpu", "cuda"):
+        raise InputError(f"No device {name!r:.80}. Choose from: auto, cpu, cuda.")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("PyTorch sees no CUDA GPU here. Train with --device cpu.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def _fastest_precision(device: torch.device) -> torch.dtype:
+    """Half precision, where a CPU has instructions for it. A GPU is not held up by arithmetic."""
     capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older PyTorch cannot tell
+    if device.type != "cpu":
+        return torch.float32
     if capabilities.get("amx_fp16"):
         return torch.float16
     return torch.bfloat16 if capabilities.get("avx512_bf16") else torch.float32
@@ -97,15 +135,16 @@ def _fastest_precision() -> torch.dtype:
 class _Run:
     """All that is random follows from the seed and the step, so resuming changes nothing."""
 
-    def __init__(self, recipe: Recipe, source: Source) -> None:
-        self.recipe, self.source = recipe, source
+    def __init__(self, recipe: Recipe, source: Source, device: torch.device, data: str) -> None:
+        self.recipe, self.source, self._device, self._data = recipe, source, device, data
+        self.losses: list[list[float]] = []
         self.step, self.seconds = 0, 0.0
         first = source(np.random.default_rng(recipe.seed), recipe.batch_size)
         self.statistics, self._round = statistics_of(first), len(first)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
-            self.student = Student(recipe.architecture, self.statistics)
-        self._precision = _fastest_precision()
+            self.student = Student(recipe.architecture, self.statistics).to(device)
+        self._precision = _fastest_precision(device)
         self.optimizer = Optimizer(self.student, recipe.weight_decay, self._precision)
 
     @property
@@ -122,9 +161,11 @@ class _Run:
         mixed = torch.autocast("cpu", self._precision, enabled=self._precision != torch.float32)
         # Over so few tokens, plain attention is several times faster than the fused kernel.
         with mixed, sdpa_kernel(SDPBackend.MATH):
-            prediction = self.student(to_tensors(batch.request), batch.tokens)
-        terms = {name: WEIGHTS[name] * x for name, x in losses(prediction, Truth(batch)).items()}
-        loss = torch.stack(list(terms.values())).sum()
+            prediction = self.student(to_tensors(batch.request, self._device), batch.tokens)
+        errors = losses(prediction, Truth(batch, self._device))
+        weights = weights_at(self.fraction)
+        terms = torch.stack([weight * errors[name] for name, weight in weights.items()])
+        loss = terms.sum()
         if not loss.isfinite():
             raise ModelError(f"Training diverged at step {self.step}. Try another seed.")
         self.student.zero_grad()
@@ -133,17 +174,25 @@ class _Run:
         if norm.isfinite():  # else float16 overflowed, and the batch is passed over
             self.optimizer.step(self.recipe.rate(self.step, self.fraction))
         self.step += 1
-        return {name: term.item() for name, term in terms.items()}
+        self.losses.append(terms.tolist())
+        return dict(zip(WEIGHTS, self.losses[-1], strict=True))
 
     def save(self, path: Path) -> None:
         states = self.student.state_dict(), self.optimizer.state_dict()
-        write_checkpoint(path, self.recipe, Checkpoint(self.step, self.seconds, *states))
+        state = Checkpoint(self.step, self.seconds, *states, torch.tensor(self.losses), self._data)
+        write_checkpoint(path, self.recipe, state)
 
     def restore(self, path: Path) -> None:
         checkpoint = read_checkpoint(path, self.recipe)
+        if checkpoint.data != self._data:
+            raise InputError(
+                f"{path} is from a run on other clips. Give the same --data to resume it, "
+                "or remove it to start again."
+            )
         try:
+            self.losses = checkpoint.losses.reshape(checkpoint.step, len(WEIGHTS)).tolist()
             self.student.load_state_dict(checkpoint.student)
             self.optimizer.load_state_dict(checkpoint.optimizer)
-        except (KeyError, RuntimeError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
             raise damaged(path) from error
         self.step, self.seconds = checkpoint.step, checkpoint.seconds

@@ -18,6 +18,7 @@ from ..motion.statistics import Statistics
 from ..planner import Command
 from ..planner.controller import Frames, place_frames
 from ..planner.plan import REPLAN_FRAMES
+from ..planner.sparse import frames_of
 from ..styles import IDLE, Style, StyleLibrary
 from ..styles.style import DEFAULT_DURATIONS, KEY_FRAMES
 
@@ -83,23 +84,20 @@ def inbetween_windows(rng: np.random.Generator, qpos: np.ndarray) -> Batch:
     """Requests for the motion `qpos` [B, F, 36] from its own ends, some parts of them left out."""
     count, frames = qpos.shape[:2]
     qpos = g1.placed(qpos, (0.0, 0.0), 0.0)
-    keys = qpos[:, _KEYS]
-    path = np.concatenate([keys[..., g1.ROOT_GROUND], g1.heading(keys)[..., None]], -1)
-    poses = features.pose_features(*g1.forward_kinematics(keys))
 
     def sometimes(share: float) -> np.ndarray:
         return rng.random((count, 1)) < share
 
-    one_frame = sometimes(0.2)
-    given = _IS_CONTEXT | ~one_frame | (_KEYS == -1)
+    targets = rng.choice([1, 2, 3, 4], (count, 1), p=[0.25, 0.04, 0.04, 0.67])
+    given = -targets <= _KEYS
     request = _request(
-        Frames(path, keys[..., 2], poses, [], []),
+        frames_of(qpos[:, _KEYS]),
         has_global_root=given,
-        has_local_root=_HAS_LOCAL_ROOT & (_IS_CONTEXT | ~(one_frame | sometimes(0.15))),
+        has_local_root=_HAS_LOCAL_ROOT & given & (_IS_CONTEXT | (targets > 1) & ~sometimes(0.1)),
         has_poses=given & (_IS_CONTEXT | ~sometimes(0.1)),
     )
     weights = np.full((count, frames), 0.4)
-    weights[:, _KEYS] = 1.0
+    weights[:, _KEYS] = np.where(_IS_CONTEXT, 1.0, 1.5)
     return Batch(request, qpos, weights, np.full(count, frames // FRAMES_PER_TOKEN))
 
 

@@ -8,9 +8,13 @@ import typer
 
 from ...motion import InputError
 from ..model_options import Device, Precision, Threads
-from ..output import JsonFlag, note, print_json, print_table
+from ..output import JsonFlag, note, print_json, print_table, progress_bar
+from ..scorecard_report import print_scorecard
+from ..text import printable
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from ...inference import Bundle
     from ...planner.self_check import Figure
 
@@ -58,22 +62,39 @@ def check(
     model: Annotated[
         str, typer.Argument(metavar="MODEL", help="starter, g1, or a bundle's folder.")
     ],
+    legs: Annotated[
+        int, typer.Option(help="Measure its quality over so many legs of five seconds; 0 skips it.")
+    ] = 120,
+    clips: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Clips or folders it never saw, to take key poses from."),
+    ] = None,
     precision: Precision = "float32",
     device: Device = "cpu",
     threads: Threads = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Check that a model works.
+    """Check that a model works, and measure how well.
 
     Any model takes a short walk. The released weights must also give their published outputs.
+    A model that passes gets the figures of the starter model's card.
     """
     from ...planner import Planner
-    from ...planner.self_check import check_model
+    from ...planner.evaluation import MAX_LEGS
+    from ...planner.scorecard import score
+    from ...planner.self_check import check_model, walking_style
 
+    if not 0 <= legs <= MAX_LEGS:
+        raise InputError(f"--legs must be from 0 to {MAX_LEGS}, not {legs}.")
+    unseen = _takes(clips) if clips else []
     planner = Planner.load(model, precision=precision, device=device, threads=threads)
     result = check_model(planner, float32=precision == "float32")
+    card = None
+    if legs and result.passed:
+        card = score(planner, legs=legs, style=walking_style(planner).name, clips=unseen)
     if as_json:
-        print_json({"model": _summary(planner.bundle)} | result.to_json())
+        quality = {"quality": card and card.to_json()}
+        print_json({"model": _summary(planner.bundle)} | result.to_json() | quality)
     else:
         _print_summary(planner.bundle)
         _print_figures("Walk", result.walk)
@@ -81,6 +102,8 @@ def check(
             _print_figures("Difference from the published outputs", result.numeric)
         else:
             print(f"\nNo numeric check: {result.numeric_skipped}.")
+        if card:
+            print_scorecard(card)
         print("\nPassed." if result.passed else "\nFailed.")
     origin = planner.bundle.manifest.origin
     if origin and origin.layout == "safetensors" and not all(f.passed for f in result.numeric):
@@ -90,6 +113,16 @@ def check(
         )
     if not result.passed:
         raise typer.Exit(1)
+
+
+def _takes(sources: list[Path]) -> "list[np.ndarray]":
+    from ...training.corpus import load_corpus
+
+    with progress_bar() as bar:
+        corpus = load_corpus(sources, progress=bar)
+    for line in corpus.skipped:
+        note(f"Skipped {printable(line)}")
+    return [take.qpos for take in corpus.training + corpus.held_out]
 
 
 def _report(bundle: "Bundle", model: str, as_json: bool) -> None:

@@ -1,19 +1,25 @@
-"""`motionserve train`: train a small model on the CPU and write its bundle."""
+"""`motionserve train`: from captures, or a plain gait, to a model's bundle."""
 
+import contextlib
 import importlib.util
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import shlex
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from ...motion import InputError, MotionServeError
 from ...motion.errors import first_problem
-from ..output import note
+from ...motion.quality_plot import check_plot_path
+from ..clip_options import ReadFlags, with_clip_flags
+from ..output import check_output, note, progress_bar, shows_progress
+from ..scorecard_report import print_scorecard
+from ..text import printable
 
 if TYPE_CHECKING:
+    from ...training.corpus import Corpus
     from ...training.trainer import Progress
 
 _LOG_SECONDS = 30
@@ -23,22 +29,37 @@ def register(app: typer.Typer) -> None:
     app.command()(train)
 
 
+@with_clip_flags
 def train(
     output: Annotated[
         Path, typer.Option("--output", "-o", help="The new bundle's folder.", show_default=False)
     ],
+    reading: ReadFlags,
+    data: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="A folder of any humanoid's clips. May be repeated."),
+    ] = None,
     steps: Annotated[
         int | None, typer.Option(help="Train for this many steps.  [default: the starter model's]")
     ] = None,
     minutes: Annotated[
         float | None, typer.Option(help="Train for this long, in place of --steps.")
     ] = None,
+    device: Annotated[
+        Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")
+    ] = "auto",
     threads: Annotated[
         int | None, typer.Option(help="CPU threads.  [default: one a core, up to 4]")
     ] = None,
     seed: Annotated[int, typer.Option(help="Decides the first weights and every example.")] = 0,
+    licence: Annotated[str | None, typer.Option(help="To be named in the bundle.")] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw the losses here.  [default: OUTPUT.losses.png]"),
+    ] = None,
+    evaluate: Annotated[bool, typer.Option(help="Measure the model when it is written.")] = True,
 ) -> None:
-    """Train a model on a procedural gait, as the starter model was.
+    """Train a model on your captures, or without --data on a plain procedural gait.
 
     After an interruption, the same command goes on from OUTPUT.checkpoint.
     """
@@ -56,6 +77,9 @@ def train(
         recipe = Recipe.model_validate({k: v for k, v in settings.items() if v is not None})
     except ValidationError as error:
         raise InputError(f"--{first_problem(error)}.") from None
+    if plot is not None:
+        check_plot_path(plot)
+        check_output(plot, plot.suffix.lower(), [])
     if importlib.util.find_spec("torch") is None:
         raise MotionServeError(
             "Training needs PyTorch. Install it with: pip install 'motionserve[train]'"
@@ -65,28 +89,55 @@ def train(
 
     from ...training import trainer
     from ...training.checkpoint import checkpoint_path
+    from ...training.loss_plot import plot_losses
 
+    trainer.check_output(output)
+    if trainer.chosen_device(device).type == "cuda":
+        note(f"Training on {torch.cuda.get_device_name()}.")
     torch.set_num_threads(threads or min(torch.get_num_threads(), 4))
     try:
-        with _progress_display() as show:
-            trainer.train(output, recipe, on_step=show)
+        corpus = _corpus(data, reading) if data else None
+        with progress_bar() as bar:
+            show = _reporter(bar)
+            trained = trainer.train(
+                output, recipe, corpus=corpus, device=device, licence=licence, on_step=show
+            )
     except KeyboardInterrupt:
         note(f"Interrupted. The same command goes on from {checkpoint_path(output)}.")
         raise typer.Exit(130) from None
-    note(f"Wrote {output}. Try it with: motionserve serve --model {output}")
+    plot = plot or checkpoint_path(output).with_suffix(".losses.png")
+    plot_losses(trained.losses, plot)
+    note(f"Wrote {output} and {plot.name}.")
+    if corpus and not trained.walks_as_captured:
+        note("The clips hold too few steady strides to learn a gait from, so it is the plain one.")
+    if evaluate:
+        _evaluate(output, corpus, threads)
+    note(f"Try it with: motionserve serve --model {shlex.quote(str(output))}")
 
 
-@contextmanager
-def _progress_display() -> Iterator[Callable[["Progress"], None]]:
+def _corpus(folders: list[Path], reading: ReadFlags) -> "Corpus":
+    from ...training.corpus import load_corpus
+
+    with progress_bar() as bar:
+        corpus = load_corpus(
+            folders,
+            read=lambda path: reading.read_file(path).clip,
+            read_settings=reading.settings,
+            progress=bar,
+        )
+    for line in corpus.skipped:
+        note(f"Skipped {printable(line)}")
+    held = sorted({take.action for take in corpus.held_out})
+    note(f"{corpus.clips:,} clips give {corpus.minutes:.1f} minutes, and their mirror images.")
+    names = printable(", ".join(held[:6])) + (f" and {len(held) - 6} more" if held[6:] else "")
+    note(f"Held out: {names}." if held else "There are too few actions to hold any out.")
+    return corpus
+
+
+def _reporter(bar: Callable[[str, float], None]) -> Callable[["Progress"], None]:
     """A bar on a terminal, and a line every half minute in a log."""
-    from rich import progress as rich
-    from rich.console import Console
-
-    console = Console(stderr=True)
-    bar = rich.Progress(console=console, transient=True, disable=not console.is_terminal)
-    task = bar.add_task("Preparing", total=1.0)
     loss: float | None = None
-    next_line = 0.0
+    next_line, logging = 0.0, not shows_progress()
 
     def show(progress: "Progress") -> None:
         nonlocal loss, next_line
@@ -95,13 +146,25 @@ def _progress_display() -> Iterator[Callable[["Progress"], None]]:
             note(f"Resuming after step {progress.step - 1}.")
         loss = latest if loss is None else loss + 0.05 * (latest - loss)
         text = f"step {progress.step}, loss {loss:.3f}"
-        bar.update(task, completed=progress.fraction, description=text)
-        if bar.disable and progress.seconds >= next_line:
+        bar(text, progress.fraction)
+        if logging and progress.seconds >= next_line:
             note(f"{progress.fraction:4.0%} after {progress.seconds / 60:.1f} min: {text}")
             next_line = progress.seconds + _LOG_SECONDS
 
-    if bar.disable:
-        yield show
-    else:
-        with bar:
-            yield show
+    return show
+
+
+def _evaluate(model: Path, corpus: "Corpus | None", threads: int | None) -> None:
+    """On the held-out clips, where they hold enough to tell."""
+    from ...planner import Planner
+    from ...planner.naturalness import Walking
+    from ...planner.scorecard import score
+
+    clips, walking = [take.qpos for take in corpus.held_out] if corpus else [], None
+    with contextlib.suppress(InputError):
+        walking = Walking.of(clips)
+    print_scorecard(
+        score(Planner.load(model.resolve(), threads=threads), clips=clips, walking=walking)
+    )
+    if corpus and not walking:
+        note("The held-out clips walk too little, so the distance is to the starter model's.")

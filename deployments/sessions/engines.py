@@ -35,7 +35,7 @@ async def plan_or_fall_back(
     plan, started = agent.playhead.plan, time.monotonic()
     spare = max(len(plan) - agent.playhead.cursor - KEY_FRAMES, 0)
     wait = LONGEST_WAIT if agent.bookmark is None else RETRY_WAIT
-    if plan.command is not None and not plan.is_idle:
+    if plan.command is not None and not plan.ends_at_rest:
         wait = min(wait, max(spare / FPS, SHORTEST_WAIT))
     try:
         async with asyncio.timeout(wait):

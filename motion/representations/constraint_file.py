@@ -28,15 +28,23 @@ _END_EFFECTORS = {
 
 def read_constraints(path: StrPath, skeleton: Skeleton) -> list[Constraint]:
     """The constraints in a file. Poses of one SOMA skeleton serve for the other too."""
-    entries = read_json(path, MAX_BYTES)
+    try:
+        return parse_constraints(read_json(path, MAX_BYTES), skeleton)
+    except InputError as error:
+        raise FormatError(f"{path}, {error}") from error
+
+
+def parse_constraints(entries: Any, skeleton: Skeleton) -> list[Constraint]:
     if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
-        raise FormatError(f"{path} must hold a list of constraints, each an object with a type.")
+        raise InputError(
+            "constraints: it must hold a list of constraints, each an object with a type."
+        )
     constraints = []
     for number, entry in enumerate(entries, 1):
         try:
             constraints.append(_constraint(entry, skeleton))
         except InputError as error:
-            raise FormatError(f"{path}, constraint {number}: {error}") from error
+            raise InputError(f"constraint {number}: {error}") from error
     return constraints
 
 

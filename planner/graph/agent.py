@@ -13,10 +13,10 @@ from ...styles.style import KEY_FRAMES
 from ..bookmark import Bookmark
 from ..command import Command, checked_command
 from ..plan import REPLAN_FRAMES, checked_frames
-from ..playback import checked_length
+from ..playback import MAX_FRAMES, checked_end, checked_length, too_long
 from .file import read_graph
 from .graph import MotionGraph
-from .steering import plan_motion, robot_rows, standing
+from .steering import plan_motion, robot_rows, standing, way_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,9 @@ class GraphPlan:
     bookmark: Bookmark | None = field(default=None, repr=False)
     qpos: np.ndarray | None = field(default=None, repr=False)
     """[F, 36], if it was planned on a graph of the G1."""
+    progress: float = 0.0
+    arrives: bool = False
+    """Whether it ends its command's course."""
 
     def __len__(self) -> int:
         return len(self.clip)
@@ -60,15 +63,16 @@ class GraphAgent:
     def plan(self, command: Command) -> GraphPlan:
         """Plan on from the frame that is due next, which the plan's frame 0 replaces."""
         last, context = self.current, self._upcoming(2)
-        clip, bookmark = plan_motion(
-            self.graph, context, checked_command(command), last.bookmark, self.cursor
-        )
+        progress = last.progress if last.command == checked_command(command) else 0.0
+        way = way_of(self.graph, context, command, progress)
+        clip, bookmark = plan_motion(self.graph, context, way.steer, last.bookmark, self.cursor)
         qpos = None
         if self.graph.is_g1:
             before = context.qpos() if last.qpos is None else last.qpos[self.cursor :]
             qpos, contacts = robot_rows(clip, before, foot_lock=self.foot_lock)
             clip = Clip.from_qpos(qpos, contacts=contacts)
-        self.current = GraphPlan(clip, command, last.start + self.cursor, bookmark, qpos)
+        start, arrives = last.start + self.cursor, way.goal is not None
+        self.current = GraphPlan(clip, command, start, bookmark, qpos, way.progress, arrives)
         self.cursor = 0
         self.plans += 1
         return self.current
@@ -77,16 +81,20 @@ class GraphAgent:
         """Count `frames` of the current plan as played."""
         self.cursor = min(self.cursor + checked_frames(frames), len(self.current) - 1)
 
-    def play(self, command: Command, frames: int, *, replan_on_change: bool = True) -> Clip:
+    def play(
+        self, command: Command, frames: int | None = None, *, replan_on_change: bool = True
+    ) -> Clip:
         """The next `frames` of motion under `command`, planning every 16 frames unless at rest."""
+        if frames is None:
+            return self._to_the_end(checked_end(command))
         played, frames = [], checked_length(frames)
         while frames:
             last = self.current.command
             due = self.cursor >= min(REPLAN_FRAMES, len(self.current) - 1)
             rests = last is not None and last.is_idle and command.is_idle
+            rests |= self.current.arrives and command == last
             if (due and not rests) or (replan_on_change and command != last):
-                self.plan(command)
-                rests = command.is_idle
+                rests = self.plan(command).arrives or command.is_idle
             count = frames if rests else min(frames, REPLAN_FRAMES - self.cursor)
             played.append(self._upcoming(count))
             self.advance(count)
@@ -104,6 +112,16 @@ class GraphAgent:
     def reset(self) -> None:
         """Stand at the origin again."""
         self.current, self.cursor, self.plans = GraphPlan(standing(self.graph)), 0, 0
+
+    def _to_the_end(self, command: Command) -> Clip:
+        played = []
+        for _ in range(MAX_FRAMES // REPLAN_FRAMES):
+            plan = self.plan(command)
+            played.append(self._upcoming(len(plan) if plan.arrives else REPLAN_FRAMES))
+            self.advance(len(played[-1]))
+            if plan.arrives:
+                return chained(played)
+        raise too_long()
 
     def _upcoming(self, frames: int) -> Clip:
         rows = np.minimum(np.arange(self.cursor, self.cursor + frames), len(self.current) - 1)

@@ -6,10 +6,10 @@ from ...motion import Clip
 from ...styles import IDLE, StyleLibrary
 from ...styles.style import KEY_FRAMES
 from ..command import Command
-from ..plan import Plan
+from ..plan import REPLAN_FRAMES, Plan
 from ..state import AgentState
 from .graph import WALK, MotionGraph
-from .steering import plan_motion, robot_rows
+from .steering import plan_motion, robot_rows, way_of
 
 
 def plan_on_graph(
@@ -24,10 +24,11 @@ def plan_on_graph(
     if styles is not None:
         label = command.style if command.style in (IDLE, *graph.labels) else WALK
         wish = replace(command, style=label, speed=command.speed or styles[command.style].speed)
-    context = playhead.context()
-    clip, bookmark = plan_motion(
-        graph, Clip.from_qpos(context), wish, state.bookmark, playhead.cursor
-    )
+    context, before = playhead.context(), playhead.plan
+    rows = Clip.from_qpos(context)
+    way = way_of(graph, rows, wish, before.progress if before.command == command else 0.0)
+    clip, bookmark = plan_motion(graph, rows, way.steer, state.bookmark, playhead.cursor)
     qpos, contacts = robot_rows(clip, context, foot_lock=state.foot_lock)
-    plan = Plan(qpos, contacts, qpos[-KEY_FRAMES:], command, playhead.frame)
+    lasts = None if way.goal else REPLAN_FRAMES
+    plan = Plan(qpos, contacts, qpos[-KEY_FRAMES:], command, playhead.frame, lasts, way.progress)
     return replace(state.with_plan(plan), bookmark=bookmark)

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from ...motion import Clip, g1
+from ...motion import Clip, InputError, g1
 from ...motion.features import FPS
 from ...motion.seams import eased_in, eased_out, taken
 from ...styles import IDLE
 from ...styles.style import KEY_FRAMES
 from ..bookmark import Bookmark
 from ..command import Command
+from ..course import Bearing, bearing
 from ..foot_lock import lock_feet
 from .graph import MotionGraph
 from .route import Route, motion_along
@@ -35,6 +36,18 @@ def standing(graph: MotionGraph) -> Clip:
     survey = graph.survey
     frame = int(np.where(survey.rests, survey.activity, np.inf).argmin())
     return taken(motion_along(graph, Route(frame), 1), np.zeros(KEY_FRAMES, np.intp))
+
+
+def way_of(graph: MotionGraph, context: Clip, command: Command, progress: float) -> Bearing:
+    """A graph steers along a course as the networks do, and stops where its clips let it."""
+    if command.action is not None:
+        raise InputError("An action needs the networks; the motion graph cannot play one.")
+    if not command.waypoints:
+        return Bearing(command, 0.0)
+    graph.frames_of(command.style)  # refuses one that it has not
+    ground, facing = graph.body.track(context[:2])
+    motion = complex(ground[0]), complex(ground[1] - ground[0]) * FPS, float(np.angle(facing[0]))
+    return bearing(command, graph.survey.paces[command.style], *motion, progress)
 
 
 def plan_motion(

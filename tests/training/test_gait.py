@@ -1,4 +1,4 @@
-"""The procedural gait that the starter model imitates."""
+"""The walkers that answer commands in training."""
 
 from dataclasses import replace
 
@@ -8,27 +8,31 @@ import pytest
 from motionserve.motion import g1, metrics
 from motionserve.styles.builtin import builtin_styles
 from motionserve.styles.style import DURATIONS
-from motionserve.training.body import posture_of, to_qpos
-from motionserve.training.footsteps import Orders, Track, Walkers
-from motionserve.training.procedural import random_walks
+from motionserve.training import body
+from motionserve.training.postures import invented_postures
+from motionserve.training.teacher import Teacher
+from support.gaits import PLAIN, walk
 
 STYLES = builtin_styles()
 TOKENS = np.tile(DURATIONS, 30)
 
 
-def walk(velocity, heading=0.0, frames=150, style=STYLES[0]):
-    posture = posture_of(style.qpos[:1].astype(float))
-    orders = Orders(np.array([velocity], complex), np.array([heading]), posture, np.array([1.27]))
-    walkers = Walkers(posture)
-    walkers.receive(orders, np.array([True]))
-    return Track.stack([walkers.advance(orders) for _ in range(frames)])[0]
+def to_qpos(track):
+    return body.to_qpos(track, PLAIN)
+
+
+def random_walks(tokens, free):
+    rng = np.random.default_rng(0)
+    walks = Teacher().walks(
+        rng, tokens, invented_postures(rng, len(tokens)), np.full(len(tokens), free)
+    )
+    qpos = to_qpos(walks.track)
+    return walks, qpos, g1.forward_kinematics(qpos)[0]
 
 
 @pytest.fixture(scope="module")
 def walks():
-    walks = random_walks(np.random.default_rng(0), TOKENS)
-    qpos = to_qpos(walks.track)
-    return walks, qpos, g1.forward_kinematics(qpos)[0]
+    return random_walks(TOKENS, free=False)
 
 
 def test_no_hinge_ever_passes_its_limits(walks):
@@ -37,7 +41,8 @@ def test_no_hinge_ever_passes_its_limits(walks):
 
 def test_a_foot_is_always_planted_and_toes_stay_above_the_floor(walks):
     positions = walks[2]
-    assert metrics.slide(positions, 30).mean() < 0.005
+    walking = np.abs(walks[0].track.velocity) <= 1.5
+    assert metrics.slide(positions, 30)[walking].mean() < 0.005
     assert np.percentile(metrics.penetration(positions), 99.5) < 0.002
 
 
@@ -54,7 +59,7 @@ def test_a_stop_is_over_within_its_plan_at_every_length(walks):
 
 @pytest.mark.parametrize(
     ("wanted", "reached"),
-    [(0.1, 0.1), (1.5, 1.5), (-0.5, -0.5), (0.5j, 0.5j), (-0.3j, -0.3j), (5, 1.6), (-5j, -0.7j)],
+    [(0.1, 0.1), (1.5, 1.5), (-0.5, -0.5), (0.5j, 0.5j), (-0.3j, -0.3j), (-5, -1.0), (-5j, -0.7j)],
 )
 def test_it_steps_at_the_commanded_velocity_or_as_near_as_it_can(wanted, reached):
     track = walk(wanted)[60:]
@@ -84,7 +89,7 @@ def test_the_legs_reach_the_footprints():
     positions = g1.forward_kinematics(to_qpos(track))[0]
     toes = track.ankles + 0.14 * np.exp(1j * track.foot_headings)
     expected = np.stack([toes.imag, np.zeros(toes.shape), toes.real], -1)
-    planted = (track.lift == 0) & (track.landing == 0)
+    planted = (track.lift == 0) & (track.pitch == 0)
     assert planted.mean() > 0.3
     errors = np.linalg.norm(positions[:, g1.FOOT_POINTS[1::2]] - expected, axis=-1)
     assert errors[planted].max() < 0.003
@@ -108,3 +113,21 @@ def test_the_body_is_the_same_anywhere_and_at_any_heading():
         foot_headings=track.foot_headings + 2,
     )
     np.testing.assert_allclose(to_qpos(moved)[:, 7:], to_qpos(track)[:, 7:], atol=1e-4)
+
+
+def test_it_runs_with_both_feet_off_the_floor():
+    track = walk(2.2)[60:]
+    assert track.velocity == pytest.approx(2.2, abs=1e-3)
+    assert 0.1 < (track.lift > 0).all(-1).mean() < 0.6
+
+
+def test_it_steps_to_a_spot_nearby_and_stands_there():
+    tokens = np.tile([13, 14, 15, 16], 40)
+    walks, _, positions = random_walks(tokens, free=True)
+    rows = np.flatnonzero(~np.isnan(walks.orders.goal))
+    assert len(rows) > 50
+    assert (
+        np.abs(walks.track.pelvis[rows, 4 * tokens[rows] - 1] - walks.orders.goal[rows]).max()
+        < 0.02
+    )
+    assert metrics.slide(positions[rows], 30).mean() < 0.005

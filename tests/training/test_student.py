@@ -14,15 +14,15 @@ from motionserve.motion.features import DUAL, GLOBAL_ROOT, LOCAL
 from motionserve.training import kinematics
 from motionserve.training.losses import WEIGHTS, Truth, losses
 from motionserve.training.networks import run_requests, to_tensors
-from motionserve.training.procedural import procedural_batches
 from motionserve.training.recipe import STARTER_ARCHITECTURE
 from motionserve.training.student import OUTPUTS, Prediction, Student
+from motionserve.training.teacher import Teacher
 from motionserve.training.windows import statistics_of
 
 
 @pytest.fixture(scope="module")
 def batch():
-    return procedural_batches(np.random.default_rng(1), 6)[0]
+    return Teacher()(np.random.default_rng(1), 6)[0]
 
 
 def test_the_exported_networks_compute_what_the_student_does(batch):

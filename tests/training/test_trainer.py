@@ -13,9 +13,14 @@ from motionserve.inference import Bundle, ModelError
 from motionserve.motion import FormatError, InputError
 from motionserve.planner import Command, Planner
 from motionserve.training.checkpoint import checkpoint_path, read_checkpoint
-from motionserve.training.procedural import procedural_batches
+from motionserve.training.corpus import Corpus, Take
+from motionserve.training.losses import WEIGHTS, Truth, losses
+from motionserve.training.networks import to_tensors
 from motionserve.training.recipe import Recipe
+from motionserve.training.student import Student
+from motionserve.training.teacher import Teacher
 from motionserve.training.trainer import train
+from motionserve.training.windows import statistics_of
 from support import cli
 
 SMALL = {"width": 16, "heads": 2, "feed_forward": 16}
@@ -64,12 +69,13 @@ def test_an_interrupted_run_ends_with_the_same_model(tmp_path):
     steps = []
     pieces = train(tmp_path / "pieces", TINY, on_step=lambda progress: steps.append(progress.step))
     assert 1 < steps[0] <= 15
-    assert pieces.identity == whole.identity
+    assert pieces.bundle.identity == whole.bundle.identity
+    np.testing.assert_array_equal(pieces.losses["feet"], whole.losses["feet"])
     assert sorted(path.name for path in tmp_path.iterdir()) == ["pieces", "whole"]
 
 
 def test_it_learns_from_any_source_and_the_bundle_plans(tmp_path):
-    batch, seen = procedural_batches(np.random.default_rng(0), 4)[0], []
+    batch, seen = Teacher()(np.random.default_rng(0), 4)[0], []
     recipe = TINY.model_copy(update={"steps": 40})
     train(tmp_path / "runs/a", recipe, source=lambda rng, size: [batch], on_step=seen.append)
     first, *_, last = (sum(progress.losses.values()) for progress in seen)
@@ -125,6 +131,7 @@ def test_a_folder_in_use_is_refused_before_training(tmp_path):
 
 def test_the_command_resumes_after_a_kill(tmp_path):
     arguments = ["train", "-o", str(tmp_path / "model"), "--steps", "3", "--threads", "1"]
+    arguments += ["--no-evaluate"]
     with subprocess.Popen([*cli.COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
         assert "step 1, loss" in process.stderr.readline()
         process.send_signal(signal.SIGKILL)
@@ -155,3 +162,28 @@ def test_the_command_says_how_to_get_pytorch(tmp_path):
     assert result.stderr.splitlines() == [
         "error: Training needs PyTorch. Install it with: pip install 'motionserve[train]'"
     ]
+
+
+def test_a_checkpoint_of_other_clips_is_refused(tmp_path):
+    interrupt(tmp_path / "a", TINY, step=1)
+    corpus = Corpus([Take("walk", Teacher()(np.random.default_rng(0), 4)[0].qpos[0])], [], 1, [])
+    with pytest.raises(InputError, match="other clips"):
+        train(tmp_path / "a", TINY, corpus=corpus)
+
+
+def test_every_tensor_of_a_step_follows_the_device():
+    """PyTorch's `meta` device refuses to be mixed with the CPU, as a GPU does."""
+    batch = Teacher()(np.random.default_rng(0), 4)[0]
+    student = Student(TINY.architecture, statistics_of([batch])).to("meta")
+    prediction = student(to_tensors(batch.request, "meta"), batch.tokens)
+    terms = losses(prediction, Truth(batch, "meta"))
+    assert terms.keys() == WEIGHTS.keys()
+    torch.stack(list(terms.values())).sum().backward()
+    assert {p.grad.device.type for p in student.parameters() if p.grad is not None} == {"meta"}
+
+
+def test_a_gpu_that_is_not_there_is_refused(tmp_path):
+    if torch.cuda.is_available():
+        pytest.skip("this machine has a GPU")
+    with pytest.raises(InputError, match="no CUDA GPU"):
+        train(tmp_path / "a", TINY, device="cuda")

@@ -5,17 +5,17 @@ from motionserve.motion import features, g1
 from motionserve.planner import AgentState, Command, planning
 from motionserve.styles import StyleLibrary
 from motionserve.styles.builtin import builtin_styles
-from motionserve.training.procedural import procedural_batches
+from motionserve.training.teacher import Teacher
 from motionserve.training.windows import inbetween_windows, statistics_of, steered_windows
 
 
 @pytest.fixture(scope="module")
 def batches():
-    return procedural_batches(np.random.default_rng(0), 12)
+    return Teacher()(np.random.default_rng(0), 12)
 
 
 def test_the_same_random_state_gives_the_same_windows(batches):
-    again = procedural_batches(np.random.default_rng(0), 12)
+    again = Teacher()(np.random.default_rng(0), 12)
     for ours, theirs in zip(batches, again, strict=True):
         np.testing.assert_array_equal(ours.qpos, theirs.qpos)
         np.testing.assert_array_equal(ours.request["poses"], theirs.request["poses"])
@@ -52,7 +52,7 @@ def test_an_inbetween_ends_on_its_own_last_frames(batches):
     poses = features.pose_features(positions, world)
     np.testing.assert_allclose(request["poses"][:, 4:], poses, atol=1e-5)
     assert request["has_poses"][:, :4].all()
-    assert set(request["has_poses"][:, 4:].sum(1)) == {0, 1, 4}
+    assert set(request["has_poses"][:, 4:].sum(1)) == {0, 1, 2, 3, 4}
 
 
 def test_no_request_is_far_outside_the_statistics(batches):

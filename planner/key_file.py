@@ -1,0 +1,95 @@
+"""A file of keys: ours, or Kimodo's `constraints.json`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..motion import Clip, FormatError, InputError, g1, rotations
+from ..motion.features import FPS
+from ..motion.files import StrPath
+from ..motion.formats.json_file import read_json
+from ..motion.representations import constraint_file
+from ..motion.representations.constraints import Constraint
+from ..styles import StyleLibrary
+from .inbetweening import Inbetween
+from .keyframes import MAX_KEYS, Keyframe, parse_keyframes
+from .sparse import Key
+
+REACH = 0.1
+"""Metres by which IK may miss a constrained joint."""
+
+Draft = Callable[[Sequence[Keyframe]], Inbetween]
+
+
+def read_keyframes(path: StrPath, styles: StyleLibrary, draft: Draft) -> list[Keyframe]:
+    """`draft` makes the motion whose poses IK bends toward Kimodo's hands and feet."""
+    entries = read_json(path, constraint_file.MAX_BYTES)
+    try:
+        if is_kimodos(entries):
+            return from_constraints(constraint_file.parse_constraints(entries, g1.SKELETON), draft)
+        return parse_keyframes(entries, styles)
+    except InputError as error:
+        raise FormatError(f"{path}: {error}") from error
+
+
+def is_kimodos(entries: object) -> bool:
+    return isinstance(entries, list) and any(isinstance(e, dict) and "type" in e for e in entries)
+
+
+def from_constraints(constraints: Sequence[Constraint], draft: Draft) -> list[Keyframe]:
+    """A root path gives places and headings. Where joints are constrained, IK gives the pose,
+    starting from a draft of the motion along those."""
+    if (count := sum(len(each.frames) for each in constraints)) > MAX_KEYS:
+        raise InputError(f"The constraints fix {count:,} frames, and the limit is {MAX_KEYS:,}.")
+    roots: defaultdict[int, dict] = defaultdict(dict)
+    joints: defaultdict[int, list[tuple[Constraint, int]]] = defaultdict(list)
+    for constraint in constraints:
+        for row, frame in enumerate(constraint.frames.tolist()):
+            if constraint.root_xz is not None:
+                roots[frame]["position"] = tuple(constraint.root_xz[row].tolist())
+            if constraint.heading is not None:
+                roots[frame]["heading"] = float(constraint.heading[row])
+            if constraint.positions:
+                joints[frame].append((constraint, row))
+    keyframes = [Keyframe(Key(**roots[frame]), frame) for frame in sorted(roots)]
+    if not joints:
+        return keyframes
+    drafted = draft(keyframes).clip.qpos()
+    return [
+        replace(each, key=Key.at(_solved(drafted[each.frame], joints[each.frame], each.frame)))
+        if each.frame is not None and each.frame in joints
+        else each
+        for each in keyframes
+    ]
+
+
+def _solved(guess: np.ndarray, given: list[tuple[Constraint, int]], frame: int) -> np.ndarray:
+    """The pose [36] near `guess` that meets the constraints. A foot that has none stays put."""
+    from ..motion import ik  # it compiles its solver
+
+    places = {j: c.positions[j][row] for c, row in given for j in c.positions}
+    turns = {j: c.rotations[j][row] for c, row in given for j in c.rotations}
+    before = g1.forward_kinematics(guess)[0]
+    goals: list[ik.Goal] = [ik.PositionGoal(joint, place) for joint, place in places.items()]
+    goals += [ik.OrientationGoal(j, rotations.matrix_to_xyzw(m), 0.1) for j, m in turns.items()]
+    if len(places) < len(g1.SKELETON):
+        root, (constraint, row) = before[0].copy(), given[0]
+        root[1] = root[1] if constraint.root_height is None else constraint.root_height[row]
+        goals += [ik.PositionGoal(0, root, 0.2)]
+        feet = [joint for joint in g1.FOOT_POINTS.tolist() if joint not in places]
+        goals += [ik.PositionGoal(joint, before[joint], 0.5) for joint in feet]
+    settings = ik.Settings(tolerance=1e-5, iterations=200)
+    solved = ik.solve(
+        ik.preset_rig("g1"), goals, guess=Clip.from_qpos([guess]), pull=0.005, settings=settings
+    ).clip
+    reached = solved.positions()[0]
+    misses = {joint: np.linalg.norm(reached[joint] - place) for joint, place in places.items()}
+    if misses[worst := max(misses, key=misses.__getitem__)] > REACH:
+        raise InputError(
+            f"At frame {frame} ({frame / FPS:.2f} s) the G1 cannot get its "
+            f"{g1.SKELETON.joint_names[worst].removesuffix('_skel')} nearer than "
+            f"{misses[worst]:.2f} m to its constraint."
+        )
+    return solved.qpos()[0]

@@ -1,0 +1,96 @@
+"""The figures of a model card, for any model. Foot locking is off, so the networks are judged."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from ..inference.architecture import FRAMES_PER_TOKEN
+from ..motion import InputError, metrics
+from ..motion.features import FPS
+from ..styles import Style, StyleLibrary
+from ..styles.style import DEFAULT_DURATIONS, KEY_FRAMES, MAX_FRAMES
+from . import evaluation, sparse
+from .command import Command
+from .evaluation import Evaluation
+from .naturalness import Walking, held_out_walking
+from .planner import MAX_BATCH, Planner
+
+LEGS = 120
+"""Ten minutes."""
+JOG_SPEED = 2.0  # m/s
+MAX_CLIPS = 40
+"""Of more clips than this, so many are picked evenly."""
+
+_GAP = FRAMES_PER_TOKEN * DEFAULT_DURATIONS[-1]
+_ARMS = slice(-14, None)
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    legs: Evaluation
+    jog_speed: float
+    """m/s that it holds when asked for 2."""
+    frechet_distance: float | None
+    """To captured walking; None if the model walked too little to tell."""
+    arm_error: float | None
+    """rad RMS from the key poses of styles made from clips, on average. None without clips."""
+    key_pose_error: float | None
+    """Metres from a joint to its place in key poses cut from clips, on average."""
+
+    def to_json(self) -> dict[str, Any]:
+        figures = asdict(self)
+        return figures.pop("legs") | figures
+
+
+def score(
+    planner: Planner,
+    *,
+    legs: int = LEGS,
+    style: str = "walk",
+    clips: Sequence[np.ndarray] = (),
+    walking: Walking | None = None,
+) -> Scorecard:
+    """`clips` are qpos [F, 36] at 30 FPS that the model never saw. `walking` is what it should look
+    like, by default the captures that were held out from the starter model."""
+    planner = Planner(planner.bundle, planner.stages, StyleLibrary(planner.bundle.styles))
+    clips = [qpos for qpos in clips if len(qpos) >= _GAP]
+    clips = clips[:: -(-len(clips) // MAX_CLIPS) or 1]
+    walking = walking or held_out_walking()
+    try:
+        distance = walking.distance(walking.followed_by(planner.agent(foot_lock=False), style))
+    except InputError:
+        distance = None
+    jog = Command("jog" if "jog" in planner.styles else style, move=(0, 1), speed=JOG_SPEED)
+    ground = planner.agent(foot_lock=False).play(jog, 8 * FPS).root_translation[3 * FPS :, 2]
+    return Scorecard(
+        evaluation.evaluate(planner, legs=legs, style=style),
+        float(np.polyfit(np.arange(len(ground)) / FPS, ground, 1)[0]),
+        distance,
+        float(np.mean([arm_error(planner, qpos) for qpos in clips])) if clips else None,
+        float(np.mean([key_pose_error(planner, qpos) for qpos in clips])) if clips else None,
+    )
+
+
+def arm_error(planner: Planner, qpos: np.ndarray) -> float:
+    """How far the arms' hinges stray, rad RMS, from a key pose that is cut from the middle of
+    `qpos`, while the robot walks in it."""
+    middle = min(len(qpos), MAX_FRAMES) // 2
+    keys = qpos[middle : middle + KEY_FRAMES]
+    styles = StyleLibrary([*planner.styles.values(), Style.from_qpos("cut", [keys], speed=0.8)])
+    agent = Planner(planner.bundle, planner.stages, styles).agent(foot_lock=False)
+    walked = agent.play(Command("cut", move=(0, 1)), 5 * FPS).qpos()[2 * FPS :]
+    return float(np.sqrt(np.mean(np.square(walked - keys.mean(0))[:, _ARMS])))
+
+
+def key_pose_error(planner: Planner, qpos: np.ndarray) -> float:
+    """How far the networks end, in metres, from the last four frames of windows of `qpos`."""
+    starts = np.unique(np.linspace(0, len(qpos) - _GAP, MAX_BATCH // 2).astype(int))
+    windows = qpos[starts[:, None] + np.arange(_GAP)]
+    gaps = [
+        sparse.Gap(each[:KEY_FRAMES], list(map(sparse.Key.at, each[-KEY_FRAMES:])), _GAP // 4)
+        for each in windows
+    ]
+    ends = np.array([clip[-KEY_FRAMES:].qpos() for clip in planner.fill(gaps)])
+    return float(metrics.joint_error(ends, windows[:, -KEY_FRAMES:]).mean())

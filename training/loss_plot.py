@@ -1,0 +1,30 @@
+"""A picture of a run's losses: the total, and each of its terms."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..motion.files import StrPath
+from ..motion.quality_plot import check_plot_path, save_plot
+
+_POINTS = 200
+_COLUMNS = 4
+
+
+def plot_losses(losses: Mapping[str, np.ndarray], path: StrPath) -> None:
+    """`losses` has each weighted term at every step. A point is the mean of a run of steps."""
+    check_plot_path(path)
+    curves = {"total": np.sum(list(losses.values()), axis=0), **losses}
+    steps = len(curves["total"])
+    starts = np.arange(0, steps, -(-steps // _POINTS))
+    ends = np.append(starts[1:], steps)
+    rows = -(-len(curves) // _COLUMNS)
+    figure = Figure(figsize=(3 * _COLUMNS, 2.1 * rows), layout="constrained")
+    figure.supxlabel("step")
+    for number, (name, values) in enumerate(curves.items(), 1):
+        panel = figure.add_subplot(rows, _COLUMNS, number, title=name.replace("_", " "))
+        means = np.add.reduceat(values, starts) / (ends - starts)
+        panel.semilogy(ends, np.maximum(means, 1e-8), marker="." if steps < 20 else "", linewidth=1)
+        panel.spines[["top", "right"]].set_visible(False)
+    save_plot(figure, path)

@@ -1,0 +1,16 @@
+"""The G1's foot as a sole that rocks on its heel and its toe."""
+
+import numpy as np
+
+from ..motion import g1
+
+_TOE = g1.SKELETON.offsets[g1.FOOT_POINTS[1]].tolist()
+_HEEL = -0.05  # m ahead of the ankle
+
+
+def rocked(pitch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far ahead of its flat place, and how high, the ankle is when the foot has rocked onto
+    its toe (`pitch` > 0) or its heel."""
+    pivot = _HEEL + (_TOE[2] - _HEEL) * (pitch > 0).astype(pitch.dtype)
+    cos, sin = np.cos(pitch), np.sin(pitch)
+    return pivot * (1 - cos) - _TOE[1] * sin, pivot * sin - _TOE[1] * cos
