@@ -22,3 +22,9 @@ Graph = Annotated[
     Path | None,
     typer.Option("--graph", metavar="FILE", help="A motion graph, in place of the G1's own."),
 ]
+Meshes = Annotated[
+    Path | None,
+    typer.Option(
+        "--meshes", metavar="DIR", help="Unitree's STL files. Default: those pulled, if any."
+    ),
+]

@@ -1,13 +1,16 @@
 """The asyncio client. Its methods are those of `Client` and `RemoteAgent`, awaited."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import Any, Self
 
 import httpx
 import numpy as np
 
 from ..motion import Clip
-from ..planner import Command, Plan
+from ..motion.files import StrPath
+from ..planner import Command, Keyframe, Plan
+from ..planner.inbetweening import Inbetween
 from ..planner.state import Engine, Sampling
 from . import rest
 from .errors import ServiceError
@@ -56,6 +59,17 @@ class AsyncClient:
         created = await self.send(rest.create_call(seed, sampling, foot_lock, engine, fallback))
         return await self.resume(Credentials(**created.json()))
 
+    async def inbetween(
+        self,
+        keyframes: Sequence[Keyframe | dict[str, Any]],
+        *,
+        style: str = "walk",
+        seed: int = 0,
+        foot_lock: bool = True,
+    ) -> Inbetween:
+        call = rest.inbetween_call(keyframes, style=style, seed=seed, foot_lock=foot_lock)
+        return rest.inbetween_of(await self.send(call))
+
     async def resume(self, credentials: Credentials) -> "AsyncAgent":
         response = await self.send(rest.session_call(credentials, "GET"))
         return AsyncAgent(self, credentials, Chunk.decode(response.content))
@@ -89,6 +103,13 @@ class AsyncAgent(rest.RemoteSession):
 
     async def advance(self, frames: int) -> None:
         await self._apply(self._advance_call(frames))
+
+    async def push(self, by: tuple[float, float] = (0.0, 0.0), turn: float = 0.0) -> None:
+        await self._apply(self._push_call(by, turn))
+
+    async def add_clip(self, name: str, path: StrPath) -> dict[str, Any]:
+        """Give the session a BVH or GLB file, for commands to name as a style or an action."""
+        return (await self.client.send(self._clip_call(name, path))).json()
 
     async def set_context(self, context: Clip | np.ndarray) -> None:
         await self._apply(self._context_call(context))

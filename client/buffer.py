@@ -11,7 +11,8 @@ import numpy as np
 
 from ..motion.features import FPS
 from ..planner import Command, Plan
-from .messages import Reset, Steer
+from ..planner.plan import Push
+from .messages import Request, Reset, Shove, Steer
 from .wire import Chunk
 
 MIN_LEAD, MAX_LEAD = 2, 15  # frames
@@ -38,7 +39,7 @@ class StreamBuffer:
         self.playhead = chunk.playhead.frame
         """The frame that the next tick plays."""
         self.command: Command | None = None
-        self.in_flight: Reset | Steer | None = None
+        self.in_flight: Request | None = None
         self.latency = 0.0
         """Seconds from a request to its answer: it rises at once and falls slowly."""
         self.underruns = 0
@@ -46,6 +47,7 @@ class StreamBuffer:
         self._played = chunk.playhead.plan.qpos[chunk.playhead.cursor]
         self._seam = np.zeros(len(self._played))
         self._starved = self._wants_reset = False
+        self._push: Push | None = None
         self._reported_underruns = 0
         self._sent_at = self._not_before = -math.inf
 
@@ -63,7 +65,14 @@ class StreamBuffer:
         self.command = command
 
     def reset(self) -> None:
-        self._wants_reset, self.command = True, None
+        self._wants_reset, self.command, self._push = True, None, None
+
+    def push(self, push: Push) -> None:
+        """Pushes that are not yet sent add up."""
+        before = self._push or Push()
+        self._push = Push(
+            (before.by[0] + push.by[0], before.by[1] + push.by[1]), before.turn + push.turn
+        )
 
     def tick(self) -> Frame:
         """The next frame. Call it 30 times a second."""
@@ -84,18 +93,24 @@ class StreamBuffer:
     def wants_to_send(self, now: float) -> bool:
         if self.in_flight is not None or now < self._not_before:
             return False
-        if self._wants_reset or self.command is None:
-            return self._wants_reset
+        if self._wants_reset or self._push or self.command is None:
+            return self._wants_reset or self._push is not None
         due = self.chunk.replan_at
         changed = self.command != self.chunk.playhead.plan.command
         return changed or (due is not None and self.playhead + self.lead >= due)
 
-    def request(self, now: float, ack: int) -> Reset | Steer | None:
+    def request(self, now: float, ack: int) -> Request | None:
         """The message to send now, if there is one. It is in flight until it is answered."""
         if not self.wants_to_send(now):
             return None
         sequence, self._sent_at = self.chunk.sequence + 1, now
-        if self._wants_reset or self.command is None:
+        due = self.chunk.replan_at
+        # A plan that is due goes first, or a push in every frame would starve the stream.
+        steers = self.command is not None and due is not None and self.playhead + self.lead >= due
+        if self._push is not None and not (self._wants_reset or steers):
+            frame, push, self._push = self.playhead + self.lead, self._push, None
+            self.in_flight = Shove(ack=ack, sequence=sequence, frame=frame, push=push)
+        elif self._wants_reset or self.command is None:
             self.in_flight, self._wants_reset = Reset(ack=ack, sequence=sequence), False
         else:
             self.in_flight = Steer(
@@ -131,6 +146,8 @@ class StreamBuffer:
         if retry_after is not None:
             self._not_before = now + retry_after
             self._wants_reset |= isinstance(self.in_flight, Reset)
+            if isinstance(self.in_flight, Shove):
+                self.push(self.in_flight.push)
         elif isinstance(self.in_flight, Steer) and self.command == self.in_flight.command:
             running = self.chunk.playhead.plan.command
             self.command = None if running == self.command else running

@@ -1,7 +1,7 @@
 """The synchronous client."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Self
 
@@ -10,7 +10,9 @@ import numpy as np
 from anyio.from_thread import start_blocking_portal
 
 from ..motion import Clip
-from ..planner import Command, Plan, playback
+from ..motion.files import StrPath
+from ..planner import Command, Keyframe, Plan, playback
+from ..planner.inbetweening import Inbetween
 from ..planner.state import Engine, Sampling
 from . import rest
 from .errors import ServiceError
@@ -64,6 +66,17 @@ class Client:
         created = self.send(rest.create_call(seed, sampling, foot_lock, engine, fallback))
         return self.resume(Credentials(**created.json()))
 
+    def inbetween(
+        self,
+        keyframes: Sequence[Keyframe | dict[str, Any]],
+        *,
+        style: str = "walk",
+        seed: int = 0,
+        foot_lock: bool = True,
+    ) -> Inbetween:
+        call = rest.inbetween_call(keyframes, style=style, seed=seed, foot_lock=foot_lock)
+        return rest.inbetween_of(self.send(call))
+
     def resume(self, credentials: Credentials) -> "RemoteAgent":
         """The agent of an existing session."""
         response = self.send(rest.session_call(credentials, "GET"))
@@ -101,8 +114,17 @@ class RemoteAgent(rest.RemoteSession):
     def advance(self, frames: int) -> None:
         self._apply(self._advance_call(frames))
 
-    def play(self, command: Command, frames: int, *, replan_on_change: bool = True) -> Clip:
+    def play(
+        self, command: Command, frames: int | None = None, *, replan_on_change: bool = True
+    ) -> Clip:
         return playback.play(self, command, frames, replan_on_change=replan_on_change)
+
+    def push(self, by: tuple[float, float] = (0.0, 0.0), turn: float = 0.0) -> None:
+        self._apply(self._push_call(by, turn))
+
+    def add_clip(self, name: str, path: StrPath) -> dict[str, Any]:
+        """Give the session a BVH or GLB file, for commands to name as a style or an action."""
+        return self.client.send(self._clip_call(name, path)).json()
 
     def set_context(self, context: Clip | np.ndarray) -> None:
         self._apply(self._context_call(context))

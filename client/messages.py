@@ -1,12 +1,13 @@
 """What clients send, over REST and over the stream. The server validates with these models."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ..inference.sampling import SEEDS
 from ..motion.errors import first_problem
 from ..planner import Command
+from ..planner.plan import Push
 from ..planner.state import Engine, Sampling
 from .errors import ServiceError
 
@@ -16,7 +17,13 @@ TOKEN_PREFIX = "token."
 """Browsers cannot set a WebSocket's headers, so they offer the token as a second subprotocol."""
 MAX_MESSAGE_BYTES = 16 * 2**10
 IK_PATH = "/v1/ik"
+INBETWEEN_PATH, EXPORT_PATH = "/v1/inbetween", "/v1/export"
 MAX_IK_BYTES, MAX_IK_FRAMES = 2**20, 1000
+MAX_INBETWEEN_BYTES, MAX_INBETWEEN_SECONDS = 2**20, 30
+MAX_EXPORT_BYTES = 2**20  # four minutes
+MAX_CLIP_BYTES, MAX_CLIP_SECONDS, MAX_CLIPS = 8 * 2**20, 10, 4
+"""Of a file that is given to a session, of what is kept of it, and of one session."""
+MAX_NAME = 24
 
 MAX_COUNT = 2**53 - 1  # what JavaScript counts exactly
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
@@ -67,6 +74,13 @@ class Tracking(_Message):
     floor: float | None = Field(default=0.0, description="The height that the feet stay above.")
 
 
+class Keys(_Message):
+    keys: list[dict[str, Any]] = Field(description="Keyframes, or Kimodo's constraints.")
+    style: str = Field(default="walk", description="How it walks where keys are far apart.")
+    seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
+    foot_lock: bool = True
+
+
 class Ack(_Message):
     type: Literal["ack"] = "ack"
     ack: Count
@@ -90,7 +104,30 @@ class Steer(_Message):
     """How often the client ran out of frames since it last said."""
 
 
-StreamMessage = Ack | Reset | Steer
+class Shove(_Message):
+    type: Literal["push"] = "push"
+    ack: Count
+    sequence: Count
+    frame: Count
+    """From which the robot is elsewhere."""
+    push: Push
+
+
+class Join(_Message):
+    """Shows the session's robot to the others in a room, while this stream is open."""
+
+    type: Literal["join"] = "join"
+    ack: Count
+    room: Annotated[str, Field(min_length=1, max_length=64)] = "lobby"
+    name: Annotated[
+        str,
+        Field(min_length=1, max_length=MAX_NAME, pattern=r"^[^\p{Cc}\u202a-\u202e\u2066-\u2069]+$"),
+    ]
+
+
+Request = Reset | Shove | Steer
+"""The messages that are numbered, and answered with a chunk."""
+StreamMessage = Ack | Join | Request
 _STREAM_MESSAGE = TypeAdapter(Annotated[StreamMessage, Field(discriminator="type")])
 
 

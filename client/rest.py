@@ -1,19 +1,27 @@
 """The REST calls, as values that the synchronous and the asynchronous client both send."""
 
 import ipaddress
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import httpx
 import numpy as np
 
 from ..motion import Clip, InputError
-from ..planner import Command
+from ..motion.files import StrPath
+from ..planner import Command, Keyframe
 from ..planner.command import checked_command, checked_seed
-from ..planner.plan import Playhead, checked_frames
+from ..planner.inbetweening import Inbetween
+from ..planner.plan import Playhead, Push, checked_frames
 from ..planner.state import checked_context
+from ..styles.style import checked_name
 from .errors import ServiceError
-from .messages import MAX_COUNT, Credentials
+from .messages import INBETWEEN_PATH, MAX_CLIP_BYTES, MAX_COUNT, Credentials, too_large
 from .wire import MEDIA_TYPE, Chunk
+
+JOB_TIMEOUT = 120.0  # s
 
 Call = dict[str, Any]
 """The arguments of `httpx.Client.request`."""
@@ -65,6 +73,18 @@ def create_call(
     return {"method": "POST", "url": "v1/sessions", "json": body}
 
 
+def inbetween_call(keys: Sequence[Keyframe | dict[str, Any]], **options: Any) -> Call:
+    body = {"keys": [key.to_json() if isinstance(key, Keyframe) else key for key in keys]}
+    url = INBETWEEN_PATH.lstrip("/")
+    return {"method": "POST", "url": url, "json": body | options, "timeout": JOB_TIMEOUT}
+
+
+def inbetween_of(response: httpx.Response) -> Inbetween:
+    answer = response.json()
+    clip = Clip.from_qpos(answer["qpos"], contacts=np.array(answer["contacts"], bool))
+    return Inbetween(clip, answer["frames"], answer["misses"])
+
+
 def session_call(credentials: Credentials, method: str, action: str = "") -> Call:
     headers = {"Authorization": f"Bearer {credentials.token}", "Accept": MEDIA_TYPE}
     return {"method": method, "url": f"v1/sessions/{credentials.id}{action}", "headers": headers}
@@ -93,6 +113,15 @@ class RemoteSession:
 
     def _advance_call(self, frames: int) -> Call:
         return self._numbered("/advance", {"frames": min(checked_frames(frames), MAX_COUNT)})
+
+    def _push_call(self, by: tuple[float, float], turn: float) -> Call:
+        return self._numbered("/push", asdict(Push(by, turn)))
+
+    def _clip_call(self, name: str, path: StrPath) -> Call:
+        if Path(path).stat().st_size > MAX_CLIP_BYTES:
+            raise too_large(MAX_CLIP_BYTES)
+        call = session_call(self.credentials, "POST", f"/clips/{checked_name(name)}")
+        return call | {"content": Path(path).read_bytes(), "timeout": JOB_TIMEOUT}
 
     def _context_call(self, context: Clip | np.ndarray) -> Call:
         return self._numbered("/context", {"qpos": checked_context(context).tolist()})

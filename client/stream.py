@@ -3,10 +3,11 @@
 import asyncio
 import contextlib
 import functools
+import itertools
 import json
 import ssl
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from typing import Self
 
 import httpx
@@ -16,11 +17,13 @@ from websockets.asyncio.client import ClientConnection, connect
 
 from ..motion import MotionServeError
 from ..motion.features import FPS
+from ..motion.reference import RobotState, robot_states
 from ..planner import Command
 from ..planner.command import checked_command
+from ..planner.plan import Push
 from .buffer import Frame, StreamBuffer
 from .errors import ServiceError
-from .messages import PROTOCOL, Reset, Steer
+from .messages import PROTOCOL, Request
 from .rest import RemoteSession, is_loopback
 from .retry import Patience, unreachable
 from .wire import Chunk
@@ -47,7 +50,7 @@ class AsyncStream:
     ) -> None:
         self.buffer = StreamBuffer(session.chunk)
         self.reconnects = 0
-        self.observe: Callable[[Reset | Steer | Chunk | ServiceError], None] = lambda event: None
+        self.observe: Callable[[Request | Chunk | ServiceError], None] = lambda event: None
         """Called with each new request, each chunk once it is in the buffer, and each refusal."""
         self._socket: ClientConnection | None = None
         self._session = session
@@ -106,6 +109,20 @@ class AsyncStream:
     def reset(self) -> None:
         self.buffer.reset()
         self._has_news.set()
+
+    def push(self, by: tuple[float, float] = (0.0, 0.0), turn: float = 0.0) -> None:
+        """Move the robot `by` (x, z) and `turn` it, a few frames from now. Its stride goes on."""
+        self.buffer.push(Push(by, turn))
+        self._has_news.set()
+
+    async def states(self, rate: float) -> AsyncIterator[RobotState]:
+        """In place of the frames: qpos and qvel, `rate` times a second, within the joint limits."""
+        start = time.monotonic()
+        for state in robot_states((self.tick().qpos for _ in itertools.count()), rate):
+            if (wait := start + state.time - time.monotonic()) < -_MAX_CATCH_UP:
+                start -= wait
+            await asyncio.sleep(wait)
+            yield state
 
     def cut(self) -> None:
         """Break the connection without a goodbye, as a failing network does. It is reopened."""
@@ -228,3 +245,11 @@ class Stream:
 
     def reset(self) -> None:
         self._portal.call(self._stream.reset)
+
+    def push(self, by: tuple[float, float] = (0.0, 0.0), turn: float = 0.0) -> None:
+        self._portal.call(self._stream.push, by, turn)
+
+    def states(self, rate: float) -> Iterator[RobotState]:
+        states = self._stream.states(rate)
+        while True:
+            yield self._portal.call(states.__anext__)

@@ -11,6 +11,7 @@ from ..planner.plan import Playhead
 
 VERSION = 1
 MEDIA_TYPE = "application/x-motionserve"
+STREAMED = np.float32
 
 _FIELD_TYPES = {"sequence": int, "take": int, "stored": bool, "milliseconds": dict}
 
@@ -30,6 +31,8 @@ class Chunk:
     """What each stage took, if this request made a plan."""
     fallback: bool = False
     """Whether the plan is from the motion graph, because the networks did not answer in time."""
+    clips: tuple[str, ...] = ()
+    """The names of the clips that were given to the session."""
 
     @property
     def replan_at(self) -> int | None:
@@ -39,7 +42,7 @@ class Chunk:
             None if plan.command is None or plan.ends_at_rest else plan.start + plan.replan_cursor
         )
 
-    def encode(self, dtype: type = np.float32) -> bytes:
+    def encode(self, dtype: type = STREAMED) -> bytes:
         return envelope.seal(*self._parts(dtype))
 
     def to_json(self) -> dict[str, Any]:
@@ -48,7 +51,9 @@ class Chunk:
 
     def _parts(self, dtype: type) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         header, arrays = self.playhead.to_parts(dtype)
-        own = {name: getattr(self, name) for name in (*_FIELD_TYPES, "replan_at", "fallback")}
+        own = {
+            name: getattr(self, name) for name in (*_FIELD_TYPES, "replan_at", "fallback", "clips")
+        }
         return {"type": "chunk", "version": VERSION} | own | header, arrays
 
     @classmethod
@@ -61,4 +66,5 @@ class Chunk:
                 raise FormatError(f"The chunk is damaged: its {name} is missing or mistyped.")
         fields = {name: header[name] for name in _FIELD_TYPES}
         playhead = Playhead.from_parts(header, arrays)
-        return cls(playhead, **fields, fallback=bool(header.get("fallback")))
+        clips = tuple(header.get("clips", ()))
+        return cls(playhead, **fields, fallback=bool(header.get("fallback")), clips=clips)

@@ -24,9 +24,7 @@ _COMMON: dict[str, Any] = {
 def build_application(
     settings: Settings, catalog: Catalog | None = None, *, own_port: bool = False
 ) -> serve.Application:
-    catalog = catalog or Catalog.of(
-        open_model(settings.model), settings.styles, settings.graph, settings.fallback
-    )
+    catalog = catalog or Catalog.offered_by(settings, open_model(settings.model))
 
     def deployment(cls: Any, **options: Any) -> Any:
         return serve.deployment(cls, **(_COMMON | options))

@@ -10,6 +10,7 @@ from ..motion.files import StrPath
 from ..planner.graph import MotionGraph, read_graph
 from ..planner.state import Engine
 from ..styles import StyleLibrary, user_styles
+from .settings import Settings
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Catalog:
     """Of the graph's styles."""
     fallback: bool
     """Whether streams may go on from the graph."""
+
+    @classmethod
+    def offered_by(cls, settings: Settings, bundle: Bundle) -> Self:
+        return cls.of(bundle, settings.styles, settings.graph, settings.fallback)
 
     @classmethod
     def of(

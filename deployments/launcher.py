@@ -17,6 +17,7 @@ from pydantic import SecretStr
 
 from ..inference import open_model
 from ..motion import MotionServeError
+from ..motion.meshes import read_meshes
 from . import logs
 from .catalog import Catalog
 from .listening import bind
@@ -67,7 +68,9 @@ def serve(settings: Settings, announce: Callable[[Running], None]) -> None:
                 settings = settings.model_copy(update={"port": probe.getsockname()[1]})
         bundle = open_model(settings.model)
         bundle.verify()
-        catalog = Catalog.of(bundle, settings.styles, settings.graph, settings.fallback)
+        catalog = Catalog.offered_by(settings, bundle)
+        if settings.meshes is not None and settings.address is None:
+            read_meshes(settings.meshes)  # a bad folder shows now, and not in a replica's log
         if settings.address is None or Path(settings.model).exists():
             settings = settings.model_copy(update={"model": str(bundle.folder)})
 

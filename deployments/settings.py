@@ -85,6 +85,10 @@ class Scaling(_Section):
             raise ValueError("give replicas or autoscaling, not both")
         return self
 
+    @property
+    def may_be_several(self) -> bool:
+        return self.autoscaling is not None or (self.replicas or 1) > 1
+
 
 class StageSettings(Scaling):
     """What is not given follows the service's own `device`, `precision` and `threads`."""
@@ -141,6 +145,10 @@ class Settings(BaseSettings):
     """Of a session that does not choose."""
     graph: Path | None = None
     fallback: bool = True
+    meshes: Path | None = None
+    """A folder of Unitree's STL files. By default those that were pulled, if any."""
+    rooms: bool = True
+    """Whether visitors may see each other's robots."""
     device: Device = "cpu"
     precision: Precision = "float32"
     threads: Positive | None = None

@@ -1,27 +1,10 @@
-"""`/v1/ik`'s solver. It has a process of its own, which starts with the first request, so that
-neither compiling nor solving holds up a stream."""
+"""What `/v1/ik` answers."""
 
-import json
 import math
 from typing import Any
 
-from pydantic import ValidationError
-
-from ..client.errors import ServiceError
 from ..client.messages import Tracking
-from ..motion import InputError, g1
-from ..motion.errors import first_problem
-
-
-class TrackingActor:
-    def solve(self, body: bytes) -> bytes | ServiceError:
-        """The answer's JSON. Parsing happens here too, since a body can be large."""
-        try:
-            return json.dumps(solve(Tracking.model_validate_json(body))).encode()
-        except ValidationError as error:
-            return ServiceError("bad_request", f"{first_problem(error):.300}.")
-        except InputError as error:
-            return ServiceError("bad_request", str(error))
+from ..motion import g1
 
 
 def solve(request: Tracking) -> dict[str, Any]:

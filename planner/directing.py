@@ -59,7 +59,7 @@ def errand(state: AgentState, command: Command, styles: StyleLibrary) -> Errand:
     place, velocity, heading = motion_of(context)
     stop = course.rest_point(place, velocity)
     if command.action is None:
-        progress = playhead.plan.progress if continues else 0.0
+        progress = playhead.plan.progress_in(command)
         way = course.bearing(command, pace, place, velocity, heading, progress)
         gap = way.goal and _to_stand(context, styles[IDLE], *way.goal)
         return Errand(way.steer, way.progress, gap)

@@ -73,15 +73,20 @@ def inbetweening(
     check_possible(keyframes)
     if styles[style].name == IDLE:
         raise InputError("The style idle stands still. Choose another to walk between keys in.")
+    _check_length(max(each.frame or 0 for each in keyframes), max_frames)
     state = AgentState.standing(styles[IDLE], seed=seed, foot_lock=foot_lock)
     motion, waiting = _Motion(state, styles, style), list(keyframes)
     motion.begin(waiting)
     while waiting:
         marks = yield from motion.timed(_next_marks(waiting))
-        if (last := marks[-1][0]) >= max_frames:
-            raise InputError(f"The motion may last {max_frames / FPS:g} s, not {last / FPS:.1f}.")
+        _check_length(marks[-1][0], max_frames)
         yield from motion.go_through(marks)
     return motion.finished()
+
+
+def _check_length(last: int, max_frames: int) -> None:
+    if last >= max_frames:
+        raise InputError(f"The motion may last {max_frames // FPS} s, not {last / FPS:.1f}.")
 
 
 def _next_marks(waiting: list[Keyframe]) -> list[Keyframe]:

@@ -1,49 +1,44 @@
-"""A file of keys: ours, or Kimodo's `constraints.json`."""
+"""Keys as JSON: ours, or Kimodo's `constraints.json`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from ..motion import Clip, FormatError, InputError, g1, rotations
+from ..motion import Clip, InputError, g1, rotations
 from ..motion.features import FPS
 from ..motion.files import StrPath
 from ..motion.formats.json_file import read_json
 from ..motion.representations import constraint_file
 from ..motion.representations.constraints import Constraint
 from ..styles import StyleLibrary
-from .inbetweening import Inbetween
+from .inbetweening import Asking, Inbetween, inbetweening
 from .keyframes import MAX_KEYS, Keyframe, parse_keyframes
 from .sparse import Key
 
 REACH = 0.1
 """Metres by which IK may miss a constrained joint."""
 
-Draft = Callable[[Sequence[Keyframe]], Inbetween]
+
+def read_keys(path: StrPath) -> Any:
+    """The JSON in a file of keys, for `through`."""
+    return read_json(path, constraint_file.MAX_BYTES)
 
 
-def read_keyframes(path: StrPath, styles: StyleLibrary, draft: Draft) -> list[Keyframe]:
-    """`draft` makes the motion whose poses IK bends toward Kimodo's hands and feet."""
-    entries = read_json(path, constraint_file.MAX_BYTES)
-    try:
-        if is_kimodos(entries):
-            return from_constraints(constraint_file.parse_constraints(entries, g1.SKELETON), draft)
-        return parse_keyframes(entries, styles)
-    except InputError as error:
-        raise FormatError(f"{path}: {error}") from error
+def through(entries: Any, styles: StyleLibrary, **options: Any) -> Asking[Inbetween]:
+    """`inbetweening`, with its `options`, for a JSON list of keys or of Kimodo's constraints.
 
-
-def is_kimodos(entries: object) -> bool:
-    return isinstance(entries, list) and any(isinstance(e, dict) and "type" in e for e in entries)
-
-
-def from_constraints(constraints: Sequence[Constraint], draft: Draft) -> list[Keyframe]:
-    """A root path gives places and headings. Where joints are constrained, IK gives the pose,
-    starting from a draft of the motion along those."""
+    A root path gives places and headings. Where joints are constrained, IK gives the pose,
+    starting from a draft of the motion along those.
+    """
+    if not (
+        isinstance(entries, list) and any(isinstance(e, dict) and "type" in e for e in entries)
+    ):
+        return (yield from inbetweening(parse_keyframes(entries, styles), styles, **options))
+    constraints = constraint_file.parse_constraints(entries, g1.SKELETON)
     if (count := sum(len(each.frames) for each in constraints)) > MAX_KEYS:
         raise InputError(f"The constraints fix {count:,} frames, and the limit is {MAX_KEYS:,}.")
-    roots: defaultdict[int, dict] = defaultdict(dict)
+    roots: defaultdict[int, dict[str, Any]] = defaultdict(dict)
     joints: defaultdict[int, list[tuple[Constraint, int]]] = defaultdict(list)
     for constraint in constraints:
         for row, frame in enumerate(constraint.frames.tolist()):
@@ -54,15 +49,15 @@ def from_constraints(constraints: Sequence[Constraint], draft: Draft) -> list[Ke
             if constraint.positions:
                 joints[frame].append((constraint, row))
     keyframes = [Keyframe(Key(**roots[frame]), frame) for frame in sorted(roots)]
+    made = yield from inbetweening(keyframes, styles, **options)
     if not joints:
-        return keyframes
-    drafted = draft(keyframes).clip.qpos()
-    return [
-        replace(each, key=Key.at(_solved(drafted[each.frame], joints[each.frame], each.frame)))
-        if each.frame is not None and each.frame in joints
-        else each
-        for each in keyframes
+        return made
+    drafted = made.clip.qpos()
+    posed = {frame: Key.at(_solved(drafted[frame], joints[frame], frame)) for frame in joints}
+    keyframes = [
+        Keyframe(posed.get(frame) or Key(**roots[frame]), frame) for frame in sorted(roots)
     ]
+    return (yield from inbetweening(keyframes, styles, **options))
 
 
 def _solved(guess: np.ndarray, given: list[tuple[Constraint, int]], frame: int) -> np.ndarray:

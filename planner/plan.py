@@ -81,6 +81,11 @@ class Plan:
     def ends_at_rest(self) -> bool:
         return self.is_idle or self.lasts is None
 
+    def progress_in(self, command: Command) -> float:
+        """Metres of the command's path that are behind. A new style or speed does not undo them."""
+        same = self.command is not None and self.command.waypoints == command.waypoints
+        return self.progress if same and self.lasts is not None else 0.0
+
     @property
     def replan_cursor(self) -> int:
         return len(self) - 1 if self.lasts is None else min(self.lasts, len(self) - 1)

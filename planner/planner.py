@@ -1,7 +1,7 @@
 """Planning in this process."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import ValidationError
@@ -87,15 +87,22 @@ class Planner:
 
     def inbetween(
         self,
-        keyframes: Sequence[Keyframe],
+        keyframes: Sequence[Keyframe] | list[dict[str, Any]],
         *,
         style: str = "walk",
         seed: int = 0,
         foot_lock: bool = True,
     ) -> Inbetween:
         """Motion that hits every key. Without one at frame 0, it starts standing at the origin.
-        `style` is how it walks where keys are far apart."""
-        asking = inbetweening(keyframes, self.styles, style=style, seed=seed, foot_lock=foot_lock)
+        `style` is how it walks where keys are far apart.
+
+        The keys may also be as JSON has them: ours, or Kimodo's constraints.
+        """
+        from .key_file import through
+
+        typed = isinstance(keyframes, Sequence) and all(isinstance(k, Keyframe) for k in keyframes)
+        making: Any = inbetweening if typed else through
+        asking = making(keyframes, self.styles, style=style, seed=seed, foot_lock=foot_lock)
         return run(asking, lambda request: infer(self.stages, request))
 
     def fill(self, gaps: Sequence[Gap]) -> list[Clip]:

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import numpy as np
+
 from ..motion import Clip, FormatError, InputError
 from ..motion.features import FPS
 from ..motion.files import StrPath
 from ..motion.formats.json_file import read_json
-from ..motion.seams import chained
+from ..motion.seams import chained, taken
 from .command import Command, is_number
 from .playback import MAX_FRAMES, checked_end
 
@@ -21,11 +23,19 @@ class Step:
     seconds: float | None
     """None plays a `go_to`, a `path` or an `action` until the robot stands."""
     command: Command
+    single_plan: bool = False
+    """Plan at the step's start and not again, as a recording of a stream may have to say."""
 
     def __post_init__(self) -> None:
-        if self.seconds is None:
+        if not isinstance(self.single_plan, bool):
+            raise InputError(f"single_plan is true or false, not {self.single_plan!r:.80}.")
+        if self.seconds is None and not self.single_plan:
             checked_end(self.command)
-        elif not (is_number(self.seconds) and 0 < self.seconds <= MAX_SECONDS and self.frames):
+        elif self.single_plan and is_number(self.seconds) and self.seconds == 0:
+            return
+        elif not (
+            is_number(self.seconds) and 0 < (self.seconds or 0) <= MAX_SECONDS and self.frames
+        ):
             raise InputError(
                 f"seconds must be from one frame (1/{FPS}) to {MAX_SECONDS}, "
                 f"not {self.seconds!r:.80}."
@@ -52,7 +62,8 @@ def parse_script(entries: Any) -> list[Step]:
             raise InputError(f'Step {number} must be an object with "seconds".')
         fields = {name: _whole(value) for name, value in entry.items()}
         try:
-            steps.append(Step(fields.pop("seconds", None), Command.from_json(fields)))
+            seconds, single_plan = fields.pop("seconds", None), fields.pop("single_plan", False)
+            steps.append(Step(seconds, Command.from_json(fields), single_plan))
         except InputError as error:
             raise InputError(f"Step {number}: {error}") from error
     if (frames := sum(step.frames or 0 for step in steps)) > MAX_FRAMES:
@@ -63,13 +74,24 @@ def parse_script(entries: Any) -> list[Step]:
 class Playable(Protocol):
     """An agent of either engine, in this process or served."""
 
+    def plan(self, command: Command, /) -> Any: ...
+    def advance(self, frames: int, /) -> None: ...
     def play(self, command: Command, frames: int | None, /, *, replan_on_change: bool) -> Clip: ...
 
 
 def play_script(agent: Playable, steps: Iterable[Step], *, replan_on_change: bool = True) -> Clip:
-    return chained(
-        [agent.play(step.command, step.frames, replan_on_change=replan_on_change) for step in steps]
-    )
+    clips = []
+    for step in steps:
+        if not step.single_plan:
+            clips.append(agent.play(step.command, step.frames, replan_on_change=replan_on_change))
+            continue
+        clip = agent.plan(step.command).clip
+        if frames := step.frames:
+            clips.append(taken(clip, np.minimum(np.arange(frames), len(clip) - 1)))
+            agent.advance(frames)
+    if not clips:
+        raise InputError("The script's steps last no time at all.")
+    return chained(clips)
 
 
 def _whole(value: Any) -> Any:

@@ -51,7 +51,7 @@ class _ExactConv(Conv):
     """Stays in float32 under autocast: half precision would round a path to millimetres."""
 
     def forward(self, input: Tensor) -> Tensor:
-        with torch.autocast(input.device.type, enabled=False):
+        with torch.autocast("cpu", enabled=False):
             return super().forward(input.float())
 
 

@@ -5,9 +5,9 @@
 
 import { studioMaterial } from "./lighting.js";
 import { drum, loop, lyingShell, mirrored, shell } from "./shapes.js";
-import { mergeGeometries } from "./vendor/three.min.js";
+import { BufferAttribute, BufferGeometry, mergeGeometries } from "./vendor/three.min.js";
 
-/** @import { BufferGeometry, Material } from "./vendor/three.min.js" */
+/** @import { Material } from "./vendor/three.min.js" */
 /** @import { Point } from "./shapes.js" */
 
 /**
@@ -40,6 +40,21 @@ export function bodyParts() {
         { joint: `right_${joint}`, geometry: mirrored(geometry), material },
       ]),
     ];
+  });
+}
+
+/**
+ * Unitree's own meshes, as the server sends them.
+ * @param {{parts: {joint: string, dark: boolean}[]} & Record<string, Float64Array[]>} sent
+ * @returns {Part[]}
+ */
+export function meshParts(sent) {
+  const [silver, dark] = [FINISHES.silver, FINISHES.dark].map(studioMaterial);
+  return sent.parts.map((part, number) => {
+    const geometry = new BufferGeometry().setIndex([...sent[`triangles ${number}`][0]]);
+    const vertices = Float32Array.from(sent[`vertices ${number}`][0]);
+    geometry.setAttribute("position", new BufferAttribute(vertices, 3)).computeVertexNormals();
+    return { joint: part.joint, geometry, material: part.dark ? dark : silver };
   });
 }
 

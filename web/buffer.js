@@ -56,6 +56,11 @@ export class StreamBuffer {
     return this.chunk.start + this.chunk.qpos.length - 1 - this.playhead;
   }
 
+  /** The plan that the playhead is in. */
+  get playing() {
+    return this.#playing();
+  }
+
   reset() {
     this.#wantsReset = true;
     this.command = null;

@@ -6,7 +6,7 @@ import { TabSession } from "./sessions.js";
 import { ServiceError, decodeChunk, encodeRequest, unreachable } from "./wire.js";
 
 /** @import { Api, Credentials, Model, Style } from "./api.js" */
-/** @import { Chunk } from "./wire.js" */
+/** @import { Chunk, Join } from "./wire.js" */
 
 /**
  * @typedef {object} Status
@@ -17,6 +17,7 @@ import { ServiceError, decodeChunk, encodeRequest, unreachable } from "./wire.js
  * @typedef {object} Listener
  * @property {(model: Model, styles: Style[]) => void} described Before each run of chunks.
  * @property {(buffer: StreamBuffer) => void} opened At a session's first chunk.
+ * @property {(chunk: Chunk, first: boolean) => void} received `first` of its connection.
  * @property {(message: string) => void} noticed Something happened that needs no action.
  */
 
@@ -36,6 +37,8 @@ export class Connection {
   status = { state: "connecting" };
   /** @type {StreamBuffer | null} It plays on while the connection is away. */
   buffer = null;
+  /** @type {Credentials | null} Of the session that the buffer plays. */
+  credentials = null;
 
   #api;
   #session;
@@ -91,6 +94,14 @@ export class Connection {
       this.status = { state: "live" };
   }
 
+  /**
+   * Sends a message that has no answer, if there is a connection.
+   * @param {Join} message
+   */
+  tell(message) {
+    this.#socket?.send(encodeRequest(message, this.#received));
+  }
+
   /** One connection, from start to end. It always ends in an error. */
   async #attempt() {
     if (!this.#described) {
@@ -133,7 +144,8 @@ export class Connection {
    * @param {WebSocket} socket
    * @param {Credentials} credentials
    */
-  #readChunk(chunk, socket, { id }) {
+  #readChunk(chunk, socket, credentials) {
+    const { id } = (this.credentials = credentials);
     const first = !this.#socket;
     this.#socket = socket;
     this.status = { state: "live" };
@@ -147,14 +159,17 @@ export class Connection {
     }
     if (!this.buffer.inFlight) clearTimeout(this.#watchdog);
     else if (first) this.#sendInFlight(); // the last connection broke before it was applied
+    this.#listener.received(chunk, first);
   }
 
-  /** @param {{type: string, code: string, message: string, closing?: boolean}} fields */
+  /** @param {{type: string, code: string, message: string, closing?: boolean, sequence?: number}} fields */
   #readError(fields) {
     if (fields.type !== "error") return;
     const error = new ServiceError(fields);
     if (fields.closing || [...SESSION_LOST, "other_model"].includes(error.code)) throw error;
     if (error.code === "stale" || !this.#socket) return; // the session's chunk follows
+    if (fields.sequence === null && !this.buffer?.inFlight)
+      return this.#listener.noticed(error.message);
     clearTimeout(this.#watchdog);
     if (error.retryAfter === null) {
       this.buffer?.refused(now(), null);

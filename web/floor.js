@@ -18,7 +18,7 @@ import {
 /** @import { Command, Direction } from "./wire.js" */
 
 const INK = 0x24344d;
-const ACCENT = 0x0a74da;
+export const ACCENT = 0x0a74da;
 const GRID_RADIUS = 16; // m
 const RING_RADIUS = 0.46;
 const SOLE = new Vector3(0, -0.035, 0.04); // its middle, from the ankle
@@ -153,7 +153,7 @@ function point(mark, [x, z] = [0, 0]) {
  * @param {BufferGeometry} geometry
  * @param {Material} material
  */
-function decal(geometry, material) {
+export function decal(geometry, material) {
   material.transparent = true;
   material.depthWrite = false;
   return new Mesh(geometry.rotateX(-Math.PI / 2), material);

@@ -19,11 +19,12 @@ const NOTICE_SECONDS = 6;
 
 /**
  * For each state: its word in the corner, then the title and advice of its card, if it has one.
- * @type {Record<Status["state"] | "paused" | "fallback" | "unstored" | "no-webgl", string[]>}
+ * @type {Record<Status["state"] | "paused" | "replay" | "fallback" | "unstored" | "no-webgl", string[]>}
  */
 const WORDS = {
   live: ["Live"],
   paused: ["Paused"],
+  replay: ["Replay"],
   fallback: ["On the motion graph"],
   unstored: [
     "Not stored",
@@ -115,7 +116,7 @@ export class Hud {
       const pressed = String(button.value === style);
       if (button.ariaPressed !== pressed) button.ariaPressed = pressed;
     }
-    for (const key of byId("legend").querySelectorAll("kbd")) {
+    for (const key of byId("legend").querySelectorAll("kbd[data-code]")) {
       key.classList.toggle("down", down.has(key.dataset.code ?? ""));
     }
     setText("pause-label", paused ? "Resume" : "Pause");
@@ -138,7 +139,7 @@ export class Hud {
  * "Happy dance" for `walk_happy_dance`: nearly every style is a walk.
  * @param {string} name
  */
-function label(name) {
+export function label(name) {
   const words = name.replace(/^walk_(?=.)|(?<=.)_walk$/, "").replaceAll("_", " ");
   return words.charAt(0).toUpperCase() + words.slice(1);
 }

@@ -13,6 +13,7 @@ import { IDLE } from "./wire.js";
  * @property {(name: string) => void} style
  * @property {() => void} pause
  * @property {() => void} reset
+ * @property {(code: string) => boolean} other Any other key. Returns whether it did something.
  */
 
 const MOVE = ["KeyW", "KeyA", "KeyS", "KeyD"];
@@ -69,7 +70,9 @@ export class Keyboard {
   #press(event) {
     const { code, target } = event;
     if (event.metaKey) return this.#releaseAll(); // macOS swallows key-ups while it is down
-    if (event.ctrlKey || event.altKey || target instanceof HTMLInputElement) return;
+    if (event.ctrlKey || event.altKey || document.querySelector("dialog[open]")) return;
+    if (target instanceof HTMLInputElement && (target.type !== "range" || FACE.includes(code)))
+      return;
     if (code === "Space" && target instanceof HTMLButtonElement) return;
 
     const style = code && this.styles.find((style) => style.code === code);
@@ -84,7 +87,7 @@ export class Keyboard {
       if (!event.repeat) this.#listener.reset();
     } else if (style) {
       this.#listener.style(style.name);
-    } else {
+    } else if (!this.#listener.other(event.key === "?" ? "KeyH" : code)) {
       return;
     }
     event.preventDefault();

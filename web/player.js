@@ -13,6 +13,12 @@ export class Player {
   #from = new Float64Array();
   #to = new Float64Array();
   #phase = 0;
+  #beforeTick;
+
+  /** @param {(buffer: StreamBuffer) => void} [beforeTick] */
+  constructor(beforeTick = () => {}) {
+    this.#beforeTick = beforeTick;
+  }
 
   /** The pose to draw, between the last two frames; null until there is one. */
   get qpos() {
@@ -32,7 +38,10 @@ export class Player {
       this.#from = this.#to = buffer.tick();
     }
     this.#phase += FPS * Math.min(seconds, MAX_CATCH_UP);
-    for (; this.#phase >= 1; this.#phase -= 1) [this.#from, this.#to] = [this.#to, buffer.tick()];
+    for (; this.#phase >= 1; this.#phase -= 1) {
+      this.#beforeTick(buffer);
+      [this.#from, this.#to] = [this.#to, buffer.tick()];
+    }
     return cut;
   }
 }

@@ -49,6 +49,35 @@ export function ground(qpos) {
   return [qpos[1], qpos[0]];
 }
 
+/**
+ * The way the pelvis faces.
+ * @param {Qpos} qpos
+ */
+export function heading([, , , w, x, y, z]) {
+  return Math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z);
+}
+
+/**
+ * The pose in a world that is turned about its origin and then moved.
+ * @param {Qpos} qpos
+ * @param {[x: number, z: number]} by
+ * @param {number} [radians]
+ */
+export function moved(qpos, [x, z], radians = 0) {
+  const turned = qpos.slice();
+  for (const [a, b, angle] of [
+    [0, 1, radians],
+    [3, 6, radians / 2],
+    [4, 5, radians / 2],
+  ]) {
+    const [cos, sin] = [Math.cos(angle), Math.sin(angle)];
+    [turned[a], turned[b]] = [cos * qpos[a] - sin * qpos[b], sin * qpos[a] + cos * qpos[b]];
+  }
+  turned[0] += z;
+  turned[1] += x;
+  return turned;
+}
+
 /** @param {number} radians */
 export function wrapAngle(radians) {
   return radians - 2 * Math.PI * Math.round(radians / (2 * Math.PI));

@@ -19,18 +19,19 @@ export class Robots extends Group {
    * @param {Skeleton} skeleton
    * @param {Part[]} parts
    * @param {number} capacity The most robots that will be shown.
+   * @param {{shadows?: boolean, shades?: boolean}} [look] The sun's shadows; the dark under soles.
    */
-  constructor(skeleton, parts, capacity) {
+  constructor(skeleton, parts, capacity, { shadows = true, shades = true } = {}) {
     super();
     this.#skeleton = skeleton;
     this.#ankles = ANKLES.map((name) => skeleton.names.indexOf(name));
     this.#shades = new FootShades(ANKLES.length * capacity);
-    this.add(this.#shades);
+    if (shades) this.add(this.#shades);
     this.#meshes = parts.map(({ joint, geometry, material }) => {
       if (!skeleton.names.includes(joint)) throw new Error(`The skeleton has no joint ${joint}.`);
       const mesh = new InstancedMesh(geometry, material, capacity);
       mesh.instanceMatrix.setUsage(DynamicDrawUsage);
-      mesh.castShadow = mesh.receiveShadow = true;
+      mesh.castShadow = mesh.receiveShadow = shadows;
       mesh.frustumCulled = false; // its bounds would be those of the first pose
       this.add(mesh);
       return { mesh, joint: skeleton.names.indexOf(joint) };
@@ -39,6 +40,7 @@ export class Robots extends Group {
 
   /** @param {Qpos[]} poses */
   show(poses) {
+    this.visible = poses.length > 0;
     poses.forEach((qpos, robot) => {
       const world = this.#skeleton.pose(qpos);
       for (const { mesh, joint } of this.#meshes) mesh.setMatrixAt(robot, world[joint]);

@@ -4,7 +4,10 @@
 
 /**
  * @typedef {[x: number, z: number]} Direction
- * @typedef {{style: string, move: Direction, face?: Direction}} Command
+ * @typedef {[x: number, z: number]} Place
+ * @typedef {{go_to?: Place, path?: Place[], action?: string, seed?: number}} Errand
+ * @typedef {{style: string, move: Direction, face?: Direction, speed?: number} & Errand} Command
+ * @typedef {{type: "join", room: string, name: string}} Join
  * @typedef {{type: "reset", sequence: number}} Reset
  * @typedef {{type: "steer", sequence: number, frame: number, command: Command, underruns: number}} Steer
  *
@@ -17,6 +20,8 @@
  * @property {Command | null} command
  * @property {boolean} stored
  * @property {boolean} fallback
+ * @property {number | null} lasts Frames from its start to the next plan; null if it ends an errand.
+ * @property {string[]} clips The names of those that the session was given.
  * @property {Record<string, number>} milliseconds What each stage took.
  * @property {Qpos[]} qpos
  * @property {Qpos[]} target_qpos
@@ -51,15 +56,24 @@ export function unreachable(message = "The server does not answer.") {
  * @returns {Chunk} Its arrays are lists of rows.
  */
 export function decodeChunk(data) {
+  const chunk = unseal(data);
+  if (chunk.type !== "chunk" || chunk.version !== VERSION) {
+    throw new Error(`This page reads chunks of version ${VERSION} only.`);
+  }
+  return chunk;
+}
+
+/**
+ * Any binary message of the server's: the fields of its header, and its arrays as lists of rows.
+ * @param {ArrayBuffer} data
+ */
+export function unseal(data) {
   const text = new TextDecoder();
   if (text.decode(data.slice(0, MAGIC.length)) !== MAGIC) {
     throw new Error("The server sent something other than a chunk.");
   }
   let offset = PREFIX_BYTES + new DataView(data).getUint32(MAGIC.length, true);
   const { arrays, ...chunk } = JSON.parse(text.decode(data.slice(PREFIX_BYTES, offset)));
-  if (chunk.type !== "chunk" || chunk.version !== VERSION) {
-    throw new Error(`This page reads chunks of version ${VERSION} only.`);
-  }
   for (const [name, type, shape] of arrays) {
     const [rows = 1, ...inner] = /** @type {number[]} */ (shape);
     const width = inner.reduce((product, size) => product * size, 1);
@@ -75,7 +89,7 @@ export function decodeChunk(data) {
 }
 
 /**
- * @param {Reset | Steer} request
+ * @param {Reset | Steer | Join} request
  * @param {number} ack How many messages have arrived on this connection.
  */
 export function encodeRequest(request, ack) {

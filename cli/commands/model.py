@@ -27,7 +27,12 @@ def register(app: typer.Typer) -> None:
 
 
 def pull(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="g1, NVIDIA's released model.")],
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME", help="g1, NVIDIA's released model; or g1-meshes, Unitree's."
+        ),
+    ],
     source: Annotated[
         Literal["safetensors", "gguf"] | None,
         typer.Option(help="Use only this source. Default: NVIDIA's safetensors, or else GGUF."),
@@ -37,8 +42,12 @@ def pull(
     """Download a model into your cache, or verify it there."""
     from ...inference.release import pull_g1
 
+    if name == "g1-meshes":
+        return _pull_meshes(as_json)
     if name != "g1":
-        raise InputError(f"No model {name!r:.80} to download. There is g1; starter is built in.")
+        raise InputError(
+            f"No model {name!r:.80} to download. There is g1, and g1-meshes; starter is built in."
+        )
     _report(pull_g1(source), "g1", as_json)
 
 
@@ -113,6 +122,18 @@ def check(
         )
     if not result.passed:
         raise typer.Exit(1)
+
+
+def _pull_meshes(as_json: bool) -> None:
+    from ...inference.release import meshes
+
+    with progress_bar() as bar:
+        summary = {"folder": str(meshes.pull_meshes(progress=bar)), "licence": meshes.LICENCE}
+    if as_json:
+        print_json(summary)
+    else:
+        print_table([*map(list, summary.items())])
+        note("The viewer and `motionserve render` use them from now on.")
 
 
 def _takes(sources: list[Path]) -> "list[np.ndarray]":

@@ -39,6 +39,7 @@ def serve(
     fallback: Annotated[
         bool | None, typer.Option(help="Streams go on from the graph while the networks are down.")
     ] = None,
+    meshes: model_options.Meshes = None,
     device: Annotated[str | None, typer.Option(help="cpu (default) or cuda.")] = None,
     precision: Annotated[
         str | None, typer.Option(help="float32 (default), int8 or float16.")

@@ -10,6 +10,8 @@ from fastapi.responses import JSONResponse
 from ...client import wire
 from ...client.errors import ServiceError
 from ...client.messages import (
+    MAX_CLIP_BYTES,
+    MAX_CLIP_SECONDS,
     MAX_COUNT,
     MAX_MESSAGE_BYTES,
     Advance,
@@ -18,14 +20,17 @@ from ...client.messages import (
     NewSession,
 )
 from ...planner import Command
+from ...planner.plan import Push
 from ...planner.state import Engine, checked_context
 from ..catalog import Catalog
+from ..room import Rooms
 from ..sessions.session import Operation
 from ..settings import Settings
 from . import access
 from .gateway import Gateway, cost_of
 from .health import Health, Shared
 from .stream import Streams
+from .watch import Watches
 
 Sequence = Annotated[
     int | None,
@@ -35,16 +40,22 @@ Sequence = Annotated[
 ]
 
 
-def model_routes(settings: Settings, catalog: Catalog, health: Shared[Health]) -> APIRouter:
+def model_routes(
+    settings: Settings, catalog: Catalog, health: Shared[Health], *, has_meshes: bool
+) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["model"])
     limits = settings.limits.model_dump() | {
         "message_bytes": MAX_MESSAGE_BYTES,
+        "clip_bytes": MAX_CLIP_BYTES,
+        "clip_seconds": MAX_CLIP_SECONDS,
         "expire_seconds": settings.sessions.expire_seconds,
     }
     description = catalog.describe_model() | {
         "protocol": wire.VERSION,
         "limits": limits,
         "engine": settings.engine,
+        "meshes": has_meshes,
+        "rooms": settings.rooms,
     }
 
     @router.get("/model", summary="The model, its skeleton, each stage's provider, the limits")
@@ -62,7 +73,8 @@ def model_routes(settings: Settings, catalog: Catalog, health: Shared[Health]) -
 
 def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
     router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
-    streams = Streams(settings, gateway)
+    rooms = Rooms()
+    streams, watches = Streams(settings, gateway, rooms), Watches(settings, gateway, rooms)
 
     def throttle(request: Request, session_id: str, kind: str) -> None:
         gateway.spend(access.client_of(request, settings), session_id, cost_of(kind))
@@ -125,6 +137,12 @@ def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
         qpos = checked_context(body.qpos)
         return await answer(request, session_id, Operation("context", sequence, context=qpos))
 
+    @router.post("/{session_id}/push", summary="Move and turn the robot in mid-stride")
+    async def push(
+        request: Request, session_id: str, body: Annotated[Push, Body()], sequence: Sequence = None
+    ) -> Response:
+        return await answer(request, session_id, Operation("push", sequence, push=body))
+
     @router.post("/{session_id}/reset", summary="Stand at the origin again")
     async def reset(request: Request, session_id: str, sequence: Sequence = None) -> Response:
         return await answer(request, session_id, Operation("reset", sequence))
@@ -132,5 +150,9 @@ def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
     @router.websocket("/{session_id}/stream")
     async def stream(socket: WebSocket, session_id: str) -> None:
         await streams.serve(socket, session_id)
+
+    @router.websocket("/{session_id}/room")
+    async def watch(socket: WebSocket, session_id: str) -> None:
+        await watches.serve(socket, session_id)
 
     return router

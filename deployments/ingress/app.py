@@ -12,6 +12,7 @@ from starlette.middleware.cors import CORSMiddleware
 from ...client.errors import ServiceError
 from ...motion import InputError
 from ...motion.errors import first_problem
+from ...motion.meshes import find_meshes
 from .. import logs
 from ..catalog import Catalog
 from ..listening import bind
@@ -22,7 +23,7 @@ from .api import model_routes, session_routes
 from .gateway import Gateway
 from .guard import Guard, error_response
 from .health import Shared, health_routes, probe
-from .ik import ik_routes
+from .jobs import job_routes
 from .listener import Listener
 from .pages import page_routes
 
@@ -42,9 +43,7 @@ class Ingress:
         confine_replica()
         self._app = _create_app(settings, catalog, stages, directory)
         if own_port:
-            several = (
-                settings.ingress.autoscaling is not None or (settings.ingress.replicas or 1) > 1
-            )
+            several = settings.ingress.may_be_several
             self._listener = Listener(self._app, bind(settings.host, settings.port, shared=several))
         logs.info("ingress_ready")
 
@@ -61,11 +60,12 @@ def _create_app(
     )
     gateway = Gateway(settings, catalog, directory)
     health = Shared(functools.partial(probe, stages, directory))
-    app.include_router(model_routes(settings, catalog, health))
+    meshes = find_meshes(settings.meshes)
+    app.include_router(model_routes(settings, catalog, health, has_meshes=bool(meshes)))
     app.include_router(session_routes(settings, gateway))
-    app.include_router(ik_routes(settings, gateway))
+    app.include_router(job_routes(settings, catalog, stages, gateway))
     app.include_router(health_routes(health, gateway))
-    app.include_router(page_routes())
+    app.include_router(page_routes(meshes))
 
     def refuse(error: ServiceError, status: int | None = None) -> Response:
         gateway.tally.refusals[error.code] += 1

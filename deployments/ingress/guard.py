@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import re
 from collections.abc import Callable
 
 from starlette.datastructures import MutableHeaders
@@ -9,13 +10,21 @@ from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ...client import messages
 from ...client.errors import ServiceError
-from ...client.messages import IK_PATH, MAX_IK_BYTES, MAX_MESSAGE_BYTES, too_large
+from ...client.messages import too_large
 from .. import logs
 from ..settings import Settings
-from .access import origin_is_allowed
+from .access import origin_is_allowed, require_token
 
-BODY_SECONDS = 10.0
+BODY_SECONDS, CLIP_SECONDS = 10.0, 25.0
+
+_BODY_BYTES = {
+    messages.IK_PATH: messages.MAX_IK_BYTES,
+    messages.INBETWEEN_PATH: messages.MAX_INBETWEEN_BYTES,
+    messages.EXPORT_PATH: messages.MAX_EXPORT_BYTES,
+}
+_CLIP_PATH = re.compile("/v1/sessions/([^/]+)/clips/[^/]+")
 
 SECURITY_HEADERS = {
     "Content-Security-Policy": (
@@ -81,7 +90,7 @@ class Guard:
             async def receive_again() -> Message:
                 return unread.pop() if unread else await receive()
 
-            # Every body here is JSON, whatever `curl -d` calls it.
+            # Every body that FastAPI parses is JSON, whatever `curl -d` calls it.
             MutableHeaders(scope=scope)["content-type"] = "application/json"
             return await self._app(scope, receive_again, send_with_headers)
         except ClientDisconnect:
@@ -97,15 +106,21 @@ class Guard:
 
 async def _read_body(request: Request) -> bytes:
     declared, body = request.headers.get("content-length", ""), bytearray()
-    limit = MAX_IK_BYTES if request.scope["path"] == IK_PATH else MAX_MESSAGE_BYTES
+    limit, seconds = (
+        _BODY_BYTES.get(request.scope["path"], messages.MAX_MESSAGE_BYTES),
+        BODY_SECONDS,
+    )
+    if upload := _CLIP_PATH.fullmatch(request.scope["path"]):
+        require_token(request, upload[1])
+        limit, seconds = messages.MAX_CLIP_BYTES, CLIP_SECONDS
     if len(declared) > 9 or (declared.isdecimal() and int(declared) > limit):
         raise too_large(limit)
     try:
-        async with asyncio.timeout(BODY_SECONDS):
+        async with asyncio.timeout(seconds):
             async for part in request.stream():
                 if len(body) + len(part) > limit:
                     raise too_large(limit)
                 body += part
     except TimeoutError:
-        raise ServiceError("bad_request", f"The body took over {BODY_SECONDS:g} s.") from None
+        raise ServiceError("bad_request", f"The body took over {seconds:g} s.") from None
     return bytes(body)

@@ -19,8 +19,9 @@ from starlette.types import ASGIApp
 from ...client.messages import MAX_MESSAGE_BYTES
 from .. import logs
 from ..background import repeat
+from . import jobs
 from .gateway import DEADLINE_SECONDS
-from .guard import BODY_SECONDS
+from .guard import BODY_SECONDS, CLIP_SECONDS
 
 IDLE_SECONDS = 10.0
 """How long a connection may take to send a request's headers, or rest between requests."""
@@ -62,6 +63,8 @@ class Listener(uvicorn.Server):
             state, since = self._watched.get(connection, (None, now))
             watched[connection] = (cycle, working), since if state == (cycle, working) else now
             limit = IDLE_SECONDS + working * (BODY_SECONDS + DEADLINE_SECONDS)
+            if working and cycle.scope.get(jobs.AT_WORK):
+                limit = IDLE_SECONDS + CLIP_SECONDS + jobs.SECONDS
             if now - watched[connection][1] > limit:
                 connection.transport.abort()
         self._watched = watched

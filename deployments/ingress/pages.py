@@ -5,7 +5,12 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from fastapi import APIRouter, HTTPException, Request, Response
+
+from ...client.wire import MEDIA_TYPE
+from ...motion.meshes import Mesh
+from ...planner import envelope
 
 WEB = Path(__file__).parents[2] / "web"
 MEDIA_TYPES = {
@@ -24,16 +29,28 @@ class _Page:
     etag: str
 
 
-def _read(path: Path) -> _Page:
-    plain = path.read_bytes()
+def _page(plain: bytes, media_type: str) -> _Page:
     etag = f'W/"{hashlib.sha256(plain).hexdigest()[:16]}"'
-    return _Page(MEDIA_TYPES[path.suffix], plain, gzip.compress(plain, 6), etag)
+    return _Page(media_type, plain, gzip.compress(plain, 6), etag)
 
 
-def page_routes() -> APIRouter:
+def _packed(meshes: list[Mesh]) -> bytes:
+    parts = [{"joint": mesh.joint, "dark": mesh.dark} for mesh in meshes]
+    arrays = {f"vertices {n}": mesh.vertices.reshape(1, -1) for n, mesh in enumerate(meshes)}
+    for number, mesh in enumerate(meshes):
+        arrays[f"triangles {number}"] = mesh.triangles.astype(np.float32).reshape(1, -1)
+    return envelope.seal({"type": "meshes", "parts": parts}, arrays)
+
+
+def page_routes(meshes: list[Mesh]) -> APIRouter:
     router = APIRouter(include_in_schema=False)
     files = (path for path in WEB.rglob("*") if path.suffix in MEDIA_TYPES)
-    pages = {path.relative_to(WEB).as_posix(): _read(path) for path in files}
+    pages = {
+        path.relative_to(WEB).as_posix(): _page(path.read_bytes(), MEDIA_TYPES[path.suffix])
+        for path in files
+    }
+    if meshes:
+        pages["meshes"] = _page(_packed(meshes), MEDIA_TYPE)
 
     @router.api_route("/static/{name:path}", methods=["GET", "HEAD"])
     async def static(request: Request, name: str) -> Response:

@@ -2,49 +2,44 @@
 
 import asyncio
 import contextlib
-import json
 from collections import defaultdict
 
-import numpy as np
-from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
+from starlette.websockets import WebSocket
 
 from ...client.errors import ServiceError
-from ...client.messages import PROTOCOL, Reset, Steer, parse_stream_message
+from ...client.messages import Join, Reset, Shove, Steer, parse_stream_message
+from ...client.wire import STREAMED
+from ..room import Rooms, public_id
 from ..sessions.session import Operation
 from ..settings import Settings
 from ..store.base import no_session, server_full
-from . import access
+from . import access, sockets
 from .gateway import Gateway
 from .rate import RateLimit
 
 MAX_STREAMS_PER_SESSION = 4
 FLOOD_MESSAGES_PER_SECOND = 200
-SEND_SECONDS = 10.0
+MAX_WAITING = 8
 
 _ENDS_THE_STREAM = ("no_session", "too_large")
-_CLIENT_LEFT = (OSError, WebSocketDisconnect)  # which includes TimeoutError
 
 
 class Streams:
     """All open streams of one ingress replica."""
 
-    def __init__(self, settings: Settings, gateway: Gateway) -> None:
-        self._settings, self._gateway = settings, gateway
+    def __init__(self, settings: Settings, gateway: Gateway, rooms: Rooms) -> None:
+        self._settings, self._gateway, self._rooms = settings, gateway, rooms
         self._open: defaultdict[str, list[_Stream]] = defaultdict(list)
 
     async def serve(self, socket: WebSocket, session_id: str) -> None:
-        stream = _Stream(socket, session_id, self._settings, self._gateway)
-        with contextlib.suppress(*_CLIENT_LEFT):
-            # A browser cannot see why a handshake failed, so refusals come after it.
-            offered = socket.scope.get("subprotocols", [])
-            await socket.accept(PROTOCOL if PROTOCOL in offered else None)
+        stream = _Stream(socket, session_id, self._settings, self._gateway, self._rooms)
+        with contextlib.suppress(*sockets.CLIENT_LEFT):
             try:
-                if PROTOCOL not in offered:
-                    raise ServiceError("bad_request", f"Offer the subprotocol {PROTOCOL}.")
-                access.require_token(socket, session_id)
+                await sockets.accept(socket, session_id)
                 await self._run(stream)
             except ServiceError as error:
-                await stream.close(error)
+                self._gateway.tally.refusals[error.code] += 1
+                await sockets.close(socket, error)
 
     def end(self, session_id: str) -> None:
         for stream in self._open.get(session_id, []):
@@ -67,18 +62,20 @@ class Streams:
             siblings.remove(stream)
             if not siblings:
                 del self._open[stream.session_id]
+                self._rooms.leave(public_id(stream.session_id))
 
 
 class _Stream:
     def __init__(
-        self, socket: WebSocket, session_id: str, settings: Settings, gateway: Gateway
+        self, socket: WebSocket, session_id: str, settings: Settings, gateway: Gateway, rooms: Rooms
     ) -> None:
-        self.session_id = session_id
+        self.session_id, self._visitor_id, self._rooms = session_id, public_id(session_id), rooms
+        self._chunk: bytes | None = None
         self._socket, self._settings, self._gateway = socket, settings, gateway
         self._client = access.client_of(socket, settings)
         self._sent = self._acknowledged = self._newest_sequence = 0
         self._waiting: list[Operation] = []
-        """At most a reset and a steer."""
+        """At most a reset, some pushes and a steer."""
         self._has_news = asyncio.Event()
         self._interruption: asyncio.Future[ServiceError] = asyncio.Future()
 
@@ -100,11 +97,6 @@ class _Stream:
         for outcome in outcomes:
             if isinstance(outcome, Exception):
                 raise outcome
-
-    async def close(self, error: ServiceError) -> None:
-        await self._refuse(error, None, closing=True)
-        async with asyncio.timeout(SEND_SECONDS):
-            await self._socket.close(4000 + error.status, error.code)
 
     @property
     def _may_send(self) -> bool:
@@ -134,12 +126,19 @@ class _Stream:
         elif isinstance(message, Steer):
             self._gateway.tally.underruns += message.underruns
             operation = Operation("steer", message.sequence, message.command, message.frame)
+        elif isinstance(message, Shove):
+            operation = Operation("push", message.sequence, frames=message.frame, push=message.push)
         else:
-            return
+            return self._join(message) if isinstance(message, Join) else None
         if self._waiting and message.sequence <= self._newest_sequence:
             raise ServiceError("stale", f"Request {message.sequence} came after a newer one.")
         self._newest_sequence = message.sequence
-        kept = [o for o in self._waiting if o.kind == "reset" and operation.kind == "steer"]
+        replaced = ("steer",) if operation.kind == "steer" else ()
+        kept = [o for o in self._waiting if o.kind not in replaced and operation.kind != "reset"]
+        if len(kept) >= MAX_WAITING:
+            raise ServiceError(
+                "too_fast", f"At most {MAX_WAITING} pushes may wait.", retry_after=0.1
+            )
         self._waiting = [*kept, operation]
 
     async def _work(self) -> None:
@@ -163,24 +162,26 @@ class _Stream:
             await asyncio.sleep(wait)
 
     async def _answer(self, operation: Operation) -> None:
-        await self._send(bytes=await self._gateway.apply(self.session_id, operation, np.float32))
+        self._chunk = await self._gateway.apply(self.session_id, operation, STREAMED)
+        await self._send(bytes=self._chunk)
+        if operation.kind != "read":
+            self._rooms.show(self._visitor_id, self._chunk)
 
-    async def _refuse(
-        self, error: ServiceError, sequence: int | None, *, closing: bool = False
-    ) -> None:
-        if error.code in _ENDS_THE_STREAM and not closing:
+    def _join(self, message: Join) -> None:
+        if not self._settings.rooms:
+            raise ServiceError("bad_request", "This server has no rooms.")
+        if self._chunk is None:
+            raise ServiceError("bad_request", "Join a room after the stream's first chunk.")
+        self._gateway.spend(self._client, self.session_id, 1)
+        self._rooms.join(self._visitor_id, message.room, message.name, self._chunk)
+
+    async def _refuse(self, error: ServiceError, sequence: int | None) -> None:
+        if error.code in _ENDS_THE_STREAM:
             raise error
         self._gateway.tally.refusals[error.code] += 1
-        if closing or self._may_send or sequence is not None:
-            fields = {"type": "error", **error.to_json(), "sequence": sequence, "closing": closing}
-            await self._send(text=json.dumps(fields))
+        if self._may_send or sequence is not None:
+            await self._send(text=sockets.refusal(error, sequence))
 
     async def _send(self, **payload: str | bytes) -> None:
-        if WebSocketState.DISCONNECTED in (
-            self._socket.client_state,
-            self._socket.application_state,
-        ):
-            raise WebSocketDisconnect
         self._sent += 1
-        async with asyncio.timeout(SEND_SECONDS):
-            await self._socket.send({"type": "websocket.send", **payload})
+        await sockets.send(self._socket, **payload)

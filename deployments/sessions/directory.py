@@ -1,6 +1,7 @@
 """The directory: which actor hosts which session, and whether there is room for another.
 
-It is asked when a session starts, wakes or ends, never for a plan.
+It is asked when a session starts, wakes or ends, never for a plan. Where there are several ingress
+replicas, it also tells each of the others' visitors.
 """
 
 import asyncio
@@ -8,6 +9,7 @@ import contextlib
 import math
 import statistics
 import time
+import uuid
 from collections import deque
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +21,7 @@ from ..calls import LOST, unavailable, unwrap
 from ..catalog import Catalog
 from ..loopback import confine_replica
 from ..metrics import Metrics, Tally
+from ..room import News, Relay
 from ..settings import Settings
 from ..store import StoreDownError, open_store
 from ..store.base import server_full
@@ -50,7 +53,7 @@ class Directory:
         self._limits = settings.sessions
         self._store = open_store(settings)
         self._pool = ActorPool(settings, catalog, stages)
-        self._metrics = Metrics()
+        self._metrics, self._relay = Metrics(), Relay(uuid.uuid4().hex)
         self._placing: dict[str, asyncio.Task[Any]] = {}
         self._recent_plans: deque[tuple[float, float]] = deque(maxlen=256)
         self._stored_sessions, self._store_is_up = 0, True
@@ -119,6 +122,9 @@ class Directory:
         self._metrics.add(tally)
         now = time.monotonic()
         self._recent_plans.extend((now, seconds) for seconds in tally.plan_seconds)
+
+    async def relay(self, replica: str, news: News) -> News:
+        return self._relay.exchange(replica, news)
 
     async def metrics(self) -> bytes:
         return self._metrics.render(await self.status())

@@ -8,16 +8,22 @@ from typing import Literal, Self
 import numpy as np
 
 from ...client.errors import ServiceError
+from ...client.messages import MAX_CLIPS
 from ...client.wire import Chunk
-from ...motion import FormatError
+from ...motion import FormatError, InputError
 from ...planner import AgentState, Command, envelope
+from ...planner.directing import checked_action
 from ...planner.graph.sessions import plan_on_graph
+from ...planner.plan import Push
 from ...planner.state import Engine
-from ...styles import IDLE
+from ...styles import IDLE, StyleLibrary
 from ..catalog import Catalog
+from .clips import OwnClip
 from .engines import Networks, plan_on_networks, plan_or_fall_back
 
 VERSION = 1
+MAX_ACTION_SECONDS = 20
+"""An action is one plan, which is stored and sent whole."""
 
 _SCALARS = ("model", "sequence", "digest", "nonce")
 _OPTIONAL = ("engine", "fallback")
@@ -27,20 +33,23 @@ _OPTIONAL = ("engine", "fallback")
 class Operation:
     """A request about one session."""
 
-    kind: Literal["read", "plan", "steer", "advance", "context", "reset"]
+    kind: Literal["read", "plan", "steer", "advance", "context", "reset", "push", "clip"]
     sequence: int | None = None
     command: Command | None = None
     """For `plan` and `steer`."""
     frames: int = 0
-    """How far to `advance`, or the frame to `steer` from."""
+    """How far to `advance`, or the frame to `steer` or `push` from."""
     context: np.ndarray | None = None
+    push: Push | None = None
+    clip: OwnClip | None = None
     nonce: str = field(default_factory=lambda: secrets.token_hex(8))
     """Lets the ingress repeat a request that has no number, without its being applied twice."""
 
     def digest(self) -> str:
         """Tells a repeated request from another one with the same number."""
         context = None if self.context is None else self.context.tolist()
-        text = repr((self.kind, self.command and self.command.to_json(), self.frames, context))
+        asked = self.push or (self.command and self.command.to_json())
+        text = repr((self.kind, asked, self.frames, context))
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
@@ -56,11 +65,14 @@ class Session:
     """Of the last request."""
     engine: Engine = "neural"
     fallback: bool = True
+    clips: tuple[OwnClip, ...] = ()
 
     def to_bytes(self) -> bytes:
         header = {name: getattr(self, name) for name in _SCALARS + _OPTIONAL}
         agent = np.frombuffer(self.agent.to_bytes(), np.uint8)
-        return envelope.seal({"type": "session", "version": VERSION} | header, {"agent": agent})
+        header["clips"] = {clip.name: clip.speed for clip in self.clips}
+        arrays = {"agent": agent} | {f"clip {clip.name}": clip.qpos for clip in self.clips}
+        return envelope.seal({"type": "session", "version": VERSION} | header, arrays)
 
     @classmethod
     def from_bytes(cls, record: bytes) -> Self:
@@ -70,7 +82,9 @@ class Session:
                 raise FormatError(f"Its format is {header['version']}, not {VERSION}.")
             agent = AgentState.from_bytes(arrays["agent"].tobytes())
             names = [*_SCALARS, *header.keys() & _OPTIONAL]
-            return cls(agent, **{name: header[name] for name in names})
+            speeds = header.get("clips", {}).items()
+            clips = tuple(OwnClip(name, speed, arrays[f"clip {name}"]) for name, speed in speeds)
+            return cls(agent, **{name: header[name] for name in names}, clips=clips)
         except (FormatError, KeyError) as error:
             message = f"This server cannot read the stored session. {error} Start a new one."
             raise ServiceError("no_session", message) from error
@@ -82,9 +96,19 @@ class Session:
 
     def chunk(self, *, stored: bool = True, milliseconds: dict[str, float] | None = None) -> Chunk:
         agent, timings = self.agent, milliseconds or {}
-        return Chunk(
-            agent.playhead, self.sequence, agent.take, stored, timings, self.has_fallen_back
-        )
+        fields = self.sequence, agent.take, stored, timings, self.has_fallen_back
+        return Chunk(agent.playhead, *fields, tuple(clip.name for clip in self.clips))
+
+    def with_clip(self, clip: OwnClip) -> Self:
+        others = [each for each in self.clips if each.name != clip.name]
+        if self.engine == "graph":
+            raise InputError("A session on the motion graph takes no clips.")
+        if len(others) >= MAX_CLIPS:
+            raise InputError(
+                f"A session holds {MAX_CLIPS} clips. Send this one under the name of another to "
+                f"replace that: {', '.join(each.name for each in others)}."
+            )
+        return replace(self, clips=(*others, clip))
 
 
 async def apply(
@@ -102,7 +126,15 @@ async def apply(
         message = f"Request {operation.sequence} is stale: the session is at {session.sequence}."
         raise ServiceError("stale", message)
 
+    if operation.clip is not None:
+        return session.with_clip(operation.clip)
+    if session.clips:
+        styles = [*catalog.styles.values(), *(clip.style for clip in session.clips)]
+        catalog = replace(catalog, styles=StyleLibrary(styles))
+
     agent, command = session.agent, operation.command
+    if command is not None and command.action is not None and session.engine == "neural":
+        checked_action(catalog.styles[command.action], MAX_ACTION_SECONDS)
     if operation.kind == "reset":
         agent = agent.reset(catalog.styles[IDLE])
     elif operation.context is not None:
@@ -115,13 +147,19 @@ async def apply(
         )
     elif operation.kind == "advance":
         agent = agent.advanced(operation.frames)
-    elif operation.kind == "steer":
+    elif operation.kind in ("steer", "push"):
         agent = agent.advanced(max(operation.frames - agent.playhead.frame, 0))
+        agent = agent.displaced(operation.push) if operation.push else agent
 
     if command is not None and (operation.kind == "plan" or agent.playhead.is_due(command)):
         if session.engine == "graph":
             agent = plan_on_graph(catalog.graph, agent, command)
-        elif operation.kind == "steer" and session.fallback and catalog.fallback:
+        elif (
+            operation.kind == "steer"
+            and session.fallback
+            and catalog.fallback
+            and not command.action
+        ):
             agent = await plan_or_fall_back(agent, command, catalog, infer)
         else:
             agent = await plan_on_networks(agent, command, catalog, infer)

@@ -18,6 +18,12 @@ MAX_MAGNITUDE = 1e12
 """Of any number in a file. Larger ones are damage, and would overflow when squared."""
 
 
+def tighten(joint_frames: int) -> None:
+    """For a process that reads strangers' files: lower the limits on what they may grow to."""
+    global MAX_JOINT_FRAMES, MAX_BYTES
+    MAX_JOINT_FRAMES, MAX_BYTES = joint_frames, RATIO_FREE_BYTES
+
+
 def check_size(frames: float, joints: int) -> None:
     if joints > MAX_JOINTS:
         raise FormatError(f"there are more than {MAX_JOINTS:,} joints, which is the limit.")

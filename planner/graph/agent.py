@@ -63,7 +63,9 @@ class GraphAgent:
     def plan(self, command: Command) -> GraphPlan:
         """Plan on from the frame that is due next, which the plan's frame 0 replaces."""
         last, context = self.current, self._upcoming(2)
-        progress = last.progress if last.command == checked_command(command) else 0.0
+        progress = (
+            last.progress if checked_command(command) == last.command and not last.arrives else 0.0
+        )
         way = way_of(self.graph, context, command, progress)
         clip, bookmark = plan_motion(self.graph, context, way.steer, last.bookmark, self.cursor)
         qpos = None

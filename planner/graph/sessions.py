@@ -24,9 +24,9 @@ def plan_on_graph(
     if styles is not None:
         label = command.style if command.style in (IDLE, *graph.labels) else WALK
         wish = replace(command, style=label, speed=command.speed or styles[command.style].speed)
-    context, before = playhead.context(), playhead.plan
+    context = playhead.context()
     rows = Clip.from_qpos(context)
-    way = way_of(graph, rows, wish, before.progress if before.command == command else 0.0)
+    way = way_of(graph, rows, wish, playhead.plan.progress_in(command))
     clip, bookmark = plan_motion(graph, rows, way.steer, state.bookmark, playhead.cursor)
     qpos, contacts = robot_rows(clip, context, foot_lock=state.foot_lock)
     lasts = None if way.goal else REPLAN_FRAMES

@@ -46,7 +46,7 @@ class Tab:
 
     def __init__(self, context, url, *, draws=False):
         self.page, self.url = context.new_page(), url
-        self.errors, self.requests, self.sent = [], [], []
+        self.errors, self.requests, self.sent, self.joins = [], [], [], []
         self.page.add_init_script(TWO_FRAMES_A_SECOND if draws else NO_FRAMES)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
@@ -55,7 +55,10 @@ class Tab:
 
     def _watch(self, socket):
         self.requests.append(socket.url)
-        socket.on("framesent", lambda text: self.sent.append(json.loads(text)))
+        socket.on("framesent", lambda text: self._note(json.loads(text)))
+
+    def _note(self, message):
+        (self.joins if message["type"] == "join" else self.sent).append(message)
 
     def open(self, path="", state="live"):
         self.page.goto(f"{self.url.rstrip('/')}/{path}")

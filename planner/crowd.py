@@ -1,0 +1,53 @@
+"""Walks for a crowd. Each ends as it begins, so a viewer can play it for ever."""
+
+import numpy as np
+
+from ..motion.features import FPS
+from ..styles import IDLE, StyleLibrary
+from . import planning
+from .command import Command
+from .inbetweening import Asking
+from .state import AgentState
+
+WALKS = 10
+
+_SECONDS = 11.0  # of a round, about
+_MOST_PLANS = 60
+
+
+def crowd_walks(styles: StyleLibrary) -> Asking[list[np.ndarray]]:
+    """qpos [F, 36] of rounds from the origin and back, half of them in some style or other."""
+    rng = np.random.default_rng(0)
+    moving = [style for style in styles.values() if style.speed >= 0.5 and style.name != IDLE]
+    chosen = [
+        moving[number // 2 % len(moving) if number % 2 else 0]
+        for number in range(WALKS * bool(moving))
+    ]
+    commands = [
+        Command(each.name, path=_round(rng, each.speed), go_to=(0, 0, 0)) for each in chosen
+    ]
+    states = dict.fromkeys(range(len(commands)), AgentState.standing(styles[IDLE]))
+    played: list[list[np.ndarray]] = [[] for _ in commands]
+    for _ in range(_MOST_PLANS):
+        if not states:
+            break
+        question = planning.ask([*states.values()], [commands[row] for row in states], styles)
+        planned, states = (
+            zip(states, planning.conclude(question, (yield question.request)), strict=True),
+            {},
+        )
+        for row, state in planned:
+            plan = state.playhead.plan
+            played[row].append(plan.qpos[: plan.lasts])
+            if plan.lasts is not None:
+                states[row] = state.advanced(plan.lasts)
+    pause = np.tile(styles[IDLE].qpos[-1], (FPS // 2, 1))
+    return [np.concatenate([pause, *rows]) for row, rows in enumerate(played) if row not in states]
+
+
+def _round(rng: np.random.Generator, speed: float) -> tuple[tuple[float, float], ...]:
+    """An oval to the left or the right."""
+    angles = np.linspace(0, 2 * np.pi, 17)[1:-1]
+    across, along = speed * _SECONDS / (2 * np.pi) * rng.uniform(0.7, 1.2, 2)
+    x = rng.choice([-1, 1]) * across * (1 - np.cos(angles))
+    return tuple(zip(x.tolist(), (along * np.sin(angles)).tolist(), strict=True))
