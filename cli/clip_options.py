@@ -23,6 +23,7 @@ from .output import check_not_an_input, note
 
 if TYPE_CHECKING:
     from ..motion.formats.glb.character import Character
+    from ..motion.formats.plan_notes import PlanNotes
 
 
 def _option(name: str, metavar: str, text: str) -> Any:
@@ -103,9 +104,15 @@ class WriteFlags:
         check_writable(path, **asdict(self))
         check_not_an_input(path, inputs)
 
-    def write(self, clip: Clip, path: Path, character: "Character | None" = None) -> None:
+    def write(
+        self,
+        clip: Clip,
+        path: Path,
+        character: "Character | None" = None,
+        plans: "PlanNotes | None" = None,
+    ) -> None:
         """Write, and print what had to be changed to standard error."""
-        print_notes(path, write_clip(clip, path, character=character, **asdict(self)))
+        print_notes(path, write_clip(clip, path, character=character, plans=plans, **asdict(self)))
 
 
 def frame_range(text: str) -> tuple[int | None, int | None]:

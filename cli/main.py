@@ -13,10 +13,12 @@ from .commands import (
     convert,
     graph,
     ik,
+    inbetween,
     inspect,
     load,
     model,
     plan,
+    render,
     serve,
     style,
     train,
@@ -29,7 +31,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _command in (serve, plan, convert, inspect, check, model, style, ik, graph, train, bench, load):
+_MOTION = (serve, plan, inbetween, convert, inspect, check, render)
+for _command in (*_MOTION, model, style, ik, graph, train, bench, load):
     _command.register(app)
 
 

@@ -8,7 +8,7 @@ import hashlib
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -62,6 +62,8 @@ class Rooms:
     def __init__(self) -> None:
         self.own: dict[str, Visitor] = {}
         self._others: dict[str, Visitor] = {}
+        self._told: dict[str, Visitor] = {}
+        self._telling, self._stamp = self._told, ("", 0)
         self.watchers: set[Callable[[Visitor], None]] = set()
         """Each is told of a visitor who has come, changed or left."""
 
@@ -95,9 +97,20 @@ class Rooms:
         if (visitor := self.own.pop(visitor_id, None)) is not None:
             self._tell([visitor])
 
-    def hear(self, present: Iterable[str], changed: Iterable[Visitor]) -> None:
+    def news(self) -> "News":
+        """What the relay has not yet been told. Its answer is for `hear`."""
+        self._telling = dict(self.own)
+        changed = [each for name, each in self.own.items() if self._told.get(name) is not each]
+        return News(list(self.own), changed, self._stamp)
+
+    def hear(self, answer: "News") -> None:
         """Of the other replicas' visitors."""
-        before, news = self._others, {each.id: each for each in changed}
+        self._told, self._stamp = self._telling if answer.stamp[0] else {}, answer.stamp
+        before, news, present = (
+            self._others,
+            {each.id: each for each in answer.changed},
+            answer.present,
+        )
         self._others = {
             name: (before | news)[name] for name in present if name in before or name in news
         }
@@ -128,8 +141,8 @@ class Relay:
         self._replicas: dict[str, tuple[float, dict[str, tuple[int, Visitor]]]] = {}
 
     def exchange(self, replica: str, news: News) -> News:
-        """The stamp that comes back names another relay than the one sent if this one is new, or
-        has forgotten the replica: it must then be told of everyone again."""
+        """The stamp that comes back names no relay if this one lacks some of the replica's
+        visitors, being new or having forgotten them: it must then be told of everyone again."""
         now, self._count = time.monotonic(), self._count + 1
         self._replicas = {n: e for n, e in self._replicas.items() if now - e[0] < FORGET_SECONDS}
         known = self._replicas.get(replica, (now, {}))[1]

@@ -16,7 +16,11 @@ LAST_STEPS = 0.5
 """Metres from where it would stop to the goal, within which the last steps are planned at once."""
 
 _ARRIVING_SPEED = 1.1  # m/s at most, when those steps begin
+_ARRIVING_TURN = 1.0  # rad at most; more of a turn is steered first
+_ON_THE_SPOT = 0.12  # m; so near, it only stops and turns
 _NEAR = 0.9  # m; from here a slow walker steps aside or back rather than turn twice
+_CUT = 0.15  # m by which a corner may be cut
+_SOON = 0.3  # s; the way is judged from where the walker will be by then
 _SPACING = 0.05  # m between the places at which a path is examined
 
 
@@ -51,28 +55,28 @@ def bearing(
     def along(metres: np.ndarray | float) -> np.ndarray:
         return np.interp(metres, lengths, points)
 
-    # It aims at the last place of the path that is within reach without leaving its reach before.
-    reach = 0.35 + 0.45 * min(pace, speed + 0.5)
-    ahead = np.minimum(progress + np.arange(0, 4 * reach, _SPACING), lengths[-1])
-    near = np.abs(along(ahead) - place) < reach
-    if near.any():
-        first = int(near.argmax())
-        progress = float(ahead[first + int(np.argmin(np.r_[near[first:], False])) - 1])
-    way = complex(along(progress)) - place
-    left = abs(way) + lengths[-1] - progress
+    reach, soon = 0.35 + 0.45 * min(pace, speed + 0.5), place + _SOON * velocity
+    ahead = np.minimum(progress + np.arange(0, 1.5 + 3 * reach, _SPACING), lengths[-1])
+    progress, aim = ahead[[*_passed_and_aim(along(ahead) - soon, reach)]].tolist()
+    way = complex(along(aim)) - place
+    left = abs(way) + lengths[-1] - aim
 
     travel = cmath.phase(way) if abs(way) > 0.3 or speed > 0.3 else heading
     final = _final_heading(command, travel)
-    on_last_stretch = lengths[-1] - progress < _SPACING
-    if (
-        on_last_stretch
-        and speed < _ARRIVING_SPEED
-        and abs(end - rest_point(place, velocity)) < LAST_STEPS
-    ):
-        return Bearing(Command(IDLE, face=_unit(final)), progress, (end.imag, end.real, final))
+    on_last_stretch, turn = (
+        lengths[-1] - aim < _SPACING,
+        abs(cmath.phase(cmath.exp(1j * (final - heading)))),
+    )
+    short = abs(end - rest_point(place, velocity)) if on_last_stretch else np.inf
+    stop = Command(IDLE, face=_unit(final))
+    if short < LAST_STEPS and speed < _ARRIVING_SPEED and turn < _ARRIVING_TURN:
+        return Bearing(stop, progress, (end.imag, end.real, final))
+    if short < _ON_THE_SPOT:
+        return Bearing(stop, progress)
 
-    sidles = on_last_stretch and left < _NEAR and speed < 0.4
-    speed = min(pace, 0.45 if sidles else 0.3 + 0.55 * left, _cornering(along, progress, way))
+    sidles = short < LAST_STEPS or (short < _NEAR and speed < 0.4)
+    top = min(0.1 + 0.7 * short, 0.45) if sidles else 0.3 + 0.55 * left
+    speed = min(pace, top, _cornering(along, aim, way))
     face = command.face or _unit(final if sidles else cmath.phase(way))
     steer = replace(
         command, go_to=None, path=None, move=_unit(cmath.phase(way)), face=face, speed=speed
@@ -80,11 +84,25 @@ def bearing(
     return Bearing(steer, progress)
 
 
-def _cornering(along: Callable[[float], np.ndarray], progress: float, way: complex) -> float:
-    """The speed at which the bend ahead can be taken."""
-    onward = complex(along(progress + 0.6) - along(progress))
+def _passed_and_aim(points: np.ndarray, reach: float) -> tuple[int, int]:
+    """Of a path's next `points`, seen from the walker: the one beside it, and the farthest within
+    `reach` that it can head for without cutting a corner."""
+    distances = np.abs(points)
+    # The first place that is nearest, even if the path comes nearer again after a turn.
+    leaving = distances > np.minimum.accumulate(distances) + _CUT
+    passed = int(distances[: int(np.argmax(np.r_[leaving, True]))].argmin())
+    aims, between = points[passed:, None], points[None, passed:]
+    share = ((between * aims.conj()).real / (np.abs(aims) ** 2 + 1e-12)).clip(0, 1)
+    cuts = np.tril(np.abs(between - share * aims)).max(-1) > max(_CUT, distances[passed] + 0.02)
+    beyond = cuts | (distances[passed:] > max(reach, distances[passed]))
+    return passed, passed + int(np.argmax(np.r_[beyond, True])) - 1
+
+
+def _cornering(along: Callable[[float], np.ndarray], aim: float, way: complex) -> float:
+    """The speed at which to approach the bend ahead."""
+    onward = complex(along(aim + 0.6) - along(aim))
     bend = abs(cmath.phase(onward / way)) if abs(onward) > 0.1 and way else 0.0
-    return 2.6 / (1 + 2.2 * bend)
+    return 2.6 / (1 + 2.2 * bend) + 0.6 * max(abs(way) - 0.4, 0.0)
 
 
 def _final_heading(command: Command, travel: float) -> float:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..motion.features import FPS
+from ..motion.qpos_curves import difference, normalized
 from ..styles import IDLE, StyleLibrary
 from . import planning
 from .command import Command
@@ -41,8 +42,13 @@ def crowd_walks(styles: StyleLibrary) -> Asking[list[np.ndarray]]:
             played[row].append(plan.qpos[: plan.lasts])
             if plan.lasts is not None:
                 states[row] = state.advanced(plan.lasts)
-    pause = np.tile(styles[IDLE].qpos[-1], (FPS // 2, 1))
-    return [np.concatenate([pause, *rows]) for row, rows in enumerate(played) if row not in states]
+    return [_closed(np.concatenate(rows)) for row, rows in enumerate(played) if row not in states]
+
+
+def _closed(qpos: np.ndarray) -> np.ndarray:
+    """With a pause at its end, in which it settles into its first frame."""
+    settling = np.linspace(0, 1, FPS)[:, None] * difference(qpos[0], qpos[-1])
+    return np.concatenate([qpos, normalized(qpos[-1] + settling)])
 
 
 def _round(rng: np.random.Generator, speed: float) -> tuple[tuple[float, float], ...]:

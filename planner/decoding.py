@@ -13,12 +13,15 @@ _PLAN_SHARE = np.linspace(0.3, 0.7, KEY_FRAMES)[:, None].repeat(g1.QPOS_WIDTH, a
 _PLAN_SHARE[:, 3:7] = 1  # the root's rotation is not blended
 
 
-def decoded(answer: Arrays, context: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The qpos [B, F, 36] and the contacts [B, F, 4] of an answer's `tokens` and `motion`."""
+def decoded(answer: Arrays) -> tuple[np.ndarray, np.ndarray]:
+    """The qpos [B, F, 36], in the request's axes, and the contacts [B, F, 4] of an answer."""
     if not np.isfinite(answer["motion"]).all():
         raise ModelError("The networks answered with NaN or infinity; no plan was made.")
     local = unpack(answer["motion"], answer["tokens"])
-    return world_qpos(local, context), local[..., LOCAL["contacts"]] > 0.5
+    root, _ = features.integrate_root(local)
+    return g1.qpos_from_6d(root, LOCAL.view(local, "rotations_6d")), local[
+        ..., LOCAL["contacts"]
+    ] > 0.5
 
 
 def unpack(motion: np.ndarray, tokens: np.ndarray) -> np.ndarray:
@@ -30,10 +33,8 @@ def unpack(motion: np.ndarray, tokens: np.ndarray) -> np.ndarray:
     return motion.reshape(-1, LOCAL.width)[rows]
 
 
-def world_qpos(local: np.ndarray, context: np.ndarray) -> np.ndarray:
-    """qpos [B, F, 36] from `LOCAL` features, starting where and as `context` [B, 4, 36] starts."""
-    root, _ = features.integrate_root(local)
-    qpos = g1.qpos_from_6d(root, LOCAL.view(local, "rotations_6d"))
+def in_world(qpos: np.ndarray, context: np.ndarray) -> np.ndarray:
+    """`qpos` [B, F, 36] starting where and as `context` [B, 4, 36] starts."""
     return g1.placed(qpos, context[:, 0, g1.ROOT_GROUND], g1.heading(context[:, 0]))
 
 

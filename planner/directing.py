@@ -15,6 +15,7 @@ from ..styles import IDLE, Style, StyleLibrary
 from ..styles.style import KEY_FRAMES
 from . import course
 from .command import Command
+from .foot_lock import lock_feet
 from .landing import landed
 from .plan import Plan
 from .sparse import Gap, Key
@@ -42,7 +43,12 @@ class Errand:
         """From the networks' answer to the `gap`."""
         assert self.gap is not None
         ends, lasts = self.gap.ends(), None
-        qpos = landed(qpos, contacts, self.gap.context, ends, foot_lock=state.foot_lock)
+        stands, context = self.clip is None, self.gap.context
+        locked = state.foot_lock and not stands
+        qpos = landed(self.gap.in_world(qpos), contacts, context, ends, foot_lock=locked)
+        if stands and state.foot_lock:  # the feet may end a little beside the pose's, undragged
+            rest = slice(KEY_FRAMES - 1, None)
+            qpos[rest] = lock_feet(qpos[None, rest], contacts[None, rest], context[-1:])[0]
         if self.clip is not None:
             rest = _coasting(self.clip)[KEY_FRAMES - 1 :]
             qpos = np.concatenate([qpos, rest[1:]])

@@ -70,7 +70,7 @@ def inbetweening(
     max_frames: int = MAX_FRAMES,
 ) -> Asking[Inbetween]:
     """Without a key at frame 0, it starts standing at the origin. `style` is how it walks."""
-    check_possible(keyframes)
+    check_possible(keyframes, styles[IDLE].qpos[-1])
     if styles[style].name == IDLE:
         raise InputError("The style idle stands still. Choose another to walk between keys in.")
     _check_length(max(each.frame or 0 for each in keyframes), max_frames)

@@ -74,11 +74,14 @@ def _keyframe(entry: Any, styles: StyleLibrary) -> Keyframe:
     return Keyframe(Key.from_json(fields), int(frame) if whole and frame is not None else frame)
 
 
-def check_possible(keyframes: Sequence[Keyframe]) -> None:
-    """Refuse keys that are out of order, or that no G1 could take or get between in time."""
+def check_possible(keyframes: Sequence[Keyframe], start: np.ndarray) -> None:
+    """Refuse keys that are out of order, or that no G1 could take or get between in time.
+
+    `start` is the qpos of frame 0, as far as no key says otherwise.
+    """
     if not 1 <= len(keyframes) <= MAX_KEYS:
         raise InputError(f"Give 1 to {MAX_KEYS:,} keys, not {len(keyframes):,}.")
-    known: dict[str, tuple[int, Any]] = {}
+    known = {part: (0, value) for part, value in vars(Key.at(start)).items()}
     latest = -1
     for number, keyframe in enumerate(keyframes, 1):
         if not isinstance(keyframe, Keyframe):
@@ -88,6 +91,7 @@ def check_possible(keyframes: Sequence[Keyframe]) -> None:
         if key.pose is not None and (problem := _pose_problem(key.pose)):
             raise InputError(f"{name} {problem}.")
         if frame is None:
+            known |= {part: (0, value) for part, value in vars(key).items() if value is not None}
             continue
         if frame <= latest:
             raise InputError(f"{name} is not after the one before it, at frame {latest}.")
@@ -95,9 +99,7 @@ def check_possible(keyframes: Sequence[Keyframe]) -> None:
         for part, value in vars(key).items():
             if value is None:
                 continue
-            if part in known and (
-                problem := _haste(part, known[part][1], value, frame - known[part][0])
-            ):
+            if frame and (problem := _haste(part, known[part][1], value, frame - known[part][0])):
                 raise InputError(f"{name} {problem}. Give it more time.")
             known[part] = frame, value
 
@@ -124,6 +126,6 @@ def _haste(part: str, before: Any, after: Any, frames: int) -> str:
         return f"has turned by {math.degrees(turn):.0f}° after {seconds:.2f} s"
     if part == "pose":
         strain = np.abs(after - before)[7:] / (metrics.HINGE_TOP_SPEEDS * seconds)
-        if strain.max() > 1.5:
+        if strain.max() > 1.2:
             return f"needs {g1.HINGE_NAMES[strain.argmax()]} to turn faster than its motor can"
     return ""

@@ -12,7 +12,8 @@ from ..styles.style import KEY_FRAMES
 from .foot_lock import lock_feet
 
 _LEGS = np.arange(7, 19).reshape(2, 6)
-_SHORTEST_SWING = 6  # frames
+_SHORTEST_SWING = 5  # frames
+_CREEP = 0.0005  # m a frame, which a standing root counts as travelling
 _SETTLING = 12  # frames in which the error of the start fades
 
 
@@ -30,7 +31,12 @@ def landed(
     fading = 1 - smoothstep(time / min(_SETTLING, last - first))
     qpos = continuous(qpos)
     qpos += fading * difference(context[-1], qpos[first])
-    qpos += smoothstep(time / (last - first)) * difference(ends[0], qpos[last])
+    # The root makes up its way while it travels: as longer or shorter steps, not as a lean.
+    shares = np.tile(smoothstep(time / (last - first)), qpos.shape[1])
+    steps = np.hypot(*np.diff(qpos[first : last + 1, :2], axis=0).T) + _CREEP
+    way = np.cumsum(steps * smoothstep(np.arange(1, len(steps) + 1) / KEY_FRAMES))
+    shares[first + 1 : last + 1, :2] = (way / way[-1])[:, None]
+    qpos += shares * difference(ends[0], qpos[last])
     qpos[:KEY_FRAMES], qpos[last:] = context, ends
     qpos = normalized(qpos)
     if foot_lock:
@@ -49,12 +55,9 @@ def locked_between(qpos: np.ndarray, contacts: np.ndarray) -> np.ndarray:
     back = lock_feet(qpos[None, ::-1], np.roll(contacts, 1, 0)[None, ::-1], qpos[-1:])[0, ::-1]
     locked = qpos.copy()
     for leg, planted in zip(_LEGS, contacts[:-1].reshape(-1, 2, 2).any(-1).T, strict=True):
-        swinging = np.flatnonzero(~planted)
-        start, end = 0, len(planted)
-        if swinging.size:
-            end = swinging[-1] + 1
-            start = np.flatnonzero(np.r_[True, planted[:end]])[-1]
-            start = max(min(start, end - _SHORTEST_SWING), 0)
+        swings = np.flatnonzero(np.diff(np.r_[True, planted, True])).reshape(-1, 2).tolist()
+        whole = [swing for swing in swings if swing[1] - swing[0] >= _SHORTEST_SWING]
+        start, end = whole[-1] if whole else (0, len(planted))
         share = smoothstep((np.arange(len(qpos))[:, None] - start) / (end - start))
         locked[1:-1, leg] = (onward + share * (back - onward))[1:-1, leg]
     return locked

@@ -68,8 +68,8 @@ def ask(
 def conclude(question: Question, answer: Arrays) -> list[AgentState]:
     """Each agent's state with its new plan, from the answer's `tokens` and `motion`."""
     context = question.context
-    made, contacts = decoding.decoded(answer, context)
-    qpos = decoding.blend(made, context)
+    made, contacts = decoding.decoded(answer)
+    qpos = decoding.blend(decoding.in_world(made, context), context)
     locked = [state.foot_lock for state in question.states]
     if any(locked):
         rows = slice(None) if all(locked) else locked

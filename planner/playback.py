@@ -7,6 +7,7 @@ import numpy as np
 
 from ..motion import Clip, InputError
 from ..motion.features import FPS
+from ..motion.formats.plan_notes import PlanNotes
 from .command import Command, checked_command
 from .plan import Plan, Playhead, checked_frames
 
@@ -82,3 +83,34 @@ def stretches(
         frames -= count
         if not on_change and agent.playhead.is_due(command, on_change=False):
             agent.plan(command)
+
+
+class Noted:
+    """An agent that takes notes of its plans as it is played."""
+
+    def __init__(self, agent: Steerable) -> None:
+        self._agent, self._frames = agent, 0
+        self._notes: list[tuple[float, str, np.ndarray]] = []
+
+    @property
+    def playhead(self) -> Playhead:
+        return self._agent.playhead
+
+    @property
+    def notes(self) -> PlanNotes | None:
+        if not self._notes:
+            return None
+        seconds, styles, targets = zip(*self._notes, strict=True)
+        return PlanNotes(np.array(seconds), list(styles), np.array(targets))
+
+    def plan(self, command: Command) -> Plan:
+        plan = self._agent.plan(command)
+        self._notes.append((self._frames / FPS, command.action or command.style, plan.target_qpos))
+        return plan
+
+    def advance(self, frames: int) -> None:
+        self._agent.advance(frames)
+        self._frames += frames
+
+    def play(self, command: Command, frames: int | None, *, replan_on_change: bool = True) -> Clip:
+        return play(self, command, frames, replan_on_change=replan_on_change)

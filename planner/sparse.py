@@ -87,6 +87,11 @@ class Gap:
         if self.tokens not in (0, *DURATIONS):
             raise InputError(f"tokens must be 0, or from 6 to 16, not {self.tokens!r:.80}.")
 
+    def in_world(self, qpos: np.ndarray) -> np.ndarray:
+        """An answer [F, 36] turned back as the request was turned. To match its first heading
+        to the context's, as steering does, would swing its far end off the keys."""
+        return g1.turned(qpos, self.context[0, g1.ROOT_GROUND], g1.heading(self.context[0]))
+
     def ends(self) -> np.ndarray:
         """The keys as qpos [K, 36]. What they leave out is as in the key before, and for the first
         as it follows from the context: where it would stop, facing the way, in the same pose."""
@@ -126,9 +131,12 @@ def ask(gaps: Sequence[Gap]) -> Arrays:
 
 
 def conclude(gaps: Sequence[Gap], answer: Arrays) -> list[Stretch]:
-    qpos, contacts = decoding.decoded(answer, np.array([gap.context for gap in gaps]))
+    qpos, contacts = decoding.decoded(answer)
     lengths = (KEY_FRAMES * answer["tokens"]).tolist()
-    return [(qpos[row, :length], contacts[row, :length]) for row, length in enumerate(lengths)]
+    return [
+        (gap.in_world(qpos[row, :length]), contacts[row, :length])
+        for row, (gap, length) in enumerate(zip(gaps, lengths, strict=True))
+    ]
 
 
 def frames_of(qpos: np.ndarray) -> Frames:

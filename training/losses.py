@@ -27,20 +27,27 @@ WEIGHTS = {
     "upper_body_velocity": 0.2,
     "feet": 3.0,
     "feet_velocity": 1.0,
-    "slide": 1.0,
+    "slide": 1.5,
     "floor": 10.0,
     "limits": 5.0,
     "contacts": 0.3,
+    "keys": 1.0,
 }
 
+_KEYS = (("path", 1.5), ("root", 3.5), ("legs", 1.5), ("upper_body", 1.0), ("feet", 1.5))
 _LOWER = 1 + LEG_HINGES  # the pelvis and both legs come first among the joints
 _LIMITS = torch.tensor(g1.HINGE_LIMITS[:LEG_HINGES].T[..., None, None], dtype=torch.float32)
 _SEAM = torch.linspace(0.3, 0.7, KEY_FRAMES)  # the plan's share where it is blended in
 
 
 def weights_at(progress: float) -> dict[str, float]:
-    """Slide counts only once the networks can walk. Before, they would avoid it by standing."""
-    return WEIGHTS | {"slide": WEIGHTS["slide"] * float(np.interp(progress, [0.5, 0.8], [0, 1]))}
+    """Slide counts only once the networks can walk. Before, they would avoid it by standing.
+    So does hitting key poses exactly."""
+    late = {"slide": [0.5, 0.8], "keys": [0.5, 0.55]}
+    return WEIGHTS | {
+        name: WEIGHTS[name] * float(np.interp(progress, ramp, [0, 1]))
+        for name, ramp in late.items()
+    }
 
 
 class Truth:
@@ -63,6 +70,7 @@ class Truth:
         feet = np.moveaxis(self.feet.numpy(), 1, -1)
         self.contacts = _tensor(dynamics.foot_contacts(feet, dynamics.velocity(feet, FPS, axis=-2)))
         self.weights = _tensor(batch.weights / batch.weights.mean())
+        self.keyed = _tensor(batch.keyed)
         self.best_tokens = torch.tensor(batch.best_tokens)
         vars(self).update({name: tensor.to(device) for name, tensor in vars(self).items()})
 
@@ -97,6 +105,13 @@ def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
         terms[f"{name}_velocity"] = FPS * _mean(_steps(error), weights * emphasis, 0.03 / FPS)
     terms["root_velocity"] += 0.05 * _mean(turn_rate - truth.turn_rate, weights, 0.1)
 
+    terms["keys"] = sum(
+        (
+            share * _mean(errors[name][..., -KEY_FRAMES:], truth.keyed, 0.01)
+            for name, share in _KEYS
+        ),
+        feet.new_zeros(()),
+    )
     # Even where the networks are unsure which foot is down, one of them must be.
     still = _stillest(truth.feet.diff(dim=-1, prepend=truth.feet[..., :1]))
     played = _stillest(

@@ -41,6 +41,8 @@ class Batch:
     """[B, F] how much each frame matters."""
     best_tokens: np.ndarray
     """[B] the length to choose when the request leaves it open."""
+    keyed: np.ndarray
+    """[B, 4] which of the last four frames are poses that must be hit."""
 
     @property
     def tokens(self) -> int:
@@ -77,6 +79,7 @@ def steered_windows(qpos: np.ndarray, commands: Sequence[Command], key_frames: n
         g1.placed(qpos, (0.0, 0.0), 0.0),
         np.where(idle, stopping, moving),
         np.full(count, STEERED_TOKENS),
+        np.zeros((count, KEY_FRAMES), bool),
     )
 
 
@@ -98,7 +101,8 @@ def inbetween_windows(rng: np.random.Generator, qpos: np.ndarray) -> Batch:
     )
     weights = np.full((count, frames), 0.4)
     weights[:, _KEYS] = np.where(_IS_CONTEXT, 1.0, 1.5)
-    return Batch(request, qpos, weights, np.full(count, frames // FRAMES_PER_TOKEN))
+    tokens = np.full(count, frames // FRAMES_PER_TOKEN)
+    return Batch(request, qpos, weights, tokens, request["has_poses"][:, KEY_FRAMES:])
 
 
 def _request(

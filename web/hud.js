@@ -79,7 +79,9 @@ export class Hud {
   offerStyles(styles) {
     const buttons = styles.map(({ name, description, code }) => {
       const onclick = () => this.#listener.style(name);
-      const button = element("button", { value: name, title: description, onclick }, label(name));
+      const clashes = styles.filter((other) => label(other.name) === label(name)).length > 1;
+      const words = label(name, clashes);
+      const button = element("button", { value: name, title: description, onclick }, words);
       if (code) {
         const key = element("kbd", {}, code.slice(-1));
         key.dataset.code = code;
@@ -116,7 +118,7 @@ export class Hud {
       const pressed = String(button.value === style);
       if (button.ariaPressed !== pressed) button.ariaPressed = pressed;
     }
-    for (const key of byId("legend").querySelectorAll("kbd[data-code]")) {
+    for (const key of byId("legend").querySelectorAll("kbd")) {
       key.classList.toggle("down", down.has(key.dataset.code ?? ""));
     }
     setText("pause-label", paused ? "Resume" : "Pause");
@@ -138,9 +140,10 @@ export class Hud {
 /**
  * "Happy dance" for `walk_happy_dance`: nearly every style is a walk.
  * @param {string} name
+ * @param {boolean} [whole] Leave nothing out.
  */
-export function label(name) {
-  const words = name.replace(/^walk_(?=.)|(?<=.)_walk$/, "").replaceAll("_", " ");
+export function label(name, whole = false) {
+  const words = (whole ? name : name.replace(/^walk_(?=.)|(?<=.)_walk$/, "")).replaceAll("_", " ");
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 

@@ -39,7 +39,9 @@ export class Pointer {
    * @param {Listener} listener
    */
   constructor(surface, camera, orbit, listener) {
-    [this.#surface, this.#camera, this.#orbit] = [surface, camera, orbit];
+    this.#surface = surface;
+    this.#camera = camera;
+    this.#orbit = orbit;
     surface.addEventListener("pointerdown", (event) => this.#press(event));
     surface.addEventListener("pointermove", (event) => this.#move(event));
     surface.addEventListener("pointerup", (event) => {

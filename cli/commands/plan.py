@@ -1,15 +1,18 @@
 """`motionserve plan`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from ...motion import InputError
 from .. import model_options
-from ..clip_options import WriteFlags, with_clip_flags
+from ..clip_options import ReadFlags, WriteFlags, with_clip_flags
 from ..output import note
 from ..retargeting import PairsFile, Target, To
+
+if TYPE_CHECKING:
+    from ...styles import Style
 
 DEFAULT_SECONDS = 4.0
 
@@ -38,6 +41,10 @@ def plan(
         tuple[float, float] | None,
         typer.Option(metavar="X Z", help="Without a script. Default: the way it goes."),
     ] = None,
+    go_to: Annotated[
+        tuple[float, float, float] | None,
+        typer.Option(metavar="X Z HEADING", help="Without a script: walk there and stand."),
+    ] = None,
     speed: Annotated[
         float | None, typer.Option(help="Without a script: m/s. Default: the style's.")
     ] = None,
@@ -61,11 +68,14 @@ def plan(
 ) -> None:
     """Write motion from a script, or from flags, without a server."""
     from ...planner import Command, Planner, Step, play_script, read_script
+    from ...planner.directing import checked_action
+    from ...planner.playback import Noted
 
     flags = {"seconds": seconds, "style": style, "move": move, "face": face, "speed": speed}
+    flags["go_to"] = go_to
     given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     if script is not None and given:
-        raise InputError(f"Give a script or --{next(iter(given))}, not both.")
+        raise InputError(f"Give a script or --{next(iter(given)).replace('_', '-')}, not both.")
     if graph is not None and engine == "neural":
         raise InputError("--graph is for --engine graph.")
     writing.check(output, inputs=[Path(to)] if to else [])
@@ -73,22 +83,40 @@ def plan(
     if script is not None:
         steps = read_script(script)
     else:
-        defaults = {} if style == "idle" else {"move": (0.0, 1.0)}
-        steps = [Step(given.pop("seconds", DEFAULT_SECONDS), Command.from_json(defaults | given))]
+        defaults = {} if style == "idle" or go_to else {"move": (0.0, 1.0)}
+        seconds = given.pop("seconds", None if go_to else DEFAULT_SECONDS)
+        steps = [Step(seconds, Command.from_json(defaults | given))]
 
     if engine == "graph" or graph is not None:
         from ...planner.graph import GraphPlanner
 
         agent = GraphPlanner.load(graph).agent(seed, foot_lock=foot_lock)
-        check_style = agent.graph.frames_of
+        check_style, noted = agent.graph.frames_of, None
     else:
         planner = Planner.load(
             model, precision=precision, device=device, threads=threads, styles=styles
         )
         agent = planner.agent(seed, sampling=sampling, foot_lock=foot_lock)
-        check_style = planner.styles.__getitem__
+        check_style, noted = planner.styles.__getitem__, Noted(agent)
+        for name in dict.fromkeys(step.command.action for step in steps):
+            if name is not None and script is not None and "." in name:
+                planner.styles[name] = _action(script.parent / name)
+            if name is not None:
+                checked_action(planner.styles[name])
     for step in steps:
         check_style(step.command.style)  # refuse a mistake in the last step before the first
-    clip = play_script(agent, steps, replan_on_change=replan_on_change)
-    writing.write(target.take(clip) if target else clip, output, target and target.character)
+    clip = play_script(noted or agent, steps, replan_on_change=replan_on_change)
+    clip, plans = (target.take(clip), None) if target else (clip, noted and noted.notes)
+    writing.write(clip, output, target and target.character, plans)
     note(f"Wrote {output}: {clip.seconds:.2f} s from {agent.plans} plans.")
+
+
+def _action(path: Path) -> "Style":
+    """The clip of any humanoid that a script names by its file."""
+    from ...styles.authoring import author_style
+
+    try:
+        clip = Target.open("g1").take(ReadFlags().read(path), quiet=True)
+        return author_style("action", [clip], speed=0.0).style
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None

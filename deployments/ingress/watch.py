@@ -9,7 +9,7 @@ from starlette.websockets import WebSocket
 
 from ...client.errors import ServiceError
 from ..background import repeat
-from ..room import News, Rooms, Visitor, public_id
+from ..room import Rooms, Visitor, public_id
 from ..settings import Settings
 from . import sockets
 from .gateway import Gateway
@@ -27,8 +27,7 @@ class Watches:
     def __init__(self, settings: Settings, gateway: Gateway, rooms: Rooms) -> None:
         self._gateway, self._rooms = gateway, rooms
         self._open: list[str] = []
-        self._told: dict[str, Visitor] = {}
-        self._stamp, self._posts = ("", 0), dict[str, tuple[Visitor, float, bytes]]()
+        self._posts: dict[str, tuple[Visitor, float, bytes]] = {}
         if settings.ingress.may_be_several:
             self._relaying = repeat(self._relay, RELAY_SECONDS)
 
@@ -100,11 +99,7 @@ class Watches:
         return kept[2]
 
     async def _relay(self) -> None:
-        own = dict(self._rooms.own)
-        if not (own or self._told or self._open):
+        if not (self._rooms.own or self._open):
             await asyncio.sleep(QUIET_SECONDS)
-        changed = [each for name, each in own.items() if self._told.get(name) is not each]
-        news = News(list(own), changed, self._stamp)
-        heard: News = await self._gateway.ask_directory("relay", self._gateway.tally.replica, news)
-        self._told, self._stamp = own if heard.stamp[0] else {}, heard.stamp
-        self._rooms.hear(heard.present, heard.changed)
+        replica = self._gateway.tally.replica
+        self._rooms.hear(await self._gateway.ask_directory("relay", replica, self._rooms.news()))

@@ -66,5 +66,6 @@ def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
         "contacts": np.zeros((len(clip), 0), bool) if clip.contacts is None else clip.contacts,
         "local_translation": clip.local_translation,
         "bone_ends": clip.bone_ends,
+        **writing.extras,
     }
     np.savez(file, **{key: array for key, array in arrays.items() if array is not None})

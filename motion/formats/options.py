@@ -106,6 +106,8 @@ class Writing:
     path: Path
     options: WriteOptions
     notes: list[Note] = field(default_factory=list)
+    extras: dict[str, Any] = field(default_factory=dict)
+    """More arrays for our NPZ."""
 
     def unit(self) -> float:
         return metres_per_unit(self.options.get("output_unit") or "cm")

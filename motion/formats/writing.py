@@ -18,6 +18,7 @@ from .robot import csv_file, sonic
 
 if TYPE_CHECKING:
     from .glb.character import Character
+    from .plan_notes import PlanNotes
 
 
 @dataclass(frozen=True)
@@ -65,14 +66,16 @@ def write_clip(
     path: StrPath,
     *,
     character: "Character | None" = None,
+    plans: "PlanNotes | None" = None,
     **options: Unpack[WriteOptions],
 ) -> tuple[Note, ...]:
     """Write a clip in the format that the extension names. Returns notes on what had to change.
 
     A GLB carries the `character`, if the clip was retargeted onto one, in place of a plain body.
+    Our NPZ carries the notes on a planned clip's `plans`.
     """
     check_options(options, WriteOptions)
-    writing = Writing(Path(path), options)
+    writing = Writing(Path(path), options, extras=plans.arrays() if plans else {})
     with _naming(path):
         kind = _format_of(writing.path, options)
         if character is not None and kind is _FORMATS[".glb"][None]:

@@ -41,8 +41,9 @@ def test_planner_boundaries(recipe_planner, size, name):
 
     answer = infer(planner.stages, question.request)
     np.testing.assert_array_equal(answer["codes"], recorded["pose/codes"])
-    local = decoding.unpack(answer["motion"], answer["tokens"])
-    assert_same_qpos(decoding.world_qpos(local, question.context)[0], recorded["raw_qpos"])
+    assert_same_qpos(
+        decoding.in_world(decoding.decoded(answer)[0], question.context)[0], recorded["raw_qpos"]
+    )
     assert_same_qpos(agent.plan(command).clip.qpos(), recorded["qpos"])
 
 

@@ -89,7 +89,7 @@ def test_the_legs_reach_the_footprints():
     positions = g1.forward_kinematics(to_qpos(track))[0]
     toes = track.ankles + 0.14 * np.exp(1j * track.foot_headings)
     expected = np.stack([toes.imag, np.zeros(toes.shape), toes.real], -1)
-    planted = (track.lift == 0) & (track.pitch == 0)
+    planted = (track.lift == 0) & (np.abs(track.pitch) < 1e-3)
     assert planted.mean() > 0.3
     errors = np.linalg.norm(positions[:, g1.FOOT_POINTS[1::2]] - expected, axis=-1)
     assert errors[planted].max() < 0.003

@@ -24,7 +24,9 @@ class Line:
         self.server_end.on_message(lambda message: page_end.send(self._changed(message)))
 
     def _to_server(self, text):
-        self.sent.append(message := json.loads(text))
+        if (message := json.loads(text))["type"] == "join":
+            return self.server_end.send(text)
+        self.sent.append(message)
         if self.refusal:
             fields = {"type": "error", "sequence": message["sequence"], "closing": False}
             self.page_end.send(json.dumps(fields | self.refusal.to_json()))

@@ -32,7 +32,7 @@ class Body:
 
 
 def build_body(clip: Clip) -> Body:
-    owners, starts, ends, radii = _capsules(clip)
+    owners, starts, ends, radii = capsules_of(clip)
     axis = rotations.normalize(ends - starts)
     axis[~axis.any(-1)] = [0, 1, 0]
     across = rotations.normalize(rotations.cross(axis, np.eye(3)[np.abs(axis).argmin(-1)]))
@@ -63,7 +63,7 @@ def build_body(clip: Clip) -> Body:
     )
 
 
-def _capsules(clip: Clip) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def capsules_of(clip: Clip) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Each capsule's joint [C], both ends [C, 3] and radius [C]."""
     skeleton, rest = clip.skeleton, clip.skeleton.rest_positions()
     body = find_anatomy(skeleton)

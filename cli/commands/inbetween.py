@@ -1,0 +1,60 @@
+"""`motionserve inbetween`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...motion import FormatError, InputError
+from .. import model_options
+from ..clip_options import WriteFlags, with_clip_flags
+from ..output import note
+from ..retargeting import PairsFile, Target, To
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(inbetween)
+
+
+@with_clip_flags
+def inbetween(
+    keys: Annotated[
+        Path,
+        typer.Argument(
+            metavar="KEYS",
+            help='JSON: [{"seconds": 2, "position": [0, 1.5], "pose": "idle"}, ...], '
+            "or Kimodo's constraints.json.",
+        ),
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Its extension picks the format.")],
+    writing: WriteFlags,
+    style: Annotated[str, typer.Option(help="How it walks where keys are far apart.")] = "walk",
+    seed: int = 0,
+    foot_lock: Annotated[bool, typer.Option(help="Keep planted feet still.")] = True,
+    to: To = None,
+    pairs: PairsFile = None,
+    model: model_options.Model = "starter",
+    styles: model_options.Styles = None,
+    device: model_options.Device = "cpu",
+    precision: model_options.Precision = "float32",
+    threads: model_options.Threads = None,
+) -> None:
+    """Write motion that hits sparse keyframes."""
+    from ...planner import Planner
+    from ...planner.key_file import read_keys
+
+    writing.check(output, inputs=[Path(to)] if to else [])
+    target, entries = Target.optional(to, pairs), read_keys(keys)
+    planner = Planner.load(
+        model, precision=precision, device=device, threads=threads, styles=styles
+    )
+    try:
+        made = planner.inbetween(entries, style=style, seed=seed, foot_lock=foot_lock)
+    except InputError as error:
+        raise FormatError(f"{keys}: {error}") from None
+    clip, count = made.clip, len(made.frames)
+    writing.write(target.take(clip) if target else clip, output, target and target.character)
+    note(
+        f"Wrote {output}: {clip.seconds:.2f} s through {count} key{'s' * (count > 1)}. "
+        f"The largest miss that had to be spread out was {100 * max(made.misses):.0f} cm."
+    )

@@ -1,0 +1,54 @@
+"""What a planned clip's NPZ also says of its plans, for `motionserve render` to show."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from .. import g1
+from ..errors import FormatError
+from ..files import StrPath
+from .archive import Archive
+from .source import load_bytes, naming
+
+
+@dataclass(frozen=True, eq=False)
+class PlanNotes:
+    seconds: np.ndarray
+    """[N] when each plan starts."""
+    styles: list[str]
+    targets: np.ndarray
+    """[N, 4, 36] the qpos of the key poses that each aims at."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        names = list(dict.fromkeys(self.styles))
+        return {
+            "plan_seconds": self.seconds,
+            "plan_styles": np.array([names.index(style) for style in self.styles]),
+            "plan_style_names": np.array(names),
+            "plan_targets": self.targets.astype(np.float32),
+        }
+
+    @classmethod
+    def read(cls, path: StrPath) -> Self | None:
+        """None for a file that has none."""
+        if Path(path).suffix.lower() != ".npz":
+            return None
+        with naming(path):
+            if "plan_seconds" not in (archive := Archive(load_bytes(Path(path)))):
+                return None
+            seconds, names = (
+                archive.numbers("plan_seconds", None),
+                archive.names("plan_style_names"),
+            )
+            styles = archive.numbers("plan_styles", len(seconds))
+            if not np.isin(styles, range(len(names))).all():
+                raise FormatError("its plan_styles are not numbers of its plan_style_names.")
+            targets = archive.numbers("plan_targets", len(seconds), 4, g1.QPOS_WIDTH)
+            return cls(seconds, [names[int(number)] for number in styles], targets)
+
+    def playing(self, seconds: float) -> int | None:
+        """The number of the plan that plays then."""
+        number = int(np.searchsorted(self.seconds, seconds + 1e-6, "right")) - 1
+        return number if number >= 0 else None

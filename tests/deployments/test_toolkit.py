@@ -1,0 +1,205 @@
+"""Places, pushes, clips, keyframes, files and rooms on the running service."""
+
+import contextlib
+import gzip
+import itertools
+import json
+
+import numpy as np
+import pytest
+from websockets import ConnectionClosed
+from websockets.sync.client import connect
+
+from motionserve.client import Client, ServiceError
+from motionserve.client.messages import MAX_CLIP_BYTES
+from motionserve.motion import g1, metrics, read_clip, write_clip
+from motionserve.motion.retarget import retarget
+from motionserve.planner import Command, Planner, envelope
+
+AHEAD = Command(move=(0, 1))
+
+
+@pytest.fixture(scope="module")
+def planner():
+    return Planner.load("starter", threads=1)
+
+
+@pytest.fixture
+def client(service):
+    with Client(service.url) as client:
+        yield client
+
+
+@pytest.fixture
+def agent(client):
+    with client.agent() as agent:
+        yield agent
+
+
+@pytest.fixture(scope="module")
+def person(planner, tmp_path_factory):
+    walk = planner.agent().play(Command("walk_tightrope", move=(0, 1)), 75)[30:]
+    write_clip(retarget(walk, "smplx22"), path := tmp_path_factory.mktemp("clips") / "person.bvh")
+    return path
+
+
+def dial(service, agent, kind, token=None):
+    url = f"ws{service.url[4:]}/v1/sessions/{agent.credentials.id}/{kind}"
+    offered = ["motionserve.v1", f"token.{token or agent.credentials.token}"]
+    return connect(url, subprotocols=offered, proxy=None)
+
+
+def heard(socket):
+    message = socket.recv(60)
+    return (
+        json.loads(message)
+        if isinstance(message, str)
+        else {k: v for part in envelope.unseal(message) for k, v in part.items()}
+    )
+
+
+@contextlib.contextmanager
+def visiting(service, agent, name, room):
+    with dial(service, agent, "stream") as stream:
+        heard(stream)
+        stream.send(json.dumps({"type": "join", "ack": 1, "room": room, "name": name}))
+        stream.send(json.dumps({"type": "reset", "ack": 1, "sequence": 1}))
+        heard(stream)
+        yield stream
+
+
+def test_a_served_agent_goes_to_a_place_and_is_pushed_as_a_local_one_is(agent, planner):
+    clips = []
+    for each in (agent, planner.agent()):
+        each.play(AHEAD, 20)
+        each.push((0.3, 0), 0.5)
+        clips.append(each.play(Command(path=[(1, 1)], go_to=(2, 1, 0))).qpos())
+    np.testing.assert_allclose(*clips, atol=1e-4)
+    assert agent.chunk.replan_at is None
+
+
+def test_a_stream_gives_states_at_50_hz_and_takes_pushes_in_its_stride(agent):
+    with agent.stream() as stream:
+        stream.steer(AHEAD)
+        states = stream.states(50)
+        before = list(itertools.islice(states, 60))
+        for _ in range(4):
+            stream.push((0.25, 0))
+        qpos = np.array([state.qpos for state in (*before, *itertools.islice(states, 50))])
+    assert before[-1].time == pytest.approx(59 / 50)
+    assert np.mean([state.qvel[0] for state in before[-15:]]) > 0.5
+    assert qpos[-1, 1] == pytest.approx(1.0, abs=0.15)
+    assert np.abs(np.diff(qpos[:, 7:], axis=0)).max() < 0.3
+    assert not metrics.limit_excess(qpos).any()
+
+
+def test_a_clip_becomes_a_style_and_an_action_of_its_own_session(client, agent, person):
+    assert agent.add_clip("balance", person)["seconds"] == 1.5
+    shoulder = 7 + g1.HINGE_NAMES.index("left_shoulder_roll")
+    acted = agent.play(Command(action="balance")).qpos()[:, shoulder]
+    assert acted.max() > 1.2 > 0.4 > acted[-1]
+    assert agent.play(Command("balance", move=(0, 1)), 45).qpos()[-1, shoulder] > 1.1
+    assert client.resume(agent.credentials).chunk.clips == ("balance",)
+    with client.agent() as other, pytest.raises(ServiceError, match="No style 'balance'"):
+        other.plan(Command(action="balance"))
+
+
+def test_clips_are_refused_with_the_reason(service, agent, person):
+    def send(name, content, token=agent.credentials.token):
+        url, headers = (
+            f"/v1/sessions/{agent.credentials.id}/clips/{name}",
+            {"Authorization": f"Bearer {token}"},
+        )
+        answer = service.http.post(url, content=content, headers=headers)
+        return answer.status_code, answer.json().get("error", {}).get("message", "")
+
+    good = person.read_bytes()
+    assert send("a", good, token="wrong")[0] == 401
+    assert send("a", bytes(MAX_CLIP_BYTES + 1))[0] == 413
+    assert "style of the server's" in send("walk", good)[1]
+    assert "cannot name a style" in send("A B", good)[1]
+    assert "unpacks to more than" in send("a", gzip.compress(bytes(40 * 2**20)))[1]
+    status, message = send("a", good[:300])
+    assert (status, message[:21]) == (422, "Cannot read the file:")
+
+
+def test_inbetween_is_served_as_it_is_made_here(service, client, planner):
+    keys = [{"seconds": 3, "position": [1, 2], "pose": "walk_wave"}]
+    served, local = client.inbetween(keys), planner.inbetween(keys)
+    np.testing.assert_allclose(served.clip.qpos(), local.clip.qpos(), atol=1e-4)
+    kimodos = [{"type": "root2d", "frame_indices": [45], "smooth_root_2d": [[0, 1]]}]
+    assert service.http.post("/v1/inbetween", json=kimodos).json()["qpos"][45][0] == pytest.approx(
+        1
+    )
+    with pytest.raises(ServiceError, match="may last 30 s"):
+        client.inbetween([{"seconds": 99, "heading": 1}])
+    assert service.http.post("/v1/inbetween", content=b"[1,").status_code == 422
+
+
+def test_frames_are_exported_and_bad_ones_refused(service, planner, tmp_path):
+    clip = planner.agent().play(AHEAD, 30)
+    rows = clip.qpos().astype("<f4").tobytes()
+    (path := tmp_path / "a.bvh").write_bytes(
+        service.http.post("/v1/export?format=bvh", content=rows).content
+    )
+    np.testing.assert_allclose(read_clip(path).positions(), clip.positions(), atol=1e-3)
+    for query, body in (("exe", rows), ("glb", rows[:-1]), ("glb", b"\xff" * 144)):
+        assert service.http.post(f"/v1/export?format={query}", content=body).status_code == 422
+
+
+def test_the_crowds_walks_end_as_they_begin(service):
+    header, arrays = envelope.unseal(service.http.get("/v1/crowd").content)
+    walks = np.split(arrays["qpos"], np.cumsum(header["lengths"])[:-1])
+    assert len(walks) == 10
+    for walk in walks:
+        assert metrics.joint_error(*walk[[0, -1]].astype(float)) < 1e-4
+        assert np.ptp(walk[:, :2], axis=0).min() > 1
+
+
+def test_visitors_see_each_others_motion_and_nothing_that_steers(service, client):
+    with client.agent() as ann, client.agent() as bob, client.agent() as eve:
+        with visiting(service, bob, "Bob", "ours"), dial(service, bob, "room") as watch:
+            assert heard(watch) == {"type": "room", "place": [0, 0]}
+            with (
+                visiting(service, eve, "Eve", "theirs"),
+                visiting(service, ann, "Ann", "ours") as stream,
+            ):
+                steer = {
+                    "type": "steer",
+                    "ack": 2,
+                    "sequence": 2,
+                    "frame": 0,
+                    "command": {"move": [0, 1]},
+                }
+                stream.send(json.dumps(steer))
+                planned = heard(stream)["qpos"]
+                while not np.array_equal((post := heard(watch)).pop("qpos"), planned):
+                    assert post["name"] == "Ann"
+                assert post.keys() == {
+                    "type",
+                    "id",
+                    "name",
+                    "place",
+                    "take",
+                    "start",
+                    "cursor",
+                    "age",
+                }
+                assert post["id"] not in ann.credentials.id
+            assert heard(watch) == {"type": "left", "id": post["id"]}
+            watch.send(json.dumps(steer))
+            with pytest.raises(ConnectionClosed):
+                heard(watch)
+        assert client.resume(bob.credentials).chunk.playhead.plan.command is None
+
+
+def test_a_watch_needs_the_token_and_a_room_and_a_name_must_be_fit(service, agent):
+    with dial(service, agent, "room", token="wrong") as watch:
+        assert heard(watch)["code"] == "unauthorized"
+    with dial(service, agent, "room") as watch:
+        assert "Join a room" in heard(watch)["message"]
+    with dial(service, agent, "stream") as stream:
+        heard(stream)
+        for name in ("", "x" * 25, "two\nlines", "\u202ebackward"):
+            stream.send(json.dumps({"type": "join", "ack": 9, "name": name}))
+            assert "name" in heard(stream)["message"]
