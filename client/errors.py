@@ -25,6 +25,7 @@ STATUS: dict[Code, int] = {
     "no_session": 404,
     "stale": 409,
     "other_model": 409,
+    "no_room": 409,
     "too_large": 413,
     "too_fast": 429,
     "too_many_sessions": 429,

@@ -79,7 +79,7 @@ class Rooms:
         if before is not None and before.room == room:
             spot = before.spot
         elif len(inside) >= MAX_VISITORS:
-            raise ServiceError("bad_request", f"This room has {MAX_VISITORS} visitors, the limit.")
+            raise ServiceError("no_room", f"This room has {MAX_VISITORS} visitors, the limit.")
         else:
             self.leave(visitor_id)
             taken = {each.spot for each in inside}

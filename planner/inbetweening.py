@@ -25,7 +25,7 @@ from . import planning, sparse
 from .command import Command
 from .directing import motion_of
 from .keyframes import Keyframe, check_possible
-from .landing import landed, locked_between
+from .landing import landed, locked_between, started
 from .playback import MAX_FRAMES, Stretch
 from .sparse import Gap, Key
 from .state import AgentState, contacts_of
@@ -217,10 +217,12 @@ class _Motion:
             question = planning.ask([self._state.with_context(context)], [command], self._styles)
             self._state = planning.conclude(question, (yield question.request))[0]
             plan = self._state.playhead.plan
-            # The plan has eased in from the last four frames, so it takes their place.
+            # The plan eases in from the last four frames, and replaces them unless one is a key.
             if self._now >= KEY_FRAMES + max(self._frames, default=0):
-                self._qpos[-KEY_FRAMES:] = list(plan.qpos[:KEY_FRAMES])
-            self._append((plan.qpos, plan.contacts), min(_STEERING, until - self._now))
+                qpos, self._qpos[-KEY_FRAMES:] = plan.qpos, list(plan.qpos[:KEY_FRAMES])
+            else:
+                qpos = started(plan.qpos, context)
+            self._append((qpos, plan.contacts), min(_STEERING, until - self._now))
 
     def _bridge(self, keys: list[Key], end: int) -> Asking[float]:
         """On to posed keys, the last at frame `end`. Returns how far the root missed them."""

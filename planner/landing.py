@@ -13,6 +13,7 @@ from .foot_lock import lock_feet
 
 _LEGS = np.arange(7, 19).reshape(2, 6)
 _SHORTEST_SWING = 5  # frames
+_HANDOVER = 9  # frames at least, in which a foot goes from the one hold to the other
 _CREEP = 0.0005  # m a frame, which a standing root counts as travelling
 _SETTLING = 12  # frames in which the error of the start fades
 
@@ -28,9 +29,7 @@ def landed(
     """`qpos` [F, 36], made to begin with `context` [4, 36] and to end with `ends` [K, 36]."""
     first, last = KEY_FRAMES - 1, len(qpos) - len(ends)
     time = np.arange(len(qpos))[:, None] - first
-    fading = 1 - smoothstep(time / min(_SETTLING, last - first))
-    qpos = continuous(qpos)
-    qpos += fading * difference(context[-1], qpos[first])
+    qpos = started(qpos, context, min(_SETTLING, last - first))
     # The root makes up its way while it travels: as longer or shorter steps, not as a lean.
     shares = np.tile(smoothstep(time / (last - first)), qpos.shape[1])
     steps = np.hypot(*np.diff(qpos[first : last + 1, :2], axis=0).T) + _CREEP
@@ -43,6 +42,15 @@ def landed(
         between = slice(first, last + 1)
         qpos[between] = locked_between(qpos[between], contacts[between])
     return qpos
+
+
+def started(qpos: np.ndarray, context: np.ndarray, frames: int = _SETTLING) -> np.ndarray:
+    """`qpos` [F, 36] going on from `context` [4, 36] at its speed, and itself again `frames` on."""
+    qpos = continuous(qpos)
+    before, error = difference(context[-2:], qpos[KEY_FRAMES - 2 : KEY_FRAMES])
+    time = np.maximum(np.arange(len(qpos))[:, None] - (KEY_FRAMES - 1), 0)
+    qpos += (1 - smoothstep(time / frames)) * (error + (error - before) * time * 0.7**time)
+    return normalized(qpos)
 
 
 def locked_between(qpos: np.ndarray, contacts: np.ndarray) -> np.ndarray:
@@ -58,6 +66,7 @@ def locked_between(qpos: np.ndarray, contacts: np.ndarray) -> np.ndarray:
         swings = np.flatnonzero(np.diff(np.r_[True, planted, True])).reshape(-1, 2).tolist()
         whole = [swing for swing in swings if swing[1] - swing[0] >= _SHORTEST_SWING]
         start, end = whole[-1] if whole else (0, len(planted))
+        start = max(min(start, end - _HANDOVER), 0)
         share = smoothstep((np.arange(len(qpos))[:, None] - start) / (end - start))
         locked[1:-1, leg] = (onward + share * (back - onward))[1:-1, leg]
     return locked

@@ -16,12 +16,30 @@ from .command import Command
 from .evaluation import Evaluation
 from .naturalness import Walking, held_out_walking
 from .planner import MAX_BATCH, Planner
+from .script import Playable
 
 LEGS = 120
 """Ten minutes."""
 JOG_SPEED = 2.0  # m/s
 MAX_CLIPS = 40
 """Of more clips than this, so many are picked evenly."""
+
+FIGURES = {
+    "slide_mean": ("slide, mean", "{:.3f} m/s", 1),
+    "slide_p95": ("slide, 95th percentile", "{:.3f} m/s", 1),
+    "speed_error": ("speed error, worst leg", "{:.1f}%", 100),
+    "direction_error_degrees": ("direction error, worst leg", "{:.1f}°", 1),
+    "facing_error_degrees": ("facing error, worst leg", "{:.1f}°", 1),
+    "deepest_toe": ("deepest toe below the floor", "{:.1f} cm", 100),
+    "acceleration_p99": ("joint acceleration, 99th percentile", "{:.0f} m/s²", 1),
+    "beyond_limits": ("frames beyond a joint limit", "{:.2f}%", 100),
+    "stop_drift": ("drift after a stop", "{:.1f} cm", 100),
+    "jog_speed": ("speed when asked for 2 m/s", "{:.2f} m/s", 1),
+    "frechet_distance": ("Fréchet distance to captured walking", "{:.2f}", 1),
+    "arm_error": ("arms from an unseen key pose", "{:.2f} rad", 1),
+    "key_pose_error": ("joints from an unseen end pose", "{:.1f} cm", 100),
+}
+"""For each figure of `Scorecard.to_json`: its name, its form, and the factor to its unit."""
 
 _GAP = FRAMES_PER_TOKEN * DEFAULT_DURATIONS[-1]
 _ARMS = slice(-14, None)
@@ -63,14 +81,19 @@ def score(
     except InputError:
         distance = None
     jog = Command("jog" if "jog" in planner.styles else style, move=(0, 1), speed=JOG_SPEED)
-    ground = planner.agent(foot_lock=False).play(jog, 8 * FPS).root_translation[3 * FPS :, 2]
     return Scorecard(
         evaluation.evaluate(planner, legs=legs, style=style),
-        float(np.polyfit(np.arange(len(ground)) / FPS, ground, 1)[0]),
+        held_speed(planner.agent(foot_lock=False), jog),
         distance,
         float(np.mean([arm_error(planner, qpos) for qpos in clips])) if clips else None,
         float(np.mean([key_pose_error(planner, qpos) for qpos in clips])) if clips else None,
     )
+
+
+def held_speed(agent: Playable, command: Command) -> float:
+    """m/s along +Z, from the third second to the eighth."""
+    ground = agent.play(command, 8 * FPS, replan_on_change=True).root_translation[3 * FPS :, 2]
+    return float(np.polyfit(np.arange(len(ground)) / FPS, ground, 1)[0])
 
 
 def arm_error(planner: Planner, qpos: np.ndarray) -> float:

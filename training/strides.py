@@ -63,12 +63,18 @@ def pelvis_angles(qpos: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     return rotations.matrix_to_heading(matrix), lean, roll
 
 
-def _strides(qpos: np.ndarray) -> Iterator[tuple[complex, np.ndarray, np.ndarray]]:
-    positions, world = g1.forward_kinematics(qpos)
-    ankles = positions[:, g1.FOOT_POINTS[::2]]
+def foot_pitch(world: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The feet's pitch [F, 2], toe down, and their heading, from rotations [F, 34, 3, 3]."""
     across, _, along = np.moveaxis(world[:, g1.FOOT_POINTS[::2]], -1, 0)
     yaw = np.unwrap(np.arctan2(-across[..., 2], across[..., 0]), axis=0)
     pitch = np.arctan2(-along[..., 1], along[..., 0] * np.sin(yaw) + along[..., 2] * np.cos(yaw))
+    return pitch, yaw
+
+
+def _strides(qpos: np.ndarray) -> Iterator[tuple[complex, np.ndarray, np.ndarray]]:
+    positions, world = g1.forward_kinematics(qpos)
+    ankles = positions[:, g1.FOOT_POINTS[::2]]
+    pitch, yaw = foot_pitch(world)
     forward, up = rocked(pitch)
     flat, lift = (
         ankles[..., 2] + 1j * ankles[..., 0] - forward * np.exp(1j * yaw),

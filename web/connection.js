@@ -162,14 +162,13 @@ export class Connection {
     this.#listener.received(chunk, first);
   }
 
-  /** @param {{type: string, code: string, message: string, closing?: boolean, sequence?: number}} fields */
+  /** @param {{type: string, code: string, message: string, closing?: boolean}} fields */
   #readError(fields) {
     if (fields.type !== "error") return;
     const error = new ServiceError(fields);
     if (fields.closing || [...SESSION_LOST, "other_model"].includes(error.code)) throw error;
     if (error.code === "stale" || !this.#socket) return; // the session's chunk follows
-    if (fields.sequence === null && !this.buffer?.inFlight)
-      return this.#listener.noticed(error.message);
+    if (error.code === "no_room") return; // the room tries again by itself
     clearTimeout(this.#watchdog);
     if (error.retryAfter === null) {
       this.buffer?.refused(now(), null);

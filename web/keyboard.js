@@ -13,7 +13,7 @@ import { IDLE } from "./wire.js";
  * @property {(name: string) => void} style
  * @property {() => void} pause
  * @property {() => void} reset
- * @property {(code: string) => boolean} other Any other key. Returns whether it did something.
+ * @property {(code: string, repeat: boolean) => boolean} other Returns whether the key has a use.
  */
 
 const MOVE = ["KeyW", "KeyA", "KeyS", "KeyD"];
@@ -87,7 +87,7 @@ export class Keyboard {
       if (!event.repeat) this.#listener.reset();
     } else if (style) {
       this.#listener.style(style.name);
-    } else if (!this.#listener.other(event.key === "?" ? "KeyH" : code)) {
+    } else if (!this.#listener.other(event.key === "?" ? "KeyH" : code, event.repeat)) {
       return;
     }
     event.preventDefault();

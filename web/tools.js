@@ -61,10 +61,11 @@ export class Tools {
 
   /**
    * @param {string} code
+   * @param {boolean} repeat A letter that is held down switches its tool only once.
    * @returns {boolean} Whether it is a tool's key.
    */
-  press(code) {
-    this.#keys[code]?.();
+  press(code, repeat) {
+    if (!(repeat && code.startsWith("Key"))) this.#keys[code]?.();
     return code in this.#keys;
   }
 

@@ -73,7 +73,7 @@ export class Viewer {
     this.pointer = this.stage && new Pointer(canvas, this.stage.camera, orbit, actions);
     this.sticks = new Sticks(actions);
     this.tools = new Tools({ ...actions, zoom: (factor) => orbit.zoom(factor) });
-    this.keyboard = new Keyboard({ ...actions, other: (code) => this.tools.press(code) });
+    this.keyboard = new Keyboard({ ...actions, other: this.tools.press.bind(this.tools) });
     this.hud = new Hud({
       ...actions,
       retry: () => this.connection.retry(),

@@ -15,9 +15,11 @@ from ...client.errors import ServiceError
 from ...client.messages import too_large
 from .. import logs
 from ..settings import Settings
-from .access import origin_is_allowed, require_token
+from .access import client_of, origin_is_allowed, require_token
 
 BODY_SECONDS, CLIP_SECONDS = 10.0, 25.0
+MAX_UPLOADS = 8
+"""Clips that are being received, each from another client."""
 
 _BODY_BYTES = {
     messages.IK_PATH: messages.MAX_IK_BYTES,
@@ -49,6 +51,7 @@ def error_response(error: ServiceError, status: int | None = None) -> Response:
 class Guard:
     def __init__(self, app: ASGIApp, settings: Settings, refuse: Refuse) -> None:
         self._app, self._settings, self._refuse = app, settings, refuse
+        self._uploading: list[str] = []
         self._headers = dict(SECURITY_HEADERS)
         # The pages that may call the API may also embed the viewer.
         self._headers["Content-Security-Policy"] += "".join(
@@ -85,7 +88,7 @@ class Guard:
 
         try:
             self._check_origin(scope)
-            unread = [{"type": "http.request", "body": await _read_body(Request(scope, receive))}]
+            unread = [{"type": "http.request", "body": await self._body(Request(scope, receive))}]
 
             async def receive_again() -> Message:
                 return unread.pop() if unread else await receive()
@@ -103,16 +106,23 @@ class Guard:
         if not started:
             await self._refuse(refusal)(scope, receive, send_with_headers)
 
-
-async def _read_body(request: Request) -> bytes:
-    declared, body = request.headers.get("content-length", ""), bytearray()
-    limit, seconds = (
-        _BODY_BYTES.get(request.scope["path"], messages.MAX_MESSAGE_BYTES),
-        BODY_SECONDS,
-    )
-    if upload := _CLIP_PATH.fullmatch(request.scope["path"]):
+    async def _body(self, request: Request) -> bytes:
+        if not (upload := _CLIP_PATH.fullmatch(path := request.scope["path"])):
+            limit = _BODY_BYTES.get(path, messages.MAX_MESSAGE_BYTES)
+            return await _read_body(request, limit, BODY_SECONDS)
         require_token(request, upload[1])
-        limit, seconds = messages.MAX_CLIP_BYTES, CLIP_SECONDS
+        client = client_of(request, self._settings)
+        if len(self._uploading) >= MAX_UPLOADS or (client and client in self._uploading):
+            raise ServiceError("full", "Too many clips are on their way. Try again soon.", 1)
+        self._uploading.append(client)
+        try:
+            return await _read_body(request, messages.MAX_CLIP_BYTES, CLIP_SECONDS)
+        finally:
+            self._uploading.remove(client)
+
+
+async def _read_body(request: Request, limit: int, seconds: float) -> bytes:
+    declared, body = request.headers.get("content-length", ""), bytearray()
     if len(declared) > 9 or (declared.isdecimal() and int(declared) > limit):
         raise too_large(limit)
     try:

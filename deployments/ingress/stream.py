@@ -169,10 +169,11 @@ class _Stream:
 
     def _join(self, message: Join) -> None:
         if not self._settings.rooms:
-            raise ServiceError("bad_request", "This server has no rooms.")
+            raise ServiceError("no_room", "This server has no rooms.")
         if self._chunk is None:
-            raise ServiceError("bad_request", "Join a room after the stream's first chunk.")
-        self._gateway.spend(self._client, self.session_id, 1)
+            raise ServiceError("no_room", "Join a room after the stream's first chunk.")
+        if wait := self._gateway.throttle(self._client, self.session_id, "join"):
+            raise ServiceError("no_room", "Too many requests to join now.", retry_after=wait)
         self._rooms.join(self._visitor_id, message.room, message.name, self._chunk)
 
     async def _refuse(self, error: ServiceError, sequence: int | None) -> None:

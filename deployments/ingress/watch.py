@@ -27,7 +27,8 @@ class Watches:
     def __init__(self, settings: Settings, gateway: Gateway, rooms: Rooms) -> None:
         self._gateway, self._rooms = gateway, rooms
         self._open: list[str] = []
-        self._posts: dict[str, tuple[Visitor, float, bytes]] = {}
+        self._posts: dict[Visitor, bytes] = {}
+        self._posts_since = 0.0
         if settings.ingress.may_be_several:
             self._relaying = repeat(self._relay, RELAY_SECONDS)
 
@@ -60,7 +61,7 @@ class Watches:
     async def _send(self, socket: WebSocket, own_id: str) -> None:
         """Only each visitor's newest plan, so a slow watcher skips some and holds up nobody."""
         if (own := self._rooms.find(own_id)) is None:
-            raise ServiceError("bad_request", "Join a room on the session's stream first.", 1)
+            raise ServiceError("no_room", "Join a room on the session's stream first.", 1)
         changed, has_news = {each.id for each in self._rooms.inside(own.room)}, asyncio.Event()
 
         def notice(visitor: Visitor) -> None:
@@ -80,7 +81,6 @@ class Watches:
                     changed.discard(name)
                     visitor = self._rooms.find(name)
                     if visitor is None or visitor.room != own.room:
-                        self._posts.pop(name, None)
                         await sockets.send(socket, text=json.dumps({"type": "left", "id": name}))
                     else:
                         await sockets.send(socket, bytes=self._post(visitor))
@@ -88,15 +88,14 @@ class Watches:
                 await has_news.wait()
         finally:
             self._rooms.watchers.discard(notice)
-            if not self._rooms.watchers:
-                self._posts.clear()
 
     def _post(self, visitor: Visitor) -> bytes:
         """Made once for all who are sent it at about the same time, since it says its age."""
-        kept, now = self._posts.get(visitor.id), time.monotonic()
-        if kept is None or kept[0] is not visitor or now - kept[1] > 1 / _POSTS_A_SECOND:
-            kept = self._posts[visitor.id] = visitor, now, visitor.post()
-        return kept[2]
+        if (now := time.monotonic()) - self._posts_since > 1 / _POSTS_A_SECOND:
+            self._posts, self._posts_since = {}, now
+        if visitor not in self._posts:
+            self._posts[visitor] = visitor.post()
+        return self._posts[visitor]
 
     async def _relay(self) -> None:
         if not (self._rooms.own or self._open):

@@ -49,7 +49,8 @@ def test_a_converted_stand_in_fails_the_check_of_the_real_weights(hub, tmp_path)
 
 
 def test_the_starter_passes():
-    out = cli.succeeds("model", "check", "starter").stdout
+    out = cli.succeeds("model", "check", "starter", "--legs", 6).stdout
+    assert "Fréchet distance to captured walking" in out
     assert "speed error" in out
     assert "No numeric check: these are not the published weights." in out
     assert out.endswith("Passed.\n")

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motionserve.client.buffer import StreamBuffer
-from motionserve.client.messages import Steer
 from motionserve.deployments.catalog import Catalog
 from motionserve.deployments.sessions.session import Operation, Session, apply
 from motionserve.inference.request import infer
 from motionserve.planner import Command
+from motionserve.planner.plan import Push
 
 FORWARD, LEFT, STOP = Command(move=(0, 1)), Command(move=(1, 0)), Command()
 
@@ -42,8 +42,9 @@ class Simulation:
         async def networks(arrays):
             return infer(self.planner.stages, arrays)
 
-        details = (request.command, request.frame) if isinstance(request, Steer) else ()
-        operation = Operation(request.type, request.sequence, *details)
+        details = {name: getattr(request, name, None) for name in ("command", "push")}
+        frames = getattr(request, "frame", 0)
+        operation = Operation(request.type, request.sequence, frames=frames, **details)
         self.session = await apply(self.session, operation, self.catalog, networks)
         return self.session.chunk()
 
@@ -87,6 +88,27 @@ def test_the_lead_grows_with_the_latency(simulation):
     simulation.buffer.steer(FORWARD)
     simulation.run(200, delay=6)
     assert 6 < simulation.buffer.lead < 12
+    assert simulation.buffer.underruns == 0
+
+
+def test_a_minute_of_delay_and_jitter_brings_no_underrun(simulation):
+    rng = np.random.default_rng(0)
+    commands = [FORWARD, LEFT, STOP, Command("jog", move=(-1, 0)), Command(go_to=(1, 1, 0))]
+    for tick in range(1800):
+        if tick % 75 == 0:
+            simulation.buffer.steer(commands[rng.integers(len(commands))])
+        simulation.run(1, delay=int(rng.integers(3, 8)))  # 100 to 233 ms
+    assert simulation.buffer.underruns == 0
+
+
+def test_a_push_in_every_frame_adds_up_and_starves_nothing(simulation):
+    simulation.buffer.steer(FORWARD)
+    for _ in range(150):
+        simulation.buffer.push(Push((0.01, 0)))
+        simulation.run(1, delay=2)
+    last = simulation.run(10, delay=2)[-1]
+    assert last[1] == pytest.approx(1.5, abs=0.2)
+    assert last[0] > 4
     assert simulation.buffer.underruns == 0
 
 

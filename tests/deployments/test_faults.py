@@ -15,6 +15,7 @@ import pytest
 from motionserve.client import AsyncClient, Client, ServiceError
 from motionserve.planner import Command
 from support.redis_server import redis_server
+from support.rooms import dial, heard, visiting
 from support.service import Service, eventually, free_port, is_gone
 
 RECOVERY_SECONDS = 15
@@ -228,6 +229,20 @@ class TestAfterARestartWithTightLimits:
             responses = (service.http.post(url, headers=headers, json={}) for _ in range(200))
             refused = next(response for response in responses if response.is_error)
         assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
+
+    def test_a_room_reaches_across_ingress_replicas(self, service, client):
+        def first_visitor():
+            with dial(service, bob, "room") as watch:  # each connection goes to either replica
+                return heard(watch)["type"] == "room" and heard(watch)["name"]
+
+        with (
+            client.agent() as ann,
+            client.agent() as bob,
+            visiting(service, ann, "Ann", "ours"),
+            visiting(service, bob, "Bob", "ours"),
+        ):
+            time.sleep(1.2)  # for the relay
+            assert [eventually(first_visitor) for _ in range(6)] == ["Ann"] * 6
 
     def test_metrics_add_up_across_ingress_replicas(self, service, client):
         assert len(living(service, "ingress_ready")) == 2

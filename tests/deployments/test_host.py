@@ -9,11 +9,13 @@ import pytest
 from motionserve.client import ServiceError
 from motionserve.client.wire import Chunk
 from motionserve.deployments.catalog import Catalog
+from motionserve.deployments.sessions.clips import OwnClip
 from motionserve.deployments.sessions.host import SessionHost
 from motionserve.deployments.sessions.session import Operation, Session
 from motionserve.deployments.settings import Settings
 from motionserve.deployments.store import RedisStore
 from motionserve.inference.request import infer
+from motionserve.motion import InputError
 from motionserve.planner import Command
 
 pytestmark = pytest.mark.anyio
@@ -121,3 +123,18 @@ async def test_a_session_of_another_model_must_be_reset(hosting):
 def test_an_unreadable_record_gets_a_clear_answer(starter, spoil):
     with pytest.raises(ServiceError, match="cannot read the stored session"):
         Session.from_bytes(spoil(Session(starter.agent().state, "model").to_bytes()))
+
+
+async def test_clips_are_stored_with_their_session_up_to_the_limit(hosting, starter):
+    def clip(name):
+        qpos = np.tile(starter.styles["walk_wave"].qpos[0], (20, 1)).astype(np.float32)
+        return Operation("clip", clip=OwnClip(name, 0.5, qpos))
+
+    host = await hosting()
+    for name in "abcda":
+        await ask(host, clip(name))
+    with pytest.raises(InputError, match="holds 4 clips"):
+        await ask(host, clip("e"))
+    chunk = await ask(await hosting(), "plan", 1, Command(action="a"))
+    assert chunk.clips == ("b", "c", "d", "a")
+    assert chunk.replan_at == len(chunk.playhead.plan) - 12

@@ -1,6 +1,5 @@
 """Places, pushes, clips, keyframes, files and rooms on the running service."""
 
-import contextlib
 import gzip
 import itertools
 import json
@@ -8,13 +7,13 @@ import json
 import numpy as np
 import pytest
 from websockets import ConnectionClosed
-from websockets.sync.client import connect
 
 from motionserve.client import Client, ServiceError
 from motionserve.client.messages import MAX_CLIP_BYTES
 from motionserve.motion import g1, metrics, read_clip, write_clip
 from motionserve.motion.retarget import retarget
 from motionserve.planner import Command, Planner, envelope
+from support.rooms import dial, heard, visiting
 
 AHEAD = Command(move=(0, 1))
 
@@ -41,31 +40,6 @@ def person(planner, tmp_path_factory):
     walk = planner.agent().play(Command("walk_tightrope", move=(0, 1)), 75)[30:]
     write_clip(retarget(walk, "smplx22"), path := tmp_path_factory.mktemp("clips") / "person.bvh")
     return path
-
-
-def dial(service, agent, kind, token=None):
-    url = f"ws{service.url[4:]}/v1/sessions/{agent.credentials.id}/{kind}"
-    offered = ["motionserve.v1", f"token.{token or agent.credentials.token}"]
-    return connect(url, subprotocols=offered, proxy=None)
-
-
-def heard(socket):
-    message = socket.recv(60)
-    return (
-        json.loads(message)
-        if isinstance(message, str)
-        else {k: v for part in envelope.unseal(message) for k, v in part.items()}
-    )
-
-
-@contextlib.contextmanager
-def visiting(service, agent, name, room):
-    with dial(service, agent, "stream") as stream:
-        heard(stream)
-        stream.send(json.dumps({"type": "join", "ack": 1, "room": room, "name": name}))
-        stream.send(json.dumps({"type": "reset", "ack": 1, "sequence": 1}))
-        heard(stream)
-        yield stream
 
 
 def test_a_served_agent_goes_to_a_place_and_is_pushed_as_a_local_one_is(agent, planner):

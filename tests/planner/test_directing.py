@@ -100,7 +100,7 @@ def test_progress_outlasts_storage_and_a_change_of_style(planner):
 
 
 def test_agents_that_arrive_and_agents_that_walk_share_a_batch(planner):
-    commands = [Command(go_to=(0.2, 0.1, 1)), Command(move=(1, 0)), Command(go_to=(4, 0))]
+    commands = [Command(go_to=(0.2, 0.1, 0.5)), Command(move=(1, 0)), Command(go_to=(4, 0))]
     together = planner.plan_many([planner.agent() for _ in commands], commands)
     for plan, command in zip(together, commands, strict=True):
         np.testing.assert_allclose(plan.qpos, planner.agent().plan(command).qpos, atol=1e-3)

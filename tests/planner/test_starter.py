@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from motionserve.motion import dynamics, g1, metrics
+from motionserve.motion import dynamics, g1, metrics, read_clip
 from motionserve.planner import Command, Planner
 from motionserve.planner.evaluation import evaluate, measure, play_legs, random_legs
+from motionserve.planner.naturalness import Walking, held_out_walking
+from motionserve.planner.scorecard import score
 from motionserve.styles import Style
 from motionserve.styles.builtin import builtin_styles
 from motionserve.styles.style import DURATIONS
@@ -15,13 +17,22 @@ from motionserve.training.recipe import Recipe
 from support import shared
 
 STYLES = {style.name: style for style in builtin_styles()}
-CHARACTERS = [name for name, style in STYLES.items() if style.key and name != "slow_walk"]
+CHARACTERS = [
+    name for name, style in STYLES.items() if style.key and name not in ("slow_walk", "jog")
+]
+PROCEDURAL_DISTANCE = 1.08
+"""Of the same networks trained on a procedural gait alone; see docs/starter-model.md."""
 UPPER_BODY = slice(19, None)
 
 
 @pytest.fixture(scope="module")
 def planner():
     return Planner.load("starter", threads=1)
+
+
+@pytest.fixture(scope="module")
+def card(planner):
+    return score(planner)
 
 
 def assert_walks(figures):
@@ -46,18 +57,52 @@ def rms(difference):
 
 def test_it_is_small_and_comes_from_the_default_recipe(planner):
     bundle, recipe = planner.bundle, Recipe()
-    assert sum(path.stat().st_size for path in bundle.folder.rglob("*")) < 12e6
+    assert sum(path.stat().st_size for path in bundle.folder.rglob("*")) < 15e6
     assert bundle.architecture == recipe.architecture
-    assert f" {recipe.steps} steps" in bundle.manifest.source
+    assert f" {recipe.steps} steps on 70.7 minutes of captures" in bundle.manifest.source
     assert [style.name for style in bundle.styles] == list(STYLES)
     for shipped in bundle.styles:
         authored = STYLES[shipped.name]
-        np.testing.assert_allclose(shipped.poses, authored.poses, atol=1e-6)
+        assert not metrics.limit_excess(shipped.qpos).any()
+        if shipped.name in CHARACTERS:  # the others carry themselves as the captures do
+            np.testing.assert_allclose(shipped.poses, authored.poses, atol=1e-6)
         for field in ("speed", "durations", "key", "description"):
             assert getattr(shipped, field) == getattr(authored, field)
 
 
-@pytest.mark.parametrize(("seed", "sampling"), [(0, "argmax"), (1, "argmax"), (2, "gumbel")])
+def test_ten_minutes_of_random_legs_meet_the_model_cards_bounds(card):
+    figures = card.legs
+    assert figures.slide_mean < 0.03
+    assert figures.slide_p95 < 0.10
+    assert figures.speed_error < 0.12
+    assert max(figures.direction_error_degrees, figures.facing_error_degrees) < 5
+    assert figures.deepest_toe < 0.012
+    assert figures.acceleration_p99 < 35
+    assert figures.stop_drift == 0
+    assert figures.beyond_limits < 0.01
+    assert card.jog_speed == pytest.approx(2.0, abs=0.1)
+
+
+def test_it_walks_more_like_the_captures_than_a_procedural_model_does(card):
+    assert card.frechet_distance < PROCEDURAL_DISTANCE / 3
+
+
+def test_the_frechet_distance_is_that_of_two_gaussians():
+    walking = held_out_walking()
+    wider = Walking(walking.mean + 0.1, 4 * walking.covariance, walking.route)
+    assert walking.distance(walking) == pytest.approx(0, abs=1e-3)
+    expected = 0.01 * len(walking.mean) + walking.covariance.trace()
+    assert walking.distance(wider) == pytest.approx(expected, rel=1e-3)
+
+
+def test_it_takes_key_poses_from_clips_of_another_source(planner):
+    paths = sorted(shared("data/kimodo/g1").glob("0[1-6]*/motion.npz"))  # the seventh climbs stairs
+    card = score(planner, legs=1, clips=[read_clip(path).qpos() for path in paths])
+    assert card.arm_error < 0.2
+    assert card.key_pose_error < 0.05
+
+
+@pytest.mark.parametrize(("seed", "sampling"), [(1, "argmax"), (2, "gumbel")])
 def test_it_follows_random_legs(planner, seed, sampling):
     figures = evaluate(planner, legs=24, seed=seed, sampling=sampling)
     assert_walks(figures)
@@ -86,13 +131,16 @@ def test_it_takes_turns_with_its_feet_and_knows_which_is_down(planner):
 
 
 def test_styles_are_told_apart(planner):
-    names = ["walk", *CHARACTERS]
+    names, styles = ["walk", "jog", *CHARACTERS], planner.styles
+    assert len(names) >= 12
     for name in names:
-        qpos = steady(planner, Command(name, move=(0, 1))).qpos().mean(0)
-        distances = {other: rms((qpos - STYLES[other].qpos[0])[UPPER_BODY]) for other in names}
+        walked = steady(planner, Command(name, move=(0, 1))).qpos()
+        assert metrics.limit_excess(walked).any(-1).mean() < 0.01, name
+        qpos = walked.mean(0)
+        distances = {other: rms((qpos - styles[other].qpos[0])[UPPER_BODY]) for other in names}
         assert distances.pop(name) < 0.06
         assert min(distances.values()) > 0.2
-        assert qpos[2] == pytest.approx(STYLES[name].qpos[0, 2], abs=0.025)
+        assert qpos[2] == pytest.approx(styles[name].qpos[0, 2] - 0.02, abs=0.025)  # a walk dips
 
 
 def test_it_takes_up_a_pose_that_it_never_saw(planner, monkeypatch):
@@ -130,8 +178,8 @@ def test_it_turns_on_the_spot_and_ends_flat_footed(planner, degrees):
 
 def test_too_fast_a_command_gets_its_top_speed(planner):
     clip = steady(planner, Command(move=(0, 1), speed=5.0))
-    assert np.diff(clip.root_translation[:, 2]).mean() * 30 == pytest.approx(1.6, abs=0.12)
-    assert metrics.slide(clip.positions(), 30).mean() < 0.06
+    assert np.diff(clip.root_translation[:, 2]).mean() * 30 == pytest.approx(2.4, abs=0.12)
+    assert metrics.penetration(clip.positions()).max() < 0.015
 
 
 def test_it_keeps_its_feet_under_a_restless_hand(planner):

@@ -37,9 +37,8 @@ def aim(tab):
 
 def pixel(tab, x, z):
     aim(tab)
-    right, up = tab.read(
-        f"[...viewer.orbit.centre.clone().set({x}, 0, {z}).project(viewer.stage.camera)].slice(0, 2)"
-    )
+    point = f"viewer.orbit.centre.clone().set({x}, 0, {z})"
+    right, up, _ = tab.read(f"[...{point}.project(viewer.stage.camera)]")
     size = tab.page.viewport_size
     return size["width"] * (1 + right) / 2, size["height"] * (1 - up) / 2
 
@@ -234,7 +233,8 @@ def test_a_script_says_single_plan_only_where_it_must(tab):
         """async (chunks) => {
           const recorder = new (await import("./static/recorder.js")).Recorder(0);
           for (const [start, style] of chunks) {
-            const chunk = { take: 1, start, replan_at: start + 16, command: { style }, qpos: Array(44) };
+            const [command, qpos] = [{ style }, Array(44)];
+            const chunk = { take: 1, start, replan_at: start + 16, command, qpos };
             recorder.receive(chunk);
             recorder.tick({ chunk, playhead: start + 3, buffered: 40 });
           }
