@@ -46,7 +46,7 @@ class StreamBuffer:
         self._plans = [chunk.playhead.plan]
         self._played = chunk.playhead.plan.qpos[chunk.playhead.cursor]
         self._seam = np.zeros(len(self._played))
-        self._starved = self._wants_reset = False
+        self._starved = self._wants_reset = self._pushed_last = False
         self._push: Push | None = None
         self._reported_underruns = 0
         self._sent_at = self._not_before = -math.inf
@@ -93,8 +93,12 @@ class StreamBuffer:
     def wants_to_send(self, now: float) -> bool:
         if self.in_flight is not None or now < self._not_before:
             return False
-        if self._wants_reset or self._push or self.command is None:
-            return self._wants_reset or self._push is not None
+        return self._wants_reset or self._push is not None or self._wants_plan
+
+    @property
+    def _wants_plan(self) -> bool:
+        if self.command is None:
+            return False
         due = self.chunk.replan_at
         changed = self.command != self.chunk.playhead.plan.command
         return changed or (due is not None and self.playhead + self.lead >= due)
@@ -104,10 +108,10 @@ class StreamBuffer:
         if not self.wants_to_send(now):
             return None
         sequence, self._sent_at = self.chunk.sequence + 1, now
-        due = self.chunk.replan_at
-        # A plan that is due goes first, or a push in every frame would starve the stream.
-        steers = self.command is not None and due is not None and self.playhead + self.lead >= due
+        # Pushes and plans take turns, or one in every frame would starve the other.
+        steers, self._pushed_last = self._pushed_last and self._wants_plan, False
         if self._push is not None and not (self._wants_reset or steers):
+            self._pushed_last = True
             frame, push, self._push = self.playhead + self.lead, self._push, None
             self.in_flight = Shove(ack=ack, sequence=sequence, frame=frame, push=push)
         elif self._wants_reset or self.command is None:

@@ -11,6 +11,7 @@ Code = Literal[
     "no_session",
     "stale",
     "other_model",
+    "no_room",
     "too_large",
     "too_fast",
     "too_many_sessions",

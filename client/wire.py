@@ -66,5 +66,5 @@ class Chunk:
                 raise FormatError(f"The chunk is damaged: its {name} is missing or mistyped.")
         fields = {name: header[name] for name in _FIELD_TYPES}
         playhead = Playhead.from_parts(header, arrays)
-        clips = tuple(header.get("clips", ()))
+        clips = tuple(names) if isinstance(names := header.get("clips"), list) else ()
         return cls(playhead, **fields, fallback=bool(header.get("fallback")), clips=clips)

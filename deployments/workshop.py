@@ -4,6 +4,7 @@ It has a process of its own, which starts with the first such request. Bodies ar
 since they can be large.
 """
 
+import functools
 import json
 import logging
 import tempfile
@@ -23,8 +24,8 @@ from ..motion.errors import first_problem
 from ..motion.features import FPS
 from ..motion.formats import limits, read_clip_file
 from ..planner import envelope
+from ..planner.asking import answered_async
 from ..planner.crowd import crowd_walks
-from ..planner.inbetweening import Asking, Result
 from ..planner.key_file import through
 from ..planner.state import checked_poses
 from ..styles import StyleLibrary
@@ -49,7 +50,7 @@ class Workshop:
     def __init__(self, styles: StyleLibrary, stages: pipeline.StageHandles) -> None:
         logs.adopt("ray.serve", logging.WARNING)
         limits.tighten(MAX_JOINT_FRAMES)
-        self._styles, self._stages = styles, stages
+        self._styles, self._networks = styles, functools.partial(pipeline.infer, stages, {})
 
     async def do(self, job: str, *arguments: Any) -> Any:
         work: Callable[..., Awaitable[Any]] = getattr(self, f"_{job}")
@@ -72,7 +73,7 @@ class Workshop:
         options = request.model_dump(exclude={"keys"}) | {
             "max_frames": MAX_INBETWEEN_SECONDS * FPS + 1
         }
-        made = await self._answered(through(request.keys, self._styles, **options))
+        made = await answered_async(through(request.keys, self._styles, **options), self._networks)
         arrays = {"qpos": made.clip.qpos(), "contacts": np.asarray(made.clip.contacts, np.uint8)}
         answer = {"fps": FPS, "frames": made.frames, "misses": made.misses}
         return json.dumps(
@@ -80,7 +81,7 @@ class Workshop:
         ).encode()
 
     async def _crowd(self) -> bytes:
-        walks = await self._answered(crowd_walks(self._styles))
+        walks = await answered_async(crowd_walks(self._styles), self._networks)
         qpos = np.concatenate([np.zeros((0, g1.QPOS_WIDTH)), *walks]).astype(np.float32)
         return envelope.seal({"type": "crowd", "lengths": [*map(len, walks)]}, {"qpos": qpos})
 
@@ -89,14 +90,6 @@ class Workshop:
 
     async def _export(self, body: bytes, suffix: str) -> bytes:
         return export_clip(body, suffix)
-
-    async def _answered(self, asking: Asking[Result]) -> Result:
-        try:
-            request = next(asking)
-            while True:
-                request = asking.send(await pipeline.infer(self._stages, {}, request))
-        except StopIteration as done:
-            return done.value
 
 
 def export_clip(rows: bytes, suffix: str) -> bytes:

@@ -7,9 +7,8 @@ import numpy as np
 from .anatomy import find_anatomy, lineage, sampled_positions
 from .clip import Clip
 from .errors import InputError
-from .skeleton import Skeleton
+from .skeleton import Skeleton, words_of
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _RUN_TOGETHER = re.compile(r"(left|right|l|r)(ankle|foot|toes?|toebase)")
 _SIDES = ({"left", "l"}, {"right", "r"})
 _TOES = {"toe", "toes", "toebase", "ball", "foot", "forefoot"}
@@ -36,7 +35,7 @@ def find_feet(clip: Clip) -> np.ndarray:
 
 def _words(name: str) -> set[str]:
     words = set()
-    for word in map(str.lower, _WORDS.findall(name.rpartition(":")[2])):
+    for word in words_of(name):
         parts = _RUN_TOGETHER.fullmatch(word)
         words.update(parts.groups() if parts else [word])
     return words

@@ -56,10 +56,10 @@ class Layout:
     def unpack(self, features: np.ndarray) -> dict[str, np.ndarray]:
         return {name: self.view(features, name) for name in self.shapes}
 
-    def pack(self, **blocks: np.ndarray) -> np.ndarray:
+    def pack(self, **blocks: ArrayLike) -> np.ndarray:
         """Features [..., width] from every block of this layout. Other blocks are left out."""
         flat = []
         for name, shape in self.shapes.items():
-            block = blocks[name]
+            block = np.asarray(blocks[name])
             flat.append(block.reshape(*block.shape[: block.ndim - len(shape)], math.prod(shape)))
         return np.concatenate(flat, axis=-1)

@@ -1,5 +1,6 @@
 """A joint hierarchy and its forward kinematics."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -171,3 +172,9 @@ def _spread(
                 f"not {list(np.shape(array))}."
             ) from None
     return np.asarray(array).reshape(-1, *form)
+
+
+def words_of(joint_name: str) -> list[str]:
+    """In lower case and without its namespace: `rig:LeftToeBase` has left, toe and base."""
+    bare = re.split("[:|]", joint_name)[-1]
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", bare)]

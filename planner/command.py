@@ -113,6 +113,14 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
+def as_whole(value: Any) -> Any:
+    """With 12 in place of 12.0, which is how some programs write a seed or a frame."""
+    if isinstance(value, list):
+        return [as_whole(each) if isinstance(each, float) else each for each in value]
+    exact = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+    return int(value) if exact else value
+
+
 def checked_command(command: Any) -> Command:
     if not isinstance(command, Command):
         raise InputError(f"Expected a Command, not {command!r:.80}.")

@@ -53,7 +53,7 @@ def bearing(
     pace, speed, end = command.speed or pace or 1.0, abs(velocity), complex(points[-1])
 
     def along(metres: np.ndarray | float) -> np.ndarray:
-        return np.interp(metres, lengths, points)
+        return np.asarray(np.interp(metres, lengths, points))
 
     reach, soon = 0.35 + 0.45 * min(pace, speed + 0.5), place + _SOON * velocity
     ahead = np.minimum(progress + np.arange(0, 1.5 + 3 * reach, _SPACING), lengths[-1])
@@ -92,7 +92,7 @@ def _passed_and_aim(points: np.ndarray, reach: float) -> tuple[int, int]:
     leaving = distances > np.minimum.accumulate(distances) + _CUT
     passed = int(distances[: int(np.argmax(np.r_[leaving, True]))].argmin())
     aims, between = points[passed:, None], points[None, passed:]
-    share = ((between * aims.conj()).real / (np.abs(aims) ** 2 + 1e-12)).clip(0, 1)
+    share = (np.real(between * aims.conj()) / (np.abs(aims) ** 2 + 1e-12)).clip(0, 1)
     cuts = np.tril(np.abs(between - share * aims)).max(-1) > max(_CUT, distances[passed] + 0.02)
     beyond = cuts | (distances[passed:] > max(reach, distances[passed]))
     return passed, passed + int(np.argmax(np.r_[beyond, True])) - 1

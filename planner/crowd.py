@@ -6,8 +6,8 @@ from ..motion.features import FPS
 from ..motion.qpos_curves import difference, normalized
 from ..styles import IDLE, StyleLibrary
 from . import planning
+from .asking import Asking
 from .command import Command
-from .inbetweening import Asking
 from .state import AgentState
 
 WALKS = 10

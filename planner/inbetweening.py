@@ -3,25 +3,23 @@
 Up to each key that has a pose, the robot is steered along the keys that have none, on time; the
 last second or two is the networks' answer to a sparse request. What is missed is spread out, so
 every key is hit.
-
-It does no I/O: `inbetweening` yields each request for the networks and is sent their answer.
 """
 
 import math
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
 from ..inference.architecture import FRAMES_PER_TOKEN, MAX_TOKENS, MIN_TOKENS
-from ..inference.packing import Arrays
 from ..motion import Clip, InputError, g1, qpos_curves, rotations
 from ..motion.features import FPS
 from ..motion.seams import smoothstep
 from ..styles import IDLE, StyleLibrary
 from ..styles.style import KEY_FRAMES, MAX_SPEED
 from . import planning, sparse
+from .asking import Asking
 from .command import Command
 from .directing import motion_of
 from .keyframes import Keyframe, check_possible
@@ -29,9 +27,6 @@ from .landing import landed, locked_between, started
 from .playback import MAX_FRAMES, Stretch
 from .sparse import Gap, Key
 from .state import AgentState, contacts_of
-
-Result = TypeVar("Result")
-Asking = Generator[Arrays, Arrays, Result]
 
 _LONGEST = FRAMES_PER_TOKEN * MAX_TOKENS + 2
 _SHORTEST = 16  # frames with their context; fewer hold no step, and are a curve between their ends
@@ -49,15 +44,6 @@ class Inbetween:
     """The frame of each key."""
     misses: list[float]
     """Metres by which the root missed each key, before that was spread out."""
-
-
-def run(asking: Asking[Result], networks: Callable[[Arrays], Arrays]) -> Result:
-    try:
-        request = next(asking)
-        while True:
-            request = asking.send(networks(request))
-    except StopIteration as done:
-        return done.value
 
 
 def inbetweening(
@@ -236,8 +222,8 @@ class _Motion:
             return 0.0
         ((qpos, contacts),) = sparse.conclude([gap], (yield sparse.ask([gap])))
         if len(qpos) != frames:
-            edges = [(0, KEY_FRAMES - 1, count - len(keys), count) for count in (frames, len(qpos))]
-            at = np.interp(np.arange(frames), *edges)
+            ours, theirs = ([0, KEY_FRAMES - 1, n - len(keys), n] for n in (frames, len(qpos)))
+            at = np.interp(np.arange(frames), ours, theirs)
             qpos, contacts = qpos_curves.sampled(qpos, at)[0], contacts[at.round().astype(int)]
         missed = math.dist(qpos[-1, :2], ends[-1, :2])
         qpos = landed(qpos, contacts, context, ends, foot_lock=self._state.foot_lock)
@@ -269,7 +255,7 @@ class _Motion:
         return [float(abs(shifts.get(frame - start, 0.0))) for frame, _ in marks]
 
 
-def _spread(errors: dict[int, float] | dict[int, complex], frames: int) -> np.ndarray:
+def _spread(errors: Mapping[int, Any], frames: int) -> np.ndarray:
     """[frames] through the errors at some frames, with no slope at a lone one."""
     at, values = np.array([*errors]), np.array([*errors.values()])
     place = np.interp(np.arange(frames), at, np.arange(len(at)))

@@ -12,7 +12,8 @@ from ..motion.formats.json_file import read_json
 from ..motion.representations import constraint_file
 from ..motion.representations.constraints import Constraint
 from ..styles import StyleLibrary
-from .inbetweening import Asking, Inbetween, inbetweening
+from .asking import Asking
+from .inbetweening import Inbetween, inbetweening
 from .keyframes import MAX_KEYS, Keyframe, parse_keyframes
 from .sparse import Key
 

@@ -12,7 +12,7 @@ from ..motion import InputError, g1, metrics
 from ..motion.features import FPS
 from ..styles import StyleLibrary
 from ..styles.style import MAX_SPEED
-from .command import is_number
+from .command import as_whole, is_number
 from .playback import MAX_FRAMES
 from .sparse import Key
 
@@ -70,8 +70,7 @@ def _keyframe(entry: Any, styles: StyleLibrary) -> Keyframe:
         frame = round(FPS * seconds)
     if isinstance(fields.get("pose"), str):
         fields["pose"] = styles[fields["pose"]].qpos[0]
-    whole = isinstance(frame, float) and frame.is_integer()
-    return Keyframe(Key.from_json(fields), int(frame) if whole and frame is not None else frame)
+    return Keyframe(Key.from_json(fields), as_whole(frame))
 
 
 def check_possible(keyframes: Sequence[Keyframe], start: np.ndarray) -> None:

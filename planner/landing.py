@@ -62,7 +62,7 @@ def locked_between(qpos: np.ndarray, contacts: np.ndarray) -> np.ndarray:
     # A frame's contact speaks for the step to the next.
     back = lock_feet(qpos[None, ::-1], np.roll(contacts, 1, 0)[None, ::-1], qpos[-1:])[0, ::-1]
     locked = qpos.copy()
-    for leg, planted in zip(_LEGS, contacts[:-1].reshape(-1, 2, 2).any(-1).T, strict=True):
+    for leg, planted in zip(_LEGS, (contacts[:-1, ::2] | contacts[:-1, 1::2]).T, strict=True):
         swings = np.flatnonzero(np.diff(np.r_[True, planted, True])).reshape(-1, 2).tolist()
         whole = [swing for swing in swings if swing[1] - swing[0] >= _SHORTEST_SWING]
         start, end = whole[-1] if whole else (0, len(planted))

@@ -159,7 +159,7 @@ class Playhead:
             command = None if header["command"] is None else Command.from_json(header["command"])
             lasts, progress = header.get("lasts", REPLAN_FRAMES), float(header.get("progress", 0))
             lasts = None if lasts is None else checked_frames(lasts)
-        except (KeyError, TypeError, ValueError) as error:
+        except (KeyError, OverflowError, TypeError, ValueError) as error:
             raise FormatError(f"The plan is damaged: {error!s:.120}") from error
         qpos, targets = qpos.astype(np.float64), targets.astype(np.float64)
         return cls(Plan(qpos, contacts != 0, targets, command, start, lasts, progress), cursor)

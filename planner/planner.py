@@ -15,8 +15,9 @@ from ..motion.files import StrPath
 from ..styles import IDLE, StyleLibrary, user_styles
 from ..styles.authoring import author_style
 from . import planning, playback, sparse
+from .asking import answered
 from .command import Command
-from .inbetweening import Inbetween, inbetweening, run
+from .inbetweening import Inbetween, inbetweening
 from .keyframes import Keyframe
 from .plan import Plan, Playhead, Push
 from .sparse import Gap
@@ -103,7 +104,7 @@ class Planner:
         typed = isinstance(keyframes, Sequence) and all(isinstance(k, Keyframe) for k in keyframes)
         making: Any = inbetweening if typed else through
         asking = making(keyframes, self.styles, style=style, seed=seed, foot_lock=foot_lock)
-        return run(asking, lambda request: infer(self.stages, request))
+        return answered(asking, lambda request: infer(self.stages, request))
 
     def fill(self, gaps: Sequence[Gap]) -> list[Clip]:
         """The networks' own answers to sparse requests, in one batch. They end near the keys."""

@@ -11,7 +11,7 @@ from ..motion.features import FPS
 from ..motion.files import StrPath
 from ..motion.formats.json_file import read_json
 from ..motion.seams import chained, taken
-from .command import Command, is_number
+from .command import Command, as_whole, is_number
 from .playback import MAX_FRAMES, checked_end
 
 MAX_BYTES = 2**20
@@ -60,7 +60,7 @@ def parse_script(entries: Any) -> list[Step]:
     for number, entry in enumerate(entries, start=1):
         if not isinstance(entry, dict) or not entry.keys() & {"seconds", "go_to", "path", "action"}:
             raise InputError(f'Step {number} must be an object with "seconds".')
-        fields = {name: _whole(value) for name, value in entry.items()}
+        fields = {name: as_whole(value) for name, value in entry.items()}
         try:
             seconds, single_plan = fields.pop("seconds", None), fields.pop("single_plan", False)
             steps.append(Step(seconds, Command.from_json(fields), single_plan))
@@ -92,11 +92,3 @@ def play_script(agent: Playable, steps: Iterable[Step], *, replan_on_change: boo
     if not clips:
         raise InputError("The script's steps last no time at all.")
     return chained(clips)
-
-
-def _whole(value: Any) -> Any:
-    """With 12 in place of 12.0, which is how some programs write a seed or a duration."""
-    if isinstance(value, list):
-        return [_whole(each) if isinstance(each, float) else each for each in value]
-    exact = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-    return int(value) if exact else value

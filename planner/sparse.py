@@ -7,7 +7,7 @@ motion; `landing` makes it hit the keys.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,7 +50,7 @@ class Key:
     @classmethod
     def at(cls, qpos: ArrayLike) -> Self:
         """The pose `qpos` [36], where it stands and as it faces."""
-        pose = checked_poses([qpos], "A key")[0]
+        pose = checked_poses([cast(Any, qpos)], "A key")[0]
         x, z = pose[g1.ROOT_GROUND].tolist()
         return cls((x, z), float(g1.heading(pose)), pose)
 

@@ -47,8 +47,8 @@ class Gait:
     def of(cls, takes: Iterable[np.ndarray]) -> Self:
         """From takes [F, 36] and their mirror images."""
         velocity, step, carriage = strides_of(takes)
-        straight = np.abs(velocity.imag) < 0.1 + 0.15 * np.abs(velocity.real)
-        speed, step, carriage = velocity.real[straight], step[straight], carriage[straight]
+        straight = np.abs(np.imag(velocity)) < 0.1 + 0.15 * np.abs(np.real(velocity))
+        speed, step, carriage = np.real(velocity)[straight], step[straight], carriage[straight]
         mean = CARRIAGE.view(carriage, "mean")
         walking, running = (
             np.median(mean[chosen][:, _CARRIED], 0) if chosen.sum() >= _FEWEST else None
@@ -90,7 +90,7 @@ class Gait:
     def body(self, speed: np.ndarray, phasors: np.ndarray) -> np.ndarray:
         """`BODY` [..., 23] at speeds [...]. A harmonic's phasor [..., 4] is exp(2πi·k·phase) in
         full stride, and 0 at rest."""
-        terms = np.concatenate([np.ones((*speed.shape, 1)), phasors.real, phasors.imag], -1)
+        terms = np.concatenate([np.ones((*speed.shape, 1)), np.real(phasors), np.imag(phasors)], -1)
         mixed = (_mixture(speed)[..., None] * terms[..., None, :]).reshape(speed.size, -1)
         return (mixed @ self.carriage.reshape(-1, BODY.width)).reshape(*speed.shape, -1)
 

@@ -49,7 +49,7 @@ def strides_of(takes: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.
     found = [stride for qpos in takes for stride in _strides(qpos)]
     widths = (), (STEP.width,), (CARRIAGE.width,)
     velocity, step, carriage = (
-        np.reshape([stride[part] for stride in found], (len(found), *width))
+        np.array([stride[part] for stride in found]).reshape(len(found), *width)
         for part, width in enumerate(widths)
     )
     return velocity.astype(complex), step, carriage
@@ -87,7 +87,7 @@ def _strides(qpos: np.ndarray) -> Iterator[tuple[complex, np.ndarray, np.ndarray
     travel, frames = metrics.travel(qpos, FPS), np.arange(len(qpos))
 
     def at(times: np.ndarray | float, curve: np.ndarray) -> np.ndarray:
-        return np.interp(times, frames, curve)
+        return np.asarray(np.interp(times, frames, curve))
 
     for (_, start), (leaves, end) in pairwise(left):
         length = end - start

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...client import AsyncStream, ServiceError
-from ...client.messages import Reset, Steer
+from ...client.messages import Request, Steer
 from ...client.wire import Chunk
 from ...motion import MotionServeError
 from ...planner import Command
@@ -143,7 +143,7 @@ class User:
         self.meter.watch(None)
         self._failed.set()
 
-    def _observe(self, event: Reset | Steer | Chunk | ServiceError) -> None:
+    def _observe(self, event: Request | Chunk | ServiceError) -> None:
         if isinstance(event, Steer):
             self.meter.requested(event)
         elif isinstance(event, Chunk):

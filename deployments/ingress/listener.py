@@ -63,7 +63,7 @@ class Listener(uvicorn.Server):
             state, since = self._watched.get(connection, (None, now))
             watched[connection] = (cycle, working), since if state == (cycle, working) else now
             limit = IDLE_SECONDS + working * (BODY_SECONDS + DEADLINE_SECONDS)
-            if working and cycle.scope.get(jobs.AT_WORK):
+            if cycle is not None and working and cycle.scope.get(jobs.AT_WORK):
                 limit = IDLE_SECONDS + CLIP_SECONDS + jobs.SECONDS
             if now - watched[connection][1] > limit:
                 connection.transport.abort()

@@ -25,6 +25,15 @@ def is_number(word: str) -> bool:
     return _NUMBER.fullmatch(word) is not None
 
 
+def delimiter_of(row: str, fewest: int) -> str:
+    """What parts the cells of a table's row, which has at least `fewest` such marks."""
+    bare = re.sub('"[^"]*"', "0", row)
+    mark = next((mark for mark in ";\t|," if bare.count(mark) >= fewest), " ")
+    words = bare.split()
+    decimal_commas = len(words) > fewest and all(map(is_number, words)) and ", " not in bare
+    return " " if mark == "," and decimal_commas else mark
+
+
 def number(word: str, line: int) -> float:
     """One number, with a decimal point or comma."""
     try:

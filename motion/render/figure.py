@@ -46,7 +46,7 @@ class Figure:
             for ends, radius in zip(ghost, self._radii, strict=True):
                 self._capsule(pen, self._pixels(ends, frame), radius, _GHOST)
         for index in np.argsort(-self._camera.seen(solid.mean(1), frame)[:, 2]):
-            pixels, radius = self._pixels(solid[index], frame), self._radii[index]
+            pixels, radius = self._pixels(solid[index], frame), self._radii.item(index)
             self._capsule(pen, pixels, radius, _OUTLINE, _FINE)
             self._capsule(pen, pixels, radius, self._colours[index])
         return image.reduce(_FINE)

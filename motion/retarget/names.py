@@ -5,9 +5,8 @@ import re
 
 import numpy as np
 
-from ..skeleton import Skeleton
+from ..skeleton import Skeleton, words_of
 
-_WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _HINTS = {
     "hip": "thigh|upleg|upperleg|femur|hip|^leg$",
     "knee": "knee|shin|calf|tibia|lowerleg|loleg|^leg$",
@@ -30,10 +29,7 @@ _EXTRAS = {
 
 class Names:
     def __init__(self, skeleton: Skeleton) -> None:
-        words = [
-            [word.lower() for word in _WORDS.findall(re.split("[:|]", name)[-1])]
-            for name in skeleton.joint_names
-        ]
+        words = [words_of(name) for name in skeleton.joint_names]
         self._stems = [
             re.sub("^(left|right)", "", "".join(w for w in its if w not in {*_SIDES, *_FILLERS}))
             for its in words

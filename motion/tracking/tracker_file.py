@@ -14,7 +14,7 @@ from ..files import StrPath
 from ..formats.archive import Archive
 from ..formats.options import Note, Reading, ReadOptions, check_options
 from ..formats.robot.csv_file import table_fps
-from ..formats.rows import COMMENT, check_row_count, is_number, number, numbered_lines
+from ..formats.rows import COMMENT, check_row_count, delimiter_of, is_number, number, numbered_lines
 from ..formats.source import load_bytes, naming, plain_text
 from .trackers import NAMES, Trackers
 
@@ -120,10 +120,7 @@ def _read_table(data: bytes, reading: Reading) -> tuple[np.ndarray, np.ndarray, 
 def _rows(text: bytes) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and cells. Empty cells are kept: they are lost trackers."""
     lines = text[: 2**18].decode("utf-8", "replace").split("\n")
-    widest = re.sub('"[^"]*"', "0", max(lines, key=lambda line: len(re.findall(r"\d", line))))
-    mark = next((mark for mark in ";\t|," if widest.count(mark) >= 20), " ")
-    if mark == "," and len(words := widest.split()) >= 20 and all(map(is_number, words)):
-        mark = " "  # the commas are decimal
+    mark = delimiter_of(max(lines, key=lambda line: len(re.findall(r"\d", line))), 20)
     for line, content, _ in numbered_lines(text.replace(b"\t", b";") if mark == "\t" else text):
         bare = COMMENT.sub(b"", content.encode()).decode()
         if not bare.strip():  # NumPy writes its header as a comment

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...motion import FormatError
 from ...motion.files import StrPath
-from ...motion.formats.rows import COMMENT, is_number, number
+from ...motion.formats.rows import COMMENT, delimiter_of, is_number, number
 from ...motion.formats.source import naming, read_small_text
 from ...styles.style import checked_name
 
@@ -109,11 +109,7 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """The number and cells of each line that is neither empty nor a comment."""
     lines = list(enumerate(read_small_text(path).splitlines(), start=1))
     lines = [(n, text) for n, text in lines if text.strip(' \t,;|"') and not _is_remark(text)]
-    last = re.sub('"[^"]*"', "0", lines[-1][1]) if lines else ""
-    spaced = len(words := last.split()) > 1 and all(map(is_number, words)) and ", " not in last
-    mark = next(
-        (mark for mark in ";\t|" if mark in last), " " if spaced or "," not in last else ","
-    )
+    mark = delimiter_of(lines[-1][1] if lines else "", 1)
     for line, text in lines:
         try:
             cells = next(

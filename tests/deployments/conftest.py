@@ -1,5 +1,6 @@
 import pytest
 
+from motionserve.client import Client
 from support.redis_server import redis_server
 
 
@@ -12,3 +13,15 @@ def anyio_backend():
 def redis():
     with redis_server() as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def client(service):
+    with Client(service.url) as client:
+        yield client
+
+
+@pytest.fixture
+def agent(client):
+    with client.agent() as agent:
+        yield agent

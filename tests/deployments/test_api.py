@@ -9,25 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from motionserve.client import AsyncClient, Client, ServiceError
+from motionserve.client import AsyncClient, ServiceError
 from motionserve.motion import InputError
 from motionserve.planner import Command
 from support.service import ADMIN_KEY, eventually
 
 FORWARD = Command(move=(0, 1))
 ROUTES = [("GET", ""), ("DELETE", ""), *(("POST", f"/{a}") for a in ("plan", "advance", "reset"))]
-
-
-@pytest.fixture(scope="module")
-def client(service):
-    with Client(service.url) as client:
-        yield client
-
-
-@pytest.fixture
-def agent(client):
-    with client.agent() as agent:
-        yield agent
 
 
 def bearer(token):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from websockets import ConnectionClosed
 
-from motionserve.client import Client, ServiceError
+from motionserve.client import ServiceError
 from motionserve.client.messages import MAX_CLIP_BYTES
 from motionserve.motion import g1, metrics, read_clip, write_clip
 from motionserve.motion.retarget import retarget
@@ -21,18 +21,6 @@ AHEAD = Command(move=(0, 1))
 @pytest.fixture(scope="module")
 def planner():
     return Planner.load("starter", threads=1)
-
-
-@pytest.fixture
-def client(service):
-    with Client(service.url) as client:
-        yield client
-
-
-@pytest.fixture
-def agent(client):
-    with client.agent() as agent:
-        yield agent
 
 
 @pytest.fixture(scope="module")

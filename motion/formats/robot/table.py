@@ -11,7 +11,15 @@ import numpy as np
 
 from ... import g1
 from ...errors import FormatError
-from ..rows import COMMENT, check_row_count, is_number, line_number, numbered_lines, read_rows
+from ..rows import (
+    COMMENT,
+    check_row_count,
+    delimiter_of,
+    is_number,
+    line_number,
+    numbered_lines,
+    read_rows,
+)
 
 _MAX_TITLE_LINES = 100
 _NOT_FINITE = re.compile("[-+]?(nan|inf)", re.IGNORECASE)
@@ -36,7 +44,7 @@ def read_table(text: bytes) -> Table:
     are skipped, as are named columns of text. Decimal commas and quotes are understood."""
     above: list[str] = []
     for line, content, end in islice(numbered_lines(text), _MAX_TITLE_LINES):  # noqa: B007
-        delimiter = _delimiter(content)
+        delimiter = delimiter_of(content, 2)
         cells = _cells(content, delimiter)
         filled = [cell for cell in cells if cell]
         numbers = sum(is_number(cell) or bool(_NOT_FINITE.match(cell)) for cell in filled)
@@ -66,15 +74,6 @@ def read_table(text: bytes) -> Table:
         names = [""] * (width - len(names)) + names  # an index column has no name
         width = len(names)
     return Table(names, read_rows(body, width, len(g1.SKELETON)), body)
-
-
-def _delimiter(line: str) -> str:
-    bare = re.sub('"[^"]*"', "0", line)
-    for mark in ";\t|":
-        if bare.count(mark) >= 2:
-            return mark
-    decimal_commas = len(words := bare.split()) >= 3 and all(map(is_number, words))
-    return "," if "," in bare and not decimal_commas else " "
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
