@@ -1,6 +1,6 @@
 """The table and the picture of the starter model's card.
 
-    python -m motionserve.benchmarks.model_card CAPTURES... --unseen KIMODO [--picture FILE]
+    python -m motionserve.benchmarks.model_card CAPTURES... --unseen CLIPS [--picture FILE]
 
 CAPTURES are the folders that it was trained on; their held-out actions are found again.
 """
@@ -151,13 +151,13 @@ def _one_stride(qpos: np.ndarray) -> np.ndarray:
 
 def main(
     captures: list[Path],
-    unseen: Annotated[Path, typer.Option(help="G1 clips of another source, for key poses.")],
+    unseen: Annotated[list[Path], typer.Option(help="G1 clips of another source, for key poses.")],
     model: str = "starter",
     baseline: Annotated[str | None, typer.Option(help="Another bundle, to compare.")] = None,
     picture: Path | None = None,
     reference: Annotated[Path | None, typer.Option(help="Write the walking's Gaussian.")] = None,
 ) -> None:
-    corpus, others = load_corpus(captures), load_corpus([unseen])
+    corpus, others = load_corpus(captures), load_corpus(unseen)
     clips, held_out = (
         [take.qpos for take in others.training + others.held_out],
         plain(corpus.held_out),

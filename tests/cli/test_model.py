@@ -59,7 +59,10 @@ def test_the_starter_passes():
 def test_mistakes(hub, tmp_path):
     status, out, err = run(hub, tmp_path, "pull", "soma")
     assert (status, out) == (1, "")
-    assert err == "error: No model 'soma' to download. There is g1; starter is built in.\n"
+    assert (
+        err
+        == "error: No model 'soma' to download. There is g1, and g1-meshes; starter is built in.\n"
+    )
 
     # The stand-ins are tiny, so as the real release they have the wrong tensors.
     assert "lacks the tensor" in cli.refuses(
