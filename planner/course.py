@@ -46,8 +46,13 @@ def bearing(
     velocity: complex,
     heading: float,
     progress: float,
+    *,
+    nimble: bool = True,
 ) -> Bearing:
-    """How to go on along the course of `command`, at `pace` m/s unless it has a speed."""
+    """How to go on along the course of `command`, at `pace` m/s unless it has a speed.
+
+    A walker that is not `nimble` cannot turn or step aside on the spot, and stops once it is near.
+    """
     points = np.array([complex(z, x) for x, z, *_ in command.waypoints])
     lengths = np.r_[0, np.abs(np.diff(points)).cumsum()]
     pace, speed, end = command.speed or pace or 1.0, abs(velocity), complex(points[-1])
@@ -69,12 +74,13 @@ def bearing(
     )
     short = abs(end - rest_point(place, velocity)) if on_last_stretch else np.inf
     stop = Command(IDLE, face=_unit(final))
-    if short < LAST_STEPS and speed < _ARRIVING_SPEED and turn < _ARRIVING_TURN:
+    ready = short < LAST_STEPS and speed < _ARRIVING_SPEED and turn < _ARRIVING_TURN
+    if ready or (short < LAST_STEPS and not nimble):
         return Bearing(stop, progress, (end.imag, end.real, final))
     if short < _ON_THE_SPOT:
         return Bearing(stop, progress)
 
-    sidles = short < LAST_STEPS or (short < _NEAR and speed < 0.4)
+    sidles = short < LAST_STEPS or (nimble and short < _NEAR and speed < 0.4)
     top = min(0.1 + 0.7 * short, 0.45) if sidles else 0.3 + 0.55 * left
     speed = min(pace, top, _cornering(along, aim, way))
     face = command.face or _unit(final if sidles else cmath.phase(way))

@@ -7,7 +7,7 @@ every key is hit.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ from .state import AgentState, contacts_of
 
 _LONGEST = FRAMES_PER_TOKEN * MAX_TOKENS + 2
 _SHORTEST = 16  # frames with their context; fewer hold no step, and are a curve between their ends
-_LAST_STRETCH = 48
+_LAST_STRETCH, _LEAST_STRETCH = 48, 28  # frames of the request that ends on a pose
 _STEERING = 8  # frames between plans
 _LAG, _AHEAD = 0.25, 0.7  # s in which a walker takes up a speed, and in which it is to be on time
 _ONE_REQUEST = 1.2  # m; for a nearer key without a time, the networks choose the time
@@ -140,7 +140,7 @@ class _Motion:
                 answer = yield sparse.ask([Gap(self._context, [key])])
                 frame += FRAMES_PER_TOKEN * int(answer["tokens"][0]) - KEY_FRAMES
             else:
-                settling = 0.7 if key.pose is not None or not way else 0.1
+                settling = 0.7 if key.pose is not None or not (way and marks) else 0.2
                 frame += round(FPS * (way / (self._styles[self._style].speed or 1.0) + settling))
             marks.append((frame, key))
             place = key.position or place
@@ -150,11 +150,15 @@ class _Motion:
         start, end = self._now, marks[-1][0]
         posed = [key for _, key in marks if key.pose is not None]
         passing = marks[: len(marks) - len(posed)]
-        if not posed or end - start + KEY_FRAMES > _LONGEST:
-            until = end + KEY_FRAMES - _LAST_STRETCH if posed else end
-            yield from self._steer(marks, until)
+        until = start if end - start + KEY_FRAMES <= _LONGEST else end + KEY_FRAMES - _LAST_STRETCH
+        if passing:
+            until = max(until, min(passing[-1][0], end - _LEAST_STRETCH))
+        yield from self._steer(marks, until if posed else end)
         missed = 0.0
         if posed:
+            places = [key.position for _, key in passing if key.position]
+            if places and posed[0].position is None:
+                posed[0] = replace(posed[0], position=places[-1])
             missed = yield from self._bridge(posed, end)
         misses = self._correct(start, passing, end - len(posed) + 1 if posed else None)
         for (frame, _), miss in zip(marks, misses + [missed] * len(posed), strict=True):

@@ -47,7 +47,7 @@ def way_of(graph: MotionGraph, context: Clip, command: Command, progress: float)
     graph.frames_of(command.style)  # refuses one that it has not
     ground, facing = graph.body.track(context[:2])
     motion = complex(ground[0]), complex(ground[1] - ground[0]) * FPS, float(np.angle(facing[0]))
-    return bearing(command, graph.survey.paces[command.style], *motion, progress)
+    return bearing(command, graph.survey.paces[command.style], *motion, progress, nimble=False)
 
 
 def plan_motion(

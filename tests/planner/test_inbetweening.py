@@ -77,9 +77,17 @@ def test_keys_without_a_time_or_a_place_get_them(planner):
     first, _, third, last = made.clip.qpos()[made.frames]
     assert 20 <= made.frames[0] <= 60
     assert np.hypot(*first[:2]) < 1e-6
-    assert 3.5 < (made.frames[2] - made.frames[1]) / 30 < 5
+    assert 4 < (made.frames[2] - made.frames[1]) / 30 < 5
     np.testing.assert_allclose(
         [third[g1.ROOT_GROUND], last[g1.ROOT_GROUND]], [(4, 0), (4, 2)], atol=1e-6
+    )
+    assert_smooth(made.clip)
+
+
+def test_a_pose_soon_after_a_place_is_taken_there(planner):
+    made = planner.inbetween([{"frame": 40, "position": [-0.3, 0.8]}, {"pose": "walk_wave"}])
+    np.testing.assert_allclose(
+        made.clip.root_translation[made.frames, ::2], [(-0.3, 0.8)] * 2, atol=1e-6
     )
     assert_smooth(made.clip)
 
