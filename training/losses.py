@@ -32,17 +32,24 @@ WEIGHTS = {
     "limits": 5.0,
     "contacts": 0.3,
     "keys": 1.0,
+    "arms": 0.0,
 }
 
+POLISH = {"arms": 3.0, "legs_velocity": 0.2, "slide": 2.2}
+"""The weights that change for the polish."""
+
 _KEYS = (("path", 1.5), ("root", 3.5), ("legs", 1.5), ("upper_body", 1.0), ("feet", 1.5))
+_ARMS = 14  # hinges
 _LOWER = 1 + LEG_HINGES  # the pelvis and both legs come first among the joints
 _LIMITS = torch.tensor(g1.HINGE_LIMITS[:LEG_HINGES].T[..., None, None], dtype=torch.float32)
 _SEAM = torch.linspace(0.3, 0.7, KEY_FRAMES)  # the plan's share where it is blended in
 
 
-def weights_at(progress: float) -> dict[str, float]:
+def weights_at(progress: float, polishing: bool) -> dict[str, float]:
     """Slide counts only once the networks can walk. Before, they would avoid it by standing.
     So does hitting key poses exactly."""
+    if polishing:
+        return WEIGHTS | POLISH
     late = {"slide": [0.5, 0.8], "keys": [0.5, 0.55]}
     return WEIGHTS | {
         name: WEIGHTS[name] * float(np.interp(progress, ramp, [0, 1]))
@@ -70,6 +77,7 @@ class Truth:
         feet = np.moveaxis(self.feet.numpy(), 1, -1)
         self.contacts = _tensor(dynamics.foot_contacts(feet, dynamics.velocity(feet, FPS, axis=-2)))
         self.weights = _tensor(batch.weights / batch.weights.mean())
+        self.arms = _tensor(np.moveaxis(batch.qpos[..., -_ARMS:], -1, 0))
         self.keyed = _tensor(batch.keyed)
         self.best_tokens = torch.tensor(batch.best_tokens)
         vars(self).update({name: tensor.to(device) for name, tensor in vars(self).items()})
@@ -112,6 +120,10 @@ def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
         ),
         feet.new_zeros(()),
     )
+    # World rotations say little of a wrist, which turns only itself.
+    body = world + kinematics.rotations_from_6d(upper.view(-1, 6, shape.numel()))
+    bent = kinematics.read_hinges(body)[-_ARMS:].view(-1, *shape) - truth.arms
+    terms["arms"] = _mean((bent + torch.pi) % (2 * torch.pi) - torch.pi, weights, 0.15)
     # Even where the networks are unsure which foot is down, one of them must be.
     still = _stillest(truth.feet.diff(dim=-1, prepend=truth.feet[..., :1]))
     played = _stillest(

@@ -155,6 +155,9 @@ class _Run:
         """What is left of the current round of the source."""
         number, done = divmod(self.step, self._round)
         rng = np.random.default_rng([self.recipe.seed, 1 + number])
+        if isinstance(self.source, Teacher):
+            begun = self.recipe.progress(self.step - done, self.seconds)
+            return self.source(rng, self.recipe.batch_size, self.recipe.stage(begun)[0])[done:]
         return list(self.source(rng, self.recipe.batch_size))[done:]
 
     def learn(self, batch: Batch) -> dict[str, float]:
@@ -163,7 +166,8 @@ class _Run:
         with mixed, sdpa_kernel(SDPBackend.MATH):
             prediction = self.student(to_tensors(batch.request, self._device), batch.tokens)
         errors = losses(prediction, Truth(batch, self._device))
-        weights = weights_at(self.fraction)
+        polishing, progress = self.recipe.stage(self.fraction)
+        weights = weights_at(progress, polishing)
         terms = torch.stack([weight * errors[name] for name, weight in weights.items()])
         loss = terms.sum()
         if not loss.isfinite():

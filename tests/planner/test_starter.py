@@ -124,7 +124,7 @@ def test_it_takes_turns_with_its_feet_and_knows_which_is_down(planner):
     clip = steady(planner, Command(move=(0, 1)))
     feet = clip.positions()[:, g1.FOOT_POINTS]
     left_leads = feet[:, 0, 2] > feet[:, 2, 2]
-    assert 4 <= np.count_nonzero(np.diff(left_leads)) <= 6
+    assert 3 <= np.count_nonzero(np.diff(left_leads)) <= 4  # people take 3.7 steps in these 2 s
     assert (feet[:, 1::2, 1].max(0) > 0.04).all()
     contacts = dynamics.foot_contacts(feet, dynamics.velocity(feet, 30, axis=0))
     assert (contacts == clip.contacts).mean() > 0.93
