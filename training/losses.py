@@ -11,6 +11,7 @@ from ..motion.features import FPS, LOCAL_ROOT
 from ..styles.style import KEY_FRAMES
 from . import kinematics
 from .body import LEG_HINGES
+from .recipe import EASING_FROM
 from .student import Prediction
 from .windows import Batch
 
@@ -36,7 +37,8 @@ WEIGHTS = {
 }
 
 POLISH = {"arms": 3.0, "legs_velocity": 0.2, "slide": 2.2}
-"""The weights that change for the polish."""
+EASING = {"slide": 0.9, "legs": 3.5}
+"""The weights that change for the polish, and again for its end."""
 
 _KEYS = (("path", 1.5), ("root", 3.5), ("legs", 1.5), ("upper_body", 1.0), ("feet", 1.5))
 _ARMS = 14  # hinges
@@ -49,7 +51,7 @@ def weights_at(progress: float, polishing: bool) -> dict[str, float]:
     """Slide counts only once the networks can walk. Before, they would avoid it by standing.
     So does hitting key poses exactly."""
     if polishing:
-        return WEIGHTS | POLISH
+        return WEIGHTS | POLISH | (EASING if progress >= EASING_FROM else {})
     late = {"slide": [0.5, 0.8], "keys": [0.5, 0.55]}
     return WEIGHTS | {
         name: WEIGHTS[name] * float(np.interp(progress, ramp, [0, 1]))

@@ -54,7 +54,11 @@ export class Clips {
   offerActions(names) {
     const buttons = names.map((name) => {
       const onclick = () => this.#listener.act(name);
-      return element("button", { value: name, title: "Play it once", onclick }, element("span", {}, label(name)));
+      return element(
+        "button",
+        { value: name, title: "Play it once", onclick },
+        element("span", {}, label(name)),
+      );
     });
     byId("actions").replaceChildren(...buttons);
   }

@@ -119,7 +119,8 @@ export class Stage {
     const same = (value, index) => Math.abs(value - this.#drawn[index]) < UNSEEN_CHANGE;
     if (!width || !height || (state.length === this.#drawn.length && state.every(same))) return;
 
-    if (!size.every(same)) {
+    const resized = !size.every(same);
+    if (resized) {
       renderer.setDrawingBufferSize(width, height, ratio);
       camera.aspect = width / height;
       camera.zoom = Math.min(1, 1.4 * camera.aspect); // an upright screen still fits the arms
@@ -140,6 +141,7 @@ export class Stage {
       this.#cast.debug.visible = Boolean(debugged && qpos);
       if (debugged && qpos) this.#cast.debug.show(debugged, qpos);
     }
+    if (resized) this.#showTags(visitors);
     renderer.render(this.scene, camera);
   }
 
