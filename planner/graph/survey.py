@@ -24,6 +24,7 @@ REST_SPEED = 0.05
 WALKING_SPEED = 0.12
 _PLANTED_SPEED = 0.15
 _SWAY_FRAMES = 10  # on either side; the hips sway once to and fro in about twice as many
+_PACE_SECONDS = 0.2  # a difference in velocity counts as the way that it makes in this time
 _BLOCK = 2048
 _KEPT_GOALS = 64
 
@@ -89,6 +90,10 @@ class Survey:
         points[..., ::2] -= points[0, 0, ::2].copy()
         sketch = Sketches.of(Clouds(points, self._body.weights, 1, FPS), like=self.sketches)
         distances = sketch.squared_distances(self.sketches)[0]
+        # Arms in a pose that the graph lacks would else match a frame that is about to stop.
+        ground, facing = self._body.track(context[:2])
+        own = (ground[1] - ground[0]) * FPS * facing[0].conjugate()
+        distances = distances + np.abs(_PACE_SECONDS * (self.own[:-1] - own)) ** 2
         return int(np.where(allowed[:-1], distances, np.inf).argmin())
 
     def frames_to(self, goal: np.ndarray) -> np.ndarray:

@@ -27,7 +27,11 @@ def test_keys_are_unique_and_leave_the_viewer_its_own():
 
 def test_styles_have_the_settings_of_their_released_namesakes():
     released = {entry["name"]: entry for entry in reference.description("style-bank")}
+    assert len(released.keys() & STYLES.keys()) == 13  # all but the two crawls
     for name, style in STYLES.items():
+        if name not in released:
+            assert style.key not in [entry["key"] for entry in released.values()]
+            continue
         assert style.key == released[name]["key"]
         assert style.speed == released[name]["spring_distance"] / 2
         assert style.durations == reference.durations(released[name]["allowed_tokens"])
