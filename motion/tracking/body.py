@@ -96,6 +96,11 @@ class Body:
         return float(np.linalg.norm(np.diff(places, axis=0), axis=-1).sum())
 
     @property
+    def shoulders(self) -> list[int]:
+        """The joints that the left and the right arm swing about."""
+        return [self._limb_top(3), self._limb_top(9)]
+
+    @property
     def height(self) -> float:
         """How tall a person with these legs stands."""
         return self.leg_length / LEG_SHARE

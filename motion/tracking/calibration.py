@@ -21,6 +21,8 @@ _CHEST_SHARE = 0.72
 """How far up that trunk the shoulders are."""
 _HEAD_SHARE = 0.3
 """How much of the head's turn the chest is taken to share."""
+_STRAIGHTEST = 0.985
+"""The most of its length that a robot's arm is asked to reach."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,6 +51,9 @@ class Fitting:
         places, turns = figure.positions[0], figure.rotations_xyzw[0]
         self._floor, self._has_neck, self._t_turns = floor * UP, body.has_neck, turns
         self._head, self._chest = np.array([places[HEAD], places[_WRISTS].mean(0)]) - places[PELVIS]
+        shoulders = body.t_pose.positions()[0, body.shoulders]
+        self._shoulders = shoulders - places[HEAD]
+        self._arms = _STRAIGHTEST * np.linalg.norm(places[_WRISTS] - shoulders, axis=-1)
         self._scale = body.height / (calibration.height or body.height)
         self._mounts, straps, reach = rotations.IDENTITY_XYZW, np.zeros((6, 3)), calibration.reach
         trunk = self._head[1] if body.has_neck else _TRUNK_SHARE * body.height
@@ -90,6 +95,12 @@ class Fitting:
         shifts[:, _WRISTS] += (places[:, _WRISTS] - centre[:, None]) * (self._stretch - 1)
         if self._has_neck:
             shifts[:, HEAD] = rotations.rotate(chest, self._head - self._own_head)
+        else:  # a hand out of reach would bend the waist, and the robot would go hunched
+            torso = places[:, PELVIS] + rotations.rotate(pelvis, self._head)
+            shoulders = torso[:, None] + rotations.rotate(chest[:, None], self._shoulders)
+            arms = (places + shifts)[:, _WRISTS] - shoulders
+            spare = np.minimum(self._arms / (np.linalg.norm(arms, axis=-1) + 1e-9) - 1, 0)
+            shifts[:, _WRISTS] += arms * spare[..., None]
         shifts = _held(shifts, self._last_shifts)
         self._last_straps, self._last_shifts = straps[-1], shifts[-1]
         places += shifts

@@ -13,6 +13,8 @@ from .trackers import HEAD, PELVIS
 
 COAST_HALFLIFE = 0.1
 """Seconds in which a lost tracker's own speed halves."""
+TRAVEL_HALFLIFE = 0.5
+"""The same for the whole body's speed over the ground, when no tracker shows it."""
 SETTLE_HALFLIFE = 0.15
 """Seconds in which it goes half of the way to where the posture graph expects it."""
 RETURN_SECONDS = 0.25
@@ -67,6 +69,8 @@ def next_estimate(
         drift[PELVIS] = measured[HEAD, :3] - last[HEAD, :3]
     elif seen[:6].any():
         drift[PELVIS, ::2] = (measured - last)[:6][seen[:6]].mean(0)[:3:2]
+    else:
+        drift[PELVIS, ::2] = (last - before)[PELVIS, :3:2] * 0.5 ** (seconds / TRAVEL_HALFLIFE)
     pelvis = np.where(seen[:, None], measured, moved(last, drift))
     last, before = (carried(f, pelvis[PELVIS, :3], pelvis[6 + PELVIS]) for f in (last, before))
     return np.where(seen[:, None], measured, moved(last, difference(last, before) * coasting))

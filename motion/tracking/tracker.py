@@ -159,6 +159,8 @@ class BodyTracker:
         self._targets[0, :12] = dropouts.settled(frames, seen, self._frames(guess[0]), seconds)
         weights = self._weights.copy()
         weights[0, :12] = np.where(seen, WEIGHTS, _ESTIMATE_WEIGHT * np.repeat([1, 0.3], 6))
+        if not seen[:6].any():  # a foot on the floor would else hold the whole body back
+            weights[0, PELVIS] = WEIGHTS[PELVIS]
         pose, _, restarted = self._solve(guess, weights, np.where(seen, STUCK, np.inf))
         return pose, restarted
 

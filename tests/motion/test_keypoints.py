@@ -46,9 +46,11 @@ def test_two_full_turns_twist_no_foot_and_no_head():
     walk = human_walk()
     turns = rotations.heading_to_xyzw(np.linspace(0, 4 * np.pi, len(walk)))[:, None]
     clip = fit_keypoints(rotations.rotate(turns, walk.positions()), 30)
-    local = clip.local_rotation_xyzw
-    assert degrees_between(local[1:], local[:-1]).max() < 20
-    truth = rotations.multiply_xyzw(turns, world_xyzw(SMPL, walk.local_rotation_xyzw))
+    local, own = clip.local_rotation_xyzw, walk.local_rotation_xyzw
+    unturned = fit_keypoints(walk.positions(), 30).local_rotation_xyzw
+    assert degrees_between(local, unturned)[:, 1:].max() < 0.5
+    assert degrees_between(local[1:], local[:-1]).max() < degrees_between(own[1:], own[:-1]).max()
+    truth = rotations.multiply_xyzw(turns, world_xyzw(SMPL, own))
     errors = degrees_between(world_xyzw(clip.skeleton, local), truth)
     assert errors[:, SMPL.indices(["left_ankle", "right_ankle", "head", "left_hip"])].max() < 25
 

@@ -80,6 +80,16 @@ def test_a_lost_tracker_is_ridden_through(trackers, lost, live):
     assert np.linalg.norm(positions - human_walk().positions(), axis=-1)[30:38].mean() < 0.12
 
 
+@pytest.mark.parametrize("start", [10, 16, 22, 42])
+def test_a_walker_goes_on_when_every_tracker_is_lost(trackers, start):
+    places, turns = trackers.positions[: start + 8].copy(), trackers.rotations_xyzw[: start + 8]
+    places[start:] = np.nan
+    tracker = BodyTracker(SMPL, 30)
+    *_, last = (tracker.step(*pose) for pose in zip(places, turns, strict=True))
+    before, after = trackers.positions[[start - 1, start + 7], 1, 2]
+    assert last.clip.root_translation[0, 2] - before > 0.6 * (after - before)
+
+
 def test_a_wrist_out_of_reach_misses_alone(trackers):
     places = trackers.positions[:10].copy()
     places[:, 2, 0] += 2
@@ -127,9 +137,11 @@ def test_a_taller_person_is_calibrated(trackers, how):
 def test_a_person_drives_the_robot(trackers):
     person = Body(SMPL)
     calibration = Calibration(t_pose=person.trackers(person.t_pose))
-    clip = track(trackers, G1, Options(calibration=calibration)).clip
-    assert metrics.slide(clip.positions(), 30).mean() < 0.08
-    assert accelerations(clip).max() < 100
+    tracked = track(trackers, G1, Options(calibration=calibration))
+    assert metrics.slide(tracked.clip.positions(), 30).mean() < 0.08
+    assert accelerations(tracked.clip).max() < 100
+    assert tracked.rotation_errors[:, 0].max() < 0.1  # it does not stoop to lower its hands
+    assert not tracked.missed.any()
 
 
 def test_a_graph_merges_postures_and_comes_back_from_its_file(tmp_path):
