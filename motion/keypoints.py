@@ -146,7 +146,7 @@ def _seen_twist(
 
 
 def _between(radians: np.ndarray, zero: float, one: float) -> np.ndarray:
-    return smoothstep((np.degrees(radians) - zero) / (one - zero))
+    return smoothstep(np.degrees(radians), zero, one)
 
 
 def _steadied(twist: np.ndarray, trust: np.ndarray, frames: float) -> np.ndarray:

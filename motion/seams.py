@@ -13,9 +13,9 @@ FADE_SECONDS = 0.1
 """The time constant of the critically damped spring that takes up a jump."""
 
 
-def smoothstep(fraction: np.ndarray) -> np.ndarray:
-    """From 0 to 1, with no slope at either end."""
-    fraction = np.clip(fraction, 0, 1)
+def smoothstep(value: np.ndarray, low: float = 0.0, high: float = 1.0) -> np.ndarray:
+    """From 0 at `low` to 1 at `high`, with no slope at either end."""
+    fraction = np.clip((value - low) / (high - low), 0, 1)
     return fraction * fraction * (3 - 2 * fraction)
 
 

@@ -94,6 +94,10 @@ class Command:
         """`path`, and then `go_to`."""
         return (*(self.path or ()), *([self.go_to] if self.go_to else ()))
 
+    def has_course_of(self, other: "Command | None") -> bool:
+        """Whether it goes the same way. A new style or speed does not start a path again."""
+        return other is not None and other.waypoints == self.waypoints
+
     @property
     def has_end(self) -> bool:
         """Whether the robot comes to rest by itself when it has done this."""

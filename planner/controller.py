@@ -6,9 +6,12 @@ its first context frame is above the origin with heading 0.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ..inference.packing import Arrays
+from ..inference.request import make_request
 from ..motion import features, g1, rotations
 from ..motion.features import FPS
 from ..styles import Style, StyleLibrary
@@ -51,6 +54,12 @@ class Frames:
         local = np.concatenate([FPS * turns, FPS * steps[..., :2], self.heights[..., None]], -1)
         local[:, KEY_FRAMES - 1] = 0
         return local
+
+    def request(self, *, has_local_root: np.ndarray | bool = True, **options: Any) -> Arrays:
+        """With `make_request`'s options. The context's last frame is never given a step."""
+        stepping = has_local_root & (_STEP_FROM != _STEP_TO)
+        roots = self.global_root(), self.local_root()
+        return make_request(*roots, self.poses, has_local_root=stepping, **options)
 
 
 def place_frames(

@@ -6,11 +6,15 @@ Ground points are complex numbers z + ix, so that a heading θ is the direction 
 import cmath
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
+from ..motion.rotations import wrap_angle
 from ..styles import IDLE
 from .command import Command
+
+Ground = TypeVar("Ground", complex, np.ndarray)
 
 LAST_STEPS = 0.5
 """Metres from where it would stop to the goal, within which the last steps are planned at once."""
@@ -34,7 +38,7 @@ class Bearing:
     """The x, z and heading to stand at, once that is only a few steps away."""
 
 
-def rest_point(place: complex, velocity: complex) -> complex:
+def rest_point(place: Ground, velocity: Ground) -> Ground:
     """About where a walker comes to stand if it stops now."""
     return place + velocity * (0.22 + 0.1 * abs(velocity))
 
@@ -68,10 +72,7 @@ def bearing(
 
     travel = cmath.phase(way) if abs(way) > 0.3 or speed > 0.3 else heading
     final = _final_heading(command, travel)
-    on_last_stretch, turn = (
-        lengths[-1] - aim < _SPACING,
-        abs(cmath.phase(cmath.exp(1j * (final - heading)))),
-    )
+    on_last_stretch, turn = lengths[-1] - aim < _SPACING, abs(wrap_angle(final - heading))
     short = abs(end - rest_point(place, velocity)) if on_last_stretch else np.inf
     stop = Command(IDLE, face=_unit(final))
     ready = short < LAST_STEPS and speed < _ARRIVING_SPEED and turn < _ARRIVING_TURN

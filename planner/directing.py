@@ -11,11 +11,11 @@ import numpy as np
 from ..motion import InputError, g1
 from ..motion.features import FPS
 from ..motion.qpos_curves import difference, normalized
+from ..motion.rotations import wrap_angle
 from ..styles import IDLE, Style, StyleLibrary
 from ..styles.style import KEY_FRAMES
 from . import course
 from .command import Command
-from .foot_lock import lock_feet
 from .landing import landed
 from .plan import Plan
 from .sparse import Gap, Key
@@ -43,12 +43,8 @@ class Errand:
         """From the networks' answer to the `gap`."""
         assert self.gap is not None
         ends, lasts = self.gap.ends(), None
-        stands, context = self.clip is None, self.gap.context
-        locked = state.foot_lock and not stands
-        qpos = landed(self.gap.in_world(qpos), contacts, context, ends, foot_lock=locked)
-        if stands and state.foot_lock:  # the feet may end a little beside the pose's, undragged
-            rest = slice(KEY_FRAMES - 1, None)
-            qpos[rest] = lock_feet(qpos[None, rest], contacts[None, rest], context[-1:])[0]
+        locking = {"foot_lock": state.foot_lock, "exact_feet": self.clip is not None}
+        qpos = landed(self.gap.in_world(qpos), contacts, self.gap.context, ends, **locking)
         if self.clip is not None:
             rest = _coasting(self.clip)[KEY_FRAMES - 1 :]
             qpos = np.concatenate([qpos, rest[1:]])
@@ -99,7 +95,7 @@ def _to_stand(context: np.ndarray, idle: Style, x: float, z: float, heading: flo
     """With time for a step more for each 25 cm, and for the turn."""
     place, velocity, facing = motion_of(context)
     way = abs(complex(z, x) - course.rest_point(place, velocity))
-    turn = abs(np.angle(np.exp(1j * (heading - facing))))
+    turn = abs(float(wrap_angle(heading - facing)))
     seconds = 1.5 + way + 0.2 * turn + 0.15 * abs(velocity)
     tokens = min(round(seconds * FPS / KEY_FRAMES), 16)
     return Gap(context, [Key((x, z), heading, idle.qpos[-1])] * KEY_FRAMES, tokens)

@@ -25,8 +25,12 @@ def landed(
     ends: np.ndarray,
     *,
     foot_lock: bool = True,
+    exact_feet: bool = True,
 ) -> np.ndarray:
-    """`qpos` [F, 36], made to begin with `context` [4, 36] and to end with `ends` [K, 36]."""
+    """`qpos` [F, 36], made to begin with `context` [4, 36] and to end with `ends` [K, 36].
+
+    Without `exact_feet`, locked feet stay where they land, which may be a little beside the pose's.
+    """
     first, last = KEY_FRAMES - 1, len(qpos) - len(ends)
     time = np.arange(len(qpos))[:, None] - first
     qpos = started(qpos, context, min(_SETTLING, last - first))
@@ -38,9 +42,11 @@ def landed(
     qpos += shares * difference(ends[0], qpos[last])
     qpos[:KEY_FRAMES], qpos[last:] = context, ends
     qpos = normalized(qpos)
-    if foot_lock:
+    if foot_lock and exact_feet:
         between = slice(first, last + 1)
         qpos[between] = locked_between(qpos[between], contacts[between])
+    elif foot_lock:
+        qpos[first:] = lock_feet(qpos[None, first:], contacts[None, first:], context[-1:])[0]
     return qpos
 
 

@@ -82,9 +82,9 @@ class Plan:
         return self.is_idle or self.lasts is None
 
     def progress_in(self, command: Command) -> float:
-        """Metres of the command's path that are behind. A new style or speed does not undo them."""
-        same = self.command is not None and self.command.waypoints == command.waypoints
-        return self.progress if same and self.lasts is not None else 0.0
+        """Metres of the command's path that are behind."""
+        under_way = self.lasts is not None and command.has_course_of(self.command)
+        return self.progress if under_way else 0.0
 
     @property
     def replan_cursor(self) -> int:

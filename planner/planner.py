@@ -1,6 +1,6 @@
 """Planning in this process."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..inference.request import infer
 from ..motion import Clip, InputError
 from ..motion.errors import first_problem
 from ..motion.files import StrPath
-from ..styles import IDLE, StyleLibrary, user_styles
+from ..styles import IDLE, Style, StyleLibrary, user_styles
 from ..styles.authoring import author_style
 from . import planning, playback, sparse
 from .asking import answered
@@ -62,6 +62,10 @@ class Planner:
         bundle = open_model(model)
         library = StyleLibrary([*bundle.styles, *user_styles(styles)])
         return cls(bundle, [stage(bundle, options) for stage in STAGE_TYPES.values()], library)
+
+    def with_styles(self, styles: Iterable[Style]) -> Self:
+        """The same networks with these styles alone. Of two with one name, the later counts."""
+        return type(self)(self.bundle, self.stages, StyleLibrary(styles))
 
     def agent(
         self, seed: int = 0, *, sampling: Sampling = "argmax", foot_lock: bool = True
@@ -149,8 +153,7 @@ class Agent:
     def act(self, clip: Clip) -> Clip:
         """Play a G1 clip from where the robot is, with a transition in and one out to standing."""
         planner, style = self.planner, author_style("action", [clip], speed=0.0).style
-        styles = StyleLibrary([*planner.styles.values(), style])
-        actor = Agent(Planner(planner.bundle, planner.stages, styles), self.state)
+        actor = Agent(planner.with_styles([*planner.styles.values(), style]), self.state)
         played = actor.play(Command(action=style.name))
         self.state = actor.state
         return played

@@ -13,17 +13,14 @@ import numpy as np
 
 from ..inference.architecture import FRAMES_PER_TOKEN
 from ..inference.packing import Arrays
-from ..inference.request import make_request
 from ..styles import StyleLibrary
-from ..styles.style import DURATIONS, KEY_FRAMES
+from ..styles.style import DURATIONS
 from . import controller, decoding, sparse
 from .command import Command, checked_command
 from .directing import Errand, errand
 from .foot_lock import lock_feet
 from .plan import Plan
 from .state import AgentState, next_seeds
-
-_HAS_LOCAL_ROOT = np.arange(2 * KEY_FRAMES) != KEY_FRAMES - 1
 
 
 @dataclass(frozen=True)
@@ -50,11 +47,7 @@ def ask(
     errands = [errand(*each, styles) for each in zip(states, commands, strict=True)]
     frames = controller.place_frames(context, [each.steer for each in errands], seeds, styles)
     durations = (command.durations or styles[command.style].durations for command in commands)
-    request = make_request(
-        frames.global_root(),
-        frames.local_root(),
-        frames.poses,
-        has_local_root=_HAS_LOCAL_ROOT,
+    request = frames.request(
         allowed_tokens=[[n in allowed for n in DURATIONS] for allowed in durations],
         temperature=[float(state.sampling == "gumbel") for state in states],
         noise_seed=drawn[:, 1],

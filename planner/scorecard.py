@@ -9,7 +9,7 @@ import numpy as np
 from ..inference.architecture import FRAMES_PER_TOKEN
 from ..motion import InputError, metrics
 from ..motion.features import FPS
-from ..styles import Style, StyleLibrary
+from ..styles import Style
 from ..styles.style import DEFAULT_DURATIONS, KEY_FRAMES, MAX_FRAMES
 from . import evaluation, sparse
 from .command import Command
@@ -72,7 +72,7 @@ def score(
 ) -> Scorecard:
     """`clips` are qpos [F, 36] at 30 FPS that the model never saw. `walking` is what it should look
     like, by default the captures that were held out from the starter model."""
-    planner = Planner(planner.bundle, planner.stages, StyleLibrary(planner.bundle.styles))
+    planner = planner.with_styles(planner.bundle.styles)
     clips = [qpos for qpos in clips if len(qpos) >= _GAP]
     clips = clips[:: -(-len(clips) // MAX_CLIPS) or 1]
     walking = walking or held_out_walking()
@@ -101,8 +101,8 @@ def arm_error(planner: Planner, qpos: np.ndarray) -> float:
     `qpos`, while the robot walks in it."""
     middle = min(len(qpos), MAX_FRAMES) // 2
     keys = qpos[middle : middle + KEY_FRAMES]
-    styles = StyleLibrary([*planner.styles.values(), Style.from_qpos("cut", [keys], speed=0.8)])
-    agent = Planner(planner.bundle, planner.stages, styles).agent(foot_lock=False)
+    styles = [*planner.styles.values(), Style.from_qpos("cut", [keys], speed=0.8)]
+    agent = planner.with_styles(styles).agent(foot_lock=False)
     walked = agent.play(Command("cut", move=(0, 1)), 5 * FPS).qpos()[2 * FPS :]
     return float(np.sqrt(np.mean(np.square(walked - keys.mean(0))[:, _ARMS])))
 

@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..inference.packing import Arrays
-from ..inference.request import make_request
 from ..motion import InputError, features, g1
 from ..motion.features import FPS
 from ..styles.style import DURATIONS, KEY_FRAMES
@@ -117,12 +116,9 @@ def ask(gaps: Sequence[Gap]) -> Arrays:
         given[row, KEY_FRAMES : KEY_FRAMES + absent] = False
         posed[row, KEY_FRAMES + absent :] = [key.pose is not None for key in gap.keys]
     frames = frames_of(g1.placed(np.array(windows), (0.0, 0.0), 0.0))
-    moving = given & (np.arange(8) != KEY_FRAMES - 1)
+    moving = given.copy()
     moving[:, KEY_FRAMES:] &= given[:, -2:-1]  # one key says nothing of speed
-    return make_request(
-        frames.global_root(),
-        frames.local_root(),
-        frames.poses,
+    return frames.request(
         has_global_root=given,
         has_local_root=moving,
         has_poses=given & posed,

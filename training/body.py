@@ -4,7 +4,8 @@ import numpy as np
 
 from ..motion import g1, rotations
 from ..motion.layout import Layout
-from .footsteps import SIDES, Track, smoothstep
+from ..motion.seams import smoothstep
+from .footsteps import SIDES, Track
 from .gait import Gait
 from .sole import rocked
 from .strides import BODY, pelvis_angles

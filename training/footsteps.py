@@ -13,6 +13,8 @@ from typing import Self
 import numpy as np
 
 from ..motion.features import FPS
+from ..motion.seams import smoothstep
+from ..planner.course import rest_point
 from .gait import STANDING_HEIGHT, Gait
 from .strides import HARMONICS
 
@@ -85,11 +87,6 @@ class Track:
         return replace(self, posture=np.broadcast_to(posture[:, None], self.posture.shape))
 
 
-def smoothstep(value: np.ndarray, low: float = 0.0, high: float = 1.0) -> np.ndarray:
-    fraction = np.clip((value - low) / (high - low), 0.0, 1.0)
-    return fraction * fraction * (3 - 2 * fraction)
-
-
 def _in_own_axes(ground: np.ndarray, heading: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The parts of a ground vector that point forward and to the left."""
     own = ground * np.exp(-1j * heading)
@@ -122,8 +119,7 @@ class Walkers:
 
     @property
     def rest_point(self) -> np.ndarray:
-        """About where a stop from now would end."""
-        return self.pelvis + self.velocity * (_APPROACH + 0.1 * np.abs(self.velocity))
+        return rest_point(self.pelvis, self.velocity)
 
     def receive(self, orders: Orders, chosen: np.ndarray) -> None:
         """Tell the `chosen` walkers that `orders` are new. A stop that lacks time is hurried."""

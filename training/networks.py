@@ -279,7 +279,7 @@ def to_tensors(request: Mapping[str, np.ndarray], device: torch.device | str = "
 
 @torch.inference_mode()
 def run_requests(networks: Networks, request: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """What `inference.stages.infer` gives for a request at temperature 0, from PyTorch."""
+    """What `inference.request.infer` gives for a request at temperature 0, from PyTorch."""
     answer = networks(to_tensors(request, networks.local.mean.device))
     real = torch.arange(DURATIONS[-1], device=answer["tokens"].device) < answer["tokens"][:, None]
     return dict(request) | {

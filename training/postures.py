@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..motion import g1, rotations
+from ..motion.seams import smoothstep
 from .body import LEG_HINGES, POSTURE, within_limits
-from .footsteps import smoothstep
 
 _MIRROR = np.where(g1.HINGE_AXES[-7:, 0] == 1, 1.0, -1.0)
 # The mean and spread of a left arm: shoulder pitch, roll and yaw; elbow; wrist roll, pitch and yaw.

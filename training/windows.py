@@ -11,12 +11,12 @@ import numpy as np
 
 from ..inference.architecture import FRAMES_PER_TOKEN
 from ..inference.packing import Arrays
-from ..inference.request import join, make_request
+from ..inference.request import join
 from ..motion import features, g1
 from ..motion.features import DUAL
 from ..motion.statistics import Statistics
 from ..planner import Command
-from ..planner.controller import Frames, place_frames
+from ..planner.controller import place_frames
 from ..planner.plan import REPLAN_FRAMES
 from ..planner.sparse import frames_of
 from ..styles import IDLE, Style, StyleLibrary
@@ -27,7 +27,6 @@ STEERED_TOKENS = DEFAULT_DURATIONS[-1]
 
 _KEYS = np.r_[:KEY_FRAMES, -KEY_FRAMES:0]
 _IS_CONTEXT = _KEYS >= 0
-_HAS_LOCAL_ROOT = _KEYS != KEY_FRAMES - 1
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def steered_windows(qpos: np.ndarray, commands: Sequence[Command], key_frames: n
     moving = np.interp(frame, [*seam, played, played + 7], [1.8, 1.0, 1.0, 0.15])
     stopping = np.interp(frame, [*seam, frames - 10, frames - 1], [1.8, 1.0, 1.0, 1.6])
     return Batch(
-        _request(placed),
+        placed.request(),
         g1.placed(qpos, (0.0, 0.0), 0.0),
         np.where(idle, stopping, moving),
         np.full(count, STEERED_TOKENS),
@@ -93,32 +92,15 @@ def inbetween_windows(rng: np.random.Generator, qpos: np.ndarray) -> Batch:
 
     targets = rng.choice([1, 2, 3, 4], (count, 1), p=[0.25, 0.04, 0.04, 0.67])
     given = -targets <= _KEYS
-    request = _request(
-        frames_of(qpos[:, _KEYS]),
+    request = frames_of(qpos[:, _KEYS]).request(
         has_global_root=given,
-        has_local_root=_HAS_LOCAL_ROOT & given & (_IS_CONTEXT | (targets > 1) & ~sometimes(0.1)),
+        has_local_root=given & (_IS_CONTEXT | (targets > 1) & ~sometimes(0.1)),
         has_poses=given & (_IS_CONTEXT | ~sometimes(0.1)),
     )
     weights = np.full((count, frames), 0.4)
     weights[:, _KEYS] = np.where(_IS_CONTEXT, 1.0, 1.5)
     tokens = np.full(count, frames // FRAMES_PER_TOKEN)
     return Batch(request, qpos, weights, tokens, request["has_poses"][:, KEY_FRAMES:])
-
-
-def _request(
-    frames: Frames,
-    has_global_root: np.ndarray | bool = True,
-    has_local_root: np.ndarray = _HAS_LOCAL_ROOT,
-    has_poses: np.ndarray | bool = True,
-) -> Arrays:
-    return make_request(
-        frames.global_root(),
-        frames.local_root(),
-        frames.poses,
-        has_global_root=has_global_root,
-        has_local_root=has_local_root,
-        has_poses=has_poses,
-    )
 
 
 def statistics_of(batches: Sequence[Batch]) -> Statistics:

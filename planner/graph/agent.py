@@ -63,10 +63,8 @@ class GraphAgent:
     def plan(self, command: Command) -> GraphPlan:
         """Plan on from the frame that is due next, which the plan's frame 0 replaces."""
         last, context = self.current, self._upcoming(2)
-        progress = (
-            last.progress if checked_command(command) == last.command and not last.arrives else 0.0
-        )
-        way = way_of(self.graph, context, command, progress)
+        under_way = checked_command(command).has_course_of(last.command) and not last.arrives
+        way = way_of(self.graph, context, command, last.progress if under_way else 0.0)
         clip, bookmark = plan_motion(self.graph, context, way.steer, last.bookmark, self.cursor)
         qpos = None
         if self.graph.is_g1:

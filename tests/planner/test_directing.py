@@ -118,6 +118,13 @@ def test_the_graph_engine_goes_near_and_stops():
         GraphPlanner.load().agent().plan(Command(action="walk"))
 
 
+def test_a_new_speed_does_not_start_a_path_on_the_graph_again():
+    agent, path = GraphPlanner.load().agent(), [(0, 0), (0, 12)]
+    agent.play(Command(path=path), 240)
+    behind = agent.current.progress
+    assert agent.plan(Command(path=path, speed=0.5)).progress >= behind > 4.5
+
+
 @pytest.mark.parametrize("before", [Command(), Command(move=(1, 0))], ids=["standing", "walking"])
 def test_an_action_is_played_as_it_is_between_two_transitions(planner, before):
     agent, action = planner.agent(), waving(planner)
