@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from ..motion import Clip, g1, read_clip, write_clip
-from .kinematics import median_seconds
+from .timing import median_seconds
 
 MINUTES = (6, 60)
 SUFFIXES = (".bvh", ".htr", ".glb", ".npz", ".csv")
@@ -73,7 +73,7 @@ def print_against_pybvh(paths: list[str]) -> None:
             "pybvh": partial(read, path),
             "with quaternions": lambda path=path: read(path).to_quat(),
         }
-        times = np.array(list(median_seconds(cases, repeats=3).values()))
+        times = np.array(list(median_seconds(cases).values()))
         totals += times
         _print_ratios(Path(path).name, times)
     _print_ratios("all", totals)

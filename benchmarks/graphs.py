@@ -26,7 +26,7 @@ def print_steering(planner: GraphPlanner, foot_lock: bool) -> None:
         )
     seconds = _plan_seconds(agent)
     positions, (direction, speed) = chained(clips).positions(), np.abs(errors).max(axis=0)
-    jolt = np.linalg.norm(np.diff(positions, 2, axis=0), axis=-1).max() * FPS**2
+    jolt = metrics.acceleration(positions, FPS).max()
     print(
         f"foot lock {foot_lock!s:5}: slide {metrics.slide(positions, FPS).mean():.4f} m/s; "
         f"at worst {np.degrees(direction):.1f}°, {speed:.0%} and {jolt:.0f} m/s²; "

@@ -1,6 +1,5 @@
 """How long a model takes to be ready, and what its pose stage holds, each in a new process."""
 
-import math
 import os
 import subprocess
 import sys
@@ -36,7 +35,7 @@ def measure_start(bundle: Bundle, options: RuntimeOptions) -> dict[str, float]:
     with tempfile.TemporaryDirectory(prefix="motionserve-bench-") as cache:
         for start in ("first", "cached"):
             report[f"pose_{start}_mb"] = _in_new_process("pose", bundle, options, cache)
-    parameters = sum(map(math.prod, bundle.architecture.shapes("pose").values()))
+    parameters = bundle.architecture.parameter_count("pose")
     return report | {"pose_float32_weights_mb": 4 * parameters / 1e6}
 
 

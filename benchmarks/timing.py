@@ -12,6 +12,8 @@ Clock = Callable[[], float]
 Seconds = dict[str, float]
 Key = TypeVar("Key", bound=Hashable)
 
+ROUNDS = 9
+
 
 @dataclass(frozen=True)
 class Workload:
@@ -51,3 +53,9 @@ def interleave(workloads: Mapping[Key, Workload], rounds: int) -> dict[Key, Seco
         key: {part: statistics.median(values) for part, values in parts.items()}
         for key, parts in samples.items()
     }
+
+
+def median_seconds(cases: Mapping[Key, Callable[[], object]]) -> dict[Key, float]:
+    """The CPU time of one call of each, of all threads together."""
+    workloads = {key: Workload(timed(call, time.process_time)) for key, call in cases.items()}
+    return {key: parts["whole"] for key, parts in interleave(workloads, ROUNDS).items()}

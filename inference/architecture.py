@@ -151,8 +151,10 @@ class Architecture(_Sizes):
         """The name and shape of every tensor of one stage."""
         return getattr(self, stage).shapes()
 
-    def parameter_count(self) -> int:
-        return sum(math.prod(shape) for stage in STAGES for shape in self.shapes(stage).values())
+    def parameter_count(self, *stages: StageName) -> int:
+        """Of these stages, or of all."""
+        shapes = (shape for stage in stages or STAGES for shape in self.shapes(stage).values())
+        return sum(map(math.prod, shapes))
 
 
 RELEASED = Architecture()

@@ -1,7 +1,6 @@
 """From a bundle's weights to networks that are ready to run."""
 
 import hashlib
-import math
 import sys
 from collections.abc import Callable
 from functools import cache, cached_property
@@ -30,7 +29,7 @@ class Loader:
         self._statistics = bundle.statistics
         self._bundle, self._options = bundle, options
         self._stage: StageName = stage
-        parameters = sum(map(math.prod, bundle.architecture.shapes(stage).values()))
+        parameters = bundle.architecture.parameter_count(stage)
         on_cpu = options.device == "cpu"
         self.threads = cpus.stage_threads(parameters, options.threads) if on_cpu else 1
 

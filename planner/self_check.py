@@ -14,7 +14,7 @@ from ..inference.release.published import Answer
 from ..inference.request import global_motion, infer, make_request
 from ..inference.stages import Stage
 from ..motion import features, g1, rotations
-from ..styles import IDLE, Style, StyleLibrary
+from ..styles import IDLE, Style
 from . import evaluation
 from .command import Command
 from .planner import Planner
@@ -80,13 +80,13 @@ def check_walk(planner: Planner) -> list[Figure]:
 
     The user's styles and foot locking are left out, so that the model is what is judged.
     """
-    styles, style = StyleLibrary(planner.bundle.styles), walking_style(planner)
+    style = walking_style(planner)
     commands = [
         Command(style.name, move=(0, 1), speed=style.speed),
         Command(style.name, move=(1, 0), speed=style.speed),
         Command(IDLE, face=(1, 0)),
     ]
-    clip = evaluation.play_legs(Planner(planner.bundle, planner.stages, styles), commands)
+    clip = evaluation.play_legs(planner.with_styles(planner.bundle.styles), commands)
     measured = asdict(evaluation.measure(clip, commands))
     return [Figure(name, measured[name], *limit) for name, limit in WALK_LIMITS.items()]
 

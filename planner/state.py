@@ -82,7 +82,7 @@ class AgentState:
         try:
             bookmark = Bookmark.from_json(mark) if (mark := header.get("bookmark")) else None
         except (TypeError, ValueError):
-            raise FormatError("The agent's state is damaged: its bookmark is.") from None
+            raise FormatError("The agent's state has a damaged bookmark.") from None
         scalars = {name: header[name] for name in _SCALARS}
         return cls(Playhead.from_parts(header, arrays), **scalars, bookmark=bookmark)
 

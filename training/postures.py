@@ -5,6 +5,7 @@ import numpy as np
 from ..motion import g1, rotations
 from ..motion.seams import smoothstep
 from .body import LEG_HINGES, POSTURE, within_limits
+from .sole import FLAT_HEIGHTS
 
 _MIRROR = np.where(g1.HINGE_AXES[-7:, 0] == 1, 1.0, -1.0)
 # The mean and spread of a left arm: shoulder pitch, roll and yaw; elbow; wrist roll, pitch and yaw.
@@ -100,4 +101,4 @@ def _tilted(qpos: np.ndarray, axis_angle: np.ndarray) -> np.ndarray:
 
 def _lowest_sole(qpos: np.ndarray) -> np.ndarray:
     heights = g1.forward_kinematics(qpos)[0][..., g1.FOOT_POINTS, 1]
-    return (heights - (0.035, 0.0, 0.035, 0.0)).min(-1)
+    return (heights - FLAT_HEIGHTS).min(-1)

@@ -7,6 +7,9 @@ from ..motion import g1
 _TOE = g1.SKELETON.offsets[g1.FOOT_POINTS[1]].tolist()
 _HEEL = -0.05  # m ahead of the ankle
 
+FLAT_HEIGHTS = np.tile([-_TOE[1], 0.0], 2)
+"""Of `g1.FOOT_POINTS`, when both feet stand flat."""
+
 
 def rocked(pitch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How far ahead of its flat place, and how high, the ankle is when the foot has rocked onto

@@ -10,7 +10,7 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils import clip_grad_norm_
 
-from ..inference.bundle import Bundle, ModelError, write_bundle
+from ..inference.bundle import Bundle, ModelError, check_vacant, write_bundle
 from ..motion import InputError
 from ..motion.files import StrPath
 from .checkpoint import Checkpoint, checkpoint_path, damaged, read_checkpoint, write_checkpoint
@@ -48,12 +48,6 @@ class Trained:
     walks_as_captured: bool
 
 
-def check_output(output: StrPath) -> None:
-    folder = Path(output).resolve()
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise ModelError(f"{output} already exists. Remove it or choose another folder.")
-
-
 def train(
     output: StrPath,
     recipe: Recipe,
@@ -70,7 +64,7 @@ def train(
     windows in place of those. If a run for the same folder was interrupted, this goes on from its
     checkpoint.
     """
-    check_output(output)
+    check_vacant(output)
     folder, saved = Path(output).resolve(), checkpoint_path(output)
     teacher = Teacher([take.qpos for take in corpus.training] if corpus else ())
     run = _Run(
@@ -155,9 +149,6 @@ class _Run:
         """What is left of the current round of the source."""
         number, done = divmod(self.step, self._round)
         rng = np.random.default_rng([self.recipe.seed, 1 + number])
-        if isinstance(self.source, Teacher):
-            begun = self.recipe.progress(self.step - done, self.seconds)
-            return self.source(rng, self.recipe.batch_size, self.recipe.stage(begun)[0])[done:]
         return list(self.source(rng, self.recipe.batch_size))[done:]
 
     def learn(self, batch: Batch) -> dict[str, float]:
@@ -166,8 +157,7 @@ class _Run:
         with mixed, sdpa_kernel(SDPBackend.MATH):
             prediction = self.student(to_tensors(batch.request, self._device), batch.tokens)
         errors = losses(prediction, Truth(batch, self._device))
-        polishing, progress = self.recipe.stage(self.fraction)
-        weights = weights_at(progress, polishing)
+        weights = weights_at(self.fraction)
         terms = torch.stack([weight * errors[name] for name, weight in weights.items()])
         loss = terms.sum()
         if not loss.isfinite():

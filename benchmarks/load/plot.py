@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...motion import FormatError
-from ...motion.files import StrPath, atomic_path
-from ...motion.quality_plot import check_plot_path
+from ...motion.files import StrPath
+from ...motion.quality_plot import check_plot_path, save_plot
 from .meter import LATE_SECONDS
 from .report import MAX_LATE_SHARE, MAX_MEDIAN_DELAY_MS, Figures
 
@@ -63,8 +63,7 @@ def plot_report(report: Figures, path: StrPath) -> None:
         panel.set_ylim(0, 1.1 * max(panel.dataLim.y1, 1))
         panel.spines[["top", "right"]].set_visible(False)
     figure.align_ylabels()
-    with atomic_path(path) as partial:
-        figure.savefig(partial, format=Path(path).suffix[1:].lower(), dpi=100)
+    save_plot(figure, path)
 
 
 def _column(rows: list[Figures], key: str) -> np.ndarray:

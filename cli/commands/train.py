@@ -87,11 +87,12 @@ def train(
 
     import torch
 
+    from ...inference.bundle import check_vacant
     from ...training import trainer
     from ...training.checkpoint import checkpoint_path
     from ...training.loss_plot import plot_losses
 
-    trainer.check_output(output)
+    check_vacant(output)
     if trainer.chosen_device(device).type == "cuda":
         note(f"Training on {torch.cuda.get_device_name()}.")
     torch.set_num_threads(threads or min(torch.get_num_threads(), 4))

@@ -2,8 +2,7 @@
 
 import functools
 
-import numpy as np
-
+from motionserve.motion import metrics
 from motionserve.motion.retarget import retarget
 from motionserve.planner import Command
 from motionserve.planner.graph import GraphPlanner
@@ -26,4 +25,4 @@ def human_walk(skeleton="smplx22", frames=90):
 
 def accelerations(clip):
     """[F - 2, J] in m/s²."""
-    return np.linalg.norm(np.diff(clip.positions(), 2, axis=0), axis=-1) * clip.fps**2
+    return metrics.acceleration(clip.positions(), clip.fps)
