@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 from ..motion import g1, metrics, qpos_curves
 from ..motion.features import FPS
-from ..motion.quality_plot import save_plot
+from ..motion.plots import save_plot
 from ..motion.seams import chained
 from ..planner import Command, Key, Keyframe, Planner, evaluation
 from ..planner.graph import GraphPlanner

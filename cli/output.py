@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from ..motion import InputError
+from ..motion.files import check_folder_of
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
@@ -55,8 +56,7 @@ def check_output(path: Path, suffix: str, inputs: Iterable[Path]) -> None:
     """Refuse, before any work is done, a file that could not or should not be written."""
     if path.suffix.lower() != suffix or path.is_dir():
         raise InputError(f"Cannot write {path}: give a file whose name ends in {suffix}.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+    check_folder_of(path)
     check_not_an_input(path, inputs)
 
 

@@ -144,3 +144,9 @@ def _by_shape(skeleton: Skeleton, parents: list[int]) -> tuple[list[int], list[i
         return [], []
     legs = _with_descendants(parents, set(pairs[0]))
     return ([], []) if pairs[1][0] in legs else (legs, list(pairs[1]))
+
+
+def body_joints(skeleton: Skeleton) -> np.ndarray:
+    """The joints from the first fork on. Those above it only carry the body, often at height 0."""
+    children = np.bincount(skeleton.parents[1:], minlength=len(skeleton))
+    return np.arange((children != 1).argmax(), len(skeleton))

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from . import g1, rotations
+from .aiming import frame_xyzw, relative_xyzw, unrotate
 from .anatomy import find_anatomy, sampled_positions
 from .clip import Clip
 from .errors import InputError
@@ -173,17 +174,8 @@ def with_upright_rest(clip: Clip) -> Clip:
         best = np.argmax(straight * lengths)
         local = clip.local_rotation_xyzw[best * -(-len(clip) // 256)]
         rest, pose = frames[best], world_xyzw(clip.skeleton, local)
-    stand = _standing_up(body.long_axis(rest), body.leftward(clip.skeleton, rest))
-    return rebased(clip, rotations.multiply_xyzw(stand, pose))
-
-
-def _standing_up(up: np.ndarray, left: np.ndarray) -> np.ndarray:
-    """The rotation [4] that puts `up` on +Y, and `left` as near +X as it can."""
-    up = rotations.normalize(up)
-    if np.linalg.norm(rotations.cross(left, up)) < 1e-6:
-        left = np.eye(3)[0 if abs(up[0]) < 0.9 else 2]
-    forward = rotations.normalize(rotations.cross(left, up))
-    return rotations.matrix_to_xyzw(np.stack([rotations.cross(up, forward), up, forward]))
+    stance = frame_xyzw(body.leftward(clip.skeleton, rest), body.long_axis(rest))
+    return rebased(clip, relative_xyzw(stance, pose))
 
 
 def with_root_track(clip: Clip) -> Clip:
@@ -198,18 +190,23 @@ def with_root_track(clip: Clip) -> Clip:
     height = np.abs(position[:, 1]).max()
     if hips == 0 or np.abs(clip.root_translation[:, 1]).max() > 0.05 * height:
         clip = _under_new_root(clip, position[0, 1] if hips == 0 else clip.root_translation[0, 1])
-    ground, facing = position * [1, 0, 1], rotations.heading_to_xyzw(_twist(rotation))
+    return with_track(clip, 0, position * [1, 0, 1], rotations.heading_to_xyzw(_twist(rotation)))
 
-    children = np.flatnonzero(clip.skeleton.parents == 0)
+
+def with_track(clip: Clip, joint: int, translation: np.ndarray, xyzw: np.ndarray) -> Clip:
+    """With another local translation [F, 3] and rotation [F, 4] for one joint. No other moves."""
+    children = np.flatnonzero(clip.skeleton.parents == joint)
     local, moved = clip.local_rotation_xyzw.copy(), clip.translations()
-    old, undo = local[:, :1], rotations.invert_xyzw(facing)[:, None]
-    placed = rotations.rotate(old, moved[:, children]) + (clip.root_translation - ground)[:, None]
-    moved[:, children] = rotations.rotate(undo, placed)
-    turn = rotations.multiply_xyzw(undo, old)
-    local[:, children] = rotations.multiply_xyzw(turn, local[:, children])
-    local[:, 0] = facing
+    old, new = local[:, joint, None], xyzw[:, None]
+    placed = rotations.rotate(old, moved[:, children]) + (moved[:, joint] - translation)[:, None]
+    moved[:, children] = unrotate(new, placed)
+    local[:, children] = rotations.multiply_xyzw(relative_xyzw(new, old), local[:, children])
+    local[:, joint], moved[:, joint] = xyzw, translation
     return replace(
-        clip, root_translation=ground, local_rotation_xyzw=local, local_translation=moved
+        clip,
+        root_translation=moved[:, 0].copy(),
+        local_rotation_xyzw=local,
+        local_translation=moved,
     )
 
 

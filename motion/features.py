@@ -80,13 +80,13 @@ def dual_features(
     return np.concatenate(blocks, axis=-1)
 
 
-def integrate_root(local: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def integrate_root(local: np.ndarray, fps: float = FPS) -> tuple[np.ndarray, np.ndarray]:
     """Root positions [..., F, 3] and headings [..., F] from `LOCAL` or `LOCAL_ROOT` features.
 
     Frame 0 is above the origin with heading 0.
     """
     rates = local[..., :3].astype(np.float64)
-    path = (rates.cumsum(axis=-2) - rates) / FPS
+    path = (rates.cumsum(axis=-2) - rates) / fps
     position = np.concatenate([path[..., 1:2], local[..., 3:4], path[..., 2:]], axis=-1)
     return position, path[..., 0]
 

@@ -32,6 +32,11 @@ def sha256_of(path: StrPath) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def check_folder_of(path: StrPath) -> None:
+    if not Path(path).parent.is_dir():
+        raise FormatError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+
+
 @contextmanager
 def atomic_path(path: StrPath) -> Iterator[Path]:
     """Yield a path to write a file or folder at; it is renamed to `path` if the block succeeds.
@@ -39,8 +44,7 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
     A file replaces an existing file. A folder replaces only an empty folder.
     """
     path = Path(path)
-    if not path.parent.is_dir():
-        raise FormatError(f"Cannot write {path}: there is no folder {path.parent}.")
+    check_folder_of(path)
     partial = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name[-100:]}")
     try:
         yield partial

@@ -54,6 +54,8 @@ def fit_keypoints(
     It keeps their unit and axes. Twists are averaged over `steady_seconds`.
     """
     points = _checked(keypoints)
+    if not 0 < fps < np.inf:
+        raise InputError(f"fps must be a positive number, not {fps}.")
     if not 0 <= steady_seconds <= 10:
         raise InputError(f"steady_seconds must be from 0 to 10, not {steady_seconds}.")
     offsets, world = _fit_bones(points)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import dynamics, g1, metrics
+from .anatomy import body_joints
 from .clip import Clip
+from .editing import centred_qpos
 from .errors import InputError
 from .feet import find_feet
 
@@ -102,7 +104,7 @@ def _frame_by_frame(clip: Clip, feet: np.ndarray, floor: float) -> dict[str, np.
     positions = clip.skeleton.forward_kinematics_xyzw(
         clip.root_translation - (0, floor, 0), clip.local_rotation_xyzw, clip.local_translation
     )[0]
-    heights, body = positions[..., 1], _body(clip)
+    heights, body = positions[..., 1], body_joints(clip.skeleton)
     speeds = np.stack([metrics.slide(positions, clip.fps, foot) for foot in feet[:, None]], -1)
     jerk = metrics.jerk(positions, clip.fps)
     found = {
@@ -112,17 +114,11 @@ def _frame_by_frame(clip: Clip, feet: np.ndarray, floor: float) -> dict[str, np.
         "foot_height": (heights[:, feet].min(-1), feet[heights[:, feet].argmin(-1)]),
     }
     if clip.skeleton.matches(g1.SKELETON):
-        qpos = clip.qpos()
+        qpos = centred_qpos(clip)
         beyond, too_fast = metrics.limit_excess(qpos), metrics.speed_excess(qpos, clip.fps)
         found["joint_limits"] = beyond.max(-1), g1.HINGE_JOINTS[beyond.argmax(-1)]
         found["joint_speed"] = too_fast.max(-1), g1.HINGE_JOINTS[too_fast.argmax(-1)]
     return {name: np.array(rows) for name, rows in found.items()}
-
-
-def _body(clip: Clip) -> np.ndarray:
-    """The joints from the first fork on. Those above it only carry the body, often at height 0."""
-    children = np.bincount(clip.skeleton.parents[1:], minlength=len(clip.skeleton))
-    return np.arange((children != 1).argmax(), len(clip.skeleton))
 
 
 def _peaks(values: np.ndarray, threshold: float, count: int, apart: float) -> list[int]:

@@ -1,27 +1,13 @@
 """A picture of a clip's quality: one panel a measure, with its faults and worst frames marked."""
 
-import warnings
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from .errors import FormatError
-from .files import StrPath, atomic_path
+from .files import StrPath
+from .plots import check_plot_path, save_plot
 from .quality import Quality
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-SUFFIXES = (".png", ".svg", ".pdf")
 
 _LINE, _FAULT = "#2b6cb0", "#c53030"
 _MAX_POINTS = 4000
-
-
-def check_plot_path(path: StrPath) -> None:
-    if Path(path).suffix.lower() not in SUFFIXES:
-        raise FormatError(f"Cannot plot to {path}: end its name in {', '.join(SUFFIXES)}.")
 
 
 def plot_quality(quality: Quality, path: StrPath, *, title: str = "") -> None:
@@ -61,9 +47,3 @@ def plot_quality(quality: Quality, path: StrPath, *, title: str = "") -> None:
     panels[-1].set_xlabel(f"frame, at {quality.fps:g} FPS")
     figure.align_ylabels()
     save_plot(figure, path)
-
-
-def save_plot(figure: "Figure", path: StrPath) -> None:
-    with atomic_path(path) as partial, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
-        figure.savefig(partial, format=Path(path).suffix[1:].lower(), dpi=110)

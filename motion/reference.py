@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def robot_states(frames: Iterable[np.ndarray], rate: float) -> Iterator[RobotSta
 
     It takes a frame only when it needs it, two ahead of the state that it gives.
     """
-    if not (isinstance(rate, int | float) and 1 <= rate <= MAX_RATE):
+    if not (isinstance(rate, Real) and 1 <= float(rate) <= MAX_RATE):
         raise InputError(f"rate must be from 1 to {MAX_RATE:,} a second, not {rate!r:.80}.")
     return _states(iter(frames), rate)
 
@@ -42,7 +43,7 @@ def _states(frames: Iterator[np.ndarray], rate: float) -> Iterator[RobotState]:
     while True:
         time = count * FPS / rate
         while taken < math.floor(time) + 3 and (frame := next(frames, None)) is not None:
-            window.append(frame)
+            window.append(g1.checked_qpos([frame])[0])
             taken += 1
         if time > taken - 1 + 1e-9:
             return

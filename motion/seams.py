@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import rotations
 from .clip import Clip
@@ -13,9 +14,9 @@ FADE_SECONDS = 0.1
 """The time constant of the critically damped spring that takes up a jump."""
 
 
-def smoothstep(value: np.ndarray, low: float = 0.0, high: float = 1.0) -> np.ndarray:
-    """From 0 at `low` to 1 at `high`, with no slope at either end."""
-    fraction = np.clip((value - low) / (high - low), 0, 1)
+def smoothstep(values: ArrayLike, zero: ArrayLike = 0.0, one: ArrayLike = 1.0) -> np.ndarray:
+    """0 at `zero` and 1 at `one`, which may be the lower, with an S between them."""
+    fraction = np.clip(np.subtract(values, zero) / np.subtract(one, zero), 0, 1)
     return fraction * fraction * (3 - 2 * fraction)
 
 

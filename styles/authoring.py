@@ -10,10 +10,10 @@ from typing import Literal
 import numpy as np
 
 from ..motion import Clip, InputError, g1, metrics, rotations
-from ..motion.editing import resampled, resampled_length
+from ..motion.editing import centred_qpos, resampled, resampled_length
 from ..motion.features import FPS
 from ..motion.files import StrPath, sha256_of
-from .style import KEY_FRAMES, MAX_FRAMES, MAX_SPEED, Style
+from .style import FRAME_FIELDS, KEY_FRAMES, MAX_FRAMES, MAX_SPEED, Style
 
 RESERVED_KEYS = ("w", "a", "s", "d", "p")
 """The viewer steers and pauses with these."""
@@ -28,8 +28,6 @@ _BELOW_FLOOR = 0.05, 0.3
 _ABOVE_FLOOR = 0.15, 2.0
 _OFF_HINGES = 0.1, 0.25
 _BEYOND_LIMITS = 0.05  # rad
-
-_FRAME_FIELDS = ("positions", "rotations", "headings", "track")
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ def _joined(parts: list[Style]) -> Style:
     """The frames of all, with the settings of the first."""
     offsets = np.cumsum([0, *map(len, parts)]).tolist()
     starts = tuple(offsets[n] + start for n, part in enumerate(parts) for start in part.clip_starts)
-    arrays = {field: np.concatenate([getattr(p, field) for p in parts]) for field in _FRAME_FIELDS}
+    arrays = {field: np.concatenate([getattr(p, field) for p in parts]) for field in FRAME_FIELDS}
     return replace(parts[0], clip_starts=starts, **arrays)
 
 
@@ -117,7 +115,7 @@ def trimmed_style(style: Style, start: int | None, end: int | None) -> Style:
             f"The range of frames is empty or outside {style.name!r}, which has {len(style)}."
         )
     starts = (0, *(first - frames[0] for first in style.clip_starts if first in frames[1:]))
-    arrays = {field: getattr(style, field)[start:end] for field in _FRAME_FIELDS}
+    arrays = {field: getattr(style, field)[start:end] for field in FRAME_FIELDS}
     return replace(style, clip_starts=starts, **arrays)
 
 
@@ -144,7 +142,7 @@ def _key_poses(clip: Clip, label: str, notes: list[str]) -> Style:
         raise InputError(
             f"A style needs at least {KEY_FRAMES} frames at {FPS} FPS, and {label} has {len(clip)}."
         )
-    qpos = clip.qpos()
+    qpos = centred_qpos(clip)
     positions = g1.forward_kinematics(qpos)[0]
     lowest = positions[..., 1].min(-1)
     moved = np.linalg.norm(positions - clip.positions(), axis=-1).max(-1)

@@ -8,20 +8,19 @@ import safetensors.numpy
 
 from ..motion import FormatError, InputError
 from ..motion.files import StrPath, atomic_path
-from .style import Style
+from .style import FRAME_FIELDS, Style
 
 SUFFIX = ".style"
 VERSION = 1
 MAX_BYTES = 256 * 2**20
 
 _METADATA_KEY = "motionserve.style"
-_ARRAYS = ("positions", "rotations", "headings", "track")
 _SETTINGS = ("name", "speed", "durations", "clip_starts", "key", "description", "source_sha256")
 
 
 def write_style(style: Style, path: StrPath) -> None:
     settings = {"version": VERSION} | {field: getattr(style, field) for field in _SETTINGS}
-    arrays = {field: getattr(style, field) for field in _ARRAYS}
+    arrays = {field: getattr(style, field) for field in FRAME_FIELDS}
     with atomic_path(path) as partial:
         partial.write_bytes(safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(settings)}))
 
@@ -37,7 +36,7 @@ def read_style(path: StrPath) -> Style:
                     f"{path} has style format {settings['version']}, and this motionserve reads "
                     f"format {VERSION}. Upgrade motionserve."
                 )
-            fields = {field: file.get_tensor(field) for field in _ARRAYS}
+            fields = {field: file.get_tensor(field) for field in FRAME_FIELDS}
         for field in _SETTINGS:
             value = settings[field]
             fields[field] = tuple(value) if isinstance(value, list) else value

@@ -17,6 +17,8 @@ DURATIONS = tuple(range(6, 17))
 """The lengths that a plan can have, in tokens of four frames."""
 DEFAULT_DURATIONS = DURATIONS[:6]
 MAX_SPEED = 5.0  # m/s
+FRAME_FIELDS = ("positions", "rotations", "headings", "track")
+"""The arrays of a style that have a row for each frame."""
 MAX_FRAMES = 100_000
 
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..motion.files import StrPath
-from ..motion.quality_plot import check_plot_path, save_plot
+from ..motion.plots import check_plot_path, save_plot
 
 _POINTS = 200
 _COLUMNS = 4

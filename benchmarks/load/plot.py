@@ -1,13 +1,11 @@
 """A picture of a load report: the run over time, and beside it each number of users."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...motion import FormatError
 from ...motion.files import StrPath
-from ...motion.quality_plot import check_plot_path, save_plot
+from ...motion.plots import check_plot_path, save_plot
 from .meter import LATE_SECONDS
 from .report import MAX_LATE_SHARE, MAX_MEDIAN_DELAY_MS, Figures
 
@@ -18,15 +16,8 @@ _BLUE, _ORANGE, _RED, _GREEN, _GREY = "#2b6cb0", "#dd6b20", "#c53030", "#2f855a"
 _RANKS = {"p50": _BLUE, "p95": _ORANGE, "p99": _RED}
 
 
-def check_plot_target(path: StrPath) -> None:
-    """A run is long, so ask this before it."""
-    check_plot_path(path)
-    if not Path(path).parent.is_dir():
-        raise FormatError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
-
-
 def plot_report(report: Figures, path: StrPath) -> None:
-    check_plot_target(path)
+    check_plot_path(path)
     from matplotlib.figure import Figure
 
     rows = 4 + any(len(sample) > 1 for sample in report["samples"])

@@ -9,8 +9,8 @@ import typer
 from ...motion import Clip, InputError
 from ...motion.editing import trimmed
 from ...motion.loops import find_loop
-from ...motion.retarget import with_locked_feet
-from ..clip_options import ReadFlags, WriteFlags, frame_range, with_clip_flags
+from ...motion.retarget import lock_feet_with_report
+from ..clip_options import ReadFlags, WriteFlags, frame_range, print_notes, with_clip_flags
 from ..output import note
 from ..retargeting import PairsFile, Target, To
 
@@ -59,10 +59,12 @@ def convert(
     bounds = frame_range(frames or ":")
     clip = reading.read(source)
     clip = trimmed(clip, *(bounds if seconds is None else _frames_of(seconds, clip)))
-    if target is not None:
+    if target is not None and not clip.skeleton.matches(target.figure.skeleton):
         clip = target.take(clip, foot_lock=foot_lock is not False)
     elif foot_lock:
-        clip = with_locked_feet(clip)
+        locked = lock_feet_with_report(clip)
+        print_notes(source, locked.notes)
+        clip = locked.clip
     if loop:
         cycle = find_loop(clip)
         note(f"{source.name}: {cycle}")

@@ -9,7 +9,7 @@ import typer
 from ...motion import InputError
 from ...motion.editing import trimmed
 from ...motion.formats.folder import clip_files
-from ...motion.quality_plot import check_plot_path
+from ...motion.plots import check_plot_path
 from ..clip_options import ReadFlags, WriteFlags, with_clip_flags
 from ..graph_report import graph_lines
 from ..output import JsonFlag, check_output, note, print_json, progress_bar

@@ -50,12 +50,13 @@ def load(
     as_json: JsonFlag = False,
 ) -> None:
     """Steer a running service with simulated users, and report how it keeps up."""
-    from ...benchmarks.load.plot import check_plot_target, plot_report
+    from ...benchmarks.load.plot import plot_report
     from ...benchmarks.load.run import LoadTest
     from ...benchmarks.load.scenario import read_scenario
+    from ...motion.plots import check_plot_path
 
     if plot:
-        check_plot_target(plot)
+        check_plot_path(plot)
     test = LoadTest(
         url,
         read_scenario(scenario).scaled(users=users, idle=idle, seconds=seconds),

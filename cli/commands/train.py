@@ -12,9 +12,9 @@ import typer
 
 from ...motion import InputError, MotionServeError
 from ...motion.errors import first_problem
-from ...motion.quality_plot import check_plot_path
+from ...motion.plots import check_plot_path
 from ..clip_options import ReadFlags, with_clip_flags
-from ..output import check_output, note, progress_bar, shows_progress
+from ..output import note, progress_bar, shows_progress
 from ..scorecard_report import print_scorecard
 from ..text import printable
 
@@ -79,7 +79,6 @@ def train(
         raise InputError(f"--{first_problem(error)}.") from None
     if plot is not None:
         check_plot_path(plot)
-        check_output(plot, plot.suffix.lower(), [])
     if importlib.util.find_spec("torch") is None:
         raise MotionServeError(
             "Training needs PyTorch. Install it with: pip install 'motionserve[train]'"

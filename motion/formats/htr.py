@@ -11,6 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from .. import rotations
+from ..aiming import UP, swing_xyzw
 from ..clip import Clip
 from ..editing import rebased, world_xyzw
 from ..errors import FormatError
@@ -215,7 +216,7 @@ def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
     names = rig.text_names(clip, r'[\[\]#"]|(?i:(?<=^GLOBAL)$|(?<=^EndOfFile)$)', writing.notes)
     parents = clip.skeleton.parents.tolist()
     bones = _bones(clip)
-    frames_xyzw = _along_y(bones)
+    frames_xyzw = swing_xyzw(UP, bones)
     height = rig.standing_height(clip)
     clip = rebased(clip, rotations.invert_xyzw(frames_xyzw))
     base_xyzw = frames_xyzw.copy()
@@ -271,11 +272,3 @@ def _bones(clip: Clip) -> np.ndarray:
     for joint, end in rig.leaf_ends(clip).items():
         bones[joint] = end
     return bones
-
-
-def _along_y(bones: np.ndarray) -> np.ndarray:
-    """The smallest rotations [J, 4] that take +Y to each bone's direction."""
-    x, y, z = rotations.normalize(bones).T
-    xyzw = np.column_stack([z, np.zeros_like(y), -x, 1 + y])
-    xyzw[y < -1 + 1e-12] = [1, 0, 0, 0]
-    return rotations.normalize(xyzw)

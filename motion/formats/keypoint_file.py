@@ -8,7 +8,6 @@ from ..keypoints import LAYOUTS, fit_keypoints
 from .archive import checked_numbers
 from .options import Reading
 from .placement import placed
-from .robot.csv_file import table_fps
 
 KEYS = ("joints", "keypoints")
 """Their names in an NPZ."""
@@ -33,8 +32,10 @@ def read(array: np.ndarray, reading: Reading, fps: float | None = None) -> Clip:
     count = points.shape[1]
     if fps is not None:
         fps = reading.stated_fps(fps)
+    elif count == 22:
+        fps = reading.unstated_fps(20.0, "HumanML3D's rate")
     else:
-        fps = table_fps(reading, 20.0, "HumanML3D's rate") if count == 22 else table_fps(reading)
+        fps = reading.unstated_fps()
     clip = fit_keypoints(points, fps)
     reading.format = f"{LAYOUTS[count]} keypoints"
     errors = np.linalg.norm(clip.positions() - points[:, : len(clip.skeleton)], axis=-1)

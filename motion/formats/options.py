@@ -1,6 +1,7 @@
 """What callers can say about a file, and what they are told about it."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypedDict, get_args
@@ -15,6 +16,9 @@ Dialect = Literal["mujoco", "unitree", "beyondmimic", "bones-seed", "sonic", "ki
 
 UNITS = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 UNITS["cmu"] = 0.0254 / 0.45
+USUAL_FPS = 30.0
+
+_RATE_IN_NAME = re.compile(r"(?<![\d.])([1-9]\d{0,3}(?:\.\d+)?)[ _-]?(?:hz|fps)", re.IGNORECASE)
 
 
 class ReadOptions(TypedDict, total=False):
@@ -97,6 +101,12 @@ class Reading:
         if self.option("source_fps") is None:
             self.note(f"no frame rate is stored; assumed {fps:g} FPS, {reason}", "source_fps", fps)
         return self.stated_fps(fps)
+
+    def unstated_fps(self, usual: float = USUAL_FPS, reason: str = "the usual rate") -> float:
+        """The rate that a name such as dance_60hz.csv gives, or else the format's `usual` one."""
+        if rates := _RATE_IN_NAME.findall(self.path.name):
+            return self.assumed_fps(float(rates[-1]), "from the file's name")
+        return self.assumed_fps(usual, reason)
 
 
 @dataclass

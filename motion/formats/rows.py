@@ -34,13 +34,13 @@ def delimiter_of(row: str, fewest: int) -> str:
     return " " if mark == "," and decimal_commas else mark
 
 
-def number(word: str, line: int) -> float:
+def number(word: str, line: int, largest: float = limits.MAX_MAGNITUDE) -> float:
     """One number, with a decimal point or comma."""
     try:
         value = float(word.replace(",", ".").replace("_", "?"))
     except ValueError:
         value = math.nan
-    if abs(value) <= limits.MAX_MAGNITUDE:
+    if abs(value) <= largest:
         return value
     if is_number(word):
         raise FormatError(f"line {line} has {word[:30]}, which is too large to be motion.")

@@ -1,7 +1,7 @@
 """Solving goals for one pose or a whole clip."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,8 @@ from ..errors import InputError
 from .goals import Goal, goal_tracks
 from .problem import Problem, Settings, clip_of, poses_of
 from .rig import Rig
+
+_RIGID = 0.01  # m by which a guess's joint may leave its offset
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +63,8 @@ def solve(
     poses[:, :-1] = rotations.continuous(poses[:, :-1])
     if fps is None:
         fps = (guess or start or rig.rest()).fps
-    return Solution(clip_of(rig.skeleton, poses, fps), errors, iterations)
+    clip = replace(clip_of(rig.skeleton, poses, fps), bone_ends=guess and guess.bone_ends)
+    return Solution(clip, errors, iterations)
 
 
 def joint_springs(rig: Rig, pull: ArrayLike, steadiness: ArrayLike) -> np.ndarray:
@@ -82,6 +85,14 @@ def _poses(rig: Rig, clip: Clip, what: str) -> np.ndarray:
         raise InputError(f"The {what} is of {clip.skeleton}, but the rig is of {rig.skeleton}.")
     if not clip.local_rotation_xyzw.any(-1).all():
         raise InputError(f"The {what} holds a zero quaternion.")
+    if clip.local_translation is not None:
+        strays = np.abs(clip.local_translation - rig.skeleton.offsets)[:, 1:].max((0, 2), initial=0)
+        if strays.max(initial=0) > _RIGID:
+            raise InputError(
+                f"The {what} moves {rig.skeleton.joint_names[1 + strays.argmax()]!r:.80} "
+                f"{strays.max():.2f} m from its offset, and the solver's bones are rigid. "
+                "Put that motion on the root, and leave out local_translation."
+            )
     poses = poses_of(clip)
     poses[:, :-1] = rotations.normalize(poses[:, :-1])
     return poses

@@ -1,4 +1,4 @@
-"""A camera that follows the root from one side, far enough away to see all of the figure."""
+"""A camera that follows the figure from one side, far enough away to see all of it."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,7 +11,7 @@ from .. import rotations
 FIELD_OF_VIEW = 30.0  # degrees, from top to bottom
 ELEVATION = 14.0  # degrees
 
-_FOLLOWING = 0.35  # s over which the root's path is smoothed
+_FOLLOWING = 0.35  # s over which its path is smoothed
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from .. import g1
+from ..anatomy import body_joints
 from ..clip import Clip
 from ..errors import FormatError, InputError, MotionServeError
 from ..files import StrPath, atomic_path
@@ -82,6 +83,8 @@ def render(
     )
     size = (width + width % 2, height + height % 2) if suffix == ".mp4" else (width, height)
     fps = min(clip.fps, _FPS.get(suffix, 1.0))
+    if suffix == ".gif":  # it counts in hundredths of a second
+        fps = 100 / math.ceil(100 / fps - 1e-6)
     count = min(look.pictures, len(clip)) if suffix == ".png" else max(round(clip.seconds * fps), 1)
     if count * width * height > MAX_PIXELS[suffix]:
         raise InputError(
@@ -92,7 +95,8 @@ def render(
     frames = np.minimum(np.round(step * np.arange(count)).astype(int), len(clip) - 1).tolist()
 
     is_g1 = clip.skeleton.matches(g1.SKELETON)
-    camera = Camera.following(clip.positions(), clip.fps, look.azimuth, width / height)
+    body = clip.positions()[:, body_joints(clip.skeleton)]
+    camera = Camera.following(body, clip.fps, look.azimuth, width / height)
     painter, notes = _painter(clip, camera, size, look)
 
     def pictures() -> Iterator[Image.Image]:
@@ -103,11 +107,8 @@ def render(
             if plans and (plan := plans.playing(seconds)) is not None:
                 ghosts = Clip.from_qpos(plans.targets[plan]) if is_g1 else None
                 starts = np.round(plans.seconds[: plan + 1] * clip.fps).astype(int) - first_frame
-                marks = clip.root_translation[starts[starts >= 0][-_MARKS:].clip(max=frame)] * (
-                    1,
-                    0,
-                    1,
-                )
+                marks = clip.root_translation[starts[starts >= 0][-_MARKS:].clip(max=frame)]
+                marks = marks * (1, 0, 1)
                 words, starting = [plans.styles[plan]], seconds - plans.seconds[plan] < 0.1
             image = painter.picture(frame, clip[frame : frame + 1], ghosts, np.array(marks))
             if look.captions:
@@ -160,7 +161,7 @@ def _write_gif(images: Iterator[Image.Image], path: Path, fps: float, _: tuple[i
         image.quantize(48, Image.Quantize.MAXCOVERAGE, 1, dither=Image.Dither.NONE)
         for image in images
     )
-    first.save(path, "GIF", save_all=True, append_images=rest, duration=1000 / fps, loop=0)
+    first.save(path, "GIF", save_all=True, append_images=rest, duration=round(1000 / fps), loop=0)
 
 
 def _write_mp4(

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from .. import g1, rotations
+from ..capsules import capsules_of
 from ..clip import Clip
 from ..errors import MotionServeError
-from ..formats.glb.body import capsules_of
 from ..meshes import Mesh
 from .camera import ELEVATION, FIELD_OF_VIEW, Camera
 from .figure import BACKDROP

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from .. import dynamics, rotations
 from ..clip import Clip
 from ..errors import InputError
-from ..features import GLOBAL_ROOT, LOCAL_ROOT
+from ..features import GLOBAL_ROOT, LOCAL_ROOT, global_root, integrate_root
 from ..layout import Layout
 from ..skeleton import Skeleton
 from ..skeletons import joint_groups
@@ -246,11 +246,7 @@ class Representation(ABC):
 
     def global_root(self, local_root: np.ndarray) -> np.ndarray:
         """`GLOBAL_ROOT` [..., F, 5] from `LOCAL_ROOT`, starting over the origin with heading 0."""
-        height, rates = LOCAL_ROOT.view(local_root, "root_height"), local_root[..., :3]
-        heading, x, z = np.moveaxis(np.cumsum(rates, -2, np.float64) - rates, -1, 0) / self.fps
-        return GLOBAL_ROOT.pack(
-            root_position=np.stack([x, height, z], axis=-1), heading_cos_sin=cos_sin(heading)
-        )
+        return global_root(*integrate_root(local_root, self.fps))
 
 
 def cos_sin(heading: np.ndarray) -> np.ndarray:

@@ -3,7 +3,13 @@
 from .finding import find_humanoid
 from .humanoid import PARTS, Humanoid, NotHumanoidError
 from .pairs import Pairs, read_pairs
-from .transfer import Retargeted, retarget, retarget_with_report, with_locked_feet
+from .transfer import (
+    Retargeted,
+    lock_feet_with_report,
+    retarget,
+    retarget_with_report,
+    with_locked_feet,
+)
 
 __all__ = [
     "PARTS",
@@ -12,6 +18,7 @@ __all__ = [
     "Pairs",
     "Retargeted",
     "find_humanoid",
+    "lock_feet_with_report",
     "read_pairs",
     "retarget",
     "retarget_with_report",

@@ -1,24 +1,17 @@
-"""Soft thresholds and smoothing. Signals have their frames first.
+"""Smoothing. Signals have their frames first.
 
 Nothing here switches or remembers far, so a small change in a clip, or a cut some seconds away,
 makes a small change in the result.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import ndimage
 from scipy.linalg import solveh_banded
 
 from .. import rotations
-from ..seams import smoothstep
 
 FADE_SECONDS = 0.12
 """How long a correction takes to fall to a third, once nothing holds it."""
-
-
-def ramp(values: ArrayLike, zero: ArrayLike, one: ArrayLike) -> np.ndarray:
-    """0 at `zero` and 1 at `one`, which may be the lower, with an S between them."""
-    return smoothstep(np.subtract(values, zero) / np.subtract(one, zero))
 
 
 def blurred(values: np.ndarray, frames: float) -> np.ndarray:

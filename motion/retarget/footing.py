@@ -6,7 +6,8 @@ import numpy as np
 
 from ..aiming import FORWARD, LEFT, UP, about_xyzw, angle_of, frame_xyzw, swing_xyzw
 from ..rotations import IDENTITY_XYZW, multiply_xyzw, normalize, rotate, slerp_xyzw
-from .curves import blurred, cancelling, drawn_to, envelope, ramp
+from ..seams import smoothstep
+from .curves import blurred, cancelling, drawn_to, envelope
 from .performance import HEEL, Performance
 from .physique import Physique
 
@@ -58,7 +59,7 @@ def find_footing(act: Performance, target: Physique, *, lock: bool, reach: float
     legs = ankles - sockets
     upright = np.sqrt(np.maximum(longest**2 - legs[..., 0] ** 2 - legs[..., 2] ** 2, 0))
     short = np.clip(-legs[..., 1] - upright, 0, 0.15 * target.leg)
-    drop = envelope((short * ramp(heights.min(axis=-1), 0.1, 0.02)).max(axis=1), 0.06 * fps)
+    drop = envelope((short * smoothstep(heights.min(axis=-1), 0.1, 0.02)).max(axis=1), 0.06 * fps)
     hips, sockets = hips - drop[:, None] * UP, sockets - drop[:, None, None] * UP
 
     legs = ankles - sockets
@@ -66,7 +67,7 @@ def find_footing(act: Performance, target: Physique, *, lock: bool, reach: float
     thighs, shins = _bent_legs(normalize(legs), spans, act, target.bones)
     pitch = np.arcsin(np.clip(-rotate(feet, FORWARD)[..., 1], -1, 1))
     bends = np.clip(pitch - np.arcsin(np.clip(heights[..., 1] / 0.1, 0, 1)), 0, 1.2)
-    contacts = act.still * ramp(heights - heights.min(axis=-1, keepdims=True), 0.02, 0.005)
+    contacts = act.still * smoothstep(heights - heights.min(axis=-1, keepdims=True), 0.02, 0.005)
     ankles = sockets + normalize(legs) * spans[..., None]
     return Footing(hips, ankles, thighs, shins, feet, bends, contacts)
 
@@ -74,7 +75,7 @@ def find_footing(act: Performance, target: Physique, *, lock: bool, reach: float
 def _flattened(feet: np.ndarray, grounded: np.ndarray) -> np.ndarray:
     """A standing foot that is nearly flat is made so."""
     ups = rotate(feet, UP)
-    share = grounded * ramp(angle_of(ups, UP), np.radians(22), np.radians(4))
+    share = grounded * smoothstep(angle_of(ups, UP), np.radians(22), np.radians(4))
     return multiply_xyzw(slerp_xyzw(IDENTITY_XYZW, swing_xyzw(ups, UP), share), feet)
 
 
@@ -84,7 +85,7 @@ def _lift(clearance: np.ndarray, act: Performance, leg: float, lock: bool) -> np
     lift = np.stack(
         [drawn_to(-clearance[:, n], 1000 ** grip[:, n] - 1, 0.08 * act.fps, 1) for n in (0, 1)], 1
     )
-    least = 0.7 * leg * np.maximum(act.clearance, 0) * ramp(grip, 0.3, 0)
+    least = 0.7 * leg * np.maximum(act.clearance, 0) * smoothstep(grip, 0.3, 0)
     lift += blurred(np.maximum(least - clearance - lift, 0), 0.02 * act.fps)
     return np.maximum(lift, -clearance)
 

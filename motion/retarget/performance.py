@@ -9,7 +9,8 @@ import numpy as np
 from ..aiming import LEFT, UP, angle_of, frame_xyzw, swing_xyzw, unrotate
 from ..clip import Clip
 from ..rotations import IDENTITY_XYZW, cross, multiply_xyzw, normalize, rotate
-from .curves import blurred, drawn_to, ramp, speeds
+from ..seams import smoothstep
+from .curves import blurred, drawn_to, speeds
 from .humanoid import ARM, LEG, SIDES, Humanoid
 from .physique import FLEXION, Physique
 
@@ -44,7 +45,7 @@ class Performance:
         self.speeds = speeds(np.stack([ankles, tips], axis=2), self.fps)
         """[F, 2, 2] of each ankle and toe."""
         pace = speeds(hips.mean(axis=1), self.fps)[:, None, None]
-        self.still = ramp(self.speeds, 0.45 + 0.2 * pace, 0.15 + 0.1 * pace)
+        self.still = smoothstep(self.speeds, 0.45 + 0.2 * pace, 0.15 + 0.1 * pace)
         """[F, 2, 2] from 0 to 1. A runner's planted foot is less still than a walker's."""
 
         heels = ankles + rotate(self.feet, toes * UP - [0, 0, HEEL])
@@ -53,7 +54,7 @@ class Performance:
         floor = _floor(soles, planted, lowest)
         self.floor = floor * source.leg
         """Its height in the source, in metres."""
-        self.grounded = planted * ramp(soles - floor, 0.12, 0.07)
+        self.grounded = planted * smoothstep(soles - floor, 0.12, 0.07)
         """[F, 2] how surely each foot stands on the floor, and not on a stair."""
         ground = floor + _unevenness(soles - floor, self.grounded, self.fps)
         self.clearance = soles - ground[:, None]
@@ -112,8 +113,8 @@ def _limbs(source: Physique, limb: tuple[str, ...]) -> tuple[np.ndarray, np.ndar
     rigged = rotate(source.frames([source.body.carrier(*each[:2]) for each in joints]), LEFT)
     seen = FLEXION[limb] * normalize(cross(upper, lower))
     # A nearly straight limb does not show its plane, and one bent backward shows it reversed.
-    trust = ramp(angle_of(upper, lower), np.radians(10), np.radians(45))
-    trust *= ramp(np.vecdot(seen, rigged), -0.7, 0.0)
+    trust = smoothstep(angle_of(upper, lower), np.radians(10), np.radians(45))
+    trust *= smoothstep(np.vecdot(seen, rigged), -0.7, 0.0)
     frames = frame_xyzw(rigged + trust[..., None] * (seen - rigged), -upper)
     return frames, multiply_xyzw(swing_xyzw(upper, lower), frames)
 
@@ -140,7 +141,7 @@ def _floor(soles: np.ndarray, planted: np.ndarray, lowest: np.ndarray) -> float:
     """The level at which feet mostly stand, unless the body is often lower, as in a handstand."""
     weights = planted.ravel() + 1e-3 * (soles == soles.min(axis=1, keepdims=True)).ravel()
     low = np.quantile(soles.ravel(), 0.05, weights=weights, method="inverted_cdf")
-    weights = weights * ramp(soles.ravel() - low, 0.08, 0.04)
+    weights = weights * smoothstep(soles.ravel() - low, 0.08, 0.04)
     return float(min(np.average(soles.ravel(), weights=weights), np.quantile(lowest, 0.1) + 0.03))
 
 

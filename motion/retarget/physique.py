@@ -26,7 +26,8 @@ from ..aiming import (
 from ..anatomy import lineage
 from ..clip import Clip
 from ..rotations import IDENTITY_XYZW, cross, invert_xyzw, multiply_xyzw, normalize, rotate
-from .curves import ramp, speeds
+from ..seams import smoothstep
+from .curves import speeds
 from .humanoid import ARM, LEG, SIDES, Humanoid, at_rest, descent
 
 FLEXION = {LEG: 1, ARM: -1}
@@ -114,7 +115,7 @@ class Physique:
         carrier = self.body.carrier(*joints[:2])
         upper, lower = normalize(np.diff(self.positions[:, joints], axis=1)).swapaxes(0, 1)
         seen = unrotate(self.world[:, carrier], FLEXION[limb] * cross(upper, lower))
-        weights = ramp(angle_of(upper, lower), np.radians(10), np.radians(40))
+        weights = smoothstep(angle_of(upper, lower), np.radians(10), np.radians(40))
         if weights.max() < (0.01 if self._crumpled else 0.5):
             return usual
         axes = normalize(rotate(self.turns[carrier], seen))
@@ -175,10 +176,12 @@ class Physique:
             self.positions[:, self.body.both(part)].mean(axis=1)
             for part in ("ankle", "hip", "shoulder")
         )
-        weights = ramp(angle_of(hips - ankles, shoulders - hips), np.radians(25), np.radians(15))
+        weights = smoothstep(
+            angle_of(hips - ankles, shoulders - hips), np.radians(25), np.radians(15)
+        )
         up = weights @ unrotate(self.frames(pelvis), normalize(shoulders - ankles))
         tilt = angle_about(LEFT, UP, up + 1e-3 * UP)
-        tilt *= ramp(abs(tilt), np.radians(20), np.radians(35))
+        tilt *= smoothstep(abs(tilt), np.radians(20), np.radians(35))
         self.axes[pelvis] = multiply_xyzw(self.axes[pelvis], about_xyzw(LEFT, tilt))
 
     def _levelling(self, ankle: int) -> np.ndarray:
@@ -186,9 +189,9 @@ class Physique:
         frames, place = self.frames(ankle), self.positions[:, ankle] / self.leg
         points = np.stack([place, place + rotate(frames, _PLAIN_FOOT)], axis=1)
         ups = unrotate(frames, UP)
-        weights = ramp(speeds(points, self.clip.fps).max(axis=1), 0.35, 0.05)
-        weights *= ramp(angle_of(ups, UP), np.radians(35), np.radians(25))
-        weights *= ramp(
+        weights = smoothstep(speeds(points, self.clip.fps).max(axis=1), 0.35, 0.05)
+        weights *= smoothstep(angle_of(ups, UP), np.radians(35), np.radians(25))
+        weights *= smoothstep(
             place[:, 1] - self.positions[:, self.body.both("ankle"), 1].min(1) / self.leg, 0.1, 0.05
         )
         return swing_xyzw(UP, weights @ ups + 1e-3 * UP) if len(ups) > 1 else IDENTITY_XYZW

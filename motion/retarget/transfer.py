@@ -7,6 +7,7 @@ import numpy as np
 from .. import g1
 from ..anatomy import lineage
 from ..clip import Clip
+from ..editing import with_track
 from ..errors import InputError
 from ..formats import Note
 from ..skeleton import Skeleton
@@ -55,9 +56,10 @@ def retarget_with_report(
             f"Retargeting takes up to {MAX_JOINT_FRAMES:,} frames times joints, not {size:,}. "
             "Choose a range with --frames."
         )
-    pairs, notes = pairs or Pairs(), []
+    pairs, notes, is_robot = pairs or Pairs(), [], figure.skeleton.matches(g1.SKELETON)
+    if is_robot and pairs.target:
+        raise InputError("The G1's hinges fix its own parts. Leave [target] out of the pairs.")
     source, target = find_humanoid(clip, pairs.source), find_humanoid(figure, pairs.target)
-    is_robot = figure.skeleton.matches(g1.SKELETON)
 
     performer = with_ends(clip)
     if skipped := calibration_frames(performer, source):
@@ -80,16 +82,26 @@ def retarget_with_report(
 
 def with_locked_feet(clip: Clip) -> Clip:
     """A humanoid's own motion on y = 0, with planted feet kept still. Only its legs and the place
-    of its hips change."""
+    of its hips change. A leading calibration pose is left out."""
+    return lock_feet_with_report(clip).clip
+
+
+def lock_feet_with_report(clip: Clip) -> Retargeted:
+    """Like `with_locked_feet`, with notes on the source."""
     locked = retarget_with_report(clip, clip)
-    body, result = locked.target, locked.clip
-    if clip.skeleton.matches(g1.SKELETON):
-        return result
+    body, result, own = locked.target, locked.clip, clip[-len(locked.clip) :]
     upper = ~descent(body.skeleton)[body.both("hip") + body.both("ankle")].max(axis=0)
-    upper[lineage(body.skeleton, body["pelvis"])] = False
+    for joint in (body["pelvis"], *body.both("ankle")):
+        upper[lineage(body.skeleton, joint)] = False
     rows = np.flatnonzero(upper[: len(clip.skeleton)])
-    result.local_rotation_xyzw[:, rows] = clip.local_rotation_xyzw[-len(result) :, rows]
-    return result
+    result.local_rotation_xyzw[:, rows] = own.local_rotation_xyzw[:, rows]
+    # Retargeting leaves a root on the floor where it stands, so it gets its own track back.
+    for joint in lineage(body.skeleton, body["pelvis"])[:-1]:
+        if np.ptp(result.translations()[:, joint], axis=0).max() > 1e-9:
+            break
+        track = own.translations()[:, joint], own.local_rotation_xyzw[:, joint]
+        result = with_track(result, joint, *track)
+    return replace(locked, clip=result)
 
 
 def _on_skeleton_of(figure: Clip, clip: Clip, contacts: np.ndarray) -> Clip:

@@ -94,9 +94,12 @@ class BodyTracker:
 
     def reset(self) -> None:
         """Forget the frames so far, as after a jump to another place."""
-        self._guesser = Guesser(self._body, self._options.graph)
         if self._fitting:
             self._fitting.reset()
+        self._forget()
+
+    def _forget(self) -> None:
+        self._guesser, self._located = Guesser(self._body, self._options.graph), False
         self._poses: list[np.ndarray] = []
         self._was_lost, self._unsettled = np.zeros(12, bool), False
         self._return_offsets, self._return_left = np.zeros((12, 3)), np.zeros(12)
@@ -122,6 +125,9 @@ class BodyTracker:
         errors, restarted = np.empty((len(frames), 12)), np.empty(len(frames), bool)
         seen = ~np.isnan(frames[..., 0])
         for index, complete in enumerate(seen.min(-1).tolist()):
+            if not self._located and seen[index, :6].any():
+                self._forget()  # it has only stood at the origin, for want of a place
+                self._located = True
             if complete and not self._unsettled:
                 self._targets[0, :12] = frames[index]
                 guess = self._guesser.guess(frames[index], None)
@@ -250,8 +256,9 @@ def track(trackers: Trackers, rig: Rig, options: Options | None = None) -> Track
     tracker = BodyTracker(rig, trackers.fps, options)
     frames = filled = tracker._calibrated(trackers.positions, trackers.rotations_xyzw)
     if np.isnan(frames[..., 0]).any():
+        first = (~np.isnan(frames[:, :6, 0])).any(-1).argmax()  # until then, it waits there
         filled = dropouts.bridged(
-            frames,
+            frames[np.maximum(np.arange(len(frames)), first)],
             trackers.fps,
             lambda some: tracker._frames(tracker._follow(some, glide=False)[0]),
         )

@@ -12,8 +12,8 @@ import numpy as np
 from ..errors import FormatError
 from ..files import StrPath
 from ..formats.archive import Archive
+from ..formats.limits import MAX_MAGNITUDE
 from ..formats.options import Note, Reading, ReadOptions, check_options
-from ..formats.robot.csv_file import table_fps
 from ..formats.rows import COMMENT, check_row_count, delimiter_of, is_number, number, numbered_lines
 from ..formats.source import load_bytes, naming, plain_text
 from .trackers import NAMES, Trackers
@@ -22,6 +22,7 @@ MOST_FRAMES = 500_000
 COLUMNS = tuple(f"{name}_{part}" for name in NAMES for part in "x y z qx qy qz qw".split())  # noqa: SIM905
 
 _MOST_TITLE_LINES, _MOST_COLUMNS = 100, 1000
+_LATEST = 1e19  # a clock may count from 1970
 _LOST = re.compile(r"([-+]?nan|null|none|#?n/?a)?", re.IGNORECASE)
 _TRACKERS = ("head|hmd", "pelvis|hips?|waist")
 _TRACKERS += tuple(
@@ -77,7 +78,7 @@ def _read_npz(data: bytes, reading: Reading) -> tuple[np.ndarray, np.ndarray, fl
     _check_frames(max(places.size / 18, turns.size / 24))
     if {places.dtype.kind, turns.dtype.kind} - set("iuf"):
         raise FormatError("positions and rotations_xyzw must be numbers.")
-    fps = reading.stated_fps(archive.scalar("fps")) if "fps" in archive else table_fps(reading)
+    fps = reading.stated_fps(archive.scalar("fps")) if "fps" in archive else reading.unstated_fps()
     return places.astype(np.float64), turns, fps
 
 
@@ -109,7 +110,7 @@ def _read_table(data: bytes, reading: Reading) -> tuple[np.ndarray, np.ndarray, 
     if not names:
         values, clock = _without_extras(values)
     if clock is None:
-        fps = table_fps(reading)
+        fps = reading.unstated_fps()
     else:
         in_seconds = values[:, 0] / (1000 if names and names[clock].endswith("ms") else 1)
         values, fps = _on_even_frames(values[:, 1:], in_seconds, lines, reading)
@@ -158,6 +159,7 @@ def _numbers(
 ) -> tuple[np.ndarray, list[int]]:
     """The values [F, columns], and each row's line."""
     values, lines, empty, width = np.empty((most, len(columns))), [], 0, 0
+    largest = [_LATEST] * has_clock + [MAX_MAGNITUDE] * (len(columns) - has_clock)
     for line, cells in rows:
         if not any(cells):
             empty = empty or line
@@ -169,8 +171,10 @@ def _numbers(
         width = max(width or len(cells), max(columns) + 1)
         if any(cells[width:]) or len(cells) < width:
             raise FormatError(f"line {line} has {len(cells)} cells where {width} belong.")
-        picked = (cells[column] for column in columns)
-        values[len(lines)] = [np.nan if _LOST.fullmatch(c) else number(c, line) for c in picked]
+        values[len(lines)] = [
+            np.nan if _LOST.fullmatch(cells[column]) else number(cells[column], line, limit)
+            for column, limit in zip(columns, largest, strict=True)
+        ]
         lines.append(line)
     return values[: len(lines)], lines
 
@@ -201,14 +205,19 @@ def _on_even_frames(
     """The frames, with lost ones where rows were skipped, and their rate."""
     steps = np.diff(seconds)
     if not steps.size or reading.option("source_fps"):
-        return values, table_fps(reading)
+        return values, reading.unstated_fps()
     if not (steps > 0).all():
         raise FormatError(
             f"the time on line {lines[(steps > 0).argmin() + 1]} is not after the one before it. "
             "--source-fps ignores the times."
         )
+    if np.median(steps) > 1:
+        raise FormatError(
+            f"its rows are {np.median(steps):.3g} s apart. If the times are milliseconds, name "
+            "their column time_ms; or give --source-fps."
+        )
     with np.errstate(over="ignore"):
-        frames = np.append(0, np.maximum(np.rint(steps / np.median(steps)), 1).cumsum())
+        frames = np.append(0, _frames_between(steps).cumsum())
     _check_frames(frames[-1] + 1)
     fps = float(frames[-1]) / float(seconds[-1] - seconds[0])
     fps = reading.stated_fps(np.rint(fps) if abs(fps - np.rint(fps)) < 1e-3 * fps else fps)
@@ -218,3 +227,19 @@ def _on_even_frames(
     if skipped := len(even) - len(values):
         reading.note(f"the times skip {skipped:,} frames, in which all trackers count as lost")
     return even, fps
+
+
+def _frames_between(steps: np.ndarray) -> np.ndarray:
+    """How many frames each step of the clock stands for.
+
+    Rounded or jittery times make many uneven steps, yet never stray from an even beat by more
+    than one. Rows that were really dropped do.
+    """
+    usual = np.median(steps)
+    short = steps < 2.75 * usual
+    if np.count_nonzero(np.abs(steps[short] / usual - 1) > 0.25) >= 5:
+        beats, times = np.arange(short.sum()), steps[short].cumsum() / usual
+        period, start = np.polyfit(beats, times, 1)
+        if np.ptp(times - start - period * beats) < (1.2 if short.all() else 2):
+            return np.where(short, 1, np.rint(steps / (period * usual)))
+    return np.maximum(np.rint(steps / usual), 1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...motion.features import FPS
 from ...motion.files import StrPath
-from ...motion.quality_plot import check_plot_path, save_plot
+from ...motion.plots import check_plot_path, save_plot
 from .graph import MotionGraph
 
 _PIXELS = 700

@@ -9,12 +9,13 @@ import time
 import pytest
 
 from motionserve.benchmarks.load import monitor, run, sessions, users
-from motionserve.benchmarks.load.plot import check_plot_target, plot_report
+from motionserve.benchmarks.load.plot import plot_report
 from motionserve.benchmarks.load.processes import PARTS
 from motionserve.benchmarks.load.run import LoadTest
 from motionserve.benchmarks.load.scenario import Scenario, Stage
 from motionserve.cli.load_report import print_report
 from motionserve.motion import MotionServeError
+from motionserve.motion.plots import check_plot_path
 from support.cli import COMMAND
 from support.service import eventually, free_port
 from support.stub_service import StubService
@@ -143,7 +144,7 @@ def test_mistakes_are_named_before_the_run(monkeypatch, tmp_path):
         with pytest.raises(MotionServeError, match=cause):
             LoadTest(url, crowd(1, 1), **options).run()
     with pytest.raises(MotionServeError, match="no folder"):
-        check_plot_target(tmp_path / "absent" / "run.png")
+        check_plot_path(tmp_path / "absent" / "run.png")
     with StubService() as stub, pytest.raises(MotionServeError, match="Cannot count Redis"):
         LoadTest(stub.url, crowd(1, 1), redis_url=f"unix://{tmp_path}/absent").run()
     monkeypatch.setattr(run, "GREETING_SECONDS", 0.2)

@@ -141,3 +141,10 @@ def test_the_plot_shows_names_as_text_even_for_one_frame(tmp_path):
     with pytest.raises(FormatError, match=r"\.png"):
         plot_quality(check_clip(odd), tmp_path / "plot.bmp")
     assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_shoulder_just_past_its_limit_does_not_wrap():
+    qpos, hinge = gliding_qpos(9), g1.HINGE_NAMES.index("left_shoulder_pitch")
+    qpos[:, 7 + hinge] = g1.HINGE_LIMITS[hinge, 0] - 0.06
+    (worst, *_) = check_clip(Clip.from_qpos(qpos)).measures["joint_limits"].worst
+    assert worst.value == pytest.approx(0.06)

@@ -64,3 +64,10 @@ def test_it_reads_two_frames_ahead_and_no_more():
 def test_a_bad_rate_is_refused(rate):
     with pytest.raises(InputError, match="rate must be"):
         robot_states([], rate)
+
+
+def test_a_bad_frame_never_reaches_the_robot():
+    frames = swaying(np.arange(10) / 30)
+    frames[5, 9] = np.nan
+    with pytest.raises(InputError, match="NaN"):
+        list(robot_states(frames, np.int64(50)))

@@ -9,29 +9,21 @@ from ... import g1
 from ...clip import Clip
 from ...errors import FormatError
 from ...euler import euler_curves, euler_to_xyzw
-from ..options import UNITS, Reading, Writing
+from ..options import UNITS, USUAL_FPS, Reading, Writing
 from ..rows import write_rows
 from . import evidence
 from .joints import named_columns, numbered_columns, qpos_to_write, spread
 from .table import Table, read_table
 
-USUAL_FPS, BONES_SEED_FPS = 30.0, 120.0
+BONES_SEED_FPS = 120.0
 
 _BONES_SEED_ROOT = [f"root_{kind}{axis}" for kind in ("translate", "rotate") for axis in "XYZ"]
-_RATE_IN_NAME = re.compile(r"(?<![\d.])([1-9]\d{0,3}(?:\.\d+)?)[ _-]?(?:hz|fps)", re.IGNORECASE)
 _QUATERNION_PART = re.compile(r"(?:quat|rot|ori|(?<![a-z])q).*?([wxyz])\W*$")
 _POSITION_PART = re.compile(
     r"(?:(?<![a-z])[pt]?|pos|position|translation)([xyz])\W*(?:[cm]?m\W+)?$"
 )
 _RATE_OF_CHANGE = re.compile("vel|acc|force|torque")
 _COUNTER = re.compile(r"(|unnamed.*|index|frame.*|step|t|time.*|seconds?)")
-
-
-def table_fps(reading: Reading, usual: float = USUAL_FPS, reason: str = "the usual rate") -> float:
-    """The rate that a name such as dance_60hz.csv gives, or else the dialect's."""
-    if rates := _RATE_IN_NAME.findall(reading.path.name):
-        return reading.assumed_fps(float(rates[-1]), "from the file's name")
-    return reading.assumed_fps(usual, reason)
 
 
 def read(text: bytes, reading: Reading) -> Clip:
@@ -53,7 +45,7 @@ def read(text: bytes, reading: Reading) -> Clip:
         if (name or spare) and _COUNTER.fullmatch(name) and _counts_up(values):
             others.remove(column)
             fps = fps or _rate_of(values, name, reading)
-    fps = fps or table_fps(reading)
+    fps = fps or reading.unstated_fps()
 
     if root := _named_root(names, others):
         angles = [] if hinges else [column for column in others if column not in root]
@@ -128,7 +120,7 @@ def _read_bones_seed(table: Table, names: list[str], reading: Reading) -> Clip:
     position = root[:, :3] * (reading.unit() or UNITS["cm"])
     xyzw = euler_to_xyzw(np.radians(root[:, 3:]), "ZYX")
     angles = spread(np.radians(table.values[:, list(hinges)]), list(hinges.values()))
-    fps = table_fps(reading, BONES_SEED_FPS, "BONES-SEED's rate")
+    fps = reading.unstated_fps(BONES_SEED_FPS, "BONES-SEED's rate")
     return Clip.from_qpos(np.hstack([position, xyzw[:, [3, 0, 1, 2]], angles]), fps=fps)
 
 

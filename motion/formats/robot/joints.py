@@ -9,6 +9,7 @@ from ... import g1, rotations
 from ...clip import Clip
 from ...editing import centred_qpos
 from ...errors import FormatError
+from ...metrics import limit_excess
 from ..options import Writing
 
 HINGES = len(g1.HINGE_NAMES)
@@ -75,7 +76,7 @@ def link_poses(qpos: np.ndarray, hinges: np.ndarray) -> tuple[np.ndarray, np.nda
 def qpos_to_write(clip: Clip, writing: Writing) -> np.ndarray:
     """The clip's qpos, with notes on what the robot cannot follow."""
     qpos = centred_qpos(clip)
-    excess = np.maximum(g1.HINGE_LIMITS[:, 0] - qpos[:, 7:], qpos[:, 7:] - g1.HINGE_LIMITS[:, 1])
+    excess = limit_excess(qpos)
     if (frames := np.count_nonzero(excess.max(1) > 1e-4)) > 0:
         writing.note(
             f"{frames} frames pass a joint limit, by up to {excess.max():.3f} rad "

@@ -7,7 +7,6 @@ from ...errors import FormatError
 from ..archive import Archive, checked_numbers
 from ..options import Reading
 from . import evidence
-from .csv_file import table_fps
 from .joints import named_columns, spread
 
 FPS = 50.0
@@ -20,7 +19,7 @@ def read(archive: Archive, reading: Reading) -> Clip:
     if "fps" in archive:
         fps = reading.stated_fps(archive.scalar("fps"))
     else:
-        fps = table_fps(reading, FPS, "the trackers' usual rate")
+        fps = reading.unstated_fps(FPS, "the trackers' usual rate")
 
     links, usual = None, None
     if angles.shape[1] in (30, 36):  # Holosoma's is a whole qpos
@@ -50,11 +49,11 @@ def read(archive: Archive, reading: Reading) -> Clip:
 
 def read_qpos_npz(archive: Archive, reading: Reading) -> Clip:
     reading.format = "qpos NPZ"
-    fps = reading.stated_fps(archive.scalar("fps")) if "fps" in archive else table_fps(reading)
+    fps = reading.stated_fps(archive.scalar("fps")) if "fps" in archive else reading.unstated_fps()
     return evidence.clip_from_rows(archive.numbers("qpos", None, None), fps, reading)[0]
 
 
 def read_qpos_npy(array: np.ndarray, reading: Reading) -> Clip:
     reading.format = "qpos NPY"
     rows = checked_numbers(array, "its array", None, None)
-    return evidence.clip_from_rows(rows, table_fps(reading), reading)[0]
+    return evidence.clip_from_rows(rows, reading.unstated_fps(), reading)[0]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -145,3 +147,11 @@ def test_the_floor_holds_a_foot_up():
 def test_bad_goals_are_refused(goals, message):
     with pytest.raises(InputError, match=message):
         solve(Rig(ARM), goals)
+
+
+def test_a_guess_with_moving_bones_is_refused():
+    walk, rig = captured_walk(2), preset_rig("g1")
+    bones = walk.translations()
+    bones[:, 1] += 0.2
+    with pytest.raises(InputError, match=r"left_hip_pitch_skel.*rigid"):
+        solve(rig, [PositionGoal(0, (0, 1, 0))], guess=replace(walk, local_translation=bones))

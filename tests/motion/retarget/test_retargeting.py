@@ -3,10 +3,25 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from motionserve.motion import Clip, Skeleton, g1, metrics, read_clip, rotations, write_clip
-from motionserve.motion.editing import rebased, scaled, world_xyzw
+from motionserve.motion import (
+    Clip,
+    InputError,
+    Skeleton,
+    g1,
+    metrics,
+    read_clip,
+    rotations,
+    write_clip,
+)
+from motionserve.motion.editing import rebased, scaled, with_root_track, world_xyzw
 from motionserve.motion.formats import read_figure
-from motionserve.motion.retarget import find_humanoid, retarget, retarget_with_report
+from motionserve.motion.retarget import (
+    Pairs,
+    find_humanoid,
+    retarget,
+    retarget_with_report,
+    with_locked_feet,
+)
 from motionserve.motion.retarget.humanoid import at_rest
 from motionserve.motion.seams import chained, taken
 from motionserve.motion.skeletons import SKELETONS, joint_groups
@@ -150,3 +165,16 @@ def test_a_bvh_without_frames_is_a_target(tmp_path):
     clip = retarget(captured_walk(), figure)
     assert character is None and clip.skeleton is figure.skeleton
     assert np.vecdot(bones(clip), bones(captured_walk())).min() > 0.95
+
+
+def test_locking_feet_keeps_root_motion_and_a_robots_arms():
+    walk, robot = with_root_track(human_walk()), captured_walk()
+    locked = with_locked_feet(walk)
+    np.testing.assert_allclose(locked.root_translation, walk.root_translation, atol=1e-9)
+    assert np.linalg.norm(locked.positions() - walk.positions(), axis=-1).max() < 0.06
+    np.testing.assert_allclose(with_locked_feet(robot).qpos()[:, 19:], robot.qpos()[:, 19:])
+
+
+def test_the_g1s_own_parts_cannot_be_paired_anew():
+    with pytest.raises(InputError, match=r"\[target\]"):
+        retarget(human_walk(), "g1", pairs=Pairs(target={"pelvis": "waist_yaw_skel"}))

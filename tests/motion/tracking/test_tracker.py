@@ -90,6 +90,15 @@ def test_a_walker_goes_on_when_every_tracker_is_lost(trackers, start):
     assert last.clip.root_translation[0, 2] - before > 0.6 * (after - before)
 
 
+def test_trackers_that_come_late_do_not_fly_in_from_the_origin(trackers):
+    places, turns = trackers.positions[:30] + 3 * np.eye(3)[0], trackers.rotations_xyzw[:30].copy()
+    places[:20] = turns[:20] = np.nan
+    recorded, live = track(Trackers(places, turns, 30), SMPL), BodyTracker(SMPL, 30)
+    assert np.abs(np.diff(recorded.clip.root_translation, axis=0)).max() < 0.06
+    steps = [live.step(*pose) for pose in zip(places, turns, strict=True)]
+    assert max(step.position_errors.max() for step in steps[20:]) < 0.01
+
+
 def test_a_wrist_out_of_reach_misses_alone(trackers):
     places = trackers.positions[:10].copy()
     places[:, 2, 0] += 2

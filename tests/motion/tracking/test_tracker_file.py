@@ -78,3 +78,37 @@ def test_changed_bytes_give_only_clear_errors(tmp_path):
         except FormatError:
             refused += 1
     assert refused > 100
+
+
+def timed(name, times):
+    rows = (f"{time},{ROWS[n % 5]}" for n, time in enumerate(times))
+    return "\n".join([f"{name},{','.join(COLUMNS)}", *rows])
+
+
+@pytest.mark.parametrize(
+    ("fps", "name", "clock"),
+    [
+        (72, "time", lambda seconds: seconds.round(2)),
+        (90, "time", lambda seconds: seconds.round(2)),
+        (50, "time", lambda seconds: np.floor(64 * seconds) / 64),
+        (90, "time", lambda seconds: seconds + 0.004 * np.sin(np.arange(300) ** 2)),
+        (90, "timestamp_ms", lambda seconds: 1_760_000_000_000 + np.rint(1000 * seconds)),
+    ],
+)
+def test_a_coarse_clock_loses_no_frame(tmp_path, fps, name, clock):
+    trackers = read(tmp_path, timed(name, clock(np.arange(300) / fps)))
+    assert len(trackers) == 300
+    assert trackers.fps == pytest.approx(fps, rel=0.005)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_that_were_dropped_at_random_are_lost(tmp_path, seed):
+    kept = np.flatnonzero(np.random.default_rng(seed).random(300) > 0.15)
+    trackers = read(tmp_path, timed("time", kept / 90))
+    seen = np.flatnonzero(~np.isnan(trackers.positions[:, 0, 0]))
+    assert (trackers.fps, seen.tolist()) == (90, (kept - kept[0]).tolist())
+
+
+def test_milliseconds_under_a_plain_name_are_asked_about(tmp_path):
+    with pytest.raises(FormatError, match="time_ms"):
+        read(tmp_path, timed("timestamp", 11 * np.arange(9)))
