@@ -150,7 +150,7 @@ class StreamBuffer:
         if retry_after is not None:
             self._not_before = now + retry_after
             self._wants_reset |= isinstance(self.in_flight, Reset)
-            if isinstance(self.in_flight, Shove):
+            if isinstance(self.in_flight, Shove) and not self._wants_reset:
                 self.push(self.in_flight.push)
         elif isinstance(self.in_flight, Steer) and self.command == self.in_flight.command:
             running = self.chunk.playhead.plan.command

@@ -84,7 +84,8 @@ class Rooms:
             self.leave(visitor_id)
             taken = {each.spot for each in inside}
             spot = next(number for number in itertools.count() if number not in taken)
-        self.own[visitor_id] = visitor = Visitor(visitor_id, room, name, spot, chunk)
+        since = before.since if before is not None and before.chunk == chunk else time.time()
+        self.own[visitor_id] = visitor = Visitor(visitor_id, room, name, spot, chunk, since)
         self._tell([visitor])
         return visitor
 

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..motion import InputError, g1
+from ..motion import Clip, InputError, g1
 from ..motion.features import FPS
 from ..motion.qpos_curves import difference, normalized
 from ..motion.rotations import wrap_angle
 from ..styles import IDLE, Style, StyleLibrary
+from ..styles.authoring import author_style
 from ..styles.style import KEY_FRAMES
 from . import course
 from .command import Command
@@ -72,6 +73,11 @@ def errand(state: AgentState, command: Command, styles: StyleLibrary) -> Errand:
             Command(IDLE), gap=_to_stand(context, styles[IDLE], stop.imag, stop.real, heading)
         )
     return _into(action, context)
+
+
+def action_of(clip: Clip) -> Style:
+    """A G1 clip as what a command's `action` names."""
+    return author_style("action", [clip], speed=0.0).style
 
 
 def checked_action(style: Style, seconds: float = MAX_ACTION_SECONDS) -> Style:

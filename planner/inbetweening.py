@@ -57,8 +57,7 @@ def inbetweening(
 ) -> Asking[Inbetween]:
     """Without a key at frame 0, it starts standing at the origin. `style` is how it walks."""
     check_possible(keyframes, styles[IDLE].qpos[-1])
-    if styles[style].name == IDLE:
-        raise InputError("The style idle stands still. Choose another to walk between keys in.")
+    check_walking_style(style, styles)
     _check_length(max(each.frame or 0 for each in keyframes), max_frames)
     state = AgentState.standing(styles[IDLE], seed=seed, foot_lock=foot_lock)
     motion, waiting = _Motion(state, styles, style), list(keyframes)
@@ -68,6 +67,11 @@ def inbetweening(
         _check_length(marks[-1][0], max_frames)
         yield from motion.go_through(marks)
     return motion.finished()
+
+
+def check_walking_style(style: str, styles: StyleLibrary) -> None:
+    if styles[style].name == IDLE:
+        raise InputError("The style idle stands still. Choose another to walk between keys in.")
 
 
 def _check_length(last: int, max_frames: int) -> None:

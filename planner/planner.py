@@ -13,10 +13,10 @@ from ..motion import Clip, InputError
 from ..motion.errors import first_problem
 from ..motion.files import StrPath
 from ..styles import IDLE, Style, StyleLibrary, user_styles
-from ..styles.authoring import author_style
 from . import planning, playback, sparse
 from .asking import answered
 from .command import Command
+from .directing import action_of
 from .inbetweening import Inbetween, inbetweening
 from .keyframes import Keyframe
 from .plan import Plan, Playhead, Push
@@ -152,7 +152,7 @@ class Agent:
 
     def act(self, clip: Clip) -> Clip:
         """Play a G1 clip from where the robot is, with a transition in and one out to standing."""
-        planner, style = self.planner, author_style("action", [clip], speed=0.0).style
+        planner, style = self.planner, action_of(clip)
         actor = Agent(planner.with_styles([*planner.styles.values(), style]), self.state)
         played = actor.play(Command(action=style.name))
         self.state = actor.state

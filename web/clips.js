@@ -15,6 +15,7 @@ import { label } from "./hud.js";
  */
 
 const MEBIBYTE = 2 ** 20;
+const MAX_NAME = 32;
 
 export class Clips {
   #api;
@@ -88,11 +89,19 @@ export class Clips {
   /** @param {File} file */
   #nameOf(file) {
     const letters = file.name.slice(0, -4).toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "");
-    const name =
-      letters
-        .match(/[a-z0-9]+/g)
-        ?.join("_")
-        .slice(0, 32) ?? "clip";
+    const words = letters.match(/[a-z0-9]+/g)?.join("_") ?? "clip";
+    // Files whose names differ only in what is left out must not replace each other.
+    const whole = words.length <= MAX_NAME && !/[^\p{ASCII}\s\p{P}]/u.test(letters);
+    const name = whole ? words : `${words.slice(0, MAX_NAME - 5)}_${digest(letters)}`;
     return this.#listener.isTaken(name) ? `my_${name}` : name;
   }
+}
+
+/**
+ * Up to four letters and digits that tell one text from another.
+ * @param {string} text
+ */
+function digest(text) {
+  const codes = [...text].map((letter) => letter.codePointAt(0) ?? 0);
+  return codes.reduce((sum, code) => (8191 * sum + code) % 36 ** 4, 0).toString(36);
 }

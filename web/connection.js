@@ -18,6 +18,7 @@ import { ServiceError, decodeChunk, encodeRequest, unreachable } from "./wire.js
  * @property {(model: Model, styles: Style[]) => void} described Before each run of chunks.
  * @property {(buffer: StreamBuffer) => void} opened At a session's first chunk.
  * @property {(chunk: Chunk, first: boolean) => void} received `first` of its connection.
+ * @property {(error: ServiceError) => void} shutOut From a room.
  * @property {(message: string) => void} noticed Something happened that needs no action.
  */
 
@@ -168,7 +169,7 @@ export class Connection {
     const error = new ServiceError(fields);
     if (fields.closing || [...SESSION_LOST, "other_model"].includes(error.code)) throw error;
     if (error.code === "stale" || !this.#socket) return; // the session's chunk follows
-    if (error.code === "no_room") return; // the room tries again by itself
+    if (error.code === "no_room") return this.#listener.shutOut(error);
     clearTimeout(this.#watchdog);
     if (error.retryAfter === null) {
       this.buffer?.refused(now(), null);

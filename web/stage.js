@@ -38,7 +38,7 @@ import {
 const FIELD_OF_VIEW = 32; // degrees, from top to bottom
 const MAX_PIXEL_RATIO = 2;
 const UNSEEN_CHANGE = 2e-4; // m or rad
-const MAX_VISITORS = 64;
+const MAX_VISITORS = 32;
 const TAG_HEIGHT = 0.62; // m above the pelvis
 const TOO_NEAR = 1.6; // m from the camera, for one of the crowd
 

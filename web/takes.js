@@ -14,6 +14,7 @@ import { MAX_FRAMES, Recorder } from "./recorder.js";
  * @property {() => void} reviewing A take is on show, in place of the live robot.
  * @property {() => void} scrubbed
  * @property {() => void} closed
+ * @property {() => string | undefined} engine
  */
 
 export class Takes {
@@ -110,7 +111,9 @@ export class Takes {
       const href = URL.createObjectURL(new Blob([content]));
       element("a", { href, download: `take.${format}` }).click();
       setTimeout(() => URL.revokeObjectURL(href), 60_000);
-      if (format === "json" && !exact) {
+      if (format === "json" && this.#listener.engine() === "graph") {
+        this.#listener.noticed("Replay it with motionserve plan --engine graph.");
+      } else if (format === "json" && !exact) {
         this.#listener.noticed(
           "Part of this take came from the motion graph, so its replay will differ.",
         );

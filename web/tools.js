@@ -79,10 +79,10 @@ export class Tools {
     document.body.classList.toggle("drawing", pressed.draw);
 
     const others = room.visitors.length;
-    byId("room").hidden &&= !room.isOpen;
+    byId("room").hidden &&= !(room.isOpen || room.refusal);
     if (document.activeElement !== this.#name) this.#name.value = room.name;
     const company = others ? `With ${others} other${others > 1 ? "s" : ""}` : "Alone in the room";
-    setText("company", room.isOpen ? company : "Not in the room");
+    setText("company", room.isOpen ? company : room.refusal || "Not in the room");
 
     byId("timings").hidden = !pressed.debug;
     if (!buffer || !pressed.debug) return;

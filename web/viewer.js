@@ -86,6 +86,7 @@ export class Viewer {
       described: (model, styles) => this.#describe(model, styles),
       opened: (buffer) => this.#open(buffer),
       received: (chunk, first) => this.#receive(chunk, first),
+      shutOut: (error) => this.room.refused(error),
       noticed,
     });
     this.room = new Room(this.#api, this.connection);
@@ -93,6 +94,7 @@ export class Viewer {
       reviewing: () => this.#halt(),
       scrubbed: () => (this.paused = true),
       closed: () => (this.paused = false),
+      engine: () => ENGINE ?? this.#model?.engine,
       noticed,
     });
     this.clips = new Clips(this.#api, {

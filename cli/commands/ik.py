@@ -66,7 +66,9 @@ def ik(
         print_notes(path, file.notes)
         return file.trackers
 
-    writing.check(output, inputs=[source, Path(skeleton)])
+    writing.check(
+        output, inputs=[Path(each) for each in (source, skeleton, t_pose, postures) if each]
+    )
     target, trackers = Target.open(skeleton), read(source)
     figure = with_upright_rest(target.figure)
     body = read_rig(rig, figure.skeleton) if rig else tracking.humanoid_rig(figure)

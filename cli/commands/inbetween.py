@@ -41,6 +41,8 @@ def inbetween(
 ) -> None:
     """Write motion that hits sparse keyframes."""
     from ...planner import Planner
+    from ...planner.command import checked_seed
+    from ...planner.inbetweening import check_walking_style
     from ...planner.key_file import read_keys
 
     writing.check(output, inputs=[Path(to)] if to else [])
@@ -48,6 +50,8 @@ def inbetween(
     planner = Planner.load(
         model, precision=precision, device=device, threads=threads, styles=styles
     )
+    checked_seed(seed)  # what is refused after this is the file's fault
+    check_walking_style(style, planner.styles)
     try:
         made = planner.inbetween(entries, style=style, seed=seed, foot_lock=foot_lock)
     except InputError as error:

@@ -8,7 +8,7 @@ import typer
 from ...motion import InputError
 from .. import model_options
 from ..clip_options import ReadFlags, WriteFlags, with_clip_flags
-from ..output import note
+from ..output import check_not_an_input, note
 from ..retargeting import PairsFile, Target, To
 
 if TYPE_CHECKING:
@@ -78,6 +78,16 @@ def plan(
         raise InputError(f"Give a script or --{next(iter(given)).replace('_', '-')}, not both.")
     if graph is not None and engine == "neural":
         raise InputError("--graph is for --engine graph.")
+    on_graph = engine == "graph" or graph is not None
+    for_networks = {
+        "model": model != "starter",
+        "styles": styles is not None,
+        "sampling": sampling != "argmax",
+        "device": device != "cpu",
+        "precision": precision != "float32",
+    }
+    if on_graph and (unused := [name for name, is_set in for_networks.items() if is_set]):
+        raise InputError(f"--{unused[0]} is for the networks, not for the motion graph.")
     writing.check(output, inputs=[Path(to)] if to else [])
     target = Target.optional(to, pairs)
     if script is not None:
@@ -87,7 +97,7 @@ def plan(
         seconds = given.pop("seconds", None if go_to else DEFAULT_SECONDS)
         steps = [Step(seconds, Command.from_json(defaults | given))]
 
-    if engine == "graph" or graph is not None:
+    if on_graph:
         from ...planner.graph import GraphPlanner
 
         agent = GraphPlanner.load(graph).agent(seed, foot_lock=foot_lock)
@@ -100,6 +110,7 @@ def plan(
         check_style, noted = planner.styles.__getitem__, Noted(agent)
         for name in dict.fromkeys(step.command.action for step in steps):
             if name is not None and script is not None and "." in name:
+                check_not_an_input(output, [script.parent / name])
                 planner.styles[name] = _action(script.parent / name)
             if name is not None:
                 checked_action(planner.styles[name])
@@ -113,10 +124,9 @@ def plan(
 
 def _action(path: Path) -> "Style":
     """The clip of any humanoid that a script names by its file."""
-    from ...styles.authoring import author_style
+    from ...planner.directing import action_of
 
     try:
-        clip = Target.open("g1").take(ReadFlags().read(path), quiet=True)
-        return author_style("action", [clip], speed=0.0).style
+        return action_of(Target.open("g1").take(ReadFlags().read(path), quiet=True))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -50,6 +50,8 @@ def render(
     sides = re.fullmatch(r"(\d{1,6})\s*[x×X]\s*(\d{1,6})", size or "")
     if size is not None and sides is None:
         raise InputError(f"--size takes a width and a height, such as 960x540, not {size!r:.40}.")
+    if meshes is not None and mujoco is False:
+        raise InputError("--meshes are drawn by MuJoCo. Leave out --no-mujoco.")
     options = sides and (int(sides[1]), int(sides[2])), azimuth, pictures, captions, mujoco
     rendering.check_render(output, rendering.Look(*options))
     check_output(output, output.suffix.lower(), [source])

@@ -6,14 +6,16 @@ from typing import Annotated, Any, Literal
 import ray
 from fastapi import APIRouter, Path, Request, Response
 from pydantic import BaseModel
+from ray.exceptions import RayActorError
 
 from ...client import wire
 from ...client.errors import ServiceError
 from ...client.messages import EXPORT_PATH, IK_PATH, INBETWEEN_PATH, Keys, Tracking
 from ...motion.features import FPS
 from ...styles.style import checked_name
-from ..calls import persevere, unwrap
+from ..calls import persevere, unavailable, unwrap
 from ..catalog import Catalog
+from ..sessions.clips import check_room_for
 from ..sessions.pipeline import StageHandles
 from ..sessions.session import Operation
 from ..settings import Settings
@@ -53,15 +55,22 @@ class Jobs:
             self._actor = ray.remote(**options)(Workshop).remote(*self._arguments)
         self._clients[request], request.scope[AT_WORK] = client, True
         try:
-            answer = await persevere(
-                "workshop",
-                lambda: self._actor.do.remote(job, *arguments),
-                attempt_seconds=SECONDS,
-                deadline=time.monotonic() + SECONDS,
-            )
+            return unwrap(await self._once(job, *arguments))
         finally:
             del self._clients[request]
-        return unwrap(answer)
+
+    async def _once(self, job: str, *arguments: Any) -> Any:
+        """A job is not sent again: if it killed the process, it would kill the next one too."""
+        deadline = time.monotonic() + SECONDS
+
+        async def attempt() -> Any:
+            await self._actor.do.remote("wake")
+            try:
+                return await self._actor.do.remote(job, *arguments)
+            except RayActorError:
+                return unavailable("The workshop stopped during this request.")
+
+        return await persevere("workshop", attempt, attempt_seconds=SECONDS, deadline=deadline)
 
 
 def job_routes(
@@ -112,7 +121,9 @@ def job_routes(
             raise ServiceError(
                 "bad_request", f"{name} is a style of the server's. Rename the clip."
             )
-        await gateway.apply(session_id, Operation("read"), wire.STREAMED)
+        gateway.spend(access.client_of(request, settings), session_id, 1)
+        chunk = await gateway.apply(session_id, Operation("read"), wire.STREAMED)
+        check_room_for(name, wire.Chunk.decode(chunk).clips)
         made: Imported = await jobs.do(request, 15, "import", await request.body(), name)
         await gateway.apply(session_id, Operation("clip", clip=made.clip), wire.STREAMED)
         seconds = round(len(made.clip.qpos) / FPS, 2)

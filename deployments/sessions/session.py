@@ -8,7 +8,6 @@ from typing import Literal, Self
 import numpy as np
 
 from ...client.errors import ServiceError
-from ...client.messages import MAX_CLIPS
 from ...client.wire import Chunk
 from ...motion import FormatError, InputError
 from ...planner import AgentState, Command, envelope
@@ -18,7 +17,7 @@ from ...planner.plan import Push
 from ...planner.state import Engine
 from ...styles import IDLE, StyleLibrary
 from ..catalog import Catalog
-from .clips import OwnClip
+from .clips import OwnClip, check_room_for
 from .engines import Networks, plan_on_networks, plan_or_fall_back
 
 VERSION = 1
@@ -103,11 +102,7 @@ class Session:
         others = [each for each in self.clips if each.name != clip.name]
         if self.engine == "graph":
             raise InputError("A session on the motion graph takes no clips.")
-        if len(others) >= MAX_CLIPS:
-            raise InputError(
-                f"A session holds {MAX_CLIPS} clips. Send this one under the name of another to "
-                f"replace that: {', '.join(each.name for each in others)}."
-            )
+        check_room_for(clip.name, [each.name for each in self.clips])
         return replace(self, clips=(*others, clip))
 
 

@@ -1,47 +1,32 @@
-"""The work that would hold up a stream: IK, keyframes, and reading and writing files.
-
-It has a process of its own, which starts with the first such request. Bodies are parsed here too,
-since they can be large.
-"""
+"""The actor, and its jobs."""
 
 import functools
 import json
 import logging
-import tempfile
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
-from ..client.errors import ServiceError
-from ..client.messages import MAX_CLIP_SECONDS, MAX_INBETWEEN_SECONDS, Keys, Tracking
-from ..motion import Clip, InputError, MotionServeError, g1, write_clip
-from ..motion.editing import resampled
-from ..motion.errors import first_problem
-from ..motion.features import FPS
-from ..motion.formats import limits, read_clip_file
-from ..planner import envelope
-from ..planner.asking import answered_async
-from ..planner.crowd import crowd_walks
-from ..planner.key_file import through
-from ..planner.state import checked_poses
-from ..styles import StyleLibrary
-from ..styles.authoring import author_style
-from . import logs, tracking
-from .sessions import pipeline
-from .sessions.clips import OwnClip
+from ...client.errors import ServiceError
+from ...client.messages import MAX_INBETWEEN_SECONDS, Keys, Tracking
+from ...motion import MotionServeError, g1
+from ...motion.errors import first_problem
+from ...motion.features import FPS
+from ...motion.formats import limits
+from ...planner import envelope
+from ...planner.asking import answered_async
+from ...planner.crowd import crowd_walks
+from ...planner.key_file import through
+from ...styles import StyleLibrary
+from .. import logs
+from ..sessions import pipeline
+from . import tracking
+from .files import Imported, export_clip, import_clip
 
 MAX_JOINT_FRAMES = 2_000_000
 """Of a file that a visitor sends: a minute of 270 joints at 120 FPS."""
-
-
-@dataclass(frozen=True)
-class Imported:
-    clip: OwnClip
-    notes: list[str]
 
 
 class Workshop:
@@ -62,6 +47,9 @@ class Workshop:
             return ServiceError("bad_request", f"{first_problem(error):.300}.")
         except MotionServeError as error:
             return ServiceError("bad_request", str(error))
+
+    async def _wake(self) -> None:
+        """Answers once the process is there."""
 
     async def _ik(self, body: bytes) -> bytes:
         return json.dumps(tracking.solve(Tracking.model_validate_json(body))).encode()
@@ -90,33 +78,3 @@ class Workshop:
 
     async def _export(self, body: bytes, suffix: str) -> bytes:
         return export_clip(body, suffix)
-
-
-def export_clip(rows: bytes, suffix: str) -> bytes:
-    if not rows or len(rows) % (4 * g1.QPOS_WIDTH):
-        raise InputError(f"The body must be rows of {g1.QPOS_WIDTH} little-endian float32.")
-    qpos = checked_poses(np.frombuffer(rows, "<f4").reshape(-1, g1.QPOS_WIDTH), "A frame")
-    with tempfile.TemporaryDirectory() as folder:
-        write_clip(Clip.from_qpos(qpos), path := Path(folder, f"motion.{suffix}"))
-        return path.read_bytes()
-
-
-def import_clip(data: bytes, name: str) -> Imported:
-    """The start of a BVH or GLB file of any humanoid, on the G1."""
-    from ..motion.retarget import retarget
-
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "clip.glb" if data.startswith(b"glTF") else "clip.bvh")
-        path.write_bytes(data)
-        try:
-            file = read_clip_file(path)
-        except MotionServeError as error:
-            raise InputError(str(error).replace(str(path), "the file")) from None
-    clip, notes = file.clip, [note.message for note in file.notes]
-    if clip.seconds > MAX_CLIP_SECONDS:
-        notes.append(f"only the first {MAX_CLIP_SECONDS} of its {clip.seconds:.0f} s are kept")
-        clip = clip[: max(int(MAX_CLIP_SECONDS * clip.fps), 1)]
-    if not clip.skeleton.matches(g1.SKELETON):
-        clip = retarget(clip, "g1")
-    style = author_style(name, [resampled(clip, FPS)]).style
-    return Imported(OwnClip(name, style.speed or 0.8, style.qpos.astype(np.float32)), notes)

@@ -3,19 +3,19 @@
 import math
 from typing import Any
 
-from ..client.messages import Tracking
-from ..motion import g1
+from ...client.messages import Tracking
+from ...motion import g1
 
 
 def solve(request: Tracking) -> dict[str, Any]:
-    from ..motion.ik import preset_rig
-    from ..motion.tracking import Calibration, Options, Trackers, track
+    from ...motion.ik import preset_rig
+    from ...motion.tracking import Calibration, Options, Trackers, track
 
     def array(frames: list[list[Any]], width: int) -> Any:
         return [[[math.nan] * width if each is None else each for each in row] for row in frames]
 
     trackers = Trackers(array(request.positions, 3), array(request.rotations_xyzw, 4), request.fps)
-    calibrated = request.height or request.reach
+    calibrated = (request.height, request.reach) != (None, None)
     calibration = Calibration(height=request.height, reach=request.reach) if calibrated else None
     options = Options(calibration=calibration, floor=request.floor)
     tracked = track(trackers, preset_rig(request.skeleton), options)

@@ -6,10 +6,11 @@ import os
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import support
 from motionserve.motion import read_clip, write_clip
+from motionserve.motion.editing import resampled, with_root_track, with_track
 from motionserve.motion.formats.plan_notes import PlanNotes
 from motionserve.motion.render import Look, render
 from motionserve.motion.retarget import retarget
@@ -52,6 +53,10 @@ def test_a_script_plays_a_persons_clip_from_beside_it(person, tmp_path):
     notes = PlanNotes.read(tmp_path / "out.npz")
     assert notes.styles[:3] == ["person.bvh", "person.bvh", "walk"]
     assert notes.seconds[1] > 2.5
+    assert "is the input" in cli.refuses("plan", script, "-o", person)
+    assert "--styles is for the networks" in cli.refuses(
+        "plan", "--engine", "graph", "--styles", tmp_path, "-o", tmp_path / "no.npz"
+    )
 
 
 def test_inbetween_writes_motion_or_says_why_not(tmp_path):
@@ -62,6 +67,7 @@ def test_inbetween_writes_motion_or_says_why_not(tmp_path):
     keys.write_text('[{"seconds": 1, "position": [30, 0]}]')
     assert "keys.json: Key 1" in cli.refuses("inbetween", keys, "-o", tmp_path / "no.glb")
     assert not (tmp_path / "no.glb").exists()
+    assert "keys.json" not in cli.refuses("inbetween", keys, "--style", "nope", "-o", out)
 
 
 @pytest.mark.parametrize("suffix", ["gif", "mp4"])
@@ -74,6 +80,21 @@ def test_any_skeleton_becomes_a_moving_picture(person, tmp_path, suffix):
     assert len(frames) == {"gif": 40, "mp4": 60}[suffix]
     assert all((frame.min(-1) < 130).mean() > 0.02 for frame in frames)
     assert np.abs(frames[-1] - frames[0]).mean() > 1
+
+
+def test_a_root_on_the_floor_does_not_change_the_picture(person, tmp_path):
+    walk = read_clip(person)
+    walk.root_translation[:, 0] += 10
+    rooted = with_track(with_root_track(walk), 0, np.zeros((60, 3)), np.eye(4)[[3] * 60])
+    render(rooted, tmp_path / "a.png", Look((120, 120), pictures=1, captions=False))
+    assert (pixels(tmp_path / "a.png").min(-1) < 130).mean() > 0.02
+
+
+def test_a_gif_lasts_as_long_as_its_clip(person, tmp_path):
+    render(resampled(read_clip(person), 15), tmp_path / "a.gif", Look((48, 48)))
+    with Image.open(tmp_path / "a.gif") as gif:
+        milliseconds = sum(frame.info["duration"] for frame in ImageSequence.Iterator(gif))
+    assert milliseconds == pytest.approx(2000, abs=50)
 
 
 def test_mujoco_draws_the_g1_with_ghosts_and_without_a_display(planned, tmp_path):
@@ -98,6 +119,7 @@ def test_mujoco_draws_the_g1_with_ghosts_and_without_a_display(planned, tmp_path
         (["-o", "out.png", "--size", "big"], "--size"),
         (["-o", "out.png", "--size", "9000x9000"], "32 to 3840"),
         (["-o", "out.png", "--mujoco"], "only the G1"),
+        (["-o", "out.png", "--no-mujoco", "--meshes", "."], "drawn by MuJoCo"),
     ],
 )
 def test_render_refuses_before_it_draws(person, tmp_path, options, message):

@@ -1,6 +1,7 @@
 """The stream client's logic against the session's, with a network that is a list."""
 
 import asyncio
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -110,6 +111,17 @@ def test_a_push_in_every_frame_adds_up_and_starves_nothing(simulation):
     assert last[1] == pytest.approx(1.5, abs=0.2)
     assert last[0] > 4
     assert simulation.buffer.underruns == 0
+
+
+def test_a_refused_push_does_not_outlive_a_reset(simulation):
+    buffer = simulation.buffer
+    buffer.push(Push((1, 0)))
+    assert buffer.request(0, 1).type == "push"
+    buffer.reset()
+    buffer.refused(0, retry_after=0)
+    assert buffer.request(1, 1).type == "reset"
+    buffer.receive(replace(buffer.chunk, sequence=buffer.chunk.sequence + 1), 1)
+    assert buffer.request(2, 2) is None
 
 
 def test_a_long_outage_is_one_underrun_and_the_motion_goes_on_smoothly(simulation):

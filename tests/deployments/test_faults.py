@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import numpy as np
@@ -113,6 +114,24 @@ class TestOneOfEach:
             os.kill(pid, signal.SIGKILL)
         walk.step()
         walk.step()
+
+    def test_a_job_that_kills_the_workshop_is_not_sent_again(self, service):
+        def workshop():
+            return next(p for p in service.processes() if "ray::Workshop" in " ".join(p.cmdline()))
+
+        def export():
+            standing = np.array([0, 0, 0.8, 1, *[0] * 32], "<f4").tobytes()
+            return service.http.post("/v1/export?format=csv", content=standing).status_code
+
+        assert export() == 200
+        victim, far = workshop(), [{"seconds": 30, "position": [0, 20]}]
+        worked = victim.cpu_times().user
+        with ThreadPoolExecutor() as pool:
+            answer = pool.submit(service.http.post, "/v1/inbetween", json=far)
+            eventually(lambda: victim.cpu_times().user > worked + 0.1)
+            victim.kill()
+        assert answer.result().status_code == 503
+        assert export() == 200
 
     def test_a_stream_resumes_when_the_ingress_is_killed(self, service, walk):
         async def stream_through_the_fault():

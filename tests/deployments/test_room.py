@@ -1,5 +1,7 @@
 """Rooms, and the relay between ingress replicas, without a server."""
 
+from dataclasses import replace
+
 import pytest
 
 from motionserve.client.errors import ServiceError
@@ -22,7 +24,8 @@ def test_visitors_get_spots_of_their_own_until_the_room_is_full():
     assert len(places) == room.MAX_VISITORS
     with pytest.raises(ServiceError, match="32 visitors"):
         rooms.join("late", "lobby", "B", b"")
-    assert rooms.join("5", "lobby", "Renamed", b"").spot == 5
+    before = rooms.find("5")
+    assert rooms.join("5", "lobby", "Renamed", b"") == replace(before, name="Renamed")
     assert rooms.join("late", "other", "B", b"").spot == 0
     rooms.leave("3")
     assert rooms.join("late", "lobby", "B", b"").spot == 3

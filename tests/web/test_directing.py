@@ -107,6 +107,33 @@ def test_two_visitors_see_each_other_by_name_through_a_reconnect(browser, tab, s
         assert other.errors == []
 
 
+def test_a_room_catches_up_and_says_why_it_is_shut(tab, room):
+    tab.open(room).until(lambda: tab.text("#company") == "Alone in the room")
+    behind, told = tab.page.evaluate(
+        """async () => {
+          const { Room } = await import("./static/room.js");
+          const [socket, told] = [{ close() {} }, []];
+          const line = { credentials: {}, status: { state: "waiting" }, tell: (m) => told.push(m) };
+          const room = new Room({ openStream: () => socket }, line);
+          room.join();
+          line.status.state = "live";
+          while (!socket.onmessage) await new Promise((go) => setTimeout(go, 50));
+          for (let start = 0; start <= 320; start += 16) {
+            const qpos = Array.from({ length: 44 }, (_, n) =>
+              [start + n, 0, 0, 1, ...Array(32).fill(0)]);
+            const post = { type: "visitor", id: "a", place: [0, 0], take: 0, cursor: 0, age: 0 };
+            socket.onmessage({ data: JSON.stringify({ ...post, start, qpos }) });
+            room.advance(1 / 30);
+          }
+          return [320 - room.visitors[0].qpos[0], told.length];
+        }"""
+    )
+    assert behind < 50 and told == 1
+    refusal = '{ message: "This room is full.", retryAfter: null }'
+    tab.read(f"(viewer.room.isOpen = false, viewer.room.refused({refusal}))")
+    tab.until(lambda: tab.text("#company") == "This room is full.")
+
+
 def test_a_take_reads_back_from_every_download_and_its_script_replays_it(tab, planner, tmp_path):
     keyboard = tab.open().page.keyboard
     keyboard.press("m")
@@ -167,6 +194,9 @@ def test_a_dropped_file_becomes_an_action_and_a_style(tab, planner, tmp_path):
     tab.until(lambda: "Tres zen is now" in tab.text("#notice"))
     tab.page.dispatch_event("#actions button", "click")
     tab.until(lambda: tab.qpos[shoulder] > 1.2)
+    for count, name in enumerate(["歩く.bvh", "бег.bvh"], 2):
+        drop(name, (tmp_path / "a.bvh").read_text())
+        tab.until(lambda count=count: tab.page.locator("#actions button").count() == count)
 
     tab.page.reload()
     tab.until(lambda: tab.page.locator("#styles [value=tres_zen]").count())
