@@ -145,9 +145,7 @@ def _typical(plain: np.ndarray, speed: np.ndarray, captured: np.ndarray) -> np.n
 
     table = _corrected(plain, speed, captured)
     gain = _corrected(sizes(plain), speed, sizes(captured)) / np.maximum(sizes(table), 1e-9)
-    CARRIAGE.view(table, "waves")[:] *= gain.clip(1, 1.5).reshape(
-        len(SPEEDS), 1, len(HARMONICS), -1
-    )
+    CARRIAGE.view(table, "waves")[:] *= gain.clip(1, 5).reshape(len(SPEEDS), 1, len(HARMONICS), -1)
     return table
 
 

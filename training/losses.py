@@ -11,7 +11,7 @@ from ..motion.features import FPS, LOCAL_ROOT
 from ..styles.style import KEY_FRAMES
 from . import kinematics
 from .body import LEG_HINGES
-from .recipe import EASING_FROM
+from .sole import FLAT_HEIGHTS
 from .student import Prediction
 from .windows import Batch
 
@@ -22,23 +22,25 @@ WEIGHTS = {
     "path_velocity": 0.15,
     "root": 1.0,
     "root_velocity": 0.3,
-    "legs": 2.0,
-    "legs_velocity": 0.15,
+    "legs": 2.5,
+    "legs_velocity": 0.25,
     "upper_body": 2.5,
     "upper_body_velocity": 0.2,
     "feet": 3.0,
     "feet_velocity": 1.0,
-    "slide": 1.5,
+    "slide": 1.0,
     "floor": 10.0,
     "limits": 5.0,
     "contacts": 0.3,
     "keys": 1.0,
-    "arms": 0.0,
+    "arms": 3.0,
+    "seam": 3.0,
+    "pelvis": 1.5,
 }
 
-POLISH = {"arms": 3.0, "legs_velocity": 0.2, "slide": 2.2}
-EASING = {"slide": 0.9, "legs": 3.5}
-"""The weights that change for the polish, and again for its end."""
+LATE = {"slide": (0.4, 0.65), "seam": (0.4, 0.65), "keys": (0.4, 0.45), "arms": (0.3, 0.45)}
+"""The part of a run over which each of these terms comes in. Before the networks can walk, they
+would avoid slide by standing, and the rest would only distract them."""
 
 _KEYS = (("path", 1.5), ("root", 3.5), ("legs", 1.5), ("upper_body", 1.0), ("feet", 1.5))
 _ARMS = 14  # hinges
@@ -47,16 +49,9 @@ _LIMITS = torch.tensor(g1.HINGE_LIMITS[:LEG_HINGES].T[..., None, None], dtype=to
 _SEAM = torch.linspace(0.3, 0.7, KEY_FRAMES)  # the plan's share where it is blended in
 
 
-def weights_at(progress: float, polishing: bool) -> dict[str, float]:
-    """Slide counts only once the networks can walk. Before, they would avoid it by standing.
-    So does hitting key poses exactly."""
-    if polishing:
-        return WEIGHTS | POLISH | (EASING if progress >= EASING_FROM else {})
-    late = {"slide": [0.5, 0.8], "keys": [0.5, 0.55]}
-    return WEIGHTS | {
-        name: WEIGHTS[name] * float(np.interp(progress, ramp, [0, 1]))
-        for name, ramp in late.items()
-    }
+def weights_at(progress: float) -> dict[str, float]:
+    shares = {name: float(np.interp(progress, ramp, [0, 1])) for name, ramp in LATE.items()}
+    return {name: weight * shares.get(name, 1.0) for name, weight in WEIGHTS.items()}
 
 
 class Truth:
@@ -79,6 +74,7 @@ class Truth:
         feet = np.moveaxis(self.feet.numpy(), 1, -1)
         self.contacts = _tensor(dynamics.foot_contacts(feet, dynamics.velocity(feet, FPS, axis=-2)))
         self.weights = _tensor(batch.weights / batch.weights.mean())
+        self.legs = _tensor(np.moveaxis(batch.qpos[..., 7 : 7 + LEG_HINGES], -1, 0))
         self.arms = _tensor(np.moveaxis(batch.qpos[..., -_ARMS:], -1, 0))
         self.keyed = _tensor(batch.keyed)
         self.best_tokens = torch.tensor(batch.best_tokens)
@@ -93,12 +89,9 @@ def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
     turn_rate, speed_x, speed_z, height = local_root
     root = torch.stack([_integrate(speed_x), height, _integrate(speed_z)])
 
-    # As in the planner, the feet are where the hinges read from the rotations put them.
     world = kinematics.rotations_from_6d(lower.view(_LOWER, 6, -1))
-    angles = kinematics.read_hinges(world)
-    feet = kinematics.foot_points(kinematics.world_rotations(world[0], angles))
-    feet = root + feet.view(4, 3, *shape)
-    angles = angles.view(-1, *shape)
+    angles = kinematics.read_hinges(world).view(-1, *shape)
+    feet = played_feet(root, world[0], angles, truth)
 
     path = prediction.path.permute(2, 0, 1) - torch.cat([truth.root, truth.facing])
     errors = {
@@ -112,7 +105,8 @@ def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
     for name, error in errors.items():
         # A frame's contact speaks for the step to the next frame.
         emphasis = 0.15 + truth.contacts[:, None].roll(1, -1) if name == "feet" else 1.0
-        terms[f"{name}_velocity"] = FPS * _mean(_steps(error), weights * emphasis, 0.03 / FPS)
+        played = error if name == "feet" else error * _plan_share(error)
+        terms[f"{name}_velocity"] = FPS * _mean(_steps(played), weights * emphasis, 0.03 / FPS)
     terms["root_velocity"] += 0.05 * _mean(turn_rate - truth.turn_rate, weights, 0.1)
 
     terms["keys"] = sum(
@@ -127,13 +121,15 @@ def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
     bent = kinematics.read_hinges(body)[-_ARMS:].view(-1, *shape) - truth.arms
     terms["arms"] = _mean((bent + torch.pi) % (2 * torch.pi) - torch.pi, weights, 0.15)
     # Even where the networks are unsure which foot is down, one of them must be.
-    still = _stillest(truth.feet.diff(dim=-1, prepend=truth.feet[..., :1]))
-    played = _stillest(
-        truth.feet.diff(dim=-1, prepend=truth.feet[..., :1]) + _steps(errors["feet"])
-    )
-    terms["slide"] = ((played - still).relu() * weights).mean()
+    strides = truth.feet.diff(dim=-1, prepend=truth.feet[..., :1])
+    slide = _stillest(strides + _steps(errors["feet"])) - _stillest(strides)
+    terms["slide"] = (slide.relu() * weights).mean()
+    # As one joint of the legs' thirteen, the pelvis would end its turns some degrees short.
+    terms["pelvis"] = _mean(errors["legs"][0], weights, 0.01)
+    # The pelvis's rotation is not blended in, so half a degree of it moves the feet by 6 mm.
+    terms["seam"] = _mean(errors["legs"][0, ..., :KEY_FRAMES], _SEAM.flip(0).to(feet), 0.002)
 
-    sole = feet[:, 1] - feet.new_tensor([0.035, 0.0, 0.035, 0.0])[:, None, None]
+    sole = feet[:, 1] - feet.new_tensor(FLAT_HEIGHTS)[:, None, None]
     terms["floor"] = ((-sole - 0.002).relu() * weights).mean()
     lowest, highest = _LIMITS.to(angles.device)
     terms["limits"] = (angles - angles.clamp(lowest + 0.04, highest - 0.04)).abs().mean()
@@ -151,6 +147,25 @@ def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
     return terms
 
 
+def played_feet(root: Tensor, pelvis: kinematics.Rotation, legs: Tensor, truth: Truth) -> Tensor:
+    """The foot points [4, 3, B, F] of a plan as the planner plays it after an exact context.
+
+    It turns the plan to the context's heading, and blends in the root's place [3, B, F] and the
+    legs' hinges [12, B, F], but not the rotation of the pelvis.
+    """
+    shape, share = truth.weights.shape, _plan_share(root)
+    legs = torch.lerp(truth.legs, legs, share).flatten(1)
+    feet = kinematics.foot_points(kinematics.world_rotations(pelvis, legs)).view(4, 3, *shape)
+    x, _, z = pelvis[2].view(3, *shape)[..., :1]
+    heading = torch.atan2(x, z)
+
+    def turned_back(points: Tensor) -> Tensor:
+        (x, y, z), cos, sin = points.unbind(-3), heading.cos(), heading.sin()
+        return torch.stack([cos * x - sin * z, y, sin * x + cos * z], -3)
+
+    return torch.lerp(truth.root, turned_back(root), share) + turned_back(feet)
+
+
 def _tensor(array: np.ndarray) -> Tensor:
     return torch.from_numpy(np.ascontiguousarray(array, np.float32))
 
@@ -160,10 +175,13 @@ def _integrate(velocity: Tensor) -> Tensor:
 
 
 def _steps(error: Tensor) -> Tensor:
-    """The change of an error into each frame as it is played, blended in from an exact context."""
-    share = torch.cat([_SEAM, torch.ones(error.shape[-1] - KEY_FRAMES)])
-    steps = share.diag() - share[:-1].diag(1)
-    return error @ steps.to(error.device)
+    """The change of an error into each frame. The frame before the plan has none."""
+    return error - functional.pad(error[..., :-1], (1, 0))
+
+
+def _plan_share(like: Tensor) -> Tensor:
+    """[F] how much of each frame is the plan's, and not the context's."""
+    return functional.pad(_SEAM, (0, like.shape[-1] - KEY_FRAMES), value=1.0).to(like)
 
 
 def _stillest(steps: Tensor) -> Tensor:

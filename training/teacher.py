@@ -27,7 +27,7 @@ _HISTORY = 84  # frames before a window, in which a walker gets two earlier comm
 _SLOWEST = 0.05  # m/s; a command for less is a stop
 _ROUND = (0, 0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0)
 """The batches that are made together; 1 marks those of a random length."""
-_STEERED, _STEERED_IN_POLISH = (0.86, 0.3), (0.94, 0.55)
+_STEERED = (0.9, 0.45)
 """The share of a batch that is commands: at the usual length, and at a random one."""
 
 
@@ -50,10 +50,9 @@ class Teacher:
         postures = {style.name: posture_of(style.qpos[0]) for style in self.styles}
         self._idle, self._builtin = postures[IDLE], np.unique(list(postures.values()), axis=0)
 
-    def __call__(self, rng: np.random.Generator, size: int, polishing: bool = False) -> list[Batch]:
+    def __call__(self, rng: np.random.Generator, size: int) -> list[Batch]:
         lengths = np.where(_ROUND, rng.choice(DURATIONS, len(_ROUND)), STEERED_TOKENS)
-        shares = _STEERED_IN_POLISH if polishing else _STEERED
-        steered = np.round(size * np.take(shares, _ROUND)).astype(int)
+        steered = np.round(size * np.take(_STEERED, _ROUND)).astype(int)
         longest = self._captures.longest if self._captures else 0
         captured = (size - steered) // 2 * (FRAMES_PER_TOKEN * lengths <= longest)
         walked = size - captured

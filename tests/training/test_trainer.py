@@ -14,7 +14,7 @@ from motionserve.motion import FormatError, InputError
 from motionserve.planner import Command, Planner
 from motionserve.training.checkpoint import checkpoint_path, read_checkpoint
 from motionserve.training.corpus import Corpus, Take
-from motionserve.training.losses import EASING, POLISH, WEIGHTS, Truth, losses
+from motionserve.training.losses import LATE, WEIGHTS, Truth, losses
 from motionserve.training.networks import to_tensors
 from motionserve.training.recipe import Recipe
 from motionserve.training.student import Student
@@ -78,7 +78,7 @@ def test_it_learns_from_any_source_and_the_bundle_plans(tmp_path):
     batch, seen = Teacher()(np.random.default_rng(0), 4)[0], []
     recipe = TINY.model_copy(update={"steps": 40})
     train(tmp_path / "runs/a", recipe, source=lambda rng, size: [batch], on_step=seen.append)
-    steady = WEIGHTS.keys() - {"slide", "keys", *POLISH, *EASING}  # the others' weights change
+    steady = WEIGHTS.keys() - LATE.keys()
     first, *_, last = (sum(progress.losses[name] for name in steady) for progress in seen)
     assert last < 0.75 * first
     assert seen[-1].fraction == 1
