@@ -62,11 +62,11 @@ def plan_motion(
     That is frame `cursor` of the plan of `bookmark`. Without one, it starts from the graph's
     nearest frame.
     """
-    graph.frames_of(command.style)  # refuses one that it has not
+    wanted = graph.frames_of(command.style)
     if bookmark is not None and bookmark.graph == graph.identity:
         start = Route(*bookmark.route).at(graph, min(cursor, bookmark.frames - 1))
     else:
-        start = Route(graph.survey.nearest(context, graph.live))
+        start = Route(graph.survey.nearest(context, graph.live, wanted))
     ground, facing = (track[0] for track in graph.body.track(context))
     search = Search(graph, start, ground, facing)
     cost = _cost(graph, command, ground, facing)

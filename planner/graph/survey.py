@@ -25,6 +25,7 @@ WALKING_SPEED = 0.12
 _PLANTED_SPEED = 0.15
 _SWAY_FRAMES = 10  # on either side; the hips sway once to and fro in about twice as many
 _PACE_SECONDS = 0.2  # a difference in velocity counts as the way that it makes in this time
+_DETOUR = 2.0
 _BLOCK = 2048
 _KEPT_GOALS = 64
 
@@ -84,8 +85,11 @@ class Survey:
         clips = np.arange(len(graph.clip_names)).repeat(np.diff(graph.clip_starts))
         self._ramp = np.arange(count) + UNREACHABLE * clips
 
-    def nearest(self, context: Clip, allowed: np.ndarray) -> int:
-        """The live frame among `allowed` [N] that is most like the context's first two frames."""
+    def nearest(self, context: Clip, allowed: np.ndarray, wanted: np.ndarray) -> int:
+        """The frame among `allowed` [N] that is most like the context's first two frames.
+
+        One that is not `wanted` [N] must be much nearer: the way on from it may be through a stop.
+        """
         points = joint_positions(context[:2])[:, self._body.points]
         points[..., ::2] -= points[0, 0, ::2].copy()
         sketch = Sketches.of(Clouds(points, self._body.weights, 1, FPS), like=self.sketches)
@@ -94,6 +98,7 @@ class Survey:
         ground, facing = self._body.track(context[:2])
         own = (ground[1] - ground[0]) * FPS * facing[0].conjugate()
         distances = distances + np.abs(_PACE_SECONDS * (self.own[:-1] - own)) ** 2
+        distances = distances * np.where(wanted[:-1], 1, _DETOUR**2)
         return int(np.where(allowed[:-1], distances, np.inf).argmin())
 
     def frames_to(self, goal: np.ndarray) -> np.ndarray:

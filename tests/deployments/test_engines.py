@@ -52,6 +52,17 @@ def test_a_stream_goes_to_the_graph_and_back_smoothly(starter, networks):
     assert (clip.root_translation[90:, 2] - clip.root_translation[60:-30, 2]).min() > 0.15
 
 
+@pytest.mark.parametrize("frames", range(60, 90, 3))
+def test_raised_arms_do_not_make_the_graph_stop(starter, frames):
+    agent, ground = starter.agent(), []
+    agent.play(ZOMBIE, frames)
+    state = agent.state
+    for _ in range(6):
+        state = plan_on_graph(shipped().graph, state, ZOMBIE, starter.styles).advanced(16)
+        ground += state.playhead.plan.qpos[:16, 0].tolist()
+    assert np.subtract(ground[30:], ground[:-30]).min() > 0.3
+
+
 @pytest.mark.parametrize("reason", ["rest", "session", "server"])
 def test_otherwise_it_waits_and_stays_exact(starter, networks, reason):
     catalog = Catalog.of(starter.bundle, None, fallback=reason != "server")
