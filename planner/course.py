@@ -6,7 +6,7 @@ Ground points are complex numbers z + ix, so that a heading θ is the direction 
 import cmath
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class Bearing:
 
 def rest_point(place: Ground, velocity: Ground) -> Ground:
     """About where a walker comes to stand if it stops now."""
-    return place + velocity * (0.22 + 0.1 * abs(velocity))
+    return cast(Ground, place + velocity * (0.22 + 0.1 * abs(velocity)))
 
 
 def bearing(

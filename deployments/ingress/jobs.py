@@ -50,27 +50,35 @@ class Jobs:
         if len(self._clients) >= MAX_WAITING:
             raise ServiceError("full", "The server is busy with others. Try again in a moment.", 1)
         self._gateway.spend(client, job, cost)
-        if self._actor is None:
-            options = {"num_cpus": self._settings.sessions.actor_cpus, "max_restarts": -1}
-            self._actor = ray.remote(**options)(Workshop).remote(*self._arguments)
         self._clients[request], request.scope[AT_WORK] = client, True
         try:
-            return unwrap(await self._once(job, *arguments))
+            answer = await persevere(
+                "workshop",
+                lambda: self._attempt(job, *arguments),
+                attempt_seconds=SECONDS,
+                deadline=time.monotonic() + SECONDS,
+            )
         finally:
             del self._clients[request]
+        return unwrap(answer)
 
-    async def _once(self, job: str, *arguments: Any) -> Any:
+    async def _attempt(self, job: str, *arguments: Any) -> Any:
         """A job is not sent again: if it killed the process, it would kill the next one too."""
-        deadline = time.monotonic() + SECONDS
-
-        async def attempt() -> Any:
-            await self._actor.do.remote("wake")
-            try:
-                return await self._actor.do.remote(job, *arguments)
-            except RayActorError:
-                return unavailable("The workshop stopped during this request.")
-
-        return await persevere("workshop", attempt, attempt_seconds=SECONDS, deadline=deadline)
+        # Ray's own restart would fail: by then, the constructor's arguments have left its store.
+        if self._actor is None:
+            cpus = self._settings.sessions.actor_cpus
+            self._actor = ray.remote(num_cpus=cpus)(Workshop).remote(*self._arguments)
+        actor, sent = self._actor, False
+        try:
+            await actor.do.remote("wake")
+            sent = True
+            return await actor.do.remote(job, *arguments)
+        except RayActorError:
+            if self._actor is actor:
+                self._actor = None
+            if not sent:
+                raise
+            return unavailable("The workshop stopped during this request.")
 
 
 def job_routes(
