@@ -206,6 +206,8 @@ def _on_even_frames(
     steps = np.diff(seconds)
     if not steps.size or reading.option("source_fps"):
         return values, reading.unstated_fps()
+    if (timeless := np.isnan(seconds)).any():
+        raise FormatError(f"line {lines[timeless.argmax()]} has no time. --source-fps needs none.")
     if not (steps > 0).all():
         raise FormatError(
             f"the time on line {lines[(steps > 0).argmin() + 1]} is not after the one before it. "

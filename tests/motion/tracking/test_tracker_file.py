@@ -109,6 +109,9 @@ def test_rows_that_were_dropped_at_random_are_lost(tmp_path, seed):
     assert (trackers.fps, seen.tolist()) == (90, (kept - kept[0]).tolist())
 
 
-def test_milliseconds_under_a_plain_name_are_asked_about(tmp_path):
-    with pytest.raises(FormatError, match="time_ms"):
-        read(tmp_path, timed("timestamp", 11 * np.arange(9)))
+@pytest.mark.parametrize(
+    ("times", "message"), [(11 * np.arange(9), "time_ms"), ([0, "", 0.2], "line 3 has no time")]
+)
+def test_an_unclear_clock_is_asked_about(tmp_path, times, message):
+    with pytest.raises(FormatError, match=message):
+        read(tmp_path, timed("timestamp", times))
