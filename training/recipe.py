@@ -1,4 +1,4 @@
-"""The settings of a training run. The defaults make the starter model. It needs no PyTorch."""
+"""The settings of a training run, by default for a model like the starter. It needs no PyTorch."""
 
 from typing import Annotated
 

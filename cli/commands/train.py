@@ -40,7 +40,7 @@ def train(
         typer.Option(metavar="DIR", help="A folder of any humanoid's clips. May be repeated."),
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(help="Train for this many steps.  [default: the starter model's]")
+        int | None, typer.Option(help="Train for this many steps.  [default: 13000]")
     ] = None,
     minutes: Annotated[
         float | None, typer.Option(help="Train for this long, in place of --steps.")

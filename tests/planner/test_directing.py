@@ -8,7 +8,6 @@ from motionserve.planner import AgentState, Command, Planner, Step, play_script
 from motionserve.planner.graph import GraphPlanner
 from motionserve.planner.script import parse_script
 from motionserve.styles import Style
-from support import target
 
 TURNS = np.linspace(0, 2 * np.pi, 49)
 EIGHT = np.stack([1.2 * np.sin(2 * TURNS), 2.5 * np.sin(TURNS)], -1)
@@ -48,10 +47,7 @@ def test_random_targets_are_reached_by_stepping(planner, foot_lock, count):
         assert abs(rotations.wrap_angle(facing - heading)) < np.radians(15)
         assert clip.seconds < radius + 3.5
         slides.append(metrics.slide(clip.positions(), 30).mean())
-    if foot_lock:
-        assert max(slides) < 0.03
-    else:
-        target("slide without foot locking", np.mean(slides), 0.03)
+    assert (max(slides) if foot_lock else np.mean(slides)) < 0.03
 
 
 @pytest.mark.parametrize("style", ["slow_walk", "walk", "walk_zombie", "jog"])

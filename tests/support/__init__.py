@@ -25,11 +25,3 @@ def shared(relative):
 
 def program(name):
     return shutil.which(name) or missing(f"needs the program {name}")
-
-
-def target(name, value, bound):
-    """For a bound that docs/starter-model.md lists as narrowly missed. A miss is reported as an
-    expected failure, and one by over a fifth fails."""
-    assert value < 1.2 * bound, name
-    if value >= bound:
-        pytest.xfail(f"{name} is {value:.3g}, and the target is {bound:.3g}")
