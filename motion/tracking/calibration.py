@@ -90,13 +90,13 @@ class Fitting:
         chest = rotations.multiply_xyzw(lean, chest)
 
         shifts = np.zeros_like(places)
+        torso = places[:, PELVIS] + rotations.rotate(pelvis, self._head)
         centre = places[:, PELVIS] + rotations.rotate(chest, self._own_chest)
         shifts[:, _WRISTS] = rotations.rotate(chest, self._chest - self._own_chest)[:, None]
         shifts[:, _WRISTS] += (places[:, _WRISTS] - centre[:, None]) * (self._stretch - 1)
         if self._has_neck:
             shifts[:, HEAD] = rotations.rotate(chest, self._head - self._own_head)
         else:  # a hand out of reach would bend the waist, and the robot would go hunched
-            torso = places[:, PELVIS] + rotations.rotate(pelvis, self._head)
             shoulders = torso[:, None] + rotations.rotate(chest[:, None], self._shoulders)
             arms = (places + shifts)[:, _WRISTS] - shoulders
             spare = np.minimum(self._arms / (np.linalg.norm(arms, axis=-1) + 1e-9) - 1, 0)
@@ -105,7 +105,7 @@ class Fitting:
         self._last_straps, self._last_shifts = straps[-1], shifts[-1]
         places += shifts
         if not self._has_neck:  # its torso stands for its head
-            places[:, HEAD] = places[:, PELVIS] + rotations.rotate(pelvis, self._head)
+            places[:, HEAD] = torso
             turns[:, HEAD] = rotations.multiply_xyzw(chest, self._t_turns[HEAD])
         return places, turns
 

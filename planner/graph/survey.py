@@ -25,7 +25,7 @@ WALKING_SPEED = 0.12
 _PLANTED_SPEED = 0.15
 _SWAY_FRAMES = 10  # on either side; the hips sway once to and fro in about twice as many
 _PACE_SECONDS = 0.2  # a difference in velocity counts as the way that it makes in this time
-_DETOUR = 2.0
+_DETOUR = 2.0  # times nearer that a frame of another label must be
 _BLOCK = 2048
 _KEPT_GOALS = 64
 
