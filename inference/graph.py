@@ -3,17 +3,16 @@
 import mmap
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import onnx
 from numpy.typing import DTypeLike
-from onnx import helper, numpy_helper
 
 from .bundle import Weights
 
-OPSET = 20
-IR_VERSION = 9
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
 WEIGHTS_FILE = "weights"
 """What a prepared model calls the buffer that holds its large constants."""
 
@@ -26,6 +25,15 @@ Product = Callable[["Graph", Value, np.ndarray, np.ndarray], Value]
 """Adds `rows` [R, I] times the transpose of `matrix` [O, I], plus `bias` [O], to a graph."""
 
 
+class Node(NamedTuple):
+    operator: str
+    inputs: list[Value]
+    name: Value
+    """Of its one output too."""
+    domain: str
+    attributes: dict[str, Any]
+
+
 def gemm(g: "Graph", rows: Value, matrix: np.ndarray, bias: np.ndarray) -> Value:
     return g.Gemm(rows, matrix, bias, transB=1)
 
@@ -36,14 +44,13 @@ class Graph:
     def __init__(self, weights: Weights, product: Product = gemm) -> None:
         self.weights = weights
         self.product = product
-        self.nodes: list[onnx.NodeProto] = []
-        self.inputs: dict[Value, onnx.ValueInfoProto] = {}
+        self.nodes: list[Node] = []
+        self.inputs: dict[Value, tuple[np.dtype, tuple[int | str, ...]]] = {}
         self.outputs: list[Value] = []
         self.constants: dict[Value, np.ndarray] = {}
 
     def input(self, name: str, dtype: DTypeLike, *shape: int | str) -> Value:
-        element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        self.inputs[name] = helper.make_tensor_value_info(name, element, shape)
+        self.inputs[name] = np.dtype(dtype), shape
         return name
 
     def output(self, name: str, value: Value) -> None:
@@ -61,10 +68,12 @@ class Graph:
         if not operator[0].isupper():
             raise AttributeError(operator)
 
-        def add_node(*operands: Any, name: str | None = None, **attributes: Any) -> Value:
+        def add_node(
+            *operands: Any, name: str | None = None, domain: str = "", **attributes: Any
+        ) -> Value:
             inputs = [x if isinstance(x, Value) else self.constant(x) for x in operands]
             output = name or f"{operator}_{len(self.nodes)}"
-            self.nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))
+            self.nodes.append(Node(operator, inputs, output, domain, attributes))
             return output
 
         return add_node
@@ -80,36 +89,11 @@ class Graph:
         product = self.product if inner else gemm
         return self.Identity(product(self, rows, matrix, bias), name=name)
 
-    def model(self, offsets: dict[Value, int] | None = None) -> onnx.ModelProto:
+    def model(self, offsets: dict[Value, int] | None = None) -> "ModelProto":
         """The constants that have `offsets` are left out, to be found there in `WEIGHTS_FILE`."""
-        outputs = [
-            helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
-            for name in self.outputs
-        ]
-        offsets = offsets or {}
-        constants = [
-            _reference(name, array, offsets[name])
-            if name in offsets
-            else numpy_helper.from_array(array, name)
-            for name, array in self.constants.items()
-        ]
-        graph = helper.make_graph(
-            self.nodes, "motionserve", list(self.inputs.values()), outputs, constants
-        )
-        domains = sorted({node.domain for node in self.nodes} | {""})
-        opsets = [helper.make_opsetid(domain, 1 if domain else OPSET) for domain in domains]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+        from .onnx_model import to_onnx  # a start from the cache does without this slow import
 
-
-def _reference(name: str, array: np.ndarray, offset: int) -> onnx.TensorProto:
-    place = {"location": WEIGHTS_FILE, "offset": offset, "length": array.nbytes}
-    return onnx.TensorProto(
-        name=name,
-        dims=array.shape,
-        data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
-        data_location=onnx.TensorProto.EXTERNAL,
-        external_data=[onnx.StringStringEntryProto(key=k, value=str(v)) for k, v in place.items()],
-    )
+        return to_onnx(self, offsets or {})
 
 
 @dataclass(frozen=True)

@@ -35,10 +35,10 @@ _log = logging.getLogger(__name__)
 _unwritable: set[Path] = set()
 
 
-def cached(key: str, prepare: Callable[[], Prepared]) -> Prepared:
+def cached(key: str, prepare: Callable[[], Prepared], folder: str = "graphs") -> Prepared:
     """The graph that is stored under `key`, or else the one that `prepare` makes."""
     name = hashlib.sha256(f"{VERSION} {key}".encode()).hexdigest()[:32]
-    path = cache_folder() / "graphs" / f"{name}{_SUFFIX}"
+    path = cache_folder() / folder / f"{name}{_SUFFIX}"
     if found := _read(path):
         return found
     prepared = prepare()
@@ -79,8 +79,8 @@ def _store(path: Path, prepared: Prepared) -> bool:
         with atomic_path(path) as partial, partial.open("wb") as file:
             file.writelines([*parts, _digest(path, *parts)])
     except (OSError, FormatError) as error:
-        if path.parent not in _unwritable:
-            _unwritable.add(path.parent)
+        if cache_folder() not in _unwritable:
+            _unwritable.add(cache_folder())
             _log.warning(
                 "Prepared graphs are not cached, so each start makes them again (%s). "
                 "Set %s to a folder that can be written.",

@@ -1,16 +1,18 @@
 """Ways to multiply rows by a matrix of weights. A plan spends nearly all of its time here."""
 
+import zlib
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from onnx import TensorProto
 
+from . import graph_cache
 from .graph import Graph, Product, Value, gemm, pack
 from .options import Device, Precision
-from .providers import Network
+from .providers import VERSION, Network
 
 _LEAST_BLOCKED = 2**17  # weights; a smaller matrix does not repay changing the rows' layout
+_FLOAT32, _FLOAT16 = 1, 10  # ONNX's numbers for these types
 
 
 def choose_product(device: Device, precision: Precision) -> Product:
@@ -82,8 +84,8 @@ class Float16:
 
     def __call__(self, g: Graph, rows: Value, matrix: np.ndarray, bias: np.ndarray) -> Value:
         halves = g.constant(matrix, np.float16), g.constant(bias, np.float16)
-        product = g.Gemm(g.Cast(rows, to=TensorProto.FLOAT16), *halves, transB=1)
-        return g.Cast(product, to=TensorProto.FLOAT)
+        product = g.Gemm(g.Cast(rows, to=_FLOAT16), *halves, transB=1)
+        return g.Cast(product, to=_FLOAT32)
 
 
 # ONNX Runtime picks its kernels by CPU and does not say which, so these try them out.
@@ -103,10 +105,18 @@ def _is_exact(product: Product) -> bool:
     """Whether it runs, and is right on factors of ±1, which int8 takes to its extremes."""
     random = np.random.default_rng(0)
     rows, matrix = (np.sign(random.standard_normal((count, 512), np.float32)) for count in (7, 512))
-    g = Graph({})
-    g.output("y", product(g, g.input("x", np.float32, "rows", 512), matrix, matrix[0]))
+
+    def build() -> Graph:
+        g = Graph({})
+        g.output("y", product(g, g.input("x", np.float32, "rows", 512), matrix, matrix[0]))
+        return g
+
+    # The trial's graph is cached, and its outcome is not: machines may share a cache.
+    g = build()
+    key = g.nodes, [zlib.crc32(array.tobytes()) for array in g.constants.values()], VERSION
+    trial = graph_cache.cached(repr(key), lambda: pack(build()), "trials")
     try:
-        result = Network(pack(g))({"x": rows})["y"]
+        result = Network(trial)({"x": rows})["y"]
     except Exception:  # this build has no such kernel; its errors have no common base
         return False
     return np.allclose(result, np.einsum("ri,oi->ro", rows, matrix) + matrix[0], atol=1e-2)

@@ -58,5 +58,7 @@ class Loader:
 def _code_hash() -> str:
     """Of the modules that decide what is in a graph."""
     modules = (architecture, blocks, graph, networks, products, features, layout, statistics, style)
-    code = b"".join(Path(module.__file__ or "").read_bytes() for module in modules)
+    files = [Path(module.__file__ or "") for module in modules]
+    files.append(Path(__file__).with_name("onnx_model.py"))  # which is not imported for this
+    code = b"".join(file.read_bytes() for file in files)
     return hashlib.sha256(code + sys.byteorder.encode()).hexdigest()

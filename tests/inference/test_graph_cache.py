@@ -52,6 +52,12 @@ def test_weights_are_read_once_and_then_not_at_all(graphs, reads):
     assert len(reads) == 3
 
 
+def test_a_start_from_the_cache_does_not_import_onnx(graphs):
+    script = "import sys, motionserve.planner as p; p.Planner.load(); print('onnx' in sys.modules)"
+    starts = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert starts == ["True\n", "False\n"]
+
+
 def test_precisions_share_only_the_duration_network(graphs):
     RootStage(Bundle(STARTER), RuntimeOptions())
     RootStage(Bundle(STARTER), RuntimeOptions(precision="int8"))
