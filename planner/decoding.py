@@ -9,7 +9,9 @@ from ..motion import features, g1
 from ..motion.features import LOCAL
 from ..styles.style import KEY_FRAMES
 
-_PLAN_SHARE = np.linspace(0.3, 0.7, KEY_FRAMES)[:, None].repeat(g1.QPOS_WIDTH, axis=1)
+SEAM = np.linspace(0.3, 0.7, KEY_FRAMES)
+"""The share of a new plan in its first frames, where it is blended in from the context."""
+_PLAN_SHARE = SEAM[:, None].repeat(g1.QPOS_WIDTH, axis=1)
 _PLAN_SHARE[:, 3:7] = 1  # the root's rotation is not blended
 
 

@@ -36,7 +36,7 @@ class Checkpoint:
     losses: torch.Tensor
     """[steps, terms] of every step so far."""
     data: str
-    """The fingerprint of the captures, or nothing."""
+    """The fingerprints of the captures and of the model that it started from, if any."""
 
 
 def checkpoint_path(output: StrPath) -> Path:

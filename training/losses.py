@@ -8,6 +8,7 @@ from torch.nn import functional
 from ..inference.architecture import MIN_TOKENS
 from ..motion import dynamics, g1, rotations
 from ..motion.features import FPS, LOCAL_ROOT
+from ..planner.decoding import SEAM
 from ..styles.style import KEY_FRAMES
 from . import kinematics
 from .body import LEG_HINGES
@@ -46,7 +47,7 @@ _KEYS = (("path", 1.5), ("root", 3.5), ("legs", 1.5), ("upper_body", 1.0), ("fee
 _ARMS = 14  # hinges
 _LOWER = 1 + LEG_HINGES  # the pelvis and both legs come first among the joints
 _LIMITS = torch.tensor(g1.HINGE_LIMITS[:LEG_HINGES].T[..., None, None], dtype=torch.float32)
-_SEAM = torch.linspace(0.3, 0.7, KEY_FRAMES)  # the plan's share where it is blended in
+_SEAM = torch.tensor(SEAM, dtype=torch.float32)
 
 
 def weights_at(progress: float) -> dict[str, float]:

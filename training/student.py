@@ -8,13 +8,14 @@ release's form: logits whose argmax is that rounding, and a codebook that lists 
 
 import copy
 from dataclasses import dataclass
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..inference.architecture import CODE_HEADS, CODES, Architecture
+from ..inference.bundle import Bundle, ModelError
 from ..motion.features import LOCAL, LOCAL_ROOT
 from ..motion.statistics import Statistics
 from .kinematics import JOINTS
@@ -34,6 +35,8 @@ OUTPUTS = np.concatenate(
 _SPACING = 0.4
 _LEVELS = _SPACING * (torch.arange(CODES) - (CODES - 1) / 2)
 _SAMPLING_SPREAD = 0.3 * _SPACING  # how far Gumbel sampling strays from the number
+# -(number - level)² / 2σ², less the part that all levels share, is linear in the number.
+_SLOPES = _LEVELS / _SAMPLING_SPREAD**2
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,26 @@ class Student(nn.Module):
         codebook = networks.vq.get_parameter("quantizer.vq._codebook.embed").requires_grad_(False)
         codebook[:] = _LEVELS[:, None]
 
+    @classmethod
+    @torch.no_grad()
+    def from_bundle(cls, bundle: Bundle) -> Self:
+        """The student whose `export` is in `bundle`."""
+        student = cls(bundle.architecture, bundle.statistics)
+        state = Networks.from_bundle(bundle).state_dict()
+        codebook = "vq.quantizer.vq._codebook.embed"
+        if not torch.allclose(state[codebook], student.networks.get_parameter(codebook)):
+            raise ModelError(
+                f"Training cannot go on from {bundle.manifest.name!r}: "
+                "only from a model that `motionserve train` made."
+            )
+        logits = "pose._proj_pose_output_logit"
+        for part, shift in (("weight", 0), ("bias", _LEVELS[-1] / 2)):
+            highest = state[f"{logits}.{part}"][CODES - 1 :: CODES]
+            state[f"{logits}.{part}"] = highest / _SLOPES[-1] + shift
+            state[f"vq.decoder.model.6.{part}"] = state[f"vq.decoder.model.6.{part}"][OUTPUTS]
+        student.networks.load_state_dict(state)
+        return student
+
     def forward(self, request: Tensors, tokens: int) -> Prediction:
         """Answer requests that are all `tokens` long."""
         networks, free = self.networks, torch.zeros_like(request["fixed_tokens"])
@@ -99,11 +122,9 @@ class Student(nn.Module):
         """Networks of the release's form that compute the same."""
         networks = copy.deepcopy(self.networks)
         number = networks.pose._proj_pose_output_logit
-        # -(number - level)² / 2σ², less the part that all levels share, is linear in the number.
-        slope = _LEVELS / _SAMPLING_SPREAD**2
         logits = nn.Linear(number.in_features, CODE_HEADS * CODES)
-        logits.weight[:] = (number.weight[:, None] * slope[:, None]).flatten(0, 1)
-        logits.bias[:] = ((number.bias[:, None] - _LEVELS / 2) * slope).flatten()
+        logits.weight[:] = (number.weight[:, None] * _SLOPES[:, None]).flatten(0, 1)
+        logits.bias[:] = ((number.bias[:, None] - _LEVELS / 2) * _SLOPES).flatten()
         networks.pose._proj_pose_output_logit = logits
 
         trained = cast(Conv, networks.vq.decoder.model["6"])

@@ -26,6 +26,7 @@ from .windows import Batch, Source, statistics_of
 CHECKPOINT_SECONDS = 15.0
 """The most that an interruption loses. A run that has just begun is saved more often."""
 
+_REFINING_RATE = 0.4  # of the recipe's, for networks that walk already
 _LOSS_SCALE = 1024.0  # keeps gradients within float16's range; neither optimiser sees their scale
 
 
@@ -54,6 +55,7 @@ def train(
     *,
     corpus: Corpus | None = None,
     source: Source | None = None,
+    start: Bundle | None = None,
     device: str = "auto",
     licence: str | None = None,
     on_step: Callable[[Progress], None] = lambda progress: None,
@@ -61,15 +63,14 @@ def train(
     """Train a model and write it to the folder `output`, which must be new or empty.
 
     It learns the gait and the poses of `corpus`, or else a plain gait. `source` makes other
-    windows in place of those. If a run for the same folder was interrupted, this goes on from its
-    checkpoint.
+    windows in place of those. With `start`, it begins with that model's networks, not random ones.
+    If a run for the same folder was interrupted, this goes on from its checkpoint.
     """
     check_vacant(output)
     folder, saved = Path(output).resolve(), checkpoint_path(output)
     teacher = Teacher([take.qpos for take in corpus.training] if corpus else ())
-    run = _Run(
-        recipe, source or teacher, chosen_device(device), corpus.fingerprint if corpus else ""
-    )
+    inputs = (corpus.fingerprint if corpus else "") + (start.identity if start else "")
+    run = _Run(recipe, source or teacher, chosen_device(device), inputs, start)
     if saved.exists():
         run.restore(saved)
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -89,12 +90,17 @@ def train(
                 break
 
     data = f"{corpus.minutes:.1f} minutes of captures" if corpus else "a procedural gait"
+    history = f"motionserve train: {run.step} steps on {data}, seed {recipe.seed}"
+    terms = "that of the captures" if corpus else "Apache-2.0"
+    if start:
+        history += f", from the weights of {start.manifest.name}"
+        terms += f", and {start.manifest.name}'s"
     bundle = write_bundle(
         folder,
         name=folder.name,
-        source=f"motionserve train: {run.step} steps on {data}, seed {recipe.seed}",
-        licence=licence or ("that of the captures" if corpus else "Apache-2.0"),
-        architecture=recipe.architecture,
+        source=history,
+        licence=licence or terms,
+        architecture=(start or recipe).architecture,
         weights=run.student.cpu().export().weights(),
         statistics=run.statistics,
         styles=teacher.styles,
@@ -129,15 +135,23 @@ def _fastest_precision(device: torch.device) -> torch.dtype:
 class _Run:
     """All that is random follows from the seed and the step, so resuming changes nothing."""
 
-    def __init__(self, recipe: Recipe, source: Source, device: torch.device, data: str) -> None:
+    def __init__(
+        self, recipe: Recipe, source: Source, device: torch.device, data: str, start: Bundle | None
+    ) -> None:
         self.recipe, self.source, self._device, self._data = recipe, source, device, data
         self.losses: list[list[float]] = []
         self.step, self.seconds = 0, 0.0
         first = source(np.random.default_rng(recipe.seed), recipe.batch_size)
-        self.statistics, self._round = statistics_of(first), len(first)
+        self.statistics = start.statistics if start else statistics_of(first)
+        self._round, self._refines = len(first), start is not None
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
-            self.student = Student(recipe.architecture, self.statistics).to(device)
+            new = (
+                Student.from_bundle(start)
+                if start
+                else Student(recipe.architecture, self.statistics)
+            )
+        self.student = new.to(device)
         self._precision = _fastest_precision(device)
         self.optimizer = Optimizer(self.student, recipe.weight_decay, self._precision)
 
@@ -157,7 +171,7 @@ class _Run:
         with mixed, sdpa_kernel(SDPBackend.MATH):
             prediction = self.student(to_tensors(batch.request, self._device), batch.tokens)
         errors = losses(prediction, Truth(batch, self._device))
-        weights = weights_at(self.fraction)
+        weights = weights_at(1.0 if self._refines else self.fraction)
         terms = torch.stack([weight * errors[name] for name, weight in weights.items()])
         loss = terms.sum()
         if not loss.isfinite():
@@ -166,7 +180,8 @@ class _Run:
         (_LOSS_SCALE * loss).backward()
         norm = clip_grad_norm_(self.student.parameters(), _LOSS_SCALE, foreach=True)
         if norm.isfinite():  # else float16 overflowed, and the batch is passed over
-            self.optimizer.step(self.recipe.rate(self.step, self.fraction))
+            rate = self.recipe.rate(self.step, self.fraction)
+            self.optimizer.step(rate * _REFINING_RATE if self._refines else rate)
         self.step += 1
         self.losses.append(terms.tolist())
         return dict(zip(WEIGHTS, self.losses[-1], strict=True))
@@ -180,8 +195,8 @@ class _Run:
         checkpoint = read_checkpoint(path, self.recipe)
         if checkpoint.data != self._data:
             raise InputError(
-                f"{path} is from a run on other clips. Give the same --data to resume it, "
-                "or remove it to start again."
+                f"{path} is from a run on other clips or from other weights. Give the same --data "
+                "and --from to resume it, or remove it to start again."
             )
         try:
             self.losses = checkpoint.losses.reshape(checkpoint.step, len(WEIGHTS)).tolist()

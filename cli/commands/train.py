@@ -39,6 +39,12 @@ def train(
         list[Path] | None,
         typer.Option(metavar="DIR", help="A folder of any humanoid's clips. May be repeated."),
     ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="MODEL", help="Go on from its weights: starter, or a bundle."
+        ),
+    ] = None,
     steps: Annotated[
         int | None, typer.Option(help="Train for this many steps.  [default: 13000]")
     ] = None,
@@ -86,12 +92,14 @@ def train(
 
     import torch
 
+    from ...inference import open_model
     from ...inference.bundle import check_vacant
     from ...training import trainer
     from ...training.checkpoint import checkpoint_path
     from ...training.loss_plot import plot_losses
 
     check_vacant(output)
+    bundle = None if start is None else open_model(start)
     if trainer.chosen_device(device).type == "cuda":
         note(f"Training on {torch.cuda.get_device_name()}.")
     torch.set_num_threads(threads or min(torch.get_num_threads(), 4))
@@ -100,7 +108,13 @@ def train(
         with progress_bar() as bar:
             show = _reporter(bar)
             trained = trainer.train(
-                output, recipe, corpus=corpus, device=device, licence=licence, on_step=show
+                output,
+                recipe,
+                corpus=corpus,
+                start=bundle,
+                device=device,
+                licence=licence,
+                on_step=show,
             )
     except KeyboardInterrupt:
         note(f"Interrupted. The same command goes on from {checkpoint_path(output)}.")

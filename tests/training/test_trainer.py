@@ -9,7 +9,9 @@ pytest.importorskip("torch")
 
 import torch
 
-from motionserve.inference import Bundle, ModelError
+from motionserve.benchmarks.random_model import write_random_model
+from motionserve.inference import Bundle, ModelError, open_model
+from motionserve.inference.architecture import STAGES
 from motionserve.motion import FormatError, InputError
 from motionserve.planner import Command, Planner
 from motionserve.training.checkpoint import checkpoint_path, read_checkpoint
@@ -86,6 +88,28 @@ def test_it_learns_from_any_source_and_the_bundle_plans(tmp_path):
     assert len(planner.agent().play(Command(move=(0, 1)), 40)) == 40
 
 
+def test_it_goes_on_from_a_models_weights(tmp_path):
+    starter, gentle = open_model("starter"), TINY.model_copy(update={"learning_rate": 1e-9})
+    trained = train(tmp_path / "a", gentle.model_copy(update={"steps": 2}), start=starter)
+    assert trained.losses["slide"].all(), "networks that walk are held to every term at once"
+    assert trained.bundle.architecture == starter.architecture
+    assert trained.bundle.manifest.source.endswith("from the weights of starter")
+    for stage in STAGES:
+        theirs = starter.weights(stage)
+        for name, ours in trained.bundle.weights(stage).items():
+            np.testing.assert_allclose(ours, theirs[name], rtol=1e-4, atol=1e-4, err_msg=name)
+
+    interrupt(tmp_path / "b", TINY, step=1)
+    with pytest.raises(InputError, match="from other weights"):
+        train(tmp_path / "b", TINY, start=starter)
+
+
+def test_it_does_not_go_on_from_a_model_with_a_learned_codebook(tmp_path):
+    other = write_random_model(tmp_path / "other", TINY.architecture)
+    with pytest.raises(ModelError, match="only from a model that `motionserve train` made"):
+        train(tmp_path / "a", TINY, start=other)
+
+
 def test_a_budget_of_time_takes_the_place_of_steps(tmp_path):
     seen = []
     train(tmp_path / "a", TINY.model_copy(update={"minutes": 1e-6}), on_step=seen.append)
@@ -148,6 +172,7 @@ def test_the_command_resumes_after_a_kill(tmp_path):
         (["--minutes", "nan"], "--minutes"),
         (["--steps", "5", "--minutes", "1"], "not both"),
         (["--threads", "0"], "--threads"),
+        (["--from", "nowhere"], "No model 'nowhere'"),
     ],
 )
 def test_the_command_names_a_bad_option(tmp_path, options, message):
