@@ -127,6 +127,15 @@ class StreamBuffer:
             self._reported_underruns = self.underruns
         return self.in_flight
 
+    def parting(self, ack: int) -> Request | None:
+        """The last message: how far the session was played, if that is past its last request."""
+        command = self.chunk.playhead.plan.command
+        if self.in_flight or command is None or self.playhead <= self.chunk.playhead.frame:
+            return None
+        sequence = self.chunk.sequence + 1
+        self.in_flight = Steer(ack=ack, sequence=sequence, frame=self.playhead, command=command)
+        return self.in_flight
+
     def receive(self, chunk: Chunk, now: float) -> None:
         if self.in_flight is not None and chunk.sequence >= self.in_flight.sequence:
             waited = min(now - self._sent_at, MAX_LEAD / FPS)

@@ -28,6 +28,7 @@ from .rest import RemoteSession, is_loopback
 from .retry import Patience, unreachable
 from .wire import Chunk
 
+_PARTING_SECONDS = 1.0
 _MAX_CATCH_UP = 1.0  # s; a reader that pauses for longer resumes at the normal pace
 
 _tls = functools.cache(ssl.create_default_context)  # making one reads every trusted certificate
@@ -78,10 +79,24 @@ class AsyncStream:
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        self._task.cancel()
-        await asyncio.gather(self._task, return_exceptions=True)
-        if (unanswered := self.buffer.in_flight) is not None:
-            self._session.spend(unanswered.sequence)
+        try:
+            with contextlib.suppress(TimeoutError, WebSocketException):
+                await asyncio.wait_for(self._part(), _PARTING_SECONDS)
+        finally:
+            self._task.cancel()
+            await asyncio.gather(self._task, return_exceptions=True)
+            if (unanswered := self.buffer.in_flight) is not None:
+                self._session.spend(unanswered.sequence)
+
+    async def _part(self) -> None:
+        """Leave the session at the playhead, so that what comes next goes on from there."""
+        if self._socket is None or self._socket.transport.is_closing():
+            return
+        if message := self.buffer.parting(self._received):
+            await self._socket.send(message.model_dump_json(exclude_none=True))
+        while self.buffer.in_flight is not None:
+            self._has_news.clear()
+            await self._has_news.wait()
 
     def __aiter__(self) -> Self:
         return self
@@ -122,6 +137,7 @@ class AsyncStream:
             if (wait := start + state.time - time.monotonic()) < -_MAX_CATCH_UP:
                 start -= wait
             await asyncio.sleep(wait)
+            self._next_tick = time.monotonic()  # frames that are read next go on from here
             yield state
 
     def cut(self) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 import socket
 import struct
 
@@ -186,3 +187,14 @@ def test_clients_that_vanish_leave_nothing_behind(service):
     eventually(lambda: not any(map(service.metrics().get, counts)))
     assert "Traceback" not in service.log()
     assert not service.events("request_failed")
+
+
+def test_the_session_goes_on_from_where_its_stream_was_closed(agent):
+    with agent.stream() as stream:
+        stream.steer(FORWARD)
+        buffer = stream.buffer
+        for _ in stream:  # until the newest plan has begun, and the next is not yet asked for
+            is_quiet = not (buffer.wants_to_send(math.inf) or buffer.in_flight)
+            if is_quiet and buffer.playhead > max(buffer.chunk.playhead.frame, 20):
+                break
+    assert agent.playhead.frame == buffer.playhead
