@@ -60,14 +60,20 @@ def bearing(
     points = np.array([complex(z, x) for x, z, *_ in command.waypoints])
     lengths = np.r_[0, np.abs(np.diff(points)).cumsum()]
     pace, speed, end = command.speed or pace or 1.0, abs(velocity), complex(points[-1])
+    reach, soon = 0.35 + 0.45 * min(pace, speed + 0.5), place + _SOON * velocity
+    # Until the first of several places is behind, the way to it is a part of the path, below 0 m.
+    first = points[0] - soon
+    nearing = speed > 0.1 and (first * velocity.conjugate()).real > 0
+    if len(points) > 1 and not progress and (abs(first) > reach or nearing):
+        progress = -abs(points[0] - place)
+        points, lengths = np.r_[place, points], np.r_[progress, lengths]
 
     def along(metres: np.ndarray | float) -> np.ndarray:
         return np.asarray(np.interp(metres, lengths, points))
 
-    reach, soon = 0.35 + 0.45 * min(pace, speed + 0.5), place + _SOON * velocity
     ahead = np.minimum(progress + np.arange(0, 1.5 + 3 * reach, _SPACING), lengths[-1])
     progress, aim = ahead[[*_passed_and_aim(along(ahead) - soon, reach)]].tolist()
-    way = complex(along(aim)) - place
+    progress, way = max(progress, 0.0), complex(along(aim)) - place
     left = abs(way) + lengths[-1] - aim
 
     travel = cmath.phase(way) if abs(way) > 0.3 or speed > 0.3 else heading

@@ -34,6 +34,7 @@ _LAST_STRETCH, _LEAST_STRETCH = 48, 28  # frames of the request that ends on a p
 _STEERING = 8  # frames between plans
 _LAG, _AHEAD = 0.25, 0.7  # s in which a walker takes up a speed, and in which it is to be on time
 _ONE_REQUEST = 1.2  # m; for a nearer key without a time, the networks choose the time
+_ON_THE_SPOT = 0.5  # m
 _MISS = 0.3  # m that may be spread out, and a quarter as much again for each second
 
 
@@ -90,6 +91,18 @@ def _next_marks(waiting: list[Keyframe]) -> list[Keyframe]:
         count += 1
     marks, waiting[:count] = waiting[:count], []
     return marks
+
+
+def _after(passed: list[Key], key: Key, pose: np.ndarray) -> Key:
+    """`key` with the place of the keys before it, if it has none, and their last heading, if it has
+    none and goes nowhere from there. `pose` is where the robot is."""
+    places = [each.position for each in passed if each.position]
+    if key.position is None and places:
+        key = replace(key, position=places[-1])
+    here = places[-1] if places else pose[g1.ROOT_GROUND]
+    if passed and key.heading is None and math.dist(key.position or here, here) < _ON_THE_SPOT:
+        key = replace(key, heading=passed[-1].heading)
+    return key
 
 
 Marks = list[tuple[int, Key]]
@@ -160,9 +173,7 @@ class _Motion:
         yield from self._steer(marks, until if posed else end)
         missed = 0.0
         if posed:
-            places = [key.position for _, key in passing if key.position]
-            if places and posed[0].position is None:
-                posed[0] = replace(posed[0], position=places[-1])
+            posed[0] = _after([key for _, key in passing], posed[0], self._context[-1])
             missed = yield from self._bridge(posed, end)
         misses = self._correct(start, passing, end - len(posed) + 1 if posed else None)
         for (frame, _), miss in zip(marks, misses + [missed] * len(posed), strict=True):
@@ -226,8 +237,11 @@ class _Motion:
         context, ends = gap.context, gap.ends()
         if frames < _SHORTEST:
             qpos = _curve(context, ends, frames)
-            self._append((qpos, contacts_of(qpos)), frames - KEY_FRAMES)
-            return 0.0
+            contacts, between = contacts_of(qpos), slice(KEY_FRAMES - 1, frames - len(ends) + 1)
+            if self._state.foot_lock and len(qpos[between]) > 2:
+                qpos[between] = locked_between(qpos[between], contacts[between])
+            self._append((qpos, contacts), frames - KEY_FRAMES)
+            return _glide(qpos[: between.stop])
         ((qpos, contacts),) = sparse.conclude([gap], (yield sparse.ask([gap])))
         if len(qpos) != frames:
             ours, theirs = ([0, KEY_FRAMES - 1, n - len(keys), n] for n in (frames, len(qpos)))
@@ -269,6 +283,14 @@ def _spread(errors: Mapping[int, Any], frames: int) -> np.ndarray:
     place = np.interp(np.arange(frames), at, np.arange(len(at)))
     whole = np.floor(place)
     return np.interp(whole + smoothstep(place - whole), np.arange(len(at)), values)
+
+
+def _glide(qpos: np.ndarray) -> float:
+    """Metres of the root's way after the context that neither its speed nor the legs explain."""
+    ends = g1.forward_kinematics(qpos[[KEY_FRAMES - 1, -1]])[0][..., ::2]
+    way, feet = ends[1, 0] - ends[0, 0], np.diff(ends[:, g1.FOOT_POINTS], axis=0)[0]
+    coasted = abs(motion_of(qpos[:KEY_FRAMES])[1]) * (len(qpos) - KEY_FRAMES) / FPS
+    return max(math.hypot(*way) - coasted - float(np.hypot(*(feet - way).T).max()), 0.0)
 
 
 def _curve(context: np.ndarray, ends: np.ndarray, frames: int) -> np.ndarray:

@@ -80,8 +80,12 @@ class Playable(Protocol):
 
 
 def play_script(agent: Playable, steps: Iterable[Step], *, replan_on_change: bool = True) -> Clip:
-    clips = []
+    clips, before = [], None
     for step in steps:
+        if step.frames and not step.single_plan and step.command == before:
+            agent.plan(step.command)  # else the robot would take it to be done already
+        repeatable = not step.single_plan and (step.command.action or step.command.path)
+        before = step.command if repeatable else None
         if not step.single_plan:
             clips.append(agent.play(step.command, step.frames, replan_on_change=replan_on_change))
             continue

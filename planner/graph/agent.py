@@ -1,6 +1,6 @@
 """Agents on a motion graph of any skeleton, in this process."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from ...motion.seams import chained, taken
 from ...styles.style import KEY_FRAMES
 from ..bookmark import Bookmark
 from ..command import Command, checked_command
-from ..plan import REPLAN_FRAMES, checked_frames
+from ..plan import REPLAN_FRAMES, Push, checked_frames
 from ..playback import MAX_FRAMES, checked_end, checked_length, too_long
 from .file import read_graph
 from .graph import MotionGraph
@@ -54,7 +54,7 @@ class GraphPlanner:
 
 
 class GraphAgent:
-    """It has the methods of `planner.Agent`."""
+    """It is steered as a `planner.Agent` is, but has no `act` and no `state`."""
 
     def __init__(self, graph: MotionGraph, foot_lock: bool = True) -> None:
         self.graph, self.foot_lock = graph, foot_lock
@@ -101,6 +101,15 @@ class GraphAgent:
             frames -= count
         return chained(played)
 
+    def push(self, by: tuple[float, float] = (0.0, 0.0), turn: float = 0.0) -> None:
+        """Move the figure `by` (x, z) and `turn` it, from the frame that is due next."""
+        push, plan = Push(by, turn), self.current
+        clip = plan.clip.turned(push.turn)
+        shift = (plan.clip.root_translation - clip.root_translation)[self.cursor]
+        shift[::2] += push.by
+        clip = replace(clip, root_translation=clip.root_translation + shift)
+        self.current = replace(plan, clip=clip, qpos=None, arrives=False)
+
     def set_context(self, context: Clip) -> None:
         """Go on from four frames of the graph's skeleton at 30 FPS."""
         if not (isinstance(context, Clip) and context.skeleton.matches(self.graph.skeleton)):
@@ -114,14 +123,27 @@ class GraphAgent:
         self.current, self.cursor, self.plans = GraphPlan(standing(self.graph)), 0, 0
 
     def _to_the_end(self, command: Command) -> Clip:
-        played = []
-        for _ in range(MAX_FRAMES // REPLAN_FRAMES):
+        played, patience = [], None
+        for count in range(MAX_FRAMES // REPLAN_FRAMES):
             plan = self.plan(command)
+            patience = patience or self._patience(command)
+            if count * REPLAN_FRAMES > patience * FPS:
+                raise InputError(
+                    f"The graph's clips have not led there within {patience:.0f} s. "
+                    "It may lack the turns that this takes."
+                )
             played.append(self._upcoming(len(plan) if plan.arrives else REPLAN_FRAMES))
             self.advance(len(played[-1]))
             if plan.arrives:
                 return chained(played)
         raise too_long()
+
+    def _patience(self, command: Command) -> float:
+        """Seconds: a minute, and five times as long as the course would take."""
+        here = self.graph.body.track(self.current.clip[:1])[0][0]
+        way = np.abs(np.diff([here, *(complex(z, x) for x, z, *_ in command.waypoints)])).sum()
+        pace = self.graph.survey.paces[command.style] or 1.0
+        return 60 + 5 * float(way) / min(command.speed or pace, pace)
 
     def _upcoming(self, frames: int) -> Clip:
         rows = np.minimum(np.arange(self.cursor, self.cursor + frames), len(self.current) - 1)

@@ -11,7 +11,7 @@ from ..bookmark import Bookmark
 from ..command import Command
 from ..course import Bearing, bearing
 from ..foot_lock import lock_feet
-from .graph import MotionGraph
+from .graph import WALK, MotionGraph
 from .route import Route, motion_along
 from .search import Cost, Search, Ways
 from .survey import WALKING_SPEED
@@ -24,6 +24,7 @@ WIDTH = 40
 
 _NEAR = 0.6  # figure sizes from a target, where it begins to stop
 _BRAKING_SECONDS = 1.0
+_BEND = 0.5  # rad that a label without turns can make up by itself
 _FACING_WEIGHT = 0.5
 _LABEL_WEIGHT = 0.7
 _FAR_WEIGHT = 0.6  # for each second that it takes to get to the right kind of motion
@@ -113,6 +114,8 @@ def _cost(graph: MotionGraph, command: Command, ground: complex, facing: complex
     # A label that stays in one place, such as a dance, is itself the goal.
     stands = survey.paces[command.style] and abs(velocity) < WALKING_SPEED * size / 2
     style = IDLE if stands else command.style
+    if style in survey.straight and (facing * away).real < np.cos(_BEND):
+        style = WALK  # to turn in, or it would rather stand than go the wrong way
     far = survey.frames_to_motion(graph, style, velocity * away)
     label = graph.labels.index(style) if style in graph.labels else None
     scale, per_level = max(abs(velocity), 0.3 * size) ** -2, graph.window / 10

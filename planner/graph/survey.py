@@ -26,6 +26,7 @@ _PLANTED_SPEED = 0.15
 _SWAY_FRAMES = 10  # on either side; the hips sway once to and fro in about twice as many
 _PACE_SECONDS = 0.2  # a difference in velocity counts as the way that it makes in this time
 _DETOUR = 2.0  # times nearer that a frame of another label must be
+_TURNING = 0.6  # rad/s
 _BLOCK = 2048
 _KEPT_GOALS = 64
 
@@ -65,6 +66,8 @@ class Survey:
         self.stands_still = bool(self.activity[self.rests].min() < 3 * REST_SPEED)
         self.paces = {style: self._pace(graph, style) for style in graph.styles}
         """Each style's usual speed, in m/s."""
+        self.straight = {style for style in graph.labels if self._goes_straight(graph, style)}
+        """The labels that travel, and whose clips hold no turn to speak of."""
 
         source, target = graph.transitions.source, graph.transitions.target
         ahead, left, radians = graph.transitions.fit.astype(np.float64).T
@@ -155,6 +158,13 @@ class Survey:
         """Where the figure stands still. If it never does, where it moves least."""
         among = graph.live & graph.frames_of(IDLE)
         return among & (self.activity <= max(REST_SPEED, np.quantile(self.activity[among], 0.02)))
+
+    def _goes_straight(self, graph: "MotionGraph", style: str) -> bool:
+        turns = (
+            self._shifted(self.bearing, FPS // 2) * self._shifted(self.bearing, -FPS // 2).conj()
+        )
+        rates = np.abs(np.angle(turns[graph.live & graph.frames_of(style)]))
+        return bool(self.paces.get(style)) and rates.max() < _TURNING
 
     def _pace(self, graph: "MotionGraph", style: str) -> float:
         speeds = np.abs(self.velocity[graph.live & graph.frames_of(style)])

@@ -5,6 +5,7 @@ import pytest
 
 from motionserve.motion import Clip, InputError, g1, metrics, rotations
 from motionserve.planner import AgentState, Command, Planner, Step, play_script
+from motionserve.planner.directing import action_of
 from motionserve.planner.graph import GraphPlanner
 from motionserve.planner.script import parse_script
 from motionserve.styles import Style
@@ -188,3 +189,19 @@ def test_a_robot_that_is_pushed_off_its_spot_goes_back(planner):
 def test_a_bad_step_is_refused_by_name(step, message):
     with pytest.raises(InputError, match=message):
         parse_script([step])
+
+
+@pytest.mark.parametrize("path", [[(0, 3), (0, 0)], [(3, 3), (0, 3), (-3, 3)], [(0, 4), (1, 2)]])
+def test_a_path_begins_at_its_first_place_even_if_it_comes_nearer_later(planner, path):
+    for agent in (planner.agent(), GraphPlanner.load().agent()):
+        ground = agent.play(Command(path=path)).root_translation[:, ::2]
+        gaps = np.linalg.norm(ground[:, None] - path, axis=-1)
+        assert gaps[:, 0].min() < 0.4 and gaps[-1, -1] < 0.5
+
+
+def test_a_step_that_is_repeated_is_played_again(planner):
+    actor = planner.with_styles([*planner.styles.values(), action_of(waving(planner))])
+    for command in (Command(action="action"), Command(path=[(0, 1.5), (0, 0)])):
+        qpos = play_script(actor.agent(), [Step(8, command)] * 2).qpos()
+        first, second = (np.ptp(half[:, 7:], axis=0).max() for half in np.split(qpos, 2))
+        assert second > first / 2 > 0.3

@@ -164,3 +164,19 @@ def test_kimodos_constraints_are_met(planner, name):
         if not constraint.positions:
             np.testing.assert_allclose(reached[:, 0, ::2], constraint.root_xz, atol=1e-6)
     assert metrics.penetration(positions).max() < 0.04
+
+
+@pytest.mark.parametrize("later", [3, 20])
+def test_a_pose_on_the_spot_keeps_the_heading_before_it(planner, later):
+    keys = [{"frame": 60, "heading": 2.5}, {"frame": 60 + later, "pose": "idle"}]
+    np.testing.assert_allclose(g1.heading(planner.inbetween(keys).clip.qpos()[60:]), 2.5, atol=0.15)
+
+
+def test_a_gap_too_short_for_a_step_is_not_skated_across(planner):
+    with pytest.raises(InputError, match="out of this model's reach"):
+        planner.inbetween([{"frame": 11, "position": [0, 1.8], "pose": "idle"}])
+
+
+def test_close_keys_keep_the_feet_above_the_floor(planner, walk):
+    made = planner.inbetween(keys_of(walk, range(0, 90, 11)))
+    assert metrics.penetration(made.clip.positions()).max() < 0.005

@@ -7,7 +7,14 @@ import pytest
 from motionserve.motion import InputError, g1, metrics, rotations
 from motionserve.motion.seams import chained
 from motionserve.planner import AgentState, Command
-from motionserve.planner.graph import follow_path, random_walk, walk_labels
+from motionserve.planner.graph import (
+    GraphPlanner,
+    Source,
+    build_graph,
+    follow_path,
+    random_walk,
+    walk_labels,
+)
 from motionserve.planner.graph.route import Route
 from motionserve.planner.graph.search import Search, branch_and_bound
 from motionserve.planner.graph.sessions import plan_on_graph
@@ -141,3 +148,30 @@ def test_branch_and_bound_finds_what_trying_every_way_finds(agent):
     found = branch_and_bound(start, cost, 3, first_width=1, width=10**6)
     assert len(ways.cost) > 500 and found.best.cost[0] == pytest.approx(ways.cost.min())
     assert len(found.levels[-1].cost) < len(ways.cost) / 2
+
+
+@pytest.mark.parametrize("style", ["sneak", "march"])
+def test_a_label_without_turns_turns_in_a_walk_and_goes_on(agent, style):
+    clip = agent.play(Command(style, move=(0, -1)), 360)
+    assert clip.root_translation[-1, 2] - clip.root_translation[-120, 2] < -0.8
+    assert agent.graph.frames_of(style)[agent.current.bookmark.route[0]]
+    agent.reset()
+    end = agent.play(Command(style, go_to=(-3, 1))).root_translation[-1, ::2]
+    assert np.hypot(*end - (-3, 1)) < 0.6
+
+
+def test_a_goal_that_the_clips_cannot_reach_is_given_up_soon():
+    graph, _ = build_graph([Source(captured_walk(150), "ahead", "walk")])
+    agent = GraphPlanner(graph).agent(foot_lock=False)
+    with pytest.raises(InputError, match="have not led there"):
+        agent.play(Command(path=[(1.2, 0), (-1.2, 0)] * 2))
+    assert agent.plans < 250
+
+
+def test_a_push_moves_it_and_its_stride_goes_on(agent):
+    other = shipped().agent()
+    for each in (agent, other):
+        each.play(FORWARD, 70)
+    agent.push(by=(2, -1))
+    moved = agent.play(FORWARD, 40).positions() - other.play(FORWARD, 40).positions()
+    np.testing.assert_allclose(moved, np.broadcast_to([2, 0, -1], moved.shape), atol=0.005)
