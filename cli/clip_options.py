@@ -20,10 +20,11 @@ import typer
 
 from ..motion import Clip, ClipFile, InputError, Note, check_writable, read_clip_file, write_clip
 from .output import check_not_an_input, note
+from .text import printable
 
 if TYPE_CHECKING:
-    from ..motion.formats.glb.character import Character
     from ..motion.formats.plan_notes import PlanNotes
+    from .retargeting import Target
 
 
 def _option(name: str, metavar: str, text: str) -> Any:
@@ -108,11 +109,15 @@ class WriteFlags:
         self,
         clip: Clip,
         path: Path,
-        character: "Character | None" = None,
+        target: "Target | None" = None,
         plans: "PlanNotes | None" = None,
     ) -> None:
-        """Write, and print what had to be changed to standard error."""
-        print_notes(path, write_clip(clip, path, character=character, plans=plans, **asdict(self)))
+        """Write a clip, which may be on `target`, and print what had to be changed."""
+        character, own = (target.character, target.file is not None) if target else (None, False)
+        notes = write_clip(
+            clip, path, character=character, plans=plans, keep_rest=own, **asdict(self)
+        )
+        print_notes(path, notes)
 
 
 def frame_range(text: str) -> tuple[int | None, int | None]:
@@ -129,6 +134,27 @@ def frame_range(text: str) -> tuple[int | None, int | None]:
 def print_notes(path: Path, notes: Iterable[Note]) -> None:
     for each in notes:
         note(f"{path.name}: {each}")
+
+
+class FolderReader:
+    """Reads many clips, and then says once what was assumed of several."""
+
+    def __init__(self, flags: ReadFlags) -> None:
+        self._flags = flags
+        self._assumed: dict[tuple[str, object], list[tuple[Path, Note]]] = {}
+
+    def __call__(self, path: Path) -> Clip:
+        file = self._flags.read_file(path)
+        for each in file.notes:
+            if each.option and not each.message.startswith("inferred"):
+                alike = each.value if each.option == "source_fps" else None
+                self._assumed.setdefault((each.option, alike), []).append((path, each))
+        return file.clip
+
+    def print_notes(self) -> None:
+        for (path, first), *others in self._assumed.values():
+            more = f"; likewise for {len(others):,} more" if others else ""
+            note(f"{printable(path.name)}: {first}{more}")
 
 
 def with_clip_flags(command: Callable[..., None]) -> Callable[..., None]:

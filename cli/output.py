@@ -11,6 +11,7 @@ import typer
 
 from ..motion import InputError
 from ..motion.files import check_folder_of
+from ..motion.formats.robot import sonic
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
@@ -61,5 +62,10 @@ def check_output(path: Path, suffix: str, inputs: Iterable[Path]) -> None:
 
 
 def check_not_an_input(path: Path, inputs: Iterable[Path]) -> None:
+    inputs = list(inputs)
+    if path.name in sonic.FILES:  # each of them stands for the folder, as the folder does for them
+        inputs += [
+            (each.parent if each.name in sonic.FILES else each) / path.name for each in inputs
+        ]
     if path.exists() and any(each.exists() and path.samefile(each) for each in inputs):
         raise InputError(f"{path} is the input. Give the output another name.")

@@ -1,6 +1,6 @@
 """Retargeting as commands do it: `--to` and `--pairs`, and the pairs that they print."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Self
 
@@ -33,6 +33,8 @@ class Target:
     figure: Clip
     character: "Character | None"
     pairs: Pairs
+    file: Path | None = None
+    """The user's own, unless it is one of our skeletons."""
 
     @classmethod
     def open(cls, name: str, pairs: Path | None = None) -> Self:
@@ -43,13 +45,28 @@ class Target:
             raise InputError(
                 f"{name!r:.200} is neither a skeleton nor a file. Give {SKELETON_HELP}"
             )
-        return cls(*read_figure(name), given)
+        figure, character = read_figure(name)
+        if character is None and name.lower().endswith(".gltf"):
+            note(f"{Path(name).name}: only its skeleton is used. A .glb would keep its mesh.")
+        return cls(figure, character, given, Path(name))
 
     @classmethod
     def optional(cls, name: str | None, pairs: Path | None) -> Self | None:
         if name is None and pairs is not None:
             raise InputError("--pairs is for retargeting. Give --to as well.")
         return None if name is None else cls.open(name, pairs)
+
+    def own(self, clip: Clip, source: Path) -> Clip:
+        """An animation of the figure's own file needs no retargeting, even if it moves bones."""
+        ours, theirs = self.figure.skeleton, clip.skeleton
+        if (
+            self.file
+            and self.file.samefile(source)
+            and ours.joint_names == theirs.joint_names
+            and not ours.matches(theirs)
+        ):
+            return replace(clip, skeleton=ours, local_translation=clip.translations())
+        return clip
 
     def take(self, clip: Clip, *, foot_lock: bool = True, quiet: bool = False) -> Clip:
         """The clip on this skeleton, after printing how the two were paired."""

@@ -39,6 +39,10 @@ _PARENTS = _TEMPLATE.parents
 _JOINTS = len(_TEMPLATE)
 _PELVIS, _CHEST, _HEAD = _TEMPLATE.indices(["pelvis", "spine3", "head"])
 _WRISTS = _TEMPLATE.indices(["left_wrist", "right_wrist"])
+_LEGS = [
+    _TEMPLATE.indices([f"left_{part}", f"right_{part}"])
+    for part in ("hip", "knee", "ankle", "foot")
+]
 _HANDS, _NOSE, _EARS = (22, 23), 24, [28, 27]  # among SMPL's further points; left first
 _HINGES = {"left_hip": LEFT, "right_hip": LEFT, "left_shoulder": -UP, "right_shoulder": UP}
 """The axis about which the knee or elbow below each of these bends."""
@@ -54,6 +58,8 @@ def fit_keypoints(
     It keeps their unit and axes. Twists are averaged over `steady_seconds`.
     """
     points = _checked(keypoints)
+    if is_mirrored(points):
+        raise InputError("The keypoints are a mirror image, as in left-handed axes. Negate one.")
     if not 0 < fps < np.inf:
         raise InputError(f"fps must be a positive number, not {fps}.")
     if not 0 <= steady_seconds <= 10:
@@ -82,6 +88,14 @@ def fit_keypoints(
     local[:, 0] = turns[:, 0]
     skeleton = Skeleton("smpl", _TEMPLATE.joint_names, _PARENTS, offsets)
     return Clip(skeleton, points[:, 0].copy(), continuous(local), fps)
+
+
+def is_mirrored(keypoints: ArrayLike) -> bool:
+    """Whether the toes point backward, as judged by which hip is the left one."""
+    points = _checked(keypoints)
+    hips, knees, ankles, toes = points[:, _LEGS].swapaxes(0, 1)
+    ahead = cross(hips[:, :1] - hips[:, 1:], knees - ankles)
+    return bool(np.vecdot(normalize(ahead), normalize(toes - ankles)).mean() < -0.2)
 
 
 def _checked(keypoints: ArrayLike) -> np.ndarray:

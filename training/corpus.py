@@ -16,6 +16,7 @@ from ..motion.features import FPS
 from ..motion.files import StrPath, atomic_path
 from ..motion.folders import cache_folder
 from ..motion.formats.folder import clip_files
+from ..motion.formats.options import rate_in_name
 from ..motion.retarget import retarget
 from ..motion.retarget.robot import within_means
 from ..styles.authoring import source_hash
@@ -122,6 +123,8 @@ def clean_stretches(qpos: np.ndarray) -> list[np.ndarray]:
 
 
 def _cached_qpos(path: Path, read: Callable[[Path], Clip], read_settings: str) -> np.ndarray:
+    if rate := rate_in_name(path):
+        read_settings += f" named {rate}"
     key = hashlib.sha256(f"{source_hash(path)} {read_settings}".encode()).hexdigest()
     cached = cache_folder() / f"takes-v{_CACHE_VERSION}" / f"{key}.npy"
     try:

@@ -59,6 +59,7 @@ def convert(
     bounds = frame_range(frames or ":")
     clip = reading.read(source)
     clip = trimmed(clip, *(bounds if seconds is None else _frames_of(seconds, clip)))
+    clip = target.own(clip, source) if target else clip
     if target is not None and not clip.skeleton.matches(target.figure.skeleton):
         clip = target.take(clip, foot_lock=foot_lock is not False)
     elif foot_lock:
@@ -69,7 +70,7 @@ def convert(
         cycle = find_loop(clip)
         note(f"{source.name}: {cycle}")
         clip = cycle.clip
-    writing.write(clip, output, target and target.character)
+    writing.write(clip, output, target)
     note(f"Wrote {output}: {clip.seconds:.2f} s of {len(clip.skeleton)} joints.")
 
 

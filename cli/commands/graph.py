@@ -10,7 +10,7 @@ from ...motion import InputError
 from ...motion.editing import trimmed
 from ...motion.formats.folder import clip_files
 from ...motion.plots import check_plot_path
-from ..clip_options import ReadFlags, WriteFlags, with_clip_flags
+from ..clip_options import FolderReader, ReadFlags, WriteFlags, with_clip_flags
 from ..graph_report import graph_lines
 from ..output import JsonFlag, check_output, note, print_json, progress_bar
 from ..retargeting import PairsFile, Target, To
@@ -63,12 +63,12 @@ def build(
     if plot is not None:
         check_plot_path(plot)
     target, chosen = Target.optional(to, pairs), _labelled(sources, labels)
-    clips, budget = [], building.Budget(copies=1 + mirror)
+    clips, budget, read = [], building.Budget(copies=1 + mirror), FolderReader(reading)
     with progress_bar() as progress:
         for number, (path, row) in enumerate(chosen):
             progress("Reading clips", number / len(chosen))
             try:
-                clip = trimmed(reading.read_file(path).clip, row.start, row.end)
+                clip = trimmed(read(path), row.start, row.end)
                 clip = target.take(clip, quiet=True) if target else clip
             except InputError as error:
                 raise InputError(f"{path}: {error}") from None
@@ -82,6 +82,7 @@ def build(
             mirror=mirror,
             progress=progress,
         )
+    read.print_notes()
     write_graph(graph, output)
     if plot is not None:
         plot_graph(graph, plot)
@@ -153,7 +154,7 @@ def walk(
         clip = walk_labels(graph, stays, seed=seed)
     else:
         clip = follow_path(graph, read_path(path), label=stays[0][0] or WALK, speed=speed)
-    writing.write(target.take(clip) if target else clip, output, target and target.character)
+    writing.write(target.take(clip) if target else clip, output, target)
     note(f"Wrote {output}: {clip.seconds:.2f} s.")
 
 

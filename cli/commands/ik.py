@@ -11,7 +11,7 @@ import typer
 from ...motion import Clip, InputError
 from ...motion.editing import with_upright_rest
 from ...motion.formats.folder import clip_files
-from ..clip_options import ReadFlags, WriteFlags, print_notes, with_clip_flags
+from ..clip_options import FolderReader, ReadFlags, WriteFlags, print_notes, with_clip_flags
 from ..output import JsonFlag, check_output, note, print_json, print_table, progress_bar
 from ..retargeting import SKELETON_HELP, Target
 
@@ -86,15 +86,26 @@ def ik(
 
     tracked = tracking.track(trackers, body, options)
     clip = replace(tracked.clip, bone_ends=figure.bone_ends)
-    writing.write(clip, output, target.character if figure is target.figure else None)
+    if target.character and figure is not target.figure:
+        note("The rest pose is not upright, so the mesh is left out. `convert --to` keeps it.")
+    writing.write(clip, output, target if figure is target.figure else None)
     report = _report(tracked)
     if as_json:
         print_json(report)
     else:
         _print(report)
-    if report["missed_share"] > 0.5 and t_pose is None:
+    if report["missed_share"] > 0.5 and (up := _up_axis(trackers)) != "+Y":
+        note(f"Most frames miss. Trackers must have +Y up, and these seem to have {up}.")
+    elif report["missed_share"] > 0.5 and t_pose is None:
         note("Most frames miss. For a person of another size or build, give --t-pose.")
     note(f"Wrote {output}: {clip.seconds:.2f} s of {len(clip.skeleton)} joints.")
+
+
+def _up_axis(trackers: "Trackers") -> str:
+    """The way from the pelvis to the head."""
+    trunk = np.nansum(trackers.positions[:, 0] - trackers.positions[:, 1], axis=0)
+    axis = int(np.abs(trunk).argmax()) if trunk.any() else 1
+    return f"{'-' if trunk[axis] < 0 else '+'}{'XYZ'[axis]}"
 
 
 def _report(tracked: "Tracked") -> dict[str, Any]:
@@ -143,16 +154,18 @@ def postures(
 
     paths = [path for source in sources for path in clip_files(source)]
     check_output(output, ".npz", paths)
+    read = FolderReader(reading)
 
     def clips() -> "Iterator[tuple[Clip, Rig]]":
         with progress_bar() as progress:
             for number, path in enumerate(paths):
                 progress("Merging postures", number / len(paths))
                 try:
-                    yield tracking.rigged(reading.read_file(path).clip)
+                    yield tracking.rigged(read(path))
                 except InputError as error:
                     raise InputError(f"{path}: {error}") from None
 
     graph = tracking.build_graph(clips(), merge_degrees=merge, credit=credit)
+    read.print_notes()
     tracking.write_graph(graph, output)
     note(f"Wrote {output}: {len(graph.postures):,} postures and {len(graph.edges):,} edges.")

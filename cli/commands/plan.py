@@ -1,5 +1,7 @@
 """`motionserve plan`."""
 
+import cmath
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -69,6 +71,7 @@ def plan(
     """Write motion from a script, or from flags, without a server."""
     from ...planner import Command, Planner, Step, play_script, read_script
     from ...planner.directing import checked_action
+    from ...planner.graph import GraphAgent, GraphPlanner
     from ...planner.playback import Noted
 
     flags = {"seconds": seconds, "style": style, "move": move, "face": face, "speed": speed}
@@ -98,8 +101,6 @@ def plan(
         steps = [Step(seconds, Command.from_json(defaults | given))]
 
     if on_graph:
-        from ...planner.graph import GraphPlanner
-
         agent = GraphPlanner.load(graph).agent(seed, foot_lock=foot_lock)
         check_style, noted = agent.graph.frames_of, None
     else:
@@ -117,9 +118,20 @@ def plan(
     for step in steps:
         check_style(step.command.style)  # refuse a mistake in the last step before the first
     clip = play_script(noted or agent, steps, replan_on_change=replan_on_change)
+    if isinstance(agent, GraphAgent) and steps[-1].command.waypoints:
+        _note_miss(agent.graph.body.track(clip[-1:]), *steps[-1].command.waypoints[-1])
     clip, plans = (target.take(clip), None) if target else (clip, noted and noted.notes)
-    writing.write(clip, output, target and target.character, plans)
+    writing.write(clip, output, target, plans)
     note(f"Wrote {output}: {clip.seconds:.2f} s from {agent.plans} plans.")
+
+
+def _note_miss(end: tuple[Any, Any], x: float, z: float, heading: float | None = None) -> None:
+    """A graph stops where its clips let it. `end` is a track of one frame."""
+    place, facing = (complex(part[0]) for part in end)
+    miss = f"It ends {abs(place - complex(z, x)):.2f} m from the goal"
+    if heading is not None:
+        miss += f", and {abs(math.degrees(cmath.phase(facing / cmath.rect(1, heading)))):.0f}° off"
+    note(f"{miss}.")
 
 
 def _action(path: Path) -> "Style":

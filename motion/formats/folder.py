@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from ..errors import FormatError
+from ..files import stand_in
 from .reading import has_wide_rows
 from .robot import sonic
 from .source import plain_text
 
-SUFFIXES = (".bvh", ".htr", ".glb", ".gltf", ".npz", ".npy", ".csv")
+SUFFIXES = (".bvh", ".htr", ".glb", ".gltf", ".npz", ".npy", ".csv", ".tsv")
 MAX_FILES = 20_000
 
 
@@ -16,13 +17,17 @@ def clip_files(path: Path) -> list[Path]:
     and so are tables that cannot be motion, such as an index."""
     if not path.is_dir() or _is_sonic(path):
         return [path]
-    found, folders = [], [path]
+    found, folders, seen = [], [path], set()
     while folders:
-        for entry in folders.pop().iterdir():
+        folder = folders.pop()
+        if (real := folder.resolve()) in seen or real in path.resolve().parents:
+            continue  # a link leads back
+        seen.add(real)
+        for entry in sorted(folder.iterdir()):
             if entry.name.startswith((".", "__MACOSX")):
                 continue
             if entry.is_dir() and not _is_sonic(entry):
-                folders += [] if entry.is_symlink() else [entry]
+                folders.insert(0 if entry.is_symlink() else len(folders), entry)  # links come last
             elif entry.is_dir() or _may_be_clip(entry):
                 found.append(entry)
             if len(found) > MAX_FILES:
@@ -38,7 +43,8 @@ def _is_sonic(folder: Path) -> bool:
 
 def _may_be_clip(path: Path) -> bool:
     name = path.name.lower()
-    if not name.endswith(".csv"):
+    if not name.endswith((".csv", ".tsv")) or not path.is_file():
         return name.removesuffix(".gz").endswith(SUFFIXES)
     with path.open("rb") as file:
-        return has_wide_rows(plain_text(file.read(16384)))
+        start = file.read(16384)
+    return bool(stand_in(start)) or has_wide_rows(plain_text(start))

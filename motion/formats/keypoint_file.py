@@ -4,7 +4,7 @@ import numpy as np
 
 from ..clip import Clip
 from ..errors import FormatError
-from ..keypoints import LAYOUTS, fit_keypoints
+from ..keypoints import LAYOUTS, fit_keypoints, is_mirrored
 from .archive import checked_numbers
 from .options import Reading
 from .placement import placed
@@ -12,6 +12,7 @@ from .placement import placed
 KEYS = ("joints", "keypoints")
 """Their names in an NPZ."""
 _FEATURES = 263
+_NECK = 12
 
 
 def holds_keypoints(array: np.ndarray) -> bool:
@@ -36,6 +37,13 @@ def read(array: np.ndarray, reading: Reading, fps: float | None = None) -> Clip:
         fps = reading.unstated_fps(20.0, "HumanML3D's rate")
     else:
         fps = reading.unstated_fps()
+    if is_mirrored(points):
+        trunk = np.abs(points[:, _NECK] - points[:, 0]).mean(axis=0)
+        axis = 2 if trunk.argmax() == 0 else 0  # never the one that is up
+        points = points * np.where(np.arange(3) == axis, -1, 1)
+        reading.note(
+            f"the figure is a mirror image, as in left-handed axes; {'XYZ'[axis]} is negated"
+        )
     clip = fit_keypoints(points, fps)
     reading.format = f"{LAYOUTS[count]} keypoints"
     errors = np.linalg.norm(clip.positions() - points[:, : len(clip.skeleton)], axis=-1)

@@ -104,8 +104,8 @@ class Reading:
 
     def unstated_fps(self, usual: float = USUAL_FPS, reason: str = "the usual rate") -> float:
         """The rate that a name such as dance_60hz.csv gives, or else the format's `usual` one."""
-        if rates := _RATE_IN_NAME.findall(self.path.name):
-            return self.assumed_fps(float(rates[-1]), "from the file's name")
+        if rate := rate_in_name(self.path):
+            return self.assumed_fps(rate, "from the file's name")
         return self.assumed_fps(usual, reason)
 
 
@@ -124,6 +124,11 @@ class Writing:
 
     def note(self, message: str) -> None:
         self.notes.append(Note(message))
+
+
+def rate_in_name(path: Path) -> float | None:
+    rates = _RATE_IN_NAME.findall(path.name)
+    return float(rates[-1]) if rates else None
 
 
 def flag(option: str) -> str:

@@ -66,11 +66,12 @@ def read_figure(path: StrPath) -> "tuple[Clip, Character | None]":
     """A skeleton to retarget onto, which needs no motion, and a GLB's character to carry it."""
     reading = Reading(Path(path), {}, figure_only=True)
     with naming(path):
-        if reading.path.suffix.lower() not in (".glb", ".gltf"):
+        data = load_bytes(reading.path) if reading.path.is_file() else b""
+        if not data.startswith(b"glTF") and reading.path.suffix.lower() not in (".glb", ".gltf"):
             return recognised(_read(reading), reading), None
         from .glb import character
 
-        found = character.read(load_bytes(reading.path), reading)
+        found = character.read(data or load_bytes(reading.path), reading)
         return found.figure, found if found.can_be_copied else None
 
 

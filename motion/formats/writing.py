@@ -3,7 +3,7 @@
 import gzip
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 
@@ -67,12 +67,14 @@ def write_clip(
     *,
     character: "Character | None" = None,
     plans: "PlanNotes | None" = None,
+    keep_rest: bool = False,
     **options: Unpack[WriteOptions],
 ) -> tuple[Note, ...]:
     """Write a clip in the format that the extension names. Returns notes on what had to change.
 
     A GLB carries the `character`, if the clip was retargeted onto one, in place of a plain body.
-    Our NPZ carries the notes on a planned clip's `plans`.
+    Our NPZ carries the notes on a planned clip's `plans`. With `keep_rest`, a rest pose that is no
+    upright figure stays as it is, so that the rotations fit the rig that it came from.
     """
     check_options(options, WriteOptions)
     writing = Writing(Path(path), options, extras=plans.arrays() if plans else {})
@@ -80,6 +82,7 @@ def write_clip(
         kind = _format_of(writing.path, options)
         if character is not None and kind is _FORMATS[".glb"][None]:
             kind = _Format(character.write)
+        kind = replace(kind, rigged=False) if keep_rest else kind
         clip = _prepared(clip, kind, writing)
     with atomic_path(path) as partial, _naming(path):
         if kind.write is None:

@@ -92,7 +92,17 @@ def back(physique: Physique) -> tuple[int, int, np.ndarray, np.ndarray]:
 
 
 def calibration_frames(clip: Clip, body: Humanoid) -> int:
-    """How many frames at the start are a pose with straight limbs, from which the motion jumps."""
+    """How many frames at the start are a pose with straight limbs, from which the motion jumps.
+
+    The pose may be held for any time.
+    """
+    turns = clip.local_rotation_xyzw
+    held = next((n for n, each in enumerate(turns[1:]) if np.abs(each - turns[0]).max() > 1e-4), 0)
+    frames = _frames_before_a_jump(clip[held:], body)
+    return frames and held + frames
+
+
+def _frames_before_a_jump(clip: Clip, body: Humanoid) -> int:
     limbs = clip[:16].positions()[:, [body.limb(s, limb) for limb in (LEG, ARM) for s in SIDES]]
     if len(limbs) < _MOST_CALIBRATION_FRAMES + 4:
         return 0

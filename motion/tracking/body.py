@@ -52,7 +52,10 @@ class Body:
         for end in (5, 8, 11, 14):
             top, middle, tip = self.joints[end - 2 : end + 1]
             if top not in self.chain(middle)[1:] or middle not in self.chain(tip)[1:]:
-                raise InputError(f"The {PARTS[end]} of {rig.skeleton} does not hang from its limb.")
+                raise InputError(
+                    f"The {PARTS[end]} of {rig.skeleton} does not hang from its limb. "
+                    "Track onto smplx22, and retarget that with `convert --to`."
+                )
         left = np.subtract(*rig.rest().positions()[0, self.joints[[6, 12]]])
         self.rest = rig.rest().turned(np.arctan2(left[2], left[0]))
         self._rest_places, self._rest_turns = (part[0] for part in self.rest.forward_kinematics())

@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import FormatError
 from ..files import StrPath
 from ..formats.archive import Archive
+from ..formats.clock import frames_of_times
 from ..formats.limits import MAX_MAGNITUDE
 from ..formats.options import Note, Reading, ReadOptions, check_options
 from ..formats.rows import COMMENT, check_row_count, delimiter_of, is_number, number, numbered_lines
@@ -203,45 +204,11 @@ def _on_even_frames(
     values: np.ndarray, seconds: np.ndarray, lines: list[int], reading: Reading
 ) -> tuple[np.ndarray, float]:
     """The frames, with lost ones where rows were skipped, and their rate."""
-    steps = np.diff(seconds)
-    if not steps.size or reading.option("source_fps"):
+    if len(seconds) < 2 or reading.option("source_fps"):
         return values, reading.unstated_fps()
-    if (timeless := np.isnan(seconds)).any():
-        raise FormatError(f"line {lines[timeless.argmax()]} has no time. --source-fps needs none.")
-    if not (steps > 0).all():
-        raise FormatError(
-            f"the time on line {lines[(steps > 0).argmin() + 1]} is not after the one before it. "
-            "--source-fps ignores the times."
-        )
-    if np.median(steps) > 1:
-        raise FormatError(
-            f"its rows are {np.median(steps):.3g} s apart. If the times are milliseconds, name "
-            "their column time_ms; or give --source-fps."
-        )
-    with np.errstate(over="ignore"):
-        frames = np.append(0, _frames_between(steps).cumsum())
-    _check_frames(frames[-1] + 1)
-    fps = float(frames[-1]) / float(seconds[-1] - seconds[0])
-    fps = reading.stated_fps(np.rint(fps) if abs(fps - np.rint(fps)) < 1e-3 * fps else fps)
-    reading.note(f"inferred {fps:g} FPS from the column of times", "source_fps", fps)
-    even = np.full((int(frames[-1]) + 1, values.shape[1]), np.nan)
-    even[frames.astype(np.intp)] = values
+    frames, fps = frames_of_times(seconds, lines.__getitem__, reading, MOST_FRAMES)
+    even = np.full((frames[-1] + 1, values.shape[1]), np.nan)
+    even[frames] = values
     if skipped := len(even) - len(values):
         reading.note(f"the times skip {skipped:,} frames, in which all trackers count as lost")
     return even, fps
-
-
-def _frames_between(steps: np.ndarray) -> np.ndarray:
-    """How many frames each step of the clock stands for.
-
-    Rounded or jittery times make many uneven steps, yet never stray from an even beat by more
-    than one. Rows that were really dropped do.
-    """
-    usual = np.median(steps)
-    short = steps < 2.75 * usual
-    if np.count_nonzero(np.abs(steps[short] / usual - 1) > 0.25) >= 5:
-        beats, times = np.arange(short.sum()), steps[short].cumsum() / usual
-        period, start = np.polyfit(beats, times, 1)
-        if np.ptp(times - start - period * beats) < (1.2 if short.all() else 2):
-            return np.where(short, 1, np.rint(steps / (period * usual)))
-    return np.maximum(np.rint(steps / usual), 1)

@@ -1,7 +1,10 @@
+import shutil
+
 import numpy as np
 import pytest
 
 from motionserve.motion import read_clip, write_clip
+from support import shared
 from support.cli import refuses, succeeds
 from support.motion_files import assert_same_motion, human, robot, robot_qpos, split_glb
 
@@ -52,3 +55,27 @@ def test_trimming_and_resampling_for_a_game_engine(walk, trim):
 def test_a_mistake_is_a_message_and_writes_nothing(walk, arguments, cause):
     assert cause in refuses("convert", walk, *arguments, cwd=walk.parent)
     assert list(walk.parent.iterdir()) == [walk]
+
+
+def test_a_sonic_folder_is_not_written_over(tmp_path):
+    write_clip(robot(fps=50), folder := tmp_path / "wave", dialect="sonic")
+    for source in (folder, folder / "body_pos.csv"):
+        assert "is the input" in refuses("convert", source, folder / "joint_pos.csv")
+
+
+def test_a_characters_own_animation_is_trimmed_as_it_is(tmp_path):
+    source = shutil.copy(shared("data/formats/glb/robot.glb"), tmp_path / "robot.vrm")
+    flags = ["--animation", "Robot_Jump", "--frames", "2:", "--to", source]
+    succeeds("convert", source, output := tmp_path / "jump.glb", *flags)
+    jump = read_clip(source, animation="Robot_Jump")[2:]
+    np.testing.assert_allclose(read_clip(output).positions(), jump.positions(), atol=5e-4)
+    assert (
+        split_glb(output.read_bytes())[0]["meshes"] == split_glb(source.read_bytes())[0]["meshes"]
+    )
+
+
+def test_a_users_rig_keeps_its_rest_pose(tmp_path):
+    rig, output = shared("data/formats/bvh/rokoko_dance.bvh"), tmp_path / "out.bvh"
+    succeeds("convert", shared("data/cmu/02_01.bvh.gz"), output, "--frames", ":20", "--to", rig)
+    ours, theirs = (read_clip(path).skeleton.offsets[1:] for path in (output, rig))
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)

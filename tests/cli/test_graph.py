@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -50,3 +51,16 @@ def test_convert_closes_a_loop(tmp_path):
     )
     hinges = read_clip(tmp_path / "a.npz").qpos()[:, 7:]
     np.testing.assert_allclose(hinges[0], hinges[-1], atol=1e-6)
+
+
+def test_what_was_assumed_of_many_clips_is_said_once(tmp_path):
+    for name in "abc":
+        write_clip(captured_walk(150), tmp_path / f"{name}.csv")
+    said = cli.succeeds("graph", "build", ".", "-o", "own.graph", cwd=tmp_path).stderr
+    assert said.count("assumed 30 FPS") == 1 and "likewise for 2 more" in said
+
+
+def test_plan_says_how_far_from_its_goal_a_graph_stops(tmp_path):
+    flags = ["--engine", "graph", "--go-to", 0, 0, 3, "-o", "a.npz"]
+    said = cli.succeeds("plan", *flags, cwd=tmp_path).stderr
+    assert re.search(r"It ends 0\.\d\d m from the goal, and 1\d\d° off", said)

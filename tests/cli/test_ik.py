@@ -40,3 +40,9 @@ def test_a_human_clip_becomes_a_style_and_a_plan_goes_onto_a_human(tmp_path):
     cli.succeeds("plan", *flags, cwd=tmp_path)
     clip = read_clip(tmp_path / "out.npz")
     assert clip.skeleton.name == "somaskel30" and clip.root_translation[-1, 2] > 2
+
+
+def test_trackers_with_z_up_are_told_so(tmp_path):
+    take = vars(trackers_of(human_walk()[:10], preset_rig("smplx22")))
+    np.savez(tmp_path / "take.npz", **take | {"positions": take["positions"][..., [2, 0, 1]]})
+    assert "seem to have +Z" in cli.succeeds("ik", "take.npz", "-o", "a.npz", cwd=tmp_path).stderr

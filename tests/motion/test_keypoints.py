@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from motionserve.motion import FormatError, read_clip, read_clip_file, rotations
+from motionserve.motion import FormatError, InputError, read_clip, read_clip_file, rotations
 from motionserve.motion.editing import world_xyzw
 from motionserve.motion.keypoints import fit_keypoints
 from motionserve.motion.metrics import slide
@@ -114,3 +114,17 @@ def test_other_arrays_are_refused(tmp_path, change, message):
     np.save(path := tmp_path / "joints.npy", change(human_walk().positions()))
     with pytest.raises(FormatError, match=message):
         read_clip(path)
+
+
+@pytest.mark.parametrize("axes", [np.eye(3)[[0, 2, 1]], np.diag([1, -1, 1]), np.eye(3)[[1, 0, 2]]])
+def test_left_handed_axes_do_not_turn_the_figure_backward(tmp_path, axes):
+    points = human_walk().positions()
+    np.save(tmp_path / "joints.npy", points @ axes)
+    file, right = read_clip_file(tmp_path / "joints.npy"), fit_keypoints(points)
+    assert any("left-handed" in note.message for note in file.notes)
+    assert (
+        degrees_between(file.clip.local_rotation_xyzw, right.local_rotation_xyzw)[:, 1:].max()
+        < 0.01
+    )
+    with pytest.raises(InputError, match="left-handed"):
+        fit_keypoints(points @ axes)

@@ -159,3 +159,30 @@ def test_the_command_goes_from_a_folder_to_a_measured_model(folder, tmp_path):
     assert "joints from an unseen end pose" in done.stdout
     assert (tmp_path / "mine.losses.png").read_bytes().startswith(b"\x89PNG")
     assert "minutes of captures" in (tmp_path / "mine/manifest.json").read_text()
+
+
+def test_the_cache_follows_a_rate_in_the_files_name(tmp_path):
+    write_clip(Clip.from_qpos(walked(0.5)), tmp_path / "walk.csv")
+    before = load_corpus([tmp_path]).minutes
+    (tmp_path / "walk.csv").rename(tmp_path / "walk_60hz.csv")
+    assert load_corpus([tmp_path]).minutes == pytest.approx(before / 2, rel=0.02)
+
+
+def test_links_are_followed_once_and_broken_files_are_named(tmp_path):
+    (clips := tmp_path / "clips").mkdir()
+    (tmp_path / "elsewhere").mkdir()
+    write_clip(Clip.from_qpos(walked(0.5)), tmp_path / "elsewhere" / "walk.npz")
+    links = {
+        "more": "../elsewhere",
+        "same": "../elsewhere",
+        "loop": ".",
+        "up": "..",
+        "gone.csv": "x",
+    }
+    for name, target in links.items():
+        (clips / name).symlink_to(target)
+    (clips / "pointer.csv").write_text("version https://git-lfs.github.com/spec/v1\n")
+    corpus = load_corpus([clips])
+    assert corpus.clips == 1
+    gone, pointer = corpus.skipped
+    assert "gone.csv" in gone and "Git LFS" in pointer

@@ -5,11 +5,13 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ... import g1
+from ... import g1, qpos_curves
 from ...clip import Clip
 from ...errors import FormatError
 from ...euler import euler_curves, euler_to_xyzw
-from ..options import UNITS, USUAL_FPS, Reading, Writing
+from ..clock import frames_of_times
+from ..limits import MAX_FRAMES
+from ..options import UNITS, USUAL_FPS, Reading, Writing, rate_in_name
 from ..rows import write_rows
 from . import evidence
 from .joints import named_columns, numbered_columns, qpos_to_write, spread
@@ -24,6 +26,7 @@ _POSITION_PART = re.compile(
 )
 _RATE_OF_CHANGE = re.compile("vel|acc|force|torque")
 _COUNTER = re.compile(r"(|unnamed.*|index|frame.*|step|t|time.*|seconds?)")
+_CLOCK = re.compile("t|time.*|seconds?")
 
 
 def read(text: bytes, reading: Reading) -> Clip:
@@ -37,15 +40,22 @@ def read(text: bytes, reading: Reading) -> Clip:
         return _read_bones_seed(table, names, reading)
     hinges = named_columns(names)
     others = [column for column in range(len(names)) if column not in hinges]
-    fps = None
+    seconds = frames = None
     for column in list(others):
         # A column without a name counts frames only if it comes first, and is one too many.
         spare = column == others[0] and len(others) not in ((7,) if hinges else (30, 36))
         name, values = names[column], table.values[:, column]
-        if (name or spare) and _COUNTER.fullmatch(name) and _counts_up(values):
+        if (
+            (name or spare)
+            and _COUNTER.fullmatch(name)
+            and (_CLOCK.fullmatch(name) or _counts_up(values))
+        ):
             others.remove(column)
-            fps = fps or _rate_of(values, name, reading)
-    fps = fps or reading.unstated_fps()
+            seconds = _seconds(values, name) if seconds is None else seconds
+    if seconds is None or reading.option("source_fps"):
+        fps = reading.unstated_fps()
+    else:
+        frames, fps = frames_of_times(seconds, table.line_of, reading, MAX_FRAMES)
 
     if root := _named_root(names, others):
         angles = [] if hinges else [column for column in others if column not in root]
@@ -62,7 +72,7 @@ def read(text: bytes, reading: Reading) -> Clip:
         rows, fps, reading, place, quaternion_order=stated, joints_ordered=bool(hinges)
     )
     reading.format = "MuJoCo qpos CSV" if order == "wxyz" else "Unitree CSV"
-    return clip
+    return clip if frames is None else _without_gaps(clip, frames, reading)
 
 
 def _named_root(names: list[str], columns: list[int]) -> list[int] | None:
@@ -97,15 +107,20 @@ def _counts_up(column: np.ndarray) -> bool:
     return len(steps) == 0 or bool(steps.min() > 0.5 * steps.max() > 0)
 
 
-def _rate_of(column: np.ndarray, name: str, reading: Reading) -> float | None:
-    """The rate that a column of seconds or milliseconds gives; None for one of frame numbers."""
+def _seconds(column: np.ndarray, name: str) -> np.ndarray | None:
+    """From a column of seconds or milliseconds; None for one of frame numbers."""
     if len(column) < 2 or ("ms" not in name and (column == np.rint(column)).all()):
         return None
-    fps = (len(column) - 1) / (column[-1] - column[0]) * (1000 if "ms" in name else 1)
-    fps = reading.stated_fps(round(fps) if abs(fps - round(fps)) < 5e-4 * fps else fps)
-    if reading.option("source_fps") is None:
-        reading.note(f"inferred {fps:g} FPS from the column of times", "source_fps", fps)
-    return fps
+    return column / (1000 if "ms" in name else 1)
+
+
+def _without_gaps(clip: Clip, frames: np.ndarray, reading: Reading) -> Clip:
+    """`frames` are the numbers of the clip's rows."""
+    if not (skipped := frames[-1] + 1 - len(frames)):
+        return clip
+    reading.note(f"the times skip {skipped:,} frames, which are interpolated")
+    at = np.interp(np.arange(frames[-1] + 1), frames, np.arange(len(frames)))
+    return Clip.from_qpos(qpos_curves.sampled(clip.qpos(), at)[0], fps=clip.fps)
 
 
 def _read_bones_seed(table: Table, names: list[str], reading: Reading) -> Clip:
@@ -127,7 +142,9 @@ def _read_bones_seed(table: Table, names: list[str], reading: Reading) -> Clip:
 def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
     rows, dialect = qpos_to_write(clip, writing), writing.options.get("dialect")
     usual = BONES_SEED_FPS if dialect == "bones-seed" else USUAL_FPS
-    if clip.fps != usual:
+    if (named := rate_in_name(writing.path)) and abs(named - clip.fps) > 0.05:
+        writing.note(f"it has {clip.fps:g} FPS, but its name tells readers {named:g}")
+    elif clip.fps != usual:
         writing.note(
             f"a CSV stores no rate: this one has {clip.fps:g} FPS, and readers assume {usual:g} "
             f"(--fps {usual:g} resamples it)"

@@ -290,3 +290,28 @@ def test_real_motion_tells_its_quaternion_order_at_any_heading(tmp_path, name):
             clip = Clip.from_qpos(g1.placed(qpos, (0, 0), heading))
             write_clip(clip, path := tmp_path / "a.csv", dialect=dialect)
             assert inferred(read_clip_file(path))["quaternion_order"] == order
+
+
+@pytest.mark.parametrize("free_joint", [[], ["floating_base_joint"]])
+def test_a_qpos_npz_that_names_its_joints_is_read_by_them(tmp_path, free_joint):
+    order = np.argsort(JOINTS)
+    names = [*free_joint, *np.take(JOINTS, order)]
+    np.savez(tmp_path / "a.npz", qpos=QPOS[:, np.r_[:7, 7 + order]], joint_names=names, fps=30)
+    assert_qpos(read_clip(tmp_path / "a.npz"))
+
+
+def test_a_clock_may_jitter_and_drop_a_row(tmp_path):
+    header = ["time", "x", "y", "z", "qw", "qx", "qy", "qz", *JOINTS]
+    rows = np.column_stack([np.arange(len(QPOS)) / 50, QPOS])
+    rows[1:-1, 0] += np.random.default_rng(0).uniform(-0.002, 0.002, len(rows) - 2)
+    file = read_clip_file(saved(tmp_path, text_of(np.delete(rows, 3, 0), header)))
+    assert (file.clip.fps, len(file.clip)) == (50, len(QPOS))
+    assert any("interpolated" in note.message for note in file.notes)
+    assert_qpos(file.clip[4:], QPOS[4:])
+    rows[:, 0] *= 1000
+    assert "time_ms" in refusal(saved(tmp_path, text_of(rows, header)))
+
+
+def test_a_name_that_gives_another_rate_is_pointed_out(tmp_path):
+    (note,) = write_clip(robot(), tmp_path / "dance_60hz.csv")
+    assert "its name tells readers 60" in note.message

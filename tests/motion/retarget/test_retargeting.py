@@ -125,9 +125,10 @@ def test_the_rest_pose_hardly_matters(pose, likeness):
     assert np.vecdot(bones(clip), bones(expected)).min() > likeness
 
 
-def test_a_calibration_frame_is_left_out():
+@pytest.mark.parametrize("frames", [1, 4, 30])
+def test_a_calibration_pose_is_left_out(frames):
     walk = replace(human_walk(), contacts=None)
-    result = retarget_with_report(chained([at_rest(walk.skeleton), walk]), "g1")
+    result = retarget_with_report(chained([*[at_rest(walk.skeleton)] * frames, walk]), "g1")
     assert "calibration pose" in result.notes[0].message
     assert apart(result.clip, retarget(walk, "g1")) < 1e-3
 
