@@ -35,6 +35,7 @@ _STEERING = 8  # frames between plans
 _LAG, _AHEAD = 0.25, 0.7  # s in which a walker takes up a speed, and in which it is to be on time
 _ONE_REQUEST = 1.2  # m; for a nearer key without a time, the networks choose the time
 _ON_THE_SPOT = 0.5  # m
+_STRIDE = 0.1  # m that a foot moves beneath the root
 _MISS = 0.3  # m that may be spread out, and a quarter as much again for each second
 
 
@@ -237,11 +238,8 @@ class _Motion:
         context, ends = gap.context, gap.ends()
         if frames < _SHORTEST:
             qpos = _curve(context, ends, frames)
-            contacts, between = contacts_of(qpos), slice(KEY_FRAMES - 1, frames - len(ends) + 1)
-            if self._state.foot_lock and len(qpos[between]) > 2:
-                qpos[between] = locked_between(qpos[between], contacts[between])
-            self._append((qpos, contacts), frames - KEY_FRAMES)
-            return _glide(qpos[: between.stop])
+            self._append((qpos, contacts_of(qpos)), frames - KEY_FRAMES)
+            return _glide(qpos[: frames - len(ends) + 1])
         ((qpos, contacts),) = sparse.conclude([gap], (yield sparse.ask([gap])))
         if len(qpos) != frames:
             ours, theirs = ([0, KEY_FRAMES - 1, n - len(keys), n] for n in (frames, len(qpos)))
@@ -286,11 +284,13 @@ def _spread(errors: Mapping[int, Any], frames: int) -> np.ndarray:
 
 
 def _glide(qpos: np.ndarray) -> float:
-    """Metres of the root's way after the context that neither its speed nor the legs explain."""
+    """Metres of the root's way after the context that its speed does not explain, unless the
+    legs take a stride."""
     ends = g1.forward_kinematics(qpos[[KEY_FRAMES - 1, -1]])[0][..., ::2]
     way, feet = ends[1, 0] - ends[0, 0], np.diff(ends[:, g1.FOOT_POINTS], axis=0)[0]
     coasted = abs(motion_of(qpos[:KEY_FRAMES])[1]) * (len(qpos) - KEY_FRAMES) / FPS
-    return max(math.hypot(*way) - coasted - float(np.hypot(*(feet - way).T).max()), 0.0)
+    strides = np.hypot(*(feet - way).T).max() > _STRIDE
+    return 0.0 if strides else max(math.hypot(*way) - coasted, 0.0)
 
 
 def _curve(context: np.ndarray, ends: np.ndarray, frames: int) -> np.ndarray:

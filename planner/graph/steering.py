@@ -114,7 +114,8 @@ def _cost(graph: MotionGraph, command: Command, ground: complex, facing: complex
     # A label that stays in one place, such as a dance, is itself the goal.
     stands = survey.paces[command.style] and abs(velocity) < WALKING_SPEED * size / 2
     style = IDLE if stands else command.style
-    if style in survey.straight and (facing * away).real < np.cos(_BEND):
+    goes_ahead = (velocity * away).real > np.cos(_BEND) * abs(velocity)
+    if style in survey.straight and goes_ahead and (facing * away).real < np.cos(_BEND):
         style = WALK  # to turn in, or it would rather stand than go the wrong way
     far = survey.frames_to_motion(graph, style, velocity * away)
     label = graph.labels.index(style) if style in graph.labels else None

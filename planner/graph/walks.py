@@ -10,6 +10,7 @@ from ...motion import Clip, InputError
 from ...motion.features import FPS
 from ...motion.formats.limits import check_size
 from ...motion.travel import unit
+from ...styles import IDLE
 from ..command import checked_seed
 from .graph import WALK, MotionGraph
 from .route import Route, motion_along
@@ -82,6 +83,8 @@ def walk_labels(graph: MotionGraph, stays: Sequence[tuple[str, float]], *, seed:
     """A random walk that spends so many seconds in each label in turn."""
     if not stays or not all(0 < seconds < np.inf for _, seconds in stays):
         raise InputError("A walk needs a label and a number of seconds above 0.")
+    if IDLE not in graph.labels and any(label == IDLE for label, _ in stays):
+        raise InputError("This graph has no clips labelled idle. `plan --style idle` stands still.")
     counted = [(label, max(round(seconds * FPS), 1)) for label, seconds in stays]
     check_size(sum(frames for _, frames in counted), len(graph.skeleton))
     return motion_along(graph, *random_route(graph, counted, seed))

@@ -43,11 +43,12 @@ def test_a_path_on_the_shipped_graph(tmp_path):
     np.testing.assert_allclose(ends, [[1, 1], [4, 4]], atol=0.3)
 
 
-def test_convert_closes_a_loop(tmp_path):
+@pytest.mark.parametrize("flags", [[], ["--fps", 13]])
+def test_convert_closes_a_loop(tmp_path, flags):
     write_clip(captured_walk(150), tmp_path / "walk.npz")
     assert (
         "looped frames"
-        in cli.succeeds("convert", "walk.npz", "a.npz", "--loop", cwd=tmp_path).stderr
+        in cli.succeeds("convert", "walk.npz", "a.npz", "--loop", *flags, cwd=tmp_path).stderr
     )
     hinges = read_clip(tmp_path / "a.npz").qpos()[:, 7:]
     np.testing.assert_allclose(hinges[0], hinges[-1], atol=1e-6)

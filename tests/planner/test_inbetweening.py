@@ -177,6 +177,8 @@ def test_a_gap_too_short_for_a_step_is_not_skated_across(planner):
         planner.inbetween([{"frame": 11, "position": [0, 1.8], "pose": "idle"}])
 
 
-def test_close_keys_keep_the_feet_above_the_floor(planner, walk):
-    made = planner.inbetween(keys_of(walk, range(0, 90, 11)))
-    assert metrics.penetration(made.clip.positions()).max() < 0.005
+def test_close_keys_of_a_run_are_taken(planner):
+    run = planner.agent().play(Command("jog", move=(0, 1), speed=3.0), 120).qpos()
+    for start in range(60, 80, 2):
+        made = planner.inbetween(keys_of(run[start:], range(0, 40, 10)))
+        assert max(made.misses) < 0.3

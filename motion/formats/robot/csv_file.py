@@ -48,7 +48,7 @@ def read(text: bytes, reading: Reading) -> Clip:
         if (
             (name or spare)
             and _COUNTER.fullmatch(name)
-            and (_CLOCK.fullmatch(name) or _counts_up(values))
+            and (_is_clock(values, name) or _counts_up(values))
         ):
             others.remove(column)
             seconds = _seconds(values, name) if seconds is None else seconds
@@ -107,11 +107,20 @@ def _counts_up(column: np.ndarray) -> bool:
     return len(steps) == 0 or bool(steps.min() > 0.5 * steps.max() > 0)
 
 
+def _is_clock(column: np.ndarray, name: str) -> bool:
+    """By its name, if it mostly rises. A column of time steps does not."""
+    return bool(_CLOCK.fullmatch(name) and len(column) > 1 and (np.diff(column) > 0).mean() > 0.75)
+
+
 def _seconds(column: np.ndarray, name: str) -> np.ndarray | None:
-    """From a column of seconds or milliseconds; None for one of frame numbers."""
-    if len(column) < 2 or ("ms" not in name and (column == np.rint(column)).all()):
+    """From a column of times; None for one of frame numbers."""
+    if len(column) < 2:
         return None
-    return column / (1000 if "ms" in name else 1)
+    per_second = 1e3 if "ms" in name else 1e6 if re.search(r"[uµ]s\b|usec", name) else 1
+    counts = "step" in name or not _CLOCK.fullmatch(name) or np.median(np.diff(column)) == 1
+    if per_second == 1 and counts and (column == np.rint(column)).all():
+        return None
+    return column / per_second
 
 
 def _without_gaps(clip: Clip, frames: np.ndarray, reading: Reading) -> Clip:

@@ -51,9 +51,12 @@ def read_qpos_npz(archive: Archive, reading: Reading) -> Clip:
     reading.format = "qpos NPZ"
     fps = reading.stated_fps(archive.scalar("fps")) if "fps" in archive else reading.unstated_fps()
     rows = archive.numbers("qpos", None, None)
-    names = archive.names("joint_names") if "joint_names" in archive else []
-    # MuJoCo's list of joints begins with the free one, which names no hinge.
-    hinges = [] if reading.option("joint_order") else list(named_columns(names).values())
+    hinges = []
+    if "joint_names" in archive and reading.option("joint_order") is None:
+        try:  # MuJoCo's list begins with the free joint, which names no hinge
+            hinges = list(named_columns(archive.names("joint_names")).values())
+        except FormatError as error:
+            reading.note(f"its joint_names are not used: {error}")
     if named := 0 < len(hinges) == rows.shape[1] - 7:
         rows = np.hstack([rows[:, :7], spread(rows[:, 7:], hinges)])
     return evidence.clip_from_rows(rows, fps, reading, joints_ordered=named)[0]

@@ -300,6 +300,14 @@ def test_a_qpos_npz_that_names_its_joints_is_read_by_them(tmp_path, free_joint):
     assert_qpos(read_clip(tmp_path / "a.npz"))
 
 
+def test_names_that_cannot_be_used_do_not_stop_a_qpos_npz(tmp_path):
+    for names in (JOINTS[:3], np.array(JOINTS, object)):
+        np.savez(tmp_path / "a.npz", qpos=QPOS, joint_names=names, fps=30)
+        file = read_clip_file(tmp_path / "a.npz")
+        assert "joint_names are not used" in file.notes[0].message
+        assert_qpos(file.clip)
+
+
 def test_a_clock_may_jitter_and_drop_a_row(tmp_path):
     header = ["time", "x", "y", "z", "qw", "qx", "qy", "qz", *JOINTS]
     rows = np.column_stack([np.arange(len(QPOS)) / 50, QPOS])
@@ -310,6 +318,22 @@ def test_a_clock_may_jitter_and_drop_a_row(tmp_path):
     assert_qpos(file.clip[4:], QPOS[4:])
     rows[:, 0] *= 1000
     assert "time_ms" in refusal(saved(tmp_path, text_of(rows, header)))
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "fps"),
+    [
+        ("time_us", 20_000, 50),
+        ("time (ms)", 20, 50),
+        ("t", 1, 30),
+        ("timestep", 4, 30),
+        ("timestep", 0, 30),
+    ],
+)
+def test_a_clock_is_told_from_a_counter_and_from_a_step(tmp_path, name, step, fps):
+    header = [name, "x", "y", "z", "qw", "qx", "qy", "qz", *JOINTS]
+    rows = np.column_stack([np.arange(len(QPOS)) * step, QPOS])
+    assert read_clip(saved(tmp_path, text_of(rows, header))).fps == fps
 
 
 def test_a_name_that_gives_another_rate_is_pointed_out(tmp_path):

@@ -175,3 +175,8 @@ def test_a_push_moves_it_and_its_stride_goes_on(agent):
     agent.push(by=(2, -1))
     moved = agent.play(FORWARD, 40).positions() - other.play(FORWARD, 40).positions()
     np.testing.assert_allclose(moved, np.broadcast_to([2, 0, -1], moved.shape), atol=0.005)
+
+
+def test_a_random_walk_does_not_pass_walking_off_as_idle():
+    with pytest.raises(InputError, match="no clips labelled idle"):
+        walk_labels(shipped().graph, [("idle", 2)])
