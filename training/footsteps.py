@@ -24,7 +24,7 @@ SIDES = np.array([1.0, -1.0])
 _TOP_FORWARD, _TOP_BACKWARD, _TOP_SIDEWAYS = 2.4, 1.0, 0.7  # m/s
 _ACCELERATION = 3.5  # m/s²
 _TURN_RATE = 3.5  # rad/s
-_HEEL_ROCKS, _HEEL_RISES = 0.2, 0.68  # shares of a stance: until, and from
+_HEEL_ROCKS, _HEEL_RISES = 0.14, 0.78  # until and from these shares of a stance, as in captures
 _APPROACH = 0.22  # s in which a walker closes on a goal, by the factor e
 _AT_REST = np.array([0.5, 0.0])  # the feet's phases, as if the right had just landed
 _NARROWEST = 0.13  # m between the ankles
@@ -179,7 +179,7 @@ class Walkers:
             self._wish - self.velocity
         )
         steady = self._gait.number("cadence", forward)
-        walking = steady + smoothstep(change + 3 * np.abs(left), 0.2, 1.2) * np.maximum(
+        walking = steady + smoothstep(change + 3 * np.abs(left), 0.4, 1.4) * np.maximum(
             brisk - steady, 0
         )
         return np.where(orders.velocity == 0, np.maximum(brisk, 1.3), walking)

@@ -67,8 +67,8 @@ class Gait:
         )
         # A walk keeps a foot down, and the G1's feet are wider than ours.
         shortest = np.where(SPEEDS <= TOP_WALK, 0.56, 0.22)[:, None]
-        step[:, STEP["duty"]] = step[:, STEP["duty"]].clip(shortest, 0.68)
-        step[:, STEP["cadence"]] = step[:, STEP["cadence"]].clip(0.65, 2.0)
+        step[:, STEP["duty"]] = step[:, STEP["duty"]].clip(shortest, 0.72)
+        step[:, STEP["cadence"]] = step[:, STEP["cadence"]].clip(0.55, 2.0)
         step[:, STEP["outward"]] = step[:, STEP["outward"]].clip(0.075, 0.2)
         step[:, STEP["lift"]] = np.maximum(step[:, STEP["lift"]], 0.022 * _arch(KNOTS))
         return cls(step, carriage, walking, running, len(speed))

@@ -85,10 +85,7 @@ def test_ten_minutes_of_random_legs_meet_the_model_cards_bounds(card):
 
 
 def test_it_walks_more_like_the_captures_than_a_procedural_model_does(card):
-    share = card.frechet_distance / PROCEDURAL_DISTANCE
-    assert share < 0.35
-    if share > 1 / 3:  # docs/starter-model.md lists this miss
-        pytest.xfail(f"it is {share:.3f} of the procedural model's, and the target is a third")
+    assert card.frechet_distance < PROCEDURAL_DISTANCE / 3
 
 
 def test_the_frechet_distance_is_that_of_two_gaussians():
