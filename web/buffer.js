@@ -61,6 +61,18 @@ export class StreamBuffer {
     return this.#playing();
   }
 
+  /** How far it has played. The server only hears of that with each request. */
+  get bookmark() {
+    return { sequence: this.chunk.sequence, playhead: this.playhead };
+  }
+
+  /** @param {StreamBuffer["bookmark"] | null} bookmark Of the page before a reload. */
+  resume(bookmark) {
+    if (bookmark?.sequence !== this.chunk.sequence) return;
+    this.playhead += Math.min(Math.max(bookmark.playhead - this.playhead, 0), this.buffered);
+    this.#played = this.#due(this.chunk);
+  }
+
   reset() {
     this.#wantsReset = true;
     this.command = null;

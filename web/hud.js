@@ -143,7 +143,8 @@ export class Hud {
  * @param {boolean} [whole] Leave nothing out.
  */
 export function label(name, whole = false) {
-  const words = (whole ? name : name.replace(/^walk_(?=.)|(?<=.)_walk$/, "")).replaceAll("_", " ");
+  const short = name.replace(/^walk_(?=.)|(?<=.)(?<!^my)_walk$/, "");
+  const words = (whole ? name : short).replaceAll("_", " ");
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
 

@@ -13,7 +13,8 @@ import { unseal } from "./wire.js";
 
 /** @typedef {{id: string, name: string, qpos: Qpos}} Visitor */
 
-const ROOM = new URLSearchParams(location.search).get("room")?.slice(0, 64) || "lobby";
+const ASKED = new URLSearchParams(location.search).get("room") ?? "";
+const ROOM = [...ASKED].slice(0, 64).join("") || "lobby";
 const FIRST_WAIT = 0.2; // s
 const LONGEST_WAIT = 10;
 const MAX_BEHIND = 45; // frames

@@ -54,7 +54,6 @@ export class Takes {
 
   /** @param {number} take The session's. A reset must follow. */
   start(take) {
-    this.close();
     this.recorder = new Recorder(take);
   }
 

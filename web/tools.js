@@ -38,6 +38,7 @@ export class Tools {
     };
     speed.value = "0"; // a browser may have restored it
     speed.oninput = report;
+    speed.onpointerup = () => speed.blur(); // or it would keep the arrow keys
     this.#name.onchange = () => {
       listener.rename(this.#name.value);
       this.#name.blur();

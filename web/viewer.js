@@ -5,7 +5,7 @@ import { meshParts } from "./body.js";
 import { Clips } from "./clips.js";
 import { Connection, now } from "./connection.js";
 import { Crowd } from "./crowd.js";
-import { setText } from "./dom.js";
+import { byId, setText } from "./dom.js";
 import { Hud } from "./hud.js";
 import { Keyboard, keyedStyles } from "./keyboard.js";
 import { Orbit } from "./orbit.js";
@@ -16,6 +16,7 @@ import { Room } from "./room.js";
 import { Stage } from "./stage.js";
 import { Steering } from "./steering.js";
 import { Sticks } from "./sticks.js";
+import { thisTab } from "./storage.js";
 import { Takes } from "./takes.js";
 import { Tools } from "./tools.js";
 import { IDLE, sameCommand } from "./wire.js";
@@ -114,6 +115,10 @@ export class Viewer {
       this.#api.takeKeyFromAddress();
       this.connection.retry();
     });
+    addEventListener("pagehide", () => {
+      const { buffer } = this.connection;
+      if (buffer) thisTab.set("played", buffer.bookmark);
+    });
     addEventListener("online", () => this.connection.retry());
     this.connection.run();
 
@@ -202,6 +207,7 @@ export class Viewer {
   }
 
   #reset() {
+    if (this.takes.take) return;
     this.paused = false;
     this.#asked = null;
     this.steering.restart();
@@ -211,6 +217,7 @@ export class Viewer {
   #record() {
     const { buffer } = this.connection;
     if (this.takes.recorder || !buffer) return this.takes.stop();
+    if (this.takes.take) return this.hud.notice("Press Done first; this take is then gone.");
     this.takes.start(buffer.chunk.take);
     this.#reset();
   }
@@ -241,6 +248,7 @@ export class Viewer {
   #describe(model, styles) {
     const engine = ENGINE ?? model.engine;
     setText("model", `Unitree G1 · ${engine === "graph" ? "motion graph" : model.name}`);
+    byId("open").hidden = engine === "graph";
     this.stage?.useSkeleton(model.skeleton.joints);
     if (model.meshes && !this.#model?.meshes) {
       const dress = async () => this.stage?.useBody(meshParts(await this.#api.meshes()));
@@ -266,7 +274,10 @@ export class Viewer {
   }
 
   /** @param {StreamBuffer} buffer */
-  #open({ chunk }) {
+  #open(buffer) {
+    const { chunk } = buffer;
+    buffer.resume(thisTab.get("played"));
+    thisTab.remove("played");
     this.takes.stop();
     this.#halt();
     if (chunk.clips.length || this.#clips.length) this.#offer(chunk.clips);

@@ -35,7 +35,7 @@ def export_clip(rows: bytes, suffix: str) -> bytes:
 
 def import_clip(data: bytes, name: str) -> Imported:
     """The start of a BVH or GLB file of any humanoid, on the G1."""
-    from ...motion.retarget import retarget
+    from ...motion.retarget import NotHumanoidError, retarget
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "clip.glb" if data.startswith(b"glTF") else "clip.bvh")
@@ -46,9 +46,12 @@ def import_clip(data: bytes, name: str) -> Imported:
             raise InputError(str(error).replace(str(path), "the file")) from None
     clip, notes = file.clip, [note.message for note in file.notes]
     if clip.seconds > MAX_CLIP_SECONDS:
-        notes.append(f"only the first {MAX_CLIP_SECONDS} of its {clip.seconds:.0f} s are kept")
+        notes.append(f"only the first {MAX_CLIP_SECONDS} of its {clip.seconds:.4g} s are kept")
         clip = clip[: max(int(MAX_CLIP_SECONDS * clip.fps), 1)]
     if not clip.skeleton.matches(g1.SKELETON):
-        clip = retarget(clip, "g1")
+        try:
+            clip = retarget(clip, "g1")
+        except NotHumanoidError:  # its advice is for the command line
+            raise InputError("Its skeleton has no humanoid's legs, arms and trunk.") from None
     style = author_style(name, [resampled(clip, FPS)]).style
     return Imported(OwnClip(name, style.speed or _PACE, style.qpos.astype(np.float32)), notes)

@@ -191,3 +191,14 @@ def test_a_new_tab_ends_the_sessions_of_closed_tabs_only(context, service, web_l
     assert new.open().session not in (staying.session, abandoned)
     assert [ask(service, "GET", s) for s in (staying.session, abandoned)] == [200, 404]
     assert new.errors == staying.errors == []
+
+
+def test_a_reload_leaves_a_robot_that_has_stopped_where_it_is(tab):
+    tab.open().page.keyboard.down("w")
+    tab.walk(0.6)
+    tab.page.keyboard.up("w")
+    tab.rests()
+    played = tab.read("viewer.connection.buffer.playhead")
+    tab.page.reload()
+    tab.reaches("live")
+    assert tab.read("viewer.connection.buffer.playhead") == played
