@@ -1,5 +1,7 @@
 """The service's one configuration: from flags, a YAML file, the environment or Serve's `args`."""
 
+import difflib
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -22,9 +24,11 @@ from ..inference.cpus import granted_cpus
 from ..inference.options import Device, Precision, RuntimeOptions
 from ..motion import InputError
 from ..motion.errors import first_problem
+from ..motion.folders import CACHE_VARIABLE, DATA_VARIABLE
 from ..planner.state import Engine
 
 MAX_FILE_BYTES = 2**20
+_PREFIX = "MOTIONSERVE_"
 
 Positive = Annotated[int, Field(ge=1)]
 Share = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -134,7 +138,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         frozen=True,
         extra="forbid",
-        env_prefix="MOTIONSERVE_",
+        env_prefix=_PREFIX,
         env_nested_delimiter="__",
         env_ignore_empty=True,
     )
@@ -201,6 +205,7 @@ class Settings(BaseSettings):
 
 def load_settings(values: Mapping[str, Any] | None = None, file: Path | None = None) -> Settings:
     """Settings from `values`, then a YAML `file`, then `MOTIONSERVE_*` variables."""
+    _check_variables()
     given = {name: value for name, value in (values or {}).items() if value is not None}
     try:
         return Settings(**(_read(file) if file else {}) | given)
@@ -208,6 +213,20 @@ def load_settings(values: Mapping[str, Any] | None = None, file: Path | None = N
         raise InputError(f"Bad setting: {first_problem(error)}.") from None
     except SettingsError as error:
         raise InputError(f"Bad setting: {error}. Lists in the environment are JSON.") from None
+
+
+def _check_variables() -> None:
+    """Refuse a misspelt one. Others pass: Kubernetes sets some for a service of our name."""
+    known = {CACHE_VARIABLE.removeprefix(_PREFIX), DATA_VARIABLE.removeprefix(_PREFIX)}
+    for name, field in Settings.model_fields.items():
+        parts = getattr(field.annotation, "model_fields", ())
+        known |= {each.upper() for each in (name, *(f"{name}__{part}" for part in parts))}
+    for variable in os.environ:
+        name = variable.upper().removeprefix(_PREFIX)
+        if not variable.upper().startswith(_PREFIX) or name.partition("__")[0] in known:
+            continue
+        if alike := difflib.get_close_matches(name, known, 1, 0.8):
+            raise InputError(f"There is no setting {variable}. Do you mean {_PREFIX}{alike[0]}?")
 
 
 def _read(file: Path) -> dict[str, Any]:

@@ -71,3 +71,13 @@ def test_only_direct_loopback_clients_are_exempt():
     assert client("127.0.0.1") == client("::1") == ""
     assert client("127.0.0.1", "192.0.2.1") != ""
     assert client("10.0.0.5", "127.0.0.1") != ""
+
+
+@pytest.mark.parametrize("name", ["APIKEY", "SESSIONS_MAX_ACTIVE", "ROOM"])
+def test_a_misspelt_variable_is_refused_and_a_foreign_one_is_not(monkeypatch, name):
+    for foreign in ("SERVICE_HOST", "SERVICE_PORT", "PORT_8000_TCP", "SERVE_SVC_PORT"):
+        monkeypatch.setenv(f"MOTIONSERVE_{foreign}", "1")
+    assert load_settings().port == 8000
+    monkeypatch.setenv(f"MOTIONSERVE_{name}", "1")
+    with pytest.raises(InputError, match=f"no setting MOTIONSERVE_{name}. Do you mean"):
+        load_settings()
