@@ -11,6 +11,7 @@ from ray.serve.handle import DeploymentHandle
 from ...client.errors import ServiceError
 from ...client.messages import Credentials, NewSession
 from ...planner import AgentState
+from ...planner.graph.sessions import standing_on
 from ...styles import IDLE
 from ..background import repeat
 from ..calls import LOST, persevere, unavailable, unwrap
@@ -57,12 +58,10 @@ class Gateway:
 
     async def create(self, options: NewSession, client: str) -> Credentials:
         own = options.model_dump(exclude={"engine", "fallback"})
-        session = Session(
-            AgentState.standing(self._catalog.styles[IDLE], **own),
-            self._catalog.identity,
-            engine=options.engine or self._settings.engine,
-            fallback=options.fallback,
-        )
+        catalog, engine = self._catalog, options.engine or self._settings.engine
+        agent = AgentState.standing(catalog.styles[IDLE], **own)
+        agent = standing_on(catalog.graph, agent) if engine == "graph" else agent
+        session = Session(agent, catalog.identity, engine=engine, fallback=options.fallback)
         record, credentials = session.to_bytes(), new_credentials()
         await self.ask_directory("create", credentials.id, client, record)
         return credentials

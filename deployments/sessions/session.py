@@ -12,7 +12,7 @@ from ...client.wire import Chunk
 from ...motion import FormatError, InputError
 from ...planner import AgentState, Command, envelope
 from ...planner.directing import checked_action
-from ...planner.graph.sessions import plan_on_graph
+from ...planner.graph.sessions import plan_on_graph, standing_on
 from ...planner.plan import Push
 from ...planner.state import Engine
 from ...styles import IDLE, StyleLibrary
@@ -132,6 +132,7 @@ async def apply(
         checked_action(catalog.styles[command.action], MAX_ACTION_SECONDS)
     if operation.kind == "reset":
         agent = agent.reset(catalog.styles[IDLE])
+        agent = standing_on(catalog.graph, agent) if session.engine == "graph" else agent
     elif operation.context is not None:
         agent = agent.with_context(operation.context)
     elif session.model != catalog.identity and session.engine == "neural":

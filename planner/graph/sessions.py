@@ -9,7 +9,12 @@ from ..command import Command
 from ..plan import REPLAN_FRAMES, Plan
 from ..state import AgentState
 from .graph import WALK, MotionGraph
-from .steering import plan_motion, robot_rows, way_of
+from .steering import plan_motion, robot_rows, standing, way_of
+
+
+def standing_on(graph: MotionGraph, state: AgentState) -> AgentState:
+    """A new or reset state, in the pose that a `GraphAgent` starts in."""
+    return replace(state, playhead=state.with_context(standing(graph).qpos()).playhead)
 
 
 def plan_on_graph(

@@ -13,7 +13,7 @@ from motionserve.deployments.sessions import engines
 from motionserve.deployments.sessions.session import Operation, Session, apply
 from motionserve.inference.request import infer
 from motionserve.motion import Clip, InputError
-from motionserve.planner import Command
+from motionserve.planner import Command, Step, play_script
 from motionserve.planner.graph.sessions import plan_on_graph
 from support.walks import accelerations, shipped
 
@@ -82,15 +82,18 @@ def test_a_session_of_another_graph_goes_on_from_the_nearest_frame(starter):
     np.testing.assert_allclose(plan.qpos[0], state.playhead.context()[0], atol=0.01)
 
 
-def test_a_served_session_chooses_the_graph(service, starter):
-    state, sneak = starter.agent().state, Command("sneak", move=(1, 0))
+def test_a_served_session_chooses_the_graph_and_moves_as_an_agent_here_does(service):
+    steps = [
+        Step(2, Command("sneak", move=(1, 0))),
+        Step(6, Command(go_to=(0, 2))),
+        Step(1, Command()),
+    ]
+    expected = play_script(shipped().agent(), steps).qpos()
     with Client(service.url) as client, client.agent(engine="graph") as agent:
         assert [style["name"] for style in client.styles("graph")] == shipped().graph.styles
-        for _ in range(3):
-            state = plan_on_graph(shipped().graph, state, sneak)
-            np.testing.assert_allclose(agent.plan(sneak).qpos, state.playhead.plan.qpos, atol=1e-9)
-            agent.advance(16)
-            state = state.advanced(16)
+        for _ in range(2):
+            np.testing.assert_allclose(play_script(agent, steps).qpos(), expected, atol=1e-6)
+            agent.reset()
         assert not agent.chunk.fallback
         with pytest.raises(InputError, match="sneak"):
             agent.plan(ZOMBIE)
