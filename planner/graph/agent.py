@@ -120,7 +120,11 @@ class GraphAgent:
 
     def reset(self) -> None:
         """Stand at the origin again."""
-        self.current, self.cursor, self.plans = GraphPlan(standing(self.graph)), 0, 0
+        start = GraphPlan(standing(self.graph))
+        if self.graph.is_g1:  # through qpos, as a session is: still frames all but tie as nearest
+            qpos = start.clip.qpos()
+            start = GraphPlan(Clip.from_qpos(qpos), qpos=qpos)
+        self.current, self.cursor, self.plans = start, 0, 0
 
     def _to_the_end(self, command: Command) -> Clip:
         played, patience = [], None
