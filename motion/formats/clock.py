@@ -1,11 +1,33 @@
 """From a table's column of times, which may be rounded, jittery or have gaps, to even frames."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
 
 from ..errors import FormatError
 from .options import Reading
+
+_UNITS = {
+    "milliseconds": (1e3, re.compile("ms|milli")),
+    "microseconds": (1e6, re.compile(r"[uµμ]s\b|usec|micro")),
+    "nanoseconds": (1e9, re.compile(r"ns\b|nsec|nano")),
+}
+_DATES = 1e9, 4e9
+"""Seconds since 1970: from 2001 to 2096."""
+
+
+def ticks_per_second(name: str, times: np.ndarray, reading: Reading) -> float:
+    """Of a column of two or more times: by its name, or by the unit in which they are dates."""
+    for ticks, pattern in _UNITS.values():
+        if pattern.search(name):
+            return ticks
+    for unit, (ticks, _) in _UNITS.items():
+        # A finer clock that counts from a machine's start may be as large, but takes longer steps.
+        if _DATES[0] <= times[0] / ticks < _DATES[1] and np.median(np.diff(times)) < ticks / 2:
+            reading.note(f"inferred that its times are {unit} since 1970")
+            return ticks
+    return 1.0
 
 
 def frames_of_times(
@@ -24,8 +46,8 @@ def frames_of_times(
         )
     if np.median(steps) > 1:
         raise FormatError(
-            f"its rows are {np.median(steps):.3g} s apart. If the times are milliseconds, name "
-            "their column time_ms; or give --source-fps."
+            f"its rows are {np.median(steps):.3g} s apart. If the times are not seconds, name "
+            "their column time_ms, time_us or time_ns; or give --source-fps."
         )
     with np.errstate(over="ignore"):
         frames = np.append(0, _frames_between(steps).cumsum())

@@ -16,6 +16,8 @@ RATIO_FREE_BYTES = 32 * 2**20
 MIN_FPS, MAX_FPS = 0.01, 10_000.0
 MAX_MAGNITUDE = 1e12
 """Of any number in a file. Larger ones are damage, and would overflow when squared."""
+MAX_TIME = 1e19
+"""In a column of times, which may count nanoseconds from 1970."""
 
 
 def tighten(joint_frames: int) -> None:

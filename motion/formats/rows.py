@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import BinaryIO
 
@@ -83,11 +83,12 @@ def _blocks(text: bytes, start: int, end: int, size: int) -> Iterator[tuple[int,
 
 
 def row_blocks(
-    text: bytes, width: int, *, start: int = 0, end: int | None = None
+    text: bytes, width: int, *, start: int = 0, end: int | None = None, clocks: Sequence[int] = ()
 ) -> Iterator[np.ndarray]:
     """Arrays [N, width] from the lines of `text[start:end]`, whose numbers white space separates.
 
     Blank lines and comments are skipped. Decimal commas are read where there is no point.
+    The columns `clocks` hold times, which may be larger than other numbers.
     """
     # Once it has freed this, glibc reuses each block's temporary arrays for the next block. Until
     # then it returns them to the system, and the page faults cost a fifth of the time.
@@ -97,18 +98,25 @@ def row_blocks(
             block = COMMENT.sub(b"", block)
         if b"," in block and b"." not in block:
             block = block.replace(b",", b".")
-        rows = _parse(block, width)
+        rows = _parse(block, width, clocks)
         if rows is None:
-            raise _first_fault(block, width, line_number(text, at))
+            raise _first_fault(block, width, clocks, line_number(text, at))
         yield rows
 
 
 def read_rows(
-    text: bytes, width: int, joints: int, *, start: int = 0, end: int | None = None
+    text: bytes,
+    width: int,
+    joints: int,
+    *,
+    start: int = 0,
+    end: int | None = None,
+    clocks: Sequence[int] = (),
 ) -> np.ndarray:
     """All of `row_blocks` as one array, with a row for each frame of `joints` joints."""
     check_row_count(text, joints, start, end)
-    return np.concatenate([np.empty((0, width)), *row_blocks(text, width, start=start, end=end)])
+    blocks = row_blocks(text, width, start=start, end=end, clocks=clocks)
+    return np.concatenate([np.empty((0, width)), *blocks])
 
 
 def check_row_count(text: bytes, joints: int, start: int = 0, end: int | None = None) -> int:
@@ -129,7 +137,7 @@ def check_row_count(text: bytes, joints: int, start: int = 0, end: int | None = 
     return rows
 
 
-def _parse(block: bytes, width: int) -> np.ndarray | None:
+def _parse(block: bytes, width: int, clocks: Sequence[int]) -> np.ndarray | None:
     rows = None
     if not _LONG_DIGITS.search(block, 0, 256) and (parsed := parse_decimals(block)):
         values, counts = parsed
@@ -140,16 +148,21 @@ def _parse(block: bytes, width: int) -> np.ndarray | None:
             rows = np.loadtxt(block.decode().split("\n"), comments=None, ndmin=2)
     if rows is None or rows.shape[1] != width:
         return None
-    largest = limits.MAX_MAGNITUDE
-    sane = np.vdot(rows, rows) <= largest**2 or np.abs(rows).max() <= largest  # the first is quick
-    return rows if sane else None
+    if np.vdot(rows, rows) <= limits.MAX_MAGNITUDE**2:  # which is quick
+        return rows
+    largest = [_largest(column, clocks) for column in range(width)]
+    return rows if (np.abs(rows) <= largest).all() else None
 
 
-def _first_fault(block: bytes, width: int, first_line: int) -> FormatError:
+def _largest(column: int, clocks: Sequence[int]) -> float:
+    return limits.MAX_TIME if column in clocks else limits.MAX_MAGNITUDE
+
+
+def _first_fault(block: bytes, width: int, clocks: Sequence[int], first_line: int) -> FormatError:
     for line, text, _ in numbered_lines(block, line=first_line):
         words = text.split()
-        for word in words:
-            number(word, line)
+        for column, word in enumerate(words):
+            number(word, line, _largest(column, clocks))
         if len(words) != width:
             return FormatError(f"line {line} has {len(words)} numbers where {width} belong.")
     for line, text, _ in numbered_lines(block, line=first_line):

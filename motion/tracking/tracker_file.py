@@ -12,8 +12,8 @@ import numpy as np
 from ..errors import FormatError
 from ..files import StrPath
 from ..formats.archive import Archive
-from ..formats.clock import frames_of_times
-from ..formats.limits import MAX_MAGNITUDE
+from ..formats.clock import frames_of_times, ticks_per_second
+from ..formats.limits import MAX_MAGNITUDE, MAX_TIME
 from ..formats.options import Note, Reading, ReadOptions, check_options
 from ..formats.rows import COMMENT, check_row_count, delimiter_of, is_number, number, numbered_lines
 from ..formats.source import load_bytes, naming, plain_text
@@ -23,7 +23,6 @@ MOST_FRAMES = 500_000
 COLUMNS = tuple(f"{name}_{part}" for name in NAMES for part in "x y z qx qy qz qw".split())  # noqa: SIM905
 
 _MOST_TITLE_LINES, _MOST_COLUMNS = 100, 1000
-_LATEST = 1e19  # a clock may count from 1970
 _LOST = re.compile(r"([-+]?nan|null|none|#?n/?a)?", re.IGNORECASE)
 _TRACKERS = ("head|hmd", "pelvis|hips?|waist")
 _TRACKERS += tuple(
@@ -32,7 +31,7 @@ _TRACKERS += tuple(
     for side in ("l(?:eft)?", "r(?:ight)?")
 )
 _CHANNEL = "(?:p|pos|position|t|(q|quat|quaternion|r|rot|rotation|ori|orientation))?([xyzw])m?"
-_CLOCK = re.compile("(?:t|time|timestamp|seconds?|secs?)(s|sec|seconds|ms)?")
+_CLOCK = re.compile("(?:t|time|timestamp|stamp|seconds?|secs?)(?:[mun]?(?:s|sec)|seconds)?")
 
 
 @dataclass(frozen=True)
@@ -113,8 +112,7 @@ def _read_table(data: bytes, reading: Reading) -> tuple[np.ndarray, np.ndarray, 
     if clock is None:
         fps = reading.unstated_fps()
     else:
-        in_seconds = values[:, 0] / (1000 if names and names[clock].endswith("ms") else 1)
-        values, fps = _on_even_frames(values[:, 1:], in_seconds, lines, reading)
+        values, fps = _on_even_frames(values, header[clock] if header else "", lines, reading)
     values = values.reshape(-1, len(NAMES), 7)
     return values[..., :3], values[..., 3:], fps
 
@@ -160,7 +158,7 @@ def _numbers(
 ) -> tuple[np.ndarray, list[int]]:
     """The values [F, columns], and each row's line."""
     values, lines, empty, width = np.empty((most, len(columns))), [], 0, 0
-    largest = [_LATEST] * has_clock + [MAX_MAGNITUDE] * (len(columns) - has_clock)
+    largest = [MAX_TIME] * has_clock + [MAX_MAGNITUDE] * (len(columns) - has_clock)
     for line, cells in rows:
         if not any(cells):
             empty = empty or line
@@ -201,11 +199,14 @@ def _wrong_width(width: int) -> FormatError:
 
 
 def _on_even_frames(
-    values: np.ndarray, seconds: np.ndarray, lines: list[int], reading: Reading
+    rows: np.ndarray, clock: str, lines: list[int], reading: Reading
 ) -> tuple[np.ndarray, float]:
-    """The frames, with lost ones where rows were skipped, and their rate."""
-    if len(seconds) < 2 or reading.option("source_fps"):
+    """The frames, with lost ones where rows were skipped, and their rate. The first column of
+    `rows` is the time, and `clock` is its name."""
+    times, values = rows[:, 0], rows[:, 1:]
+    if len(rows) < 2 or reading.option("source_fps"):
         return values, reading.unstated_fps()
+    seconds = times / ticks_per_second(clock.lower(), times, reading)
     frames, fps = frames_of_times(seconds, lines.__getitem__, reading, MOST_FRAMES)
     even = np.full((frames[-1] + 1, values.shape[1]), np.nan)
     even[frames] = values

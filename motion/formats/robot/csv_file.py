@@ -9,13 +9,13 @@ from ... import g1, qpos_curves
 from ...clip import Clip
 from ...errors import FormatError
 from ...euler import euler_curves, euler_to_xyzw
-from ..clock import frames_of_times
+from ..clock import frames_of_times, ticks_per_second
 from ..limits import MAX_FRAMES
 from ..options import UNITS, USUAL_FPS, Reading, Writing, rate_in_name
 from ..rows import write_rows
 from . import evidence
 from .joints import named_columns, numbered_columns, qpos_to_write, spread
-from .table import Table, read_table
+from .table import CLOCK, Table, read_table
 
 BONES_SEED_FPS = 120.0
 
@@ -25,8 +25,7 @@ _POSITION_PART = re.compile(
     r"(?:(?<![a-z])[pt]?|pos|position|translation)([xyz])\W*(?:[cm]?m\W+)?$"
 )
 _RATE_OF_CHANGE = re.compile("vel|acc|force|torque")
-_COUNTER = re.compile(r"(|unnamed.*|index|frame.*|step|t|time.*|seconds?)")
-_CLOCK = re.compile("t|time.*|seconds?")
+_COUNTER = re.compile(f"|unnamed.*|index|frame.*|step|{CLOCK.pattern}")
 
 
 def read(text: bytes, reading: Reading) -> Clip:
@@ -51,7 +50,7 @@ def read(text: bytes, reading: Reading) -> Clip:
             and (_is_clock(values, name) or _counts_up(values))
         ):
             others.remove(column)
-            seconds = _seconds(values, name) if seconds is None else seconds
+            seconds = _seconds(values, name, reading) if seconds is None else seconds
     if seconds is None or reading.option("source_fps"):
         fps = reading.unstated_fps()
     else:
@@ -109,15 +108,15 @@ def _counts_up(column: np.ndarray) -> bool:
 
 def _is_clock(column: np.ndarray, name: str) -> bool:
     """By its name, if it mostly rises. A column of time steps does not."""
-    return bool(_CLOCK.fullmatch(name) and len(column) > 1 and (np.diff(column) > 0).mean() > 0.75)
+    return bool(CLOCK.fullmatch(name) and len(column) > 1 and (np.diff(column) > 0).mean() > 0.75)
 
 
-def _seconds(column: np.ndarray, name: str) -> np.ndarray | None:
+def _seconds(column: np.ndarray, name: str, reading: Reading) -> np.ndarray | None:
     """From a column of times; None for one of frame numbers."""
     if len(column) < 2:
         return None
-    per_second = 1e3 if "ms" in name else 1e6 if re.search(r"[uµ]s\b|usec", name) else 1
-    counts = "step" in name or not _CLOCK.fullmatch(name) or np.median(np.diff(column)) == 1
+    per_second = ticks_per_second(name, column, reading)
+    counts = "step" in name or not CLOCK.fullmatch(name) or np.median(np.diff(column)) == 1
     if per_second == 1 and counts and (column == np.rint(column)).all():
         return None
     return column / per_second

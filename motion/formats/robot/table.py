@@ -21,6 +21,9 @@ from ..rows import (
     read_rows,
 )
 
+CLOCK = re.compile("t|time.*|stamp|seconds?")
+"""The name of a column of times."""
+
 _MAX_TITLE_LINES = 100
 _NOT_FINITE = re.compile("[-+]?(nan|inf)", re.IGNORECASE)
 
@@ -58,7 +61,7 @@ def read_table(text: bytes) -> Table:
         raise FormatError("it has no rows of numbers.")
     start = text.rfind(b"\n", 0, end) + 1
     check_row_count(text, len(g1.SKELETON), start)
-    headers = [_cells(content.lstrip("# "), delimiter) for content in above]
+    headers = [_cells(content.lstrip("#% "), delimiter) for content in above]
     body = _without_text_columns(text[start:], delimiter, headers, cells)
     body = b"\n" * (line - 1) + _spaced(body, delimiter)
 
@@ -73,7 +76,8 @@ def read_table(text: bytes) -> Table:
         names = [name[:100].lower() for name in names if name]
         names = [""] * (width - len(names)) + names  # an index column has no name
         width = len(names)
-    return Table(names, read_rows(body, width, len(g1.SKELETON)), body)
+    clocks = [column for column, name in enumerate(names or ()) if CLOCK.fullmatch(name)]
+    return Table(names, read_rows(body, width, len(g1.SKELETON), clocks=clocks), body)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

@@ -336,6 +336,29 @@ def test_a_clock_is_told_from_a_counter_and_from_a_step(tmp_path, name, step, fp
     assert read_clip(saved(tmp_path, text_of(rows, header))).fps == fps
 
 
+def logged(tmp_path, name, start, step):
+    """As a robot's logger writes it, with whole numbers for times."""
+    header = ",".join([name, "x", "y", "z", "qw", "qx", "qy", "qz", *JOINTS])
+    rows = (f"{start + n * step},{row}" for n, row in enumerate(text_of(QPOS).splitlines()))
+    return saved(tmp_path, "\n".join([header, *rows]))
+
+
+@pytest.mark.parametrize("name", ["timestamp", "%time", "stamp"])
+@pytest.mark.parametrize(("unit", "ticks"), [("milli", 10**3), ("micro", 10**6), ("nano", 10**9)])
+def test_a_clock_may_count_from_1970_in_any_unit(tmp_path, name, unit, ticks):
+    file = read_clip_file(logged(tmp_path, name, 1_760_000_000 * ticks, ticks // 50))
+    assert file.clip.fps == 50
+    assert f"{unit}seconds since 1970" in file.notes[0].message
+    assert_qpos(file.clip)
+
+
+def test_a_large_time_is_not_always_a_date(tmp_path):
+    after_half_an_hour = 1800 * 10**9, 20_000_000
+    assert "time_ns" in refusal(logged(tmp_path, "time", *after_half_an_hour))
+    assert read_clip(logged(tmp_path, "time_ns", *after_half_an_hour)).fps == 50
+    assert "too large" in refusal(logged(tmp_path, "frame", *after_half_an_hour))
+
+
 def test_a_name_that_gives_another_rate_is_pointed_out(tmp_path):
     (note,) = write_clip(robot(), tmp_path / "dance_60hz.csv")
     assert "its name tells readers 60" in note.message

@@ -93,6 +93,10 @@ def timed(name, times):
         (50, "time", lambda seconds: np.floor(64 * seconds) / 64),
         (90, "time", lambda seconds: seconds + 0.004 * np.sin(np.arange(300) ** 2)),
         (90, "timestamp_ms", lambda seconds: 1_760_000_000_000 + np.rint(1000 * seconds)),
+        (90, "timestamp", lambda seconds: 1_760_000_000_000 + np.rint(1000 * seconds)),
+        (90, "%time", lambda seconds: 1_760_000_000 * 10**9 + (1e9 * seconds).astype(int)),
+        (90, "Time (µs)", lambda seconds: np.rint(1e6 * seconds)),
+        (90, "time_ns", lambda seconds: np.rint(1e9 * seconds)),
     ],
 )
 def test_a_coarse_clock_loses_no_frame(tmp_path, fps, name, clock):
