@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from ..motion import Clip, ClipFile, InputError, Note, check_writable, read_clip_file, write_clip
+from ..motion.formats.folder import passed_over
 from .output import check_not_an_input, note
 from .text import printable
 
@@ -137,10 +138,11 @@ def print_notes(path: Path, notes: Iterable[Note]) -> None:
 
 
 class FolderReader:
-    """Reads many clips, and then says once what was assumed of several."""
+    """Reads the clips of `sources`, and then says once what was assumed of several, and which
+    files there were passed over."""
 
-    def __init__(self, flags: ReadFlags) -> None:
-        self._flags = flags
+    def __init__(self, flags: ReadFlags, sources: Iterable[Path]) -> None:
+        self._flags, self._sources = flags, list(sources)
         self._assumed: dict[tuple[str, object], list[tuple[Path, Note]]] = {}
 
     def __call__(self, path: Path) -> Clip:
@@ -155,6 +157,9 @@ class FolderReader:
         for (path, first), *others in self._assumed.values():
             more = f"; likewise for {len(others):,} more" if others else ""
             note(f"{printable(path.name)}: {first}{more}")
+        for source in self._sources:
+            for line in passed_over(source):
+                note(printable(line))
 
 
 def with_clip_flags(command: Callable[..., None]) -> Callable[..., None]:

@@ -63,7 +63,7 @@ def build(
     if plot is not None:
         check_plot_path(plot)
     target, chosen = Target.optional(to, pairs), _labelled(sources, labels)
-    clips, budget, read = [], building.Budget(copies=1 + mirror), FolderReader(reading)
+    clips, budget, read = [], building.Budget(copies=1 + mirror), FolderReader(reading, sources)
     with progress_bar() as progress:
         for number, (path, row) in enumerate(chosen):
             progress("Reading clips", number / len(chosen))

@@ -154,7 +154,7 @@ def postures(
 
     paths = [path for source in sources for path in clip_files(source)]
     check_output(output, ".npz", paths)
-    read = FolderReader(reading)
+    read = FolderReader(reading, sources)
 
     def clips() -> "Iterator[tuple[Clip, Rig]]":
         with progress_bar() as progress:

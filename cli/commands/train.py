@@ -132,7 +132,7 @@ def train(
 def _corpus(folders: list[Path], reading: ReadFlags) -> "Corpus":
     from ...training.corpus import load_corpus
 
-    read = FolderReader(reading)
+    read = FolderReader(reading, folders)
     with progress_bar() as bar:
         corpus = load_corpus(folders, read=read, read_settings=reading.settings, progress=bar)
     read.print_notes()

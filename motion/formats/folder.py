@@ -1,23 +1,60 @@
 """Finding the motion files in a folder."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import FormatError
 from ..files import stand_in
-from .reading import has_wide_rows
+from .reading import FBX_ADVICE, has_wide_rows
 from .robot import sonic
 from .source import plain_text
 
 SUFFIXES = (".bvh", ".htr", ".glb", ".gltf", ".npz", ".npy", ".csv", ".tsv")
 MAX_FILES = 20_000
 
+_UNREAD = {
+    ".fbx": FBX_ADVICE,
+    ".pkl": "A pickle is never loaded. Save its qpos as CSV or NPZ.",
+    ".txt": "In a folder, a clip needs the extension of its format, such as .csv or .bvh.",
+} | dict.fromkeys((".amc", ".c3d", ".dae", ".trc"), "Convert this format to BVH or GLB first.")
+
 
 def clip_files(path: Path) -> list[Path]:
     """A clip itself, or in order those in a folder and its folders. Hidden files are left out,
     and so are tables that cannot be motion, such as an index."""
-    if not path.is_dir() or _is_sonic(path):
+    if not _holds_clips(path):
         return [path]
-    found, folders, seen = [], [path], set()
+    found = []
+    for entry in filter(_may_be_clip, _entries(path)):
+        found.append(entry)
+        if len(found) > MAX_FILES:
+            raise FormatError(f"{path} holds more than {MAX_FILES:,} clips, the limit.")
+    if not found:
+        nothing = f"{path} holds no motion files ({', '.join(SUFFIXES)})."
+        raise FormatError(" ".join([nothing, *passed_over(path)[:1]]))
+    return sorted(found)
+
+
+def passed_over(path: Path) -> list[str]:
+    """A line for each kind of motion file that `clip_files` leaves out, with the remedy. A file
+    whose name a clip shares has been converted already, and is not counted."""
+    names = {entry: _plain_name(entry) for entry in _entries(path)} if _holds_clips(path) else {}
+    converted = {name.stem for name in names.values() if name.suffix in SUFFIXES}
+    kinds: dict[str, list[Path]] = {}
+    for entry, name in names.items():
+        if name.stem not in converted and _is_unread_motion(entry):
+            kinds.setdefault(name.suffix, []).append(entry)
+    lines = []
+    for suffix, (first, *others) in kinds.items():
+        more = f" and {len(others):,} more" if others else ""
+        lines.append(f"Passed over {first.name}{more}. {_UNREAD[suffix]}")
+    return lines
+
+
+def _entries(path: Path) -> Iterator[Path]:
+    """Each file and each SONIC folder beneath `path`, once."""
+    folders, seen = [path], set()
     while folders:
         folder = folders.pop()
         if (real := folder.resolve()) in seen or real in path.resolve().parents:
@@ -26,25 +63,35 @@ def clip_files(path: Path) -> list[Path]:
         for entry in sorted(folder.iterdir()):
             if entry.name.startswith((".", "__MACOSX")):
                 continue
-            if entry.is_dir() and not _is_sonic(entry):
+            if _holds_clips(entry):
                 folders.insert(0 if entry.is_symlink() else len(folders), entry)  # links come last
-            elif entry.is_dir() or _may_be_clip(entry):
-                found.append(entry)
-            if len(found) > MAX_FILES:
-                raise FormatError(f"{path} holds more than {MAX_FILES:,} clips, the limit.")
-    if not found:
-        raise FormatError(f"{path} holds no motion files ({', '.join(SUFFIXES)}).")
-    return sorted(found)
+            else:
+                yield entry
 
 
-def _is_sonic(folder: Path) -> bool:
-    return (folder / sonic.FILES[0]).is_file()
+def _holds_clips(path: Path) -> bool:
+    """A SONIC folder is itself one clip."""
+    return path.is_dir() and not (path / sonic.FILES[0]).is_file()
+
+
+def _plain_name(path: Path) -> Path:
+    return Path(path.name.lower().removesuffix(".gz"))
 
 
 def _may_be_clip(path: Path) -> bool:
-    name = path.name.lower()
-    if not name.endswith((".csv", ".tsv")) or not path.is_file():
-        return name.removesuffix(".gz").endswith(SUFFIXES)
+    if path.name.lower().endswith((".csv", ".tsv")) and path.is_file():
+        return _is_table(path)
+    return path.is_dir() or _plain_name(path).suffix in SUFFIXES
+
+
+def _is_unread_motion(path: Path) -> bool:
+    if (suffix := _plain_name(path).suffix) == ".txt":  # most are notes
+        return path.is_file() and os.access(path, os.R_OK) and _is_table(path)
+    return suffix in _UNREAD
+
+
+def _is_table(path: Path) -> bool:
+    """Whether it has rows as wide as the G1's, or stands in for a file that may."""
     with path.open("rb") as file:
         start = file.read(16384)
     return bool(stand_in(start)) or has_wide_rows(plain_text(start))

@@ -57,7 +57,9 @@ def test_convert_closes_a_loop(tmp_path, flags):
 def test_what_was_assumed_of_many_clips_is_said_once(tmp_path):
     for name in "abc":
         write_clip(captured_walk(150), tmp_path / f"{name}.csv")
+    (tmp_path / "jump.fbx").touch()
     said = cli.succeeds("graph", "build", ".", "-o", "own.graph", cwd=tmp_path).stderr
+    assert "Passed over jump.fbx" in said
     assert said.count("assumed 30 FPS") == 1 and "likewise for 2 more" in said
 
 

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from motionserve.motion import FormatError, write_clip
+from motionserve.motion.formats.folder import clip_files, passed_over
+from support.motion_files import robot, robot_qpos
+
+
+def test_motion_that_is_not_read_is_named_unless_it_was_converted(tmp_path):
+    (tmp_path / "raw").mkdir()
+    write_clip(robot(), tmp_path / "walk.bvh.gz")
+    write_clip(robot(), tmp_path / "dance", dialect="sonic")
+    np.savetxt(tmp_path / "qpos.txt", robot_qpos())
+    (tmp_path / "notes.txt").write_text("Takes 1 to 3 are from Monday.")
+    (tmp_path / "gone.txt").symlink_to("nowhere")
+    for name in ("Walk.FBX", "jump.fbx", "run.fbx", "._run.fbx", "photo.jpg"):
+        (tmp_path / "raw" / name).touch()
+
+    assert [path.name for path in clip_files(tmp_path)] == ["dance", "walk.bvh.gz"]
+    table, fbx = passed_over(tmp_path)
+    assert table.startswith("Passed over qpos.txt. ") and ".csv" in table
+    assert fbx.startswith("Passed over jump.fbx and 1 more. ") and "GLB" in fbx
+    assert passed_over(tmp_path / "dance") == passed_over(tmp_path / "qpos.txt") == []
+
+
+def test_a_folder_of_fbx_alone_gets_the_way_through_glb(tmp_path):
+    (tmp_path / "walk.fbx").touch()
+    with pytest.raises(FormatError, match=r"no motion files .*walk\.fbx.*GLB"):
+        clip_files(tmp_path)
