@@ -52,6 +52,9 @@ def ik(
     restarts: Annotated[bool, typer.Option(help="Restart a solve that sticks.")] = True,
     floor: Annotated[float, typer.Option(help="The height that the feet stay above.")] = 0.0,
     unit: Annotated[str | None, typer.Option(help="Of the positions; m by default.")] = None,
+    up: Annotated[
+        Literal["y", "z"], typer.Option(help="z takes the axes of MuJoCo and ROS: +X forward.")
+    ] = "y",
     source_fps: Annotated[
         float | None, typer.Option(metavar="FPS", help="The trackers' rate, if missing or wrong.")
     ] = None,
@@ -62,7 +65,7 @@ def ik(
     from ...motion.ik import read_rig
 
     def read(path: Path) -> "Trackers":
-        file = tracking.read_trackers(path, unit=unit, source_fps=source_fps)
+        file = tracking.read_trackers(path, unit=unit, up=up, source_fps=source_fps)
         print_notes(path, file.notes)
         return file.trackers
 
@@ -94,18 +97,18 @@ def ik(
         print_json(report)
     else:
         _print(report)
-    if report["missed_share"] > 0.5 and (up := _up_axis(trackers)) != "+Y":
-        note(f"Most frames miss. Trackers must have +Y up, and these seem to have {up}.")
+    if report["missed_share"] > 0.5 and (seen := _up_axis(trackers, up)) != f"+{up.upper()}":
+        note(f"Most frames miss. The trackers seem to have {seen} up; --up takes y or z.")
     elif report["missed_share"] > 0.5 and t_pose is None:
         note("Most frames miss. For a person of another size or build, give --t-pose.")
     note(f"Wrote {output}: {clip.seconds:.2f} s of {len(clip.skeleton)} joints.")
 
 
-def _up_axis(trackers: "Trackers") -> str:
-    """The way from the pelvis to the head."""
+def _up_axis(trackers: "Trackers", up: str) -> str:
+    """The way from the pelvis to the head, in the axes of a file that was read with `up`."""
     trunk = np.nansum(trackers.positions[:, 0] - trackers.positions[:, 1], axis=0)
     axis = int(np.abs(trunk).argmax()) if trunk.any() else 1
-    return f"{'-' if trunk[axis] < 0 else '+'}{'XYZ'[axis]}"
+    return ("-" if trunk[axis] < 0 else "+") + ("YZX" if up == "z" else "XYZ")[axis]
 
 
 def _report(tracked: "Tracked") -> dict[str, Any]:

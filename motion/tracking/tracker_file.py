@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
-from ..errors import FormatError
+from ..errors import FormatError, InputError
 from ..files import StrPath
 from ..formats.archive import Archive
 from ..formats.clock import frames_of_times, ticks_per_second
@@ -22,6 +23,7 @@ from .trackers import NAMES, Trackers
 MOST_FRAMES = 500_000
 COLUMNS = tuple(f"{name}_{part}" for name in NAMES for part in "x y z qx qy qz qw".split())  # noqa: SIM905
 
+_AXES = {"y": [0, 1, 2], "z": [1, 2, 0]}
 _MOST_TITLE_LINES, _MOST_COLUMNS = 100, 1000
 _LOST = re.compile(r"([-+]?nan|null|none|#?n/?a)?", re.IGNORECASE)
 _TRACKERS = ("head|hmd", "pelvis|hips?|waist")
@@ -42,9 +44,18 @@ class TrackerFile:
 
 
 def read_trackers(
-    path: StrPath, *, unit: str | float | None = None, source_fps: float | None = None
+    path: StrPath,
+    *,
+    unit: str | float | None = None,
+    up: Literal["y", "z"] = "y",
+    source_fps: float | None = None,
 ) -> TrackerFile:
-    """Positions are metres unless `unit` says otherwise. `source_fps` overrides the file's rate."""
+    """Positions are metres unless `unit` says otherwise. `source_fps` overrides the file's rate.
+
+    With `up="z"`, the world and each tracker have the axes of MuJoCo and ROS: +X forward, +Z up.
+    """
+    if up not in _AXES:
+        raise InputError(f"--up cannot be {up!r} for trackers. Choose from: {', '.join(_AXES)}.")
     reading = Reading(Path(path), {"unit": unit, "source_fps": source_fps})
     check_options(reading.options, ReadOptions)
     with naming(path):
@@ -53,7 +64,11 @@ def read_trackers(
         places, turns, fps = _read_npz(data, reading) if is_npz else _read_table(data, reading)
         trackers = Trackers(places * (reading.unit() or 1), turns, fps)
         _check_size(trackers)
-    return TrackerFile(trackers, tuple(reading.notes))
+    places, turns = (
+        trackers.positions[..., _AXES[up]],
+        trackers.rotations_xyzw[..., [*_AXES[up], 3]],
+    )
+    return TrackerFile(Trackers(places, turns, fps), tuple(reading.notes))
 
 
 def _check_size(trackers: Trackers) -> None:

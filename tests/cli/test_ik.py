@@ -6,7 +6,7 @@ from motionserve.motion import read_clip, write_clip
 from motionserve.motion.ik import preset_rig
 from motionserve.motion.tracking import trackers_of
 from support import cli
-from support.walks import human_walk
+from support.walks import captured_walk, human_walk
 
 
 def test_trackers_become_motion_with_a_graph_of_ones_own(tmp_path):
@@ -46,3 +46,13 @@ def test_trackers_with_z_up_are_told_so(tmp_path):
     take = vars(trackers_of(human_walk()[:10], preset_rig("smplx22")))
     np.savez(tmp_path / "take.npz", **take | {"positions": take["positions"][..., [2, 0, 1]]})
     assert "seem to have +Z" in cli.succeeds("ik", "take.npz", "-o", "a.npz", cwd=tmp_path).stderr
+
+
+def test_trackers_in_mujocos_axes_are_taken_with_a_flag(tmp_path):
+    walk = captured_walk(30)
+    take = vars(trackers_of(walk, preset_rig("g1")))
+    take["positions"] = take["positions"][..., [2, 0, 1]]
+    take["rotations_xyzw"] = take["rotations_xyzw"][..., [2, 0, 1, 3]]
+    np.savez(tmp_path / "take.npz", **take)
+    cli.succeeds("ik", "take.npz", "--up", "z", "-o", "a.npz", cwd=tmp_path)
+    assert np.abs(read_clip(tmp_path / "a.npz").positions() - walk.positions()).mean() < 0.01
