@@ -5,6 +5,7 @@ Arrays have the frames first, and then the left and the right side.
 """
 
 import numpy as np
+from scipy.ndimage import grey_opening
 
 from ..aiming import LEFT, UP, angle_of, frame_xyzw, swing_xyzw, unrotate
 from ..clip import Clip
@@ -18,6 +19,7 @@ HEEL = 0.06
 """How far a heel is behind its ankle, in leg lengths."""
 
 _MOST_CALIBRATION_FRAMES = 3
+_SHORTEST_STAY = 0.15  # s, of a foot that stands above the floor
 
 
 class Performance:
@@ -54,8 +56,12 @@ class Performance:
         floor = _floor(soles, planted, lowest)
         self.floor = floor * source.leg
         """Its height in the source, in metres."""
-        self.grounded = planted * smoothstep(soles - floor, 0.12, 0.07)
+        low = smoothstep(soles - floor, 0.12, 0.07)
+        self.grounded = planted * low
         """[F, 2] how surely each foot stands on the floor, and not on a stair."""
+        # At the top of a hop, a foot hangs still for a moment. On a stair, it stays.
+        staying = grey_opening(self.still, (max(round(_SHORTEST_STAY * self.fps), 1), 1, 1))
+        self.still = staying + low[..., None] * (self.still - staying)
         ground = floor + _unevenness(soles - floor, self.grounded, self.fps)
         self.clearance = soles - ground[:, None]
         """[F, 2] of each sole."""

@@ -34,6 +34,7 @@ WALKS = [
     "100style/angry.bvh.gz",
     "snu-walk/wd2_WalkForwardSlow03.bvh.gz",
     "snu-walk/wd2_start_135d_right_47.bvh.gz",
+    "snu-walk/wd2_WalkTongTong04.bvh.gz",  # a foot hangs still at the top of a hop
     "kimodo/soma/05_root_path/motion.npz",
     "formats/bvh/accad_male1_walk.bvh",
     "formats/bvh/anatomical_names_zup.bvh",
