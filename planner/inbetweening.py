@@ -238,8 +238,11 @@ class _Motion:
         context, ends = gap.context, gap.ends()
         if frames < _SHORTEST:
             qpos = _curve(context, ends, frames)
-            self._append((qpos, contacts_of(qpos)), frames - KEY_FRAMES)
-            return _glide(qpos[: frames - len(ends) + 1])
+            contacts, between = contacts_of(qpos), slice(KEY_FRAMES - 1, frames - len(ends) + 1)
+            if self._state.foot_lock:
+                qpos[between] = locked_between(qpos[between], contacts[between])
+            self._append((qpos, contacts), frames - KEY_FRAMES)
+            return _glide(qpos[: between.stop])
         ((qpos, contacts),) = sparse.conclude([gap], (yield sparse.ask([gap])))
         if len(qpos) != frames:
             ours, theirs = ([0, KEY_FRAMES - 1, n - len(keys), n] for n in (frames, len(qpos)))

@@ -9,6 +9,7 @@ from motionserve.motion import InputError, g1, metrics, rotations
 from motionserve.motion.representations.constraint_file import read_constraints
 from motionserve.planner import Command, Gap, Key, Keyframe, Planner
 from support import shared
+from support.walks import captured_walk
 
 
 @pytest.fixture(scope="module")
@@ -182,3 +183,12 @@ def test_close_keys_of_a_run_are_taken(planner):
     for start in range(60, 80, 2):
         made = planner.inbetween(keys_of(run[start:], range(0, 40, 10)))
         assert max(made.misses) < 0.3
+
+
+def test_feet_stay_out_of_the_floor_between_close_keys(planner):
+    qpos = captured_walk(100).qpos()
+    keys = keys_of(qpos, range(0, 100, 11))
+    plain, locked = (planner.inbetween(keys, foot_lock=lock).clip for lock in (False, True))
+    assert metrics.penetration(plain.positions()).max() > 0.02
+    assert metrics.penetration(locked.positions()).max() < 0.002
+    np.testing.assert_allclose(locked.qpos()[::11, 7:], qpos[::11, 7:], atol=1e-6)
