@@ -1,11 +1,12 @@
 """Rotations, skeletons, clips, features and motion files."""
 
 from .clip import Clip
-from .errors import FormatError, InputError, MotionServeError
+from .errors import AssumptionWarning, FormatError, InputError, MotionServeError
 from .formats import ClipFile, Note, check_writable, read_clip, read_clip_file, write_clip
 from .skeleton import Skeleton
 
 __all__ = [
+    "AssumptionWarning",
     "Clip",
     "ClipFile",
     "FormatError",

@@ -15,6 +15,10 @@ class FormatError(MotionServeError):
     """A file cannot be read or written in the format that was asked for."""
 
 
+class AssumptionWarning(UserWarning):
+    """Something had to be assumed, repaired or left out to read, convert or write motion."""
+
+
 def first_problem(error: Any) -> str:
     """One line, without a full stop, that names the first field pydantic refused, and why."""
     problem = error.errors()[0]
