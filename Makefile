@@ -6,20 +6,30 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Packages are compiled when first imported. Without that cache, each of Ray's processes would again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint setup
+.PHONY: run test test-slow test-all lint setup
 
 run: .venv/installed
 	$(BIN)/motionserve serve $(ARGS)
 
-# Tests that start Ray have deadlines to meet, so they run after the others, one at a time.
+# Runs the tests that the marker expression $(1) selects. Those that start Ray have deadlines to
+# meet, so they run after the others, one at a time.
+define run-tests
+OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
+  $(BIN)/python -m pytest -m "$(1) and not ray" -n logical --maxprocesses 4 --dist loadgroup
+$(BIN)/python -m pytest -m "$(1) and ray"
+endef
+
 test: setup
 ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
 else
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
-	  $(BIN)/python -m pytest -m "not ray" -n logical --maxprocesses 4 --dist loadgroup
-	$(BIN)/python -m pytest -m ray
+	$(call run-tests,not slow)
 endif
+
+test-slow: setup
+	$(call run-tests,slow)
+
+test-all: test test-slow
 
 lint: setup
 	$(BIN)/ruff check .

@@ -79,6 +79,7 @@ def contents(installed):
 
 
 @pytest.mark.ray
+@pytest.mark.slow
 def test_plan_and_serve_work_among_a_users_own_modules(repository, starter, tmp_path):
     """A git URL installs the same files as a wheel, so only one of them is run."""
     installed = install(f"git+{repository.as_uri()}", tmp_path / "git")
