@@ -8,6 +8,7 @@ from .transfer import (
     lock_feet_with_report,
     retarget,
     retarget_with_report,
+    travel_scale,
     with_locked_feet,
 )
 
@@ -22,5 +23,6 @@ __all__ = [
     "read_pairs",
     "retarget",
     "retarget_with_report",
+    "travel_scale",
     "with_locked_feet",
 ]

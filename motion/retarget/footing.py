@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .. import g1
 from ..aiming import FORWARD, LEFT, UP, about_xyzw, angle_of, frame_xyzw, swing_xyzw
 from ..rotations import IDENTITY_XYZW, multiply_xyzw, normalize, rotate, slerp_xyzw
 from ..seams import smoothstep
@@ -43,6 +44,9 @@ def find_footing(act: Performance, target: Physique, *, lock: bool, reach: float
     """`reach` is the share of its length to which a leg may stretch."""
     lengths, fps = target.bones.sum(axis=1), act.fps
     hips = act.hips * target.leg + target.sole * UP
+    if act.anchor is not None and not target.body.skeleton.matches(g1.SKELETON):
+        pelvis = rotate(act.pelvis, target.places[target.body["pelvis"]])
+        hips[:, ::2] = act.anchor * target.leg - pelvis[:, ::2]
     sockets = hips[:, None] + rotate(act.pelvis[:, None], target.places[target.body.both("hip")])
     ankles = sockets + act.legs * lengths[:, None]
     ankles[..., 1] = act.ankle_heights * target.leg + target.sole

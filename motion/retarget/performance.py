@@ -7,6 +7,7 @@ Arrays have the frames first, and then the left and the right side.
 import numpy as np
 from scipy.ndimage import grey_opening
 
+from .. import g1
 from ..aiming import LEFT, UP, angle_of, frame_xyzw, swing_xyzw, unrotate
 from ..clip import Clip
 from ..rotations import IDENTITY_XYZW, cross, multiply_xyzw, normalize, rotate
@@ -25,7 +26,7 @@ _SHORTEST_STAY = 0.15  # s, of a foot that stands above the floor
 class Performance:
     def __init__(self, source: Physique) -> None:
         body, positions = source.body, source.positions / source.leg
-        self.fps = source.clip.fps
+        self.fps, self.leg = source.clip.fps, source.leg
         self.treadmill = _treadmill(positions, body, self.fps)
         """[F, 3] the travel that is added to a walk on the spot, so that its feet are planted."""
         positions = positions + self.treadmill[:, None]
@@ -71,6 +72,8 @@ class Performance:
         """[F, 2] above those of flat feet."""
         self.hips = hips.mean(axis=1) - level.mean(axis=1)[:, None] * UP
         """[F, 3] the point between the hips, with its height above the ankles of flat feet."""
+        self.anchor = positions[:, 0, ::2] if body.skeleton.matches(g1.SKELETON) else None
+        """[F, 2] the ground point of a G1's pelvis, which is the point that plans steer."""
 
     def __len__(self) -> int:
         return len(self.hips)

@@ -89,7 +89,13 @@ class Physique:
         body = self.body
         feet = places[body.both("hip" if self._crumpled else "ankle")].mean(axis=0)
         up = places[body.both("shoulder")].mean(axis=0) - feet
-        return _squared(frame_xyzw(np.subtract(*places[body.both("hip")]), up), np.radians(20))
+        lefts = np.array([np.subtract(*places[body.both(part)]) for part in ("hip", "shoulder")])
+        upright = _squared(frame_xyzw(lefts[0], up), np.radians(20))
+        # Uneven hips are no turn, but a turn that the shoulders share is the way the figure faces.
+        turn = np.median([0, *angle_about(UP, LEFT, unrotate(upright, lefts))])
+        if self._crumpled or abs(turn) < np.radians(0.5):
+            return upright
+        return multiply_xyzw(upright, about_xyzw(UP, turn))
 
     def _set_limb(self, side: str, limb: tuple[str, ...]) -> None:
         body = self.body

@@ -1,6 +1,8 @@
 """Retargeting from end to end."""
 
+import warnings
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,13 +10,16 @@ from .. import g1
 from ..anatomy import lineage
 from ..clip import Clip
 from ..editing import with_track
-from ..errors import InputError
+from ..errors import AssumptionWarning, InputError
 from ..formats import Note
 from ..skeleton import Skeleton
 from ..skeletons import named_skeleton
 from .finding import find_humanoid
 from .humanoid import Humanoid, at_rest, descent, with_ends
 from .pairs import Pairs
+
+if TYPE_CHECKING:
+    from .physique import Physique
 
 MAX_JOINT_FRAMES = 10_000_000
 """Frames times the joints of either skeleton."""
@@ -36,7 +41,31 @@ def retarget(
 
     The result stands on y = 0 and has contacts. A leading calibration pose is left out.
     """
-    return retarget_with_report(clip, to, pairs=pairs, foot_lock=foot_lock).clip
+    result = retarget_with_report(clip, to, pairs=pairs, foot_lock=foot_lock)
+    for note in result.notes:
+        warnings.warn(note.message, AssumptionWarning, stacklevel=2)
+    return result.clip
+
+
+def travel_scale(
+    source: Clip | Skeleton, target: Clip | Skeleton, *, pairs: Pairs | None = None
+) -> float:
+    """The factor by which `retarget` multiplies ground positions: the ratio of the leg lengths.
+
+    Where the G1's pelvis is over (x, z), a character's is over this factor times (x, z), with the
+    same heading. For other sources, that holds for the point between the hips.
+    """
+    pairs = pairs or Pairs()
+    return _measured(target, pairs.target).leg / _measured(source, pairs.source).leg
+
+
+def _measured(figure: Clip | Skeleton, given: dict[str, str]) -> "Physique":
+    from .performance import calibration_frames
+    from .physique import Physique
+
+    body = find_humanoid(figure, given)
+    clip = with_ends(figure if isinstance(figure, Clip) else at_rest(figure))
+    return Physique(body, clip[calibration_frames(clip, body) :])
 
 
 def retarget_with_report(
@@ -66,7 +95,8 @@ def retarget_with_report(
         frames = "frame 0 is" if skipped == 1 else f"the first {skipped} frames are"
         notes.append(Note(f"{frames} a calibration pose, and left out"))
     act = Performance(Physique(source, performer[skipped:]))
-    notes.append(Note(f"found the floor at a height of {round(act.floor, 2) + 0:.2f} m"))
+    if abs(act.floor) > 0.05 * act.leg:
+        notes.append(Note(f"found the floor at a height of {act.floor:.2f} m"))
     figure_with_ends = with_ends(figure)
     build = Physique(target, figure_with_ends[calibration_frames(figure_with_ends, target) :])
     footing = find_footing(act, build, lock=foot_lock, reach=robot.REACH if is_robot else 1.0)

@@ -1,9 +1,11 @@
+import warnings
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from motionserve.motion import (
+    AssumptionWarning,
     Clip,
     InputError,
     Skeleton,
@@ -13,13 +15,14 @@ from motionserve.motion import (
     rotations,
     write_clip,
 )
-from motionserve.motion.editing import rebased, scaled, with_root_track, world_xyzw
+from motionserve.motion.editing import rebased, reoriented, scaled, with_root_track, world_xyzw
 from motionserve.motion.formats import read_figure
 from motionserve.motion.retarget import (
     Pairs,
     find_humanoid,
     retarget,
     retarget_with_report,
+    travel_scale,
     with_locked_feet,
 )
 from motionserve.motion.retarget.humanoid import at_rest
@@ -100,6 +103,31 @@ def test_unit_axis_height_and_floor_do_not_matter(tmp_path):
     np.save(tmp_path / "z.npy", walk.positions()[..., [0, 2, 1]] * [100, -100, 100])
     y_up, z_up = (retarget(read_clip(tmp_path / name), "g1") for name in ("y.npy", "z.npy"))
     assert apart(y_up, z_up) < 1e-3
+
+
+@pytest.mark.parametrize("skeleton", ["smplx22", "somaskel30"])
+@pytest.mark.parametrize(("degrees", "size"), [(0, 1), (12, 0.4), (90, 100), (-170, 2)])
+def test_a_characters_pelvis_goes_where_the_robots_does(skeleton, degrees, size):
+    walk, figure = captured_walk(30).turned(2.0), scaled(at_rest(SKELETONS[skeleton]), size)
+    facing = rotations.heading_to_xyzw(np.radians(degrees))
+    figure = reoriented(replace(figure, root_translation=figure.root_translation + 3), facing)
+    clip, scale = retarget(walk, figure), travel_scale(g1.SKELETON, figure)
+    assert scale == pytest.approx(1.37 * size, rel=0.01)
+    np.testing.assert_allclose(
+        clip.root_translation[:, ::2], scale * walk.root_translation[:, ::2], atol=1e-9 * size
+    )
+    pelvis = rotations.multiply_xyzw(clip.local_rotation_xyzw[:, 0], facing)
+    assert rotations.angle_between(pelvis, walk.local_rotation_xyzw[:, 0]).max() < np.radians(1)
+
+
+def test_what_was_assumed_is_a_warning():
+    walk = replace(human_walk(), contacts=None)
+    with pytest.warns(AssumptionWarning, match="floor at a height of 0.40 m"):
+        retarget(replace(walk, root_translation=walk.root_translation + 0.4), "somaskel30")
+    with pytest.warns(AssumptionWarning, match="calibration pose"):
+        retarget(chained([at_rest(walk.skeleton), walk]), "somaskel30")
+    with warnings.catch_warnings(action="error"):
+        retarget(walk, "somaskel30")
 
 
 def test_the_starting_frame_hardly_matters():
