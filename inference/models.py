@@ -1,5 +1,6 @@
 """From a model's name to its bundle."""
 
+import logging
 from pathlib import Path
 
 from ..motion.files import StrPath
@@ -15,27 +16,35 @@ def g1_folder() -> Path:
 
 
 def open_model(model: StrPath | Bundle) -> Bundle:
-    """The bundle of `starter`, of `g1`, or in a folder.
+    """Open the model `starter`, the model `g1`, or the bundle in a folder.
 
     `g1` is downloaded on first use, with progress on standard error, and needs no network later.
+    Raises `ModelError` if the model is unknown, damaged or cannot be downloaded.
     """
     if isinstance(model, Bundle):
         return model
     if model == "starter":
         return Bundle(STARTER)
     if model == "g1":
-        return Bundle(g1_folder()) if (g1_folder() / MANIFEST).is_file() else _first_use_of_g1()
+        return _open_g1()
     if not Path(model).is_dir():
         raise ModelError(f"No model {str(model)!r}. Choose starter, g1 or a bundle's folder.")
     return Bundle(model)
 
 
-def _first_use_of_g1() -> Bundle:
-    from .release import pull_g1
-
+def _open_g1() -> Bundle:
+    if (g1_folder() / MANIFEST).is_file():
+        bundle = Bundle(g1_folder())
+        if (origin := bundle.manifest.origin) and not origin.published_styles:
+            logging.getLogger(__name__).warning(
+                "g1 lacks its released styles. `motionserve model pull g1` downloads them."
+            )
+        return bundle
     if Path("g1", MANIFEST).is_file():
         raise ModelError(
             "g1 could mean the folder here or the released model, which is not downloaded yet. "
             "Write ./g1 for the folder, or run `motionserve model pull g1`."
         )
-    return pull_g1(refresh=False)
+    from .release import pull_g1  # slow to import, and seldom needed
+
+    return pull_g1(g1_folder(), refresh=False)

@@ -35,11 +35,14 @@ def pull(
     ],
     source: Annotated[
         Literal["safetensors", "gguf"] | None,
-        typer.Option(help="Use only this source. Default: NVIDIA's safetensors, or else GGUF."),
+        typer.Option(
+            help="Take g1 only from this source. Default: NVIDIA's safetensors, or else GGUF."
+        ),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Download a model into your cache, or verify it there."""
+    """Download a model or the meshes into your cache, or verify them there, by SHA-256."""
+    from ...inference.models import g1_folder
     from ...inference.release import pull_g1
 
     if name == "g1-meshes":
@@ -48,7 +51,7 @@ def pull(
         raise InputError(
             f"No model {name!r:.80} to download. There is g1, and g1-meshes; starter is built in."
         )
-    _report(pull_g1(source), "g1", as_json)
+    _report(pull_g1(g1_folder(), source), "g1", as_json)
 
 
 def convert(
@@ -125,10 +128,11 @@ def check(
 
 
 def _pull_meshes(as_json: bool) -> None:
-    from ...inference.release import meshes
+    from ...inference.release import published
+    from ...inference.release.meshes import pull_meshes
 
     with progress_bar() as bar:
-        summary = {"folder": str(meshes.pull_meshes(progress=bar)), "licence": meshes.LICENCE}
+        summary = {"folder": str(pull_meshes(bar)), "licence": published.G1.meshes.licence}
     if as_json:
         print_json(summary)
     else:

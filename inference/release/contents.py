@@ -21,7 +21,7 @@ _SOMA_PREFIX = "mmm_net."
 _SOMA_CODES = (5, 16)  # heads, and codes in each
 _CODEBOOK = "quantizer.vq._codebook.embed"
 _TRAINING_STATE = ("initted", "cluster_size", "embed_avg")
-_LANDMARKS = {
+_IDENTIFYING_TENSORS = {
     "root": "backbone_net._proj_num_token_output_logit.weight",
     "pose": "backbone_net._proj_pose_output_logit.weight",
     "vq": f"pose_net.{_CODEBOOK}",
@@ -66,11 +66,11 @@ def check_skeleton(parents: np.ndarray, rest_positions: np.ndarray, where: Path)
 
 
 def _for_inference(state: Weights, stage: StageName, path: Path) -> Weights:
-    codebook = state.get(_LANDMARKS["vq"])
+    codebook = state.get(_IDENTIFYING_TENSORS["vq"])
     has_soma_codebook = codebook is not None and codebook.shape[:2] == _SOMA_CODES
     if has_soma_codebook or any(name.startswith(_SOMA_PREFIX) for name in state):
         raise soma_error(path)
-    held = [other for other, name in _LANDMARKS.items() if name in state]
+    held = [other for other, name in _IDENTIFYING_TENSORS.items() if name in state]
     if held and stage not in held:
         raise ModelError(
             f"This is a mixed set: {path} holds the {held[0]} network, not the {stage} network."

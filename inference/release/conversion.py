@@ -9,8 +9,8 @@ from ..architecture import STAGES
 from ..bundle import Bundle, ModelError, Origin, check_tensors, check_vacant, write_bundle
 from . import checkpoint_layout, gguf_layout, published, safetensors_layout
 from .finding import ReleaseFiles, find_release
-from .integrity import check_manifests
-from .released_styles import read_styles, with_stand_ins
+from .integrity import check_manifests, check_plausible
+from .released_styles import read_styles, with_builtin_styles
 
 _READERS = {
     "safetensors": safetensors_layout.read,
@@ -36,11 +36,11 @@ def convert_files(files: ReleaseFiles, output: Path) -> Converted:
     distribution = release.distribution(files.layout)
     # Opening comes before hashing, because a reader can say better what is wrong with a file.
     contents = _READERS[files.layout](files)
-    styles, styles_note = with_stand_ins(read_styles(files))
+    styles, styles_note = with_builtin_styles(read_styles(files))
 
     paths = files.parts | style_paths(files)
     hashes = {part: sha256_of(path) for part, path in paths.items()}
-    check_manifests(files.folder, {paths[part]: hashes[part] for part in paths})
+    listed = check_manifests(files.folder, {paths[part]: hashes[part] for part in paths})
     changed = [part for part in files.parts if hashes[part] != distribution.files[part].sha256]
     published_styles = has_published_styles(hashes)
     for part, path in paths.items():
@@ -49,6 +49,8 @@ def convert_files(files: ReleaseFiles, output: Path) -> Converted:
     for stage in STAGES:
         shapes = release.architecture.shapes(stage)
         check_tensors(contents.weights[stage], shapes, str(files.parts[stage]))
+        if stage in changed and files.parts[stage] not in listed:
+            check_plausible(contents.weights[stage], files.parts[stage])
     _check_one_set(files, changed)
 
     notes = [styles_note] if styles_note else []

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...motion.files import stand_in
-from ..bundle import MAX_MANIFEST_BYTES, ModelError
+from ..bundle import MAX_MANIFEST_BYTES, ModelError, Weights
 
+_ZERO_BLOCK = 4096  # weights; longer than any bias of the released networks
+_MAX_WEIGHT = 1e6
 _SUMS = "SHA256SUMS"
 _SUM_LINE = re.compile(r"([0-9a-fA-F]{64})\s+\*?(.+)")
 _RECORDS = {
@@ -42,13 +44,17 @@ def cut_short(path: Path) -> ModelError:
     )
 
 
-def check_manifests(folder: Path, hashes: Mapping[Path, str]) -> None:
-    """Compare files with each manifest that stands between them and `folder`."""
+def check_manifests(folder: Path, hashes: Mapping[Path, str]) -> set[Path]:
+    """Compare files' SHA-256 `hashes` with each manifest between them and `folder`.
+
+    Returns the files that a manifest lists. Raises `ModelError` for one that does not match.
+    """
+    listed = set()
     places = {place for path in hashes for place in path.parents if place.is_relative_to(folder)}
     for place in sorted(places):
         for manifest in (place / name for name in ("MANIFEST.json", "manifest.json", _SUMS)):
             for record in _read_records(manifest) if manifest.is_file() else ():
-                path = place / record.path.replace("\\", "/")
+                listed.add(path := place / record.path.replace("\\", "/"))
                 if path not in hashes or hashes[path] == record.sha256.lower():
                     continue
                 if record.size is not None and path.stat().st_size < record.size:
@@ -57,6 +63,21 @@ def check_manifests(folder: Path, hashes: Mapping[Path, str]) -> None:
                     f"{path} does not match its SHA-256 in {manifest}: it is damaged or from "
                     "another set. Fetch it again or, if you replaced it, remove that manifest."
                 )
+    return listed
+
+
+def check_plausible(weights: Weights, path: Path) -> None:
+    """Raise `ModelError` for values that damage gives and training does not.
+
+    An unfinished parallel download leaves runs of zeros, and stray bytes read as huge numbers.
+    """
+    for name, tensor in weights.items():
+        blocks = tensor.ravel()[: tensor.size // _ZERO_BLOCK * _ZERO_BLOCK].reshape(-1, _ZERO_BLOCK)
+        if not blocks.any(axis=1).all() or float(max(tensor.max(), -tensor.min())) > _MAX_WEIGHT:
+            raise ModelError(
+                f"{path} is damaged: {name} holds a long run of zeros or a huge number. Fetch it "
+                f"again or, if it was trained so, list its SHA-256 in a {_SUMS} beside it."
+            )
 
 
 def _read_records(manifest: Path) -> list[_Record]:

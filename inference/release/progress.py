@@ -6,18 +6,15 @@ from contextlib import contextmanager
 
 from rich import progress
 from rich.console import Console
+from rich.filesize import decimal
 
 
-def say(message: str) -> None:
+def print_status(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.0f} MB" if size >= 1e7 else f"{size / 1e6:.1f} MB"
-
-
 @contextmanager
-def progress_of(label: str, total: int) -> Iterator[Callable[[int], None]]:
+def byte_progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
     """Yield a function to call with the bytes done: a bar on a terminal, a few lines in a log."""
     if not sys.stderr.isatty():
         tenths = 0
@@ -26,7 +23,7 @@ def progress_of(label: str, total: int) -> Iterator[Callable[[int], None]]:
             nonlocal tenths
             if 10 * done // total > tenths:
                 tenths = 10 * done // total
-                say(f"  {label}: {100 * done // total}% of {megabytes(total)}")
+                print_status(f"  {label}: {100 * done // total}% of {decimal(total)}")
 
         yield log
         return

@@ -12,17 +12,17 @@ Layout = Literal["safetensors", "gguf", "checkpoint"]
 HubLayout = Literal["safetensors", "gguf"]
 
 
-class _Facts(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class PublishedFile(_Facts):
+class PublishedFile(_Frozen):
     path: str
     size: int
     sha256: str
 
 
-class Distribution(_Facts):
+class Distribution(_Frozen):
     licence: str
     files: dict[str, PublishedFile]
     """By part: a stage's name, `support`, `mean`, `std` or `clips`."""
@@ -33,7 +33,7 @@ class HubDistribution(Distribution):
     revision: str
 
 
-class PublishedStyle(_Facts):
+class PublishedStyle(_Frozen):
     description: str
     speed: float
     longest: int
@@ -44,7 +44,7 @@ class PublishedStyle(_Facts):
     """In the repository of the GGUF distribution."""
 
 
-class Answer(_Facts):
+class Answer(_Frozen):
     """What a model gives for the request of the numeric check."""
 
     duration_logits: list[float]
@@ -56,13 +56,23 @@ class Answer(_Facts):
     """Of joints 0 and 1 in frame 0, relative to their parents."""
 
 
-class Release(_Facts):
+class Meshes(_Frozen):
+    """Where Unitree's meshes are."""
+
+    licence: str
+    url: str
+    files: dict[str, str]
+    """The SHA-256 of each file, by its path under `url`."""
+
+
+class Release(_Frozen):
     architecture: Architecture = RELEASED
     safetensors: HubDistribution
     gguf: HubDistribution
     checkpoint: Distribution
     styles: dict[str, PublishedStyle]
     answer: Answer
+    meshes: Meshes
 
     def distribution(self, layout: Layout) -> Distribution:
         return getattr(self, layout)

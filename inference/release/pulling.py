@@ -1,26 +1,25 @@
 """Bringing the released model into the user's cache."""
 
+import os
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-import filelock
+from rich.filesize import decimal
 
 from ...motion import InputError
 from ...motion.files import sha256_of
 from ...motion.folders import CACHE_VARIABLE
 from ..architecture import STAGES
 from ..bundle import MANIFEST, Bundle, ModelError, Origin, write_bundle
-from ..models import g1_folder
 from . import published
 from .conversion import convert_files, style_paths
-from .download import DownloadError, bytes_held, download
+from .download import DownloadError, download, download_lock
 from .finding import ReleaseFiles
-from .progress import megabytes, progress_of, say
-from .published import HubDistribution, HubLayout
+from .progress import byte_progress, print_status
+from .published import HubDistribution, HubLayout, PublishedFile
 from .released_styles import read_styles
 from .safetensors_layout import map_tensors
 
@@ -28,25 +27,19 @@ SOURCES: tuple[HubLayout, ...] = get_args(HubLayout)
 """In the order in which they are tried."""
 
 
-def pull_g1(source: HubLayout | None = None, *, refresh: bool = True) -> Bundle:
-    """The released model, downloaded from `source`, or the first source that has it, if need be.
+def pull_g1(folder: Path, source: HubLayout | None = None, *, refresh: bool = True) -> Bundle:
+    """Download the released model into `folder`, from `source` or the first source that has it.
 
-    With `refresh`, a model that is in the cache is verified, replaced if it is damaged or not from
+    With `refresh`, a model that is already there is verified, replaced if it is damaged or not from
     `source`, and given the released styles if it lacks them. Progress goes to standard error.
+    Raises `ModelError` if no source delivers, or `folder` cannot be written.
     """
     if source not in (None, *SOURCES):
         raise InputError(f"No source {source!r:.80}. Choose from: {', '.join(SOURCES)}.")
-    folder = g1_folder()
-    try:
-        with _locked(folder):
-            if refresh or not (folder / MANIFEST).is_file():
-                _refresh(folder, source)
-            return Bundle(folder)
-    except OSError as error:
-        raise ModelError(
-            f"Cannot write in {folder.parent}: {error.strerror or error}. "
-            f"{CACHE_VARIABLE} chooses another place."
-        ) from error
+    with download_lock(folder):
+        if refresh or not (folder / MANIFEST).is_file():
+            _refresh(folder, source)
+        return Bundle(folder)
 
 
 def _refresh(folder: Path, source: HubLayout | None) -> None:
@@ -56,19 +49,21 @@ def _refresh(folder: Path, source: HubLayout | None) -> None:
     shutil.rmtree(building, ignore_errors=True)
     building.mkdir(parents=True)
 
-    held = _sound_bundle(folder)
+    held = _verified_bundle(folder)
     origin = held and held.manifest.origin
     if held is None or (source is not None and (origin is None or origin.layout != source)):
         files = _download_networks(SOURCES if source is None else (source,), scratch)
         files = replace(files, mbstyles=_download_styles(scratch))
-        say("Writing the bundle.")
+        print_status("Writing the bundle.")
         for note in convert_files(files, building / "new").notes:
-            say(note)
+            print_status(note)
     elif origin and origin.published_weights and not origin.published_styles:
         if mbstyles := _download_styles(scratch):
-            _restyle(held, origin, ReleaseFiles(scratch, "gguf", {}, mbstyles=mbstyles), building)
+            _replace_styles(
+                held, origin, ReleaseFiles(scratch, "gguf", {}, mbstyles=mbstyles), building
+            )
         else:
-            say("The model keeps the styles that it has.")
+            print_status("The model keeps the styles that it has.")
 
     if (building / "new").is_dir():
         if folder.exists():
@@ -77,30 +72,14 @@ def _refresh(folder: Path, source: HubLayout | None) -> None:
     shutil.rmtree(scratch, ignore_errors=True)
 
 
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """The system drops the lock when its holder ends, and each of the holder's waits is limited."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder.with_name(f".{folder.name}.lock"))
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        say(f"Waiting for another process that is getting the model {folder.name}.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _sound_bundle(folder: Path) -> Bundle | None:
+def _verified_bundle(folder: Path) -> Bundle | None:
     if not folder.exists():
         return None
     try:
         bundle = Bundle(folder)
         bundle.verify()
     except ModelError:
-        say(f"The model in {folder} is damaged, and will be replaced.")
+        print_status(f"The model in {folder} is damaged, and will be replaced.")
         return None
     return bundle
 
@@ -110,21 +89,22 @@ def _download_networks(layouts: tuple[HubLayout, ...], scratch: Path) -> Release
     for layout in layouts:
         source: HubDistribution = getattr(published.G1, layout)
         files, folder = source.files.values(), scratch / layout
-        total, held = sum(file.size for file in files), bytes_held(files, folder)
+        total = sum(file.size for file in files)
+        held = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
         _check_space(scratch, 2 * total - held)
-        say(
-            f"Downloading MotionBricks G1 ({megabytes(total)}) from {source.repository} on "
+        print_status(
+            f"Downloading MotionBricks G1 ({decimal(total)}) from {source.repository} on "
             f"Hugging Face. Its licence is the {source.licence}."
         )
         if held > total / 100:
-            say(f"Resuming after {megabytes(held)}.")
+            print_status(f"Resuming after {decimal(held)}.")
         try:
-            with progress_of(source.repository, total) as report:
-                download(source, files, folder, report)
+            with byte_progress(source.repository, total) as report:
+                _download_from_hub(source, files, folder, report)
         except DownloadError as error:
             reasons[source.repository] = str(error)
             if layout != layouts[-1]:
-                say(f"{source.repository}: {error}. Trying the next source.")
+                print_status(f"{source.repository}: {error}. Trying the next source.")
             continue
         parts = {part: folder / file.path for part, file in source.files.items()}
         return ReleaseFiles(scratch, layout, parts)
@@ -141,19 +121,47 @@ def _download_networks(layouts: tuple[HubLayout, ...], scratch: Path) -> Release
 def _download_styles(scratch: Path) -> dict[str, Path]:
     """All of the released styles, or none."""
     source, styles = published.G1.gguf, published.G1.styles
-    say(
+    print_status(
         f"Downloading the {len(styles)} styles from {source.repository}. "
         f"Their licence is the {source.licence}."
     )
     try:
-        download(source, [style.file for style in styles.values()], scratch)
+        _download_from_hub(source, [style.file for style in styles.values()], scratch)
     except DownloadError as error:
-        say(f"Cannot download the styles: {error}. `motionserve model pull g1` tries again.")
+        print_status(
+            f"Cannot download the styles: {error}. `motionserve model pull g1` tries again."
+        )
         return {}
     return {name: scratch / style.file.path for name, style in styles.items()}
 
 
-def _restyle(bundle: Bundle, origin: Origin, styles: ReleaseFiles, building: Path) -> None:
+def _download_from_hub(
+    source: HubDistribution,
+    files: Iterable[PublishedFile],
+    folder: Path,
+    progress: Callable[[int], None] = lambda done: None,
+) -> None:
+    import huggingface_hub as hub
+
+    endpoint = os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
+    token = None if hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN else hub.get_token()
+    done = 0
+    for file in files:
+        download(
+            hub.hf_hub_url(
+                source.repository, file.path, revision=source.revision, endpoint=endpoint
+            ),
+            folder / file.path,
+            file.sha256,
+            file.size,
+            token=token,
+            progress=lambda held, before=done: progress(before + held),
+        )
+        done += file.size
+        progress(done)
+
+
+def _replace_styles(bundle: Bundle, origin: Origin, styles: ReleaseFiles, building: Path) -> None:
     """Write `bundle` again with the released styles."""
     hashes = {part: sha256_of(path) for part, path in style_paths(styles).items()}
     write_bundle(
@@ -172,6 +180,6 @@ def _restyle(bundle: Bundle, origin: Origin, styles: ReleaseFiles, building: Pat
 def _check_space(folder: Path, needed: int) -> None:
     if (free := shutil.disk_usage(folder).free) < needed:
         raise ModelError(
-            f"Getting g1 needs {megabytes(needed)} in {folder.parent} for a while, and "
-            f"{megabytes(free)} are free. Make room, or set {CACHE_VARIABLE} to another folder."
+            f"Getting g1 needs {decimal(needed)} in {folder.parent} for a while, and "
+            f"{decimal(free)} are free. Make room, or set {CACHE_VARIABLE} to another folder."
         )

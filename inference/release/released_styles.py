@@ -45,21 +45,21 @@ def read_styles(files: ReleaseFiles) -> list[Style]:
     return [*released, *found.values()]
 
 
-def with_stand_ins(styles: list[Style]) -> tuple[list[Style], str | None]:
+def with_builtin_styles(styles: list[Style]) -> tuple[list[Style], str | None]:
     """`styles` with our own in place of released ones that are missing, and a note if any are."""
     missing = [name for name in published.G1.styles if all(s.name != name for s in styles)]
     if not missing:
         return styles, None
-    stand_ins = [style for style in builtin_styles() if style.name in missing]
-    lacking = [name for name in missing if all(style.name != name for style in stand_ins)]
+    builtin = [style for style in builtin_styles() if style.name in missing]
+    lacking = [name for name in missing if all(style.name != name for style in builtin)]
     which = "The released styles"
     if len(missing) < len(published.G1.styles):
         which += f" {', '.join(missing)}"
     note = f"{which} are not available"
-    note += ", so motionserve's own stand in." if stand_ins else "."
-    if stand_ins and lacking:
+    note += ", so motionserve's own stand in." if builtin else "."
+    if builtin and lacking:
         note += f" That leaves out {', '.join(lacking)}."
-    return [*styles, *stand_ins], note
+    return [*styles, *builtin], note
 
 
 def _read_clips(path: Path) -> list[Style]:

@@ -17,6 +17,9 @@ from urllib.parse import unquote
 
 from motionserve.inference.release import published
 
+CHUNK_BYTES = 10_000
+"""In place of the 10 MiB that `huggingface_hub` writes at a time, more than a whole stand-in."""
+
 
 class Hub:
     """Serves `folders`, by layout. As on the real hub, a file's address redirects to its storage.
@@ -104,6 +107,8 @@ class _Handler(BaseHTTPRequestHandler):
         hub.transfers.append((name, start))
         if isinstance(fault, int):
             return self._start(fault)
+        if start >= len(content):
+            return self._start(416)
         if fault == "corrupt":
             content = content[:-1] + bytes([content[-1] ^ 1])
         if fault in ("longer", "endless"):
@@ -136,8 +141,11 @@ def _loopback_only(event, arguments):
 
 
 if __name__ == "__main__":
+    from huggingface_hub import constants
+
     from motionserve.cli.main import main
 
+    constants.DOWNLOAD_CHUNK_SIZE = CHUNK_BYTES
     sys.addaudithook(_loopback_only)
     published.G1 = published.Release.model_validate_json(Path(sys.argv.pop(1)).read_text())
     main()

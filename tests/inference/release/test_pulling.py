@@ -1,6 +1,5 @@
 """Pulling tiny stand-ins from a stand-in hub on loopback."""
 
-import os
 import shutil
 import socket
 import time
@@ -9,33 +8,16 @@ import huggingface_hub.constants
 import pytest
 
 from motionserve.inference import Bundle, ModelError, open_model
-from motionserve.inference.release import convert_release, download, pull_g1
-from support.hub import HUB_VARIABLES, Hub
+from motionserve.inference.models import g1_folder
+from motionserve.inference.release import convert_release, download, pulling
 from support.releases import assert_holds
 
 CUT = 300_000
-TRIES = len(download.RETRY_WAITS) + 1
+TRIES = len(download.ATTEMPT_WAITS)
 
 
-@pytest.fixture
-def hub(release, originals, tmp_path, monkeypatch):
-    def loopback_only(host, *arguments, resolve=socket.getaddrinfo, **options):
-        assert host == "127.0.0.1"
-        return resolve(host, *arguments, **options)
-
-    monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
-    monkeypatch.setattr(download, "RETRY_WAITS", (0,) * len(download.RETRY_WAITS))
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", False)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_TOKEN_PATH", str(tmp_path / "hf/token"))
-    monkeypatch.chdir(tmp_path)
-    for name in [name for name in os.environ if name.startswith(HUB_VARIABLES)]:
-        monkeypatch.delenv(name)
-    with Hub(release, originals) as hub:
-        for name, value in hub.environment(tmp_path).items():
-            monkeypatch.setenv(name, value)
-        yield hub
-    shutil.rmtree(tmp_path / "cache", ignore_errors=True)
+def pull_g1(source=None):
+    return pulling.pull_g1(g1_folder(), source)
 
 
 @pytest.fixture
@@ -108,8 +90,18 @@ def test_dropped_connections_resume_for_as_long_as_they_get_further(hub, pose, m
     assert hub.starts(pose) == list(range(0, 300_001, 50_000))
 
 
+@pytest.mark.parametrize("suffix", ["", ".part"])
+@pytest.mark.parametrize("held", [CUT, None])
+def test_what_a_stopped_run_left_is_used(suffix, held, hub, pose, model, models, originals):
+    left = models / f".g1.partial/safetensors/{pose.path}{suffix}"
+    left.parent.mkdir(parents=True)
+    left.write_bytes((originals["safetensors"] / pose.path).read_bytes()[:held])
+    assert_holds(pull_g1(), model)
+    assert 0 not in hub.starts(pose)
+
+
 def test_a_later_run_resumes(hub, pose, model, models, capsys):
-    hub.faults[pose.path] = [("cut", CUT), *[503] * (TRIES - 1)]
+    hub.faults[pose.path] = [("cut", CUT), *[503] * TRIES]
     with pytest.raises(ModelError, match=r"HTTP 503.*to resume"):
         pull_g1("safetensors")
     assert not (models / "g1").exists()
@@ -130,7 +122,7 @@ def test_a_later_run_resumes(hub, pose, model, models, capsys):
         ([429, 502], [0, 0, 0]),
     ],
 )
-def test_passing_trouble_is_mended(faults, starts, hub, pose, model):
+def test_transient_failures_are_retried(faults, starts, hub, pose, model):
     hub.faults[pose.path] = list(faults)
     bundle = pull_g1()
     assert_holds(bundle, model)
@@ -149,15 +141,15 @@ def test_a_silent_server_times_out(hub, pose, model, monkeypatch):
     ("fault", "cause"),
     [
         ("corrupt", "without its published SHA-256"),
-        ("longer", "does not have its published"),
-        ("endless", "does not have its published"),
+        ("longer", "is longer than"),
+        ("endless", "is longer than"),
         (401, "hf auth login"),
         (404, "HTTP 404"),
         (("cut", 0), "the connection failed"),
     ],
 )
 def test_gguf_is_the_second_source(fault, cause, hub, pose, model, models, capsys):
-    hub.faults[pose.path] = [fault] * TRIES
+    hub.faults[pose.path] = [fault] * 10
     bundle = pull_g1()
     assert_holds(bundle, model)
     assert (bundle.manifest.origin.layout, bundle.manifest.origin.published_weights) == (
@@ -170,20 +162,22 @@ def test_gguf_is_the_second_source(fault, cause, hub, pose, model, models, capsy
 
 def test_corrupt_files_never_become_a_model(hub, pose, models):
     for file in (pose, hub.release.gguf.files["pose"]):
-        hub.faults[file.path] = ["corrupt"] * 2
+        hub.faults[file.path] = ["corrupt"] * TRIES
     with pytest.raises(ModelError, match=r"nvidia/MotionBricks.*SHA-256.*LocalAI-io.*SHA-256"):
         open_model("g1")
     assert not (models / "g1").exists()
-    assert not list(models.rglob("pose.gguf"))
+    assert not list(models.rglob("pose.gguf*"))
 
 
-def test_our_styles_stand_in_until_the_released_ones_can_be_had(hub, pose, model, models, capsys):
+def test_our_styles_stand_in_until_the_released_ones_can_be_had(hub, pose, models, capsys, caplog):
     hub.faults["styles/walk_gun.mbstyle"] = [404, 404]
     first = pull_g1()
     assert "motionserve's own stand in" in capsys.readouterr().err
     assert not first.manifest.origin.published_styles
     assert not any(style.source_sha256 for style in first.styles)
     assert pull_g1().manifest == first.manifest
+    assert open_model("g1").manifest == first.manifest
+    assert "g1 lacks its released styles" in caplog.text
 
     second = pull_g1()
     assert second.manifest.origin.published_styles
@@ -237,16 +231,18 @@ def test_a_cache_without_room_is_found_out_first(hub, monkeypatch, tmp_path):
 
 
 def test_a_killed_process_is_resumed(hub, pose, model, models, tmp_path):
+    partial = models / f".g1.partial/safetensors/{pose.path}.part"
     hub.faults[pose.path] = [("stall", CUT)]
     with hub.start_cli(tmp_path, "model", "pull", "g1") as process:
         try:
             assert hub.stalled.wait(60)
             deadline = time.monotonic() + 60
-            while download.bytes_held([pose], models / ".g1.partial/safetensors") < CUT / 2:
+            while not partial.exists() or partial.stat().st_size < CUT / 2:
                 assert time.monotonic() < deadline
                 time.sleep(0.01)
         finally:
-            process.kill()
+            process.terminate()
+    assert not partial.with_suffix("").exists()
     assert not (models / "g1").exists()
     assert_holds(open_model("g1"), model)
     first, second = hub.starts(pose)
@@ -257,7 +253,7 @@ def test_two_processes_download_once(hub, pose, model, models, tmp_path):
     hub.faults[pose.path] = [("stall", CUT)]
     with hub.start_cli(tmp_path, "model", "pull", "g1") as first:
         assert hub.stalled.wait(60)
-        with hub.start_cli(tmp_path, "model", "check", "g1") as second:
+        with hub.start_cli(tmp_path, "model", "check", "g1", "--legs", 0) as second:
             waiting = second.stderr.readline()
             hub.released.set()
             checked, _ = second.communicate(timeout=120)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from motionserve.inference import Bundle
 from motionserve.inference.release import convert_release
 from motionserve.motion import MotionServeError
+from motionserve.motion.files import sha256_of
 from support import releases
 from support.releases import LAYOUTS, Model, path_of, refusal, rewrite
 
@@ -172,6 +173,26 @@ def test_a_damaged_checkpoint_is_not_taken_for_a_retrained_one(copy, output):
     source = copy("checkpoint")
     flip_a_bit(path_of(source, "checkpoint", "pose"))
     assert "is damaged (Bad CRC-32" in refusal(source, output)
+
+
+@pytest.mark.parametrize("layout", ["safetensors", "gguf"])
+@pytest.mark.parametrize("damage", [bytes(2**16), b"\x7e" * 8], ids=["hole", "stray bytes"])
+def test_damage_is_not_taken_for_retraining_without_a_manifest(layout, damage, copy, model, output):
+    source = copy(layout)
+    for manifest in MANIFESTS:
+        (source / manifest).unlink(missing_ok=True)
+    path, largest = (
+        path_of(source, layout, "pose"),
+        max(model.weights["pose"].values(), key=np.size),
+    )
+    content = bytearray(path.read_bytes())
+    start = content.index(largest.tobytes())
+    content[start : start + len(damage)] = damage
+    path.write_bytes(content)
+    assert f"{path} is damaged" in refusal(source, output)
+
+    path.with_name("SHA256SUMS").write_text(f"{sha256_of(path)}  {path.name}\n")
+    assert not convert_release(source, output).bundle.manifest.origin.published_weights
 
 
 def test_a_checkpoint_cannot_run_code(copy, model, output, tmp_path):
