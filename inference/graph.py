@@ -18,6 +18,7 @@ WEIGHTS_FILE = "weights"
 
 _INLINE_BYTES = 1024  # shape inference reads small constants, so they stay in the model
 _ALIGNMENT = 64
+_OPSET, _IR_VERSION = 20, 9
 
 Value = str
 """The name of a tensor in a graph."""
@@ -90,10 +91,40 @@ class Graph:
         return self.Identity(product(self, rows, matrix, bias), name=name)
 
     def model(self, offsets: dict[Value, int] | None = None) -> "ModelProto":
-        """The constants that have `offsets` are left out, to be found there in `WEIGHTS_FILE`."""
-        from .onnx_model import to_onnx  # a start from the cache does without this slow import
+        """Convert to ONNX. Constants that have `offsets` are referred to in `WEIGHTS_FILE`."""
+        # Imported late: it is slow, and a start from the cache does without it.
+        from onnx import StringStringEntryProto, TensorProto, helper, numpy_helper
 
-        return to_onnx(self, offsets or {})
+        def initializer(name: Value, array: np.ndarray) -> TensorProto:
+            if not offsets or name not in offsets:
+                return numpy_helper.from_array(array, name)
+            place = {"location": WEIGHTS_FILE, "offset": offsets[name], "length": array.nbytes}
+            return TensorProto(
+                name=name,
+                dims=array.shape,
+                data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+                data_location=TensorProto.EXTERNAL,
+                external_data=[
+                    StringStringEntryProto(key=k, value=str(v)) for k, v in place.items()
+                ],
+            )
+
+        nodes = [
+            helper.make_node(operator, inputs, [name], name, domain=domain, **attributes)
+            for operator, inputs, name, domain, attributes in self.nodes
+        ]
+        inputs = [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
+            for name, (dtype, shape) in self.inputs.items()
+        ]
+        outputs = [
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in self.outputs
+        ]
+        constants = [initializer(name, array) for name, array in self.constants.items()]
+        graph = helper.make_graph(nodes, "motionserve", inputs, outputs, constants)
+        domains = sorted({node.domain for node in self.nodes} | {""})
+        opsets = [helper.make_opsetid(domain, 1 if domain else _OPSET) for domain in domains]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
 
 
 @dataclass(frozen=True)

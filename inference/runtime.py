@@ -1,6 +1,7 @@
 """From a bundle's weights to networks that are ready to run."""
 
 import hashlib
+import inspect
 import sys
 from collections.abc import Callable
 from functools import cache, cached_property
@@ -56,9 +57,7 @@ class Loader:
 
 @cache
 def _code_hash() -> str:
-    """Of the modules that decide what is in a graph."""
+    """Hash the modules that decide what is in a graph, wherever their files are."""
     modules = (architecture, blocks, graph, networks, products, features, layout, statistics, style)
-    files = [Path(module.__file__ or "") for module in modules]
-    files.append(Path(__file__).with_name("onnx_model.py"))  # which is not imported for this
-    code = b"".join(file.read_bytes() for file in files)
+    code = b"".join(Path(inspect.getfile(module)).read_bytes() for module in modules)
     return hashlib.sha256(code + sys.byteorder.encode()).hexdigest()
