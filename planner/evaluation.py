@@ -92,7 +92,8 @@ def measure(clip: Clip, commands: Sequence[Command]) -> Evaluation:
     # The slope of a fitted line, which the sway of the pelvis does not tilt as it would two ends.
     time = (np.arange(STEADY_FRAMES) - (STEADY_FRAMES - 1) / 2) / FPS
     velocity = (time @ steady[:, :, 0, ::2] / (time @ time))[~idle]
-    wanted = np.array([np.multiply(c.move, c.speed or 0) for c in commands])[~idle]
+    moves = np.array([np.divide(c.move, max(np.hypot(*c.move), 1)) for c in commands])
+    wanted = (moves * [[c.speed or 0] for c in commands])[~idle]
     headings = g1.heading(qpos).reshape(len(commands), -1)[:, -STEADY_FRAMES:]
     facing = np.stack([np.sin(headings), np.cos(headings)], axis=-1).mean(axis=1)
 

@@ -69,11 +69,12 @@ class Walking:
     def followed_by(self, agent: Playable, style: str = "walk") -> Self:
         """How `agent` walks this route."""
         headings = np.cumsum(self.route[:, 2])
-        moves = rotations.turn_ground(self.route[:, :2], headings - self.route[:, 2] / 2)
-        steps = [
-            Step(REPLAN_FRAMES / FPS, Command(style, tuple(move), (np.sin(way), np.cos(way)), 1.0))
-            for move, way in zip(moves.tolist(), headings.tolist(), strict=True)
-        ]
+        velocities = rotations.turn_ground(self.route[:, :2], headings - self.route[:, 2] / 2)
+        steps = []
+        for velocity, heading in zip(velocities, headings.tolist(), strict=True):
+            speed, face = float(np.hypot(*velocity)), (np.sin(heading), np.cos(heading))
+            command = Command(style, tuple(velocity / speed), face, speed)
+            steps.append(Step(REPLAN_FRAMES / FPS, command))
         return self.of([play_script(agent, steps).qpos()])
 
     def distance(self, other: "Walking") -> float:

@@ -209,5 +209,6 @@ def _commands(rng: np.random.Generator, velocity: np.ndarray, heading: np.ndarra
             commands.append(Command(IDLE, move=move, face=face))
         else:
             wish = wish or complex(*rng.normal(0, _SLOWEST / 4, 2))
-            commands.append(Command("walk", move=(wish.imag, wish.real), face=face))
+            speed = max(abs(wish), 1.0)  # a `move` counts up to length 1
+            commands.append(Command("walk", (wish.imag / speed, wish.real / speed), face, speed))
     return commands

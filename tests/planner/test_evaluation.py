@@ -37,6 +37,12 @@ def test_standing_still_does_not_pass_for_walking():
     assert (figures.slide_mean, figures.speed_error) == (0, 1)
 
 
+def test_a_move_longer_than_one_asks_for_no_more_than_the_speed():
+    diagonal = Command("walk", (1, 1), (0, 1), speed=0.6)
+    clip = Clip.from_qpos(gliding(np.full(2, 0.6 / np.sqrt(2))))
+    assert measure(clip, [diagonal]).speed_error == pytest.approx(0, abs=1e-6)
+
+
 def test_a_stop_that_creeps_or_is_cut_short_shows():
     qpos = gliding((0.3, 0))
     assert measure(Clip.from_qpos(qpos), [STOP]).stop_drift == pytest.approx(0.3 * 59 / 30)
