@@ -9,8 +9,12 @@ import pytest
 REPOSITORY = Path(__file__).parents[2]
 
 
+def in_ci():
+    return os.environ.get("CI") == "true"
+
+
 def missing(reason):
-    if os.environ.get("CI") == "true":
+    if in_ci():
         pytest.fail(f"{reason} (required in CI)")
     pytest.skip(reason)
 
