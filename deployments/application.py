@@ -5,12 +5,11 @@ from typing import Any
 from ray import serve
 
 from ..inference import open_model
+from ..inference.architecture import STAGES
+from .actors import Actors
 from .catalog import Catalog
-from .ingress.app import Ingress
-from .proxied import ProxiedIngress
-from .sessions.directory import Directory
+from .replicas import Directory, ListeningIngress, ProxiedIngress, Stage
 from .settings import Scaling, Settings
-from .stages import Pose, Root, Vq
 
 _COMMON: dict[str, Any] = {
     "health_check_period_s": 1,  # a dead replica is noticed, and replaced, this soon
@@ -30,27 +29,27 @@ def build_application(
         return serve.deployment(cls, **(_COMMON | options))
 
     stages = {
-        cls.name: deployment(
-            cls,
-            max_ongoing_requests=4 * settings.stage(cls.name).max_batch,
+        name: deployment(
+            Stage,
+            name=name.title(),
+            max_ongoing_requests=4 * settings.stage(name).max_batch,
             max_constructor_retry_count=3 if own_port else 20,
-            **_placement(settings.stage(cls.name), settings.gpus(cls.name)),
-        ).bind(settings, catalog.identity)
-        for cls in (Root, Pose, Vq)
+            **_placement(settings.stage(name), settings.gpus(name)),
+        ).bind(name, settings, catalog.identity)
+        for name in STAGES
     }
+    actors = Actors(settings.sessions.actor_cpus)
     directory = deployment(
         Directory, max_ongoing_requests=1000, **_placement(Scaling(cpus=settings.ingress.cpus))
-    ).bind(settings, catalog, stages)
+    ).bind(settings, catalog, stages, actors)
     ingress = deployment(
-        serve.ingress()(Ingress if own_port else ProxiedIngress),
+        serve.ingress()(ListeningIngress if own_port else ProxiedIngress),
         name="Ingress",
         # Behind Ray Serve's proxy, each open WebSocket counts as a request.
         max_ongoing_requests=settings.limits.streams + 1000,
         **_placement(settings.ingress),
     )
-    if own_port:
-        return ingress.bind(settings, catalog, stages, directory, own_port=True)
-    return ingress.bind(settings, catalog, stages, directory)
+    return ingress.bind(settings, catalog, stages, actors, directory)
 
 
 def _placement(scaling: Scaling, gpus: float = 0.0) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The root, pose and VQ deployments. Each loads only its own stage's weights."""
 
 import asyncio
-from typing import Any, ClassVar
+from typing import Any
 
 from ..inference import ModelError, open_model
 from ..inference.architecture import StageName
@@ -9,7 +9,6 @@ from ..inference.packing import Arrays
 from ..inference.stages import STAGE_TYPES
 from . import logs
 from .batching import Batcher, Result
-from .loopback import confine_replica
 from .settings import Settings
 
 STALLED_SECONDS = 3.0
@@ -18,11 +17,9 @@ STUCK_SECONDS = 30.0
 """After this long, Ray Serve is told to replace it."""
 
 
-class StageDeployment:
-    name: ClassVar[StageName]
-
-    def __init__(self, settings: Settings, identity: str) -> None:
-        confine_replica()
+class StageWorker:
+    def __init__(self, name: StageName, settings: Settings, identity: str) -> None:
+        self.name = name
         bundle, options = open_model(settings.model), settings.runtime(self.name)
         if bundle.identity != identity:
             raise ModelError(f"{bundle.folder} is not the model that the service was started with.")
@@ -46,15 +43,3 @@ class StageDeployment:
     async def check_health(self) -> None:
         if self._batcher.busy_seconds > STUCK_SECONDS:
             raise RuntimeError(f"The {self.name} stage has been on one batch for too long.")
-
-
-class Root(StageDeployment):
-    name = "root"
-
-
-class Pose(StageDeployment):
-    name = "pose"
-
-
-class Vq(StageDeployment):
-    name = "vq"

@@ -15,14 +15,10 @@ hypothesis.settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a costly fixture stay together. The shared service comes last, since an
-    idle Ray would slow every other start."""
+    """Tests that share a costly fixture stay together."""
     for item in items:
-        if "service" in item.fixturenames:
-            item.add_marker("ray")
         group = "recipe" if "recipe_bundle" in item.fixturenames else item.path.as_posix()
         item.add_marker(pytest.mark.xdist_group(group))
-    items.sort(key=lambda item: "service" in item.fixturenames and item.cls is None)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -51,16 +47,17 @@ def recipe_planner(recipe_bundle):
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory, private_user_folders):
-    """The service with the starter model, shared by every test that does it no harm."""
-    from support.service import ADMIN_KEY, Service
+    """The service in one process without Ray, shared by every test that does it no harm."""
+    from support.service import ADMIN_KEY, WITHOUT_RAY, Service
 
     with Service(
         tmp_path_factory.mktemp("service"),
+        command=WITHOUT_RAY,
         admin_key=ADMIN_KEY,
         fallback=False,  # so that a busy machine cannot change a stream's plans
         allowed_origins=["https://game.example"],
         trusted_proxies=["127.0.0.1"],
-        sessions={"max_actors": 3, "busy_plan_seconds": 60},
+        sessions={"max_actors": 3, "idle_seconds": 5, "busy_plan_seconds": 60},
     ) as running:
         yield running
 

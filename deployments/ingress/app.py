@@ -14,9 +14,8 @@ from ...motion import InputError
 from ...motion.errors import first_problem
 from ...motion.meshes import find_meshes
 from .. import logs
+from ..actors import Actors
 from ..catalog import Catalog
-from ..listening import bind
-from ..loopback import confine_replica
 from ..sessions.pipeline import StageHandles
 from ..settings import Settings
 from .api import model_routes, session_routes
@@ -24,35 +23,15 @@ from .gateway import Gateway
 from .guard import Guard, error_response
 from .health import Shared, health_routes, probe
 from .jobs import job_routes
-from .listener import Listener
 from .pages import page_routes
 
 
-class Ingress:
-    """It keeps no state that a session needs. With `own_port`, it listens by itself, and not only
-    behind Ray Serve's proxy."""
-
-    def __init__(
-        self,
-        settings: Settings,
-        catalog: Catalog,
-        stages: StageHandles,
-        directory: DeploymentHandle,
-        own_port: bool,
-    ) -> None:
-        confine_replica()
-        self._app = _create_app(settings, catalog, stages, directory)
-        if own_port:
-            several = settings.ingress.may_be_several
-            self._listener = Listener(self._app, bind(settings.host, settings.port, shared=several))
-        logs.info("ingress_ready")
-
-    def __serve_build_asgi_app__(self) -> FastAPI:
-        return self._app
-
-
-def _create_app(
-    settings: Settings, catalog: Catalog, stages: StageHandles, directory: DeploymentHandle
+def create_app(
+    settings: Settings,
+    catalog: Catalog,
+    stages: StageHandles,
+    actors: Actors,
+    directory: DeploymentHandle,
 ) -> FastAPI:
     # FastAPI's own documentation pages load from other hosts; ours is among the viewer's files.
     app = FastAPI(
@@ -63,7 +42,7 @@ def _create_app(
     meshes = find_meshes(settings.meshes)
     app.include_router(model_routes(settings, catalog, health, has_meshes=bool(meshes)))
     app.include_router(session_routes(settings, gateway))
-    app.include_router(job_routes(settings, catalog, stages, gateway))
+    app.include_router(job_routes(settings, catalog, stages, actors, gateway))
     app.include_router(health_routes(health, gateway))
     app.include_router(page_routes(meshes))
 
@@ -93,4 +72,5 @@ def _create_app(
             allow_headers=["Authorization", "X-API-Key"],
             expose_headers=["Retry-After"],
         )
+    logs.info("ingress_ready")
     return app

@@ -3,7 +3,6 @@
 import time
 from typing import Annotated, Any, Literal
 
-import ray
 from fastapi import APIRouter, Path, Request, Response
 from pydantic import BaseModel
 from ray.exceptions import RayActorError
@@ -13,6 +12,7 @@ from ...client.errors import ServiceError
 from ...client.messages import EXPORT_PATH, IK_PATH, INBETWEEN_PATH, Keys, Tracking
 from ...motion.features import FPS
 from ...styles.style import checked_name
+from ..actors import Actors
 from ..calls import persevere, unavailable, unwrap
 from ..catalog import Catalog
 from ..sessions.clips import check_room_for
@@ -35,9 +35,14 @@ _MEDIA_TYPES = {"glb": "model/gltf-binary", "bvh": "text/plain", "csv": "text/cs
 
 class Jobs:
     def __init__(
-        self, settings: Settings, catalog: Catalog, stages: StageHandles, gateway: Gateway
+        self,
+        settings: Settings,
+        catalog: Catalog,
+        stages: StageHandles,
+        actors: Actors,
+        gateway: Gateway,
     ) -> None:
-        self._settings, self._gateway = settings, gateway
+        self._settings, self._actors, self._gateway = settings, actors, gateway
         self._arguments = catalog.styles, stages
         self._actor: Any = None
         self._clients: dict[object, str] = {}
@@ -66,8 +71,7 @@ class Jobs:
         """A job is not sent again: if it killed the process, it would kill the next one too."""
         # Ray's own restart would fail: by then, the constructor's arguments have left its store.
         if self._actor is None:
-            cpus = self._settings.sessions.actor_cpus
-            self._actor = ray.remote(num_cpus=cpus)(Workshop).remote(*self._arguments)
+            self._actor = self._actors.start(Workshop, *self._arguments)
         actor, sent = self._actor, False
         try:
             await actor.do.remote("wake")
@@ -82,9 +86,9 @@ class Jobs:
 
 
 def job_routes(
-    settings: Settings, catalog: Catalog, stages: StageHandles, gateway: Gateway
+    settings: Settings, catalog: Catalog, stages: StageHandles, actors: Actors, gateway: Gateway
 ) -> APIRouter:
-    router, jobs = APIRouter(tags=["toolkit"]), Jobs(settings, catalog, stages, gateway)
+    router, jobs = APIRouter(tags=["toolkit"]), Jobs(settings, catalog, stages, actors, gateway)
     crowd_walks: bytes | None = None
 
     @router.post(IK_PATH, summary="Full-body motion from six trackers", **_takes(Tracking))

@@ -7,7 +7,6 @@ without limit for a client that has stopped reading.
 import asyncio
 import contextlib
 import logging
-import socket
 import sys
 import time
 from collections.abc import Iterator
@@ -19,6 +18,8 @@ from starlette.types import ASGIApp
 from ...client.messages import MAX_MESSAGE_BYTES
 from .. import logs
 from ..background import repeat
+from ..listening import bind
+from ..settings import Settings
 from . import jobs
 from .gateway import DEADLINE_SECONDS
 from .guard import BODY_SECONDS, CLIP_SECONDS
@@ -28,7 +29,8 @@ IDLE_SECONDS = 10.0
 
 
 class Listener(uvicorn.Server):
-    def __init__(self, app: ASGIApp, listening: socket.socket) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        listening = bind(settings.host, settings.port, shared=settings.ingress.may_be_several)
         config = uvicorn.Config(
             app,
             http="h11",  # it limits the size of headers

@@ -16,10 +16,10 @@ from typing import Any
 
 from ...client.errors import ServiceError
 from .. import logs
+from ..actors import Actors
 from ..background import repeat
 from ..calls import LOST, unavailable, unwrap
 from ..catalog import Catalog
-from ..loopback import confine_replica
 from ..metrics import Metrics, Tally
 from ..room import News, Relay
 from ..settings import Settings
@@ -45,14 +45,15 @@ class Status:
     actors: int
 
 
-class Directory:
+class SessionDirectory:
     """Refusals are returned, not raised."""
 
-    def __init__(self, settings: Settings, catalog: Catalog, stages: StageHandles) -> None:
-        confine_replica()
+    def __init__(
+        self, settings: Settings, catalog: Catalog, stages: StageHandles, actors: Actors
+    ) -> None:
         self._limits = settings.sessions
         self._store = open_store(settings)
-        self._pool = ActorPool(settings, catalog, stages)
+        self._pool = ActorPool(settings, catalog, stages, actors)
         self._metrics, self._relay = Metrics(), Relay(uuid.uuid4().hex)
         self._placing: dict[str, asyncio.Task[Any]] = {}
         self._recent_plans: deque[tuple[float, float]] = deque(maxlen=256)

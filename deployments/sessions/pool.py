@@ -5,9 +5,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-import ray
-
 from .. import logs
+from ..actors import Actors
 from ..calls import LOST
 from ..catalog import Catalog
 from ..settings import Settings
@@ -36,11 +35,13 @@ class ActorPool:
     run old code, and their sessions wake elsewhere from the store.
     """
 
-    def __init__(self, settings: Settings, catalog: Catalog, stages: StageHandles) -> None:
+    def __init__(
+        self, settings: Settings, catalog: Catalog, stages: StageHandles, actors: Actors
+    ) -> None:
         self.members: list[Member] = []
         self._limits = settings.sessions
         self._arguments = settings, catalog, stages
-        self._actor_class: Any = ray.remote(num_cpus=self._limits.actor_cpus)(SessionActor)
+        self._actors = actors
         self._starting: asyncio.Task[None] | None = None
 
     @property
@@ -56,7 +57,7 @@ class ActorPool:
     def discard(self, member: Member, reason: str) -> None:
         if member in self.members:
             self.members.remove(member)
-            ray.kill(member.handle)
+            self._actors.kill(member.handle)
             log = logs.info if reason == "spare" else logs.warning
             log("actor_stopped", reason=reason, sessions=len(member.sessions))
 
@@ -84,11 +85,11 @@ class ActorPool:
         return min(self.active + self._limits.spare_actors, self._limits.max_actors)
 
     async def _start_one(self) -> None:
-        handle = self._actor_class.remote(*self._arguments)
+        handle = self._actors.start(SessionActor, *self._arguments)
         try:
             pid = await asyncio.wait_for(handle.warm_up.remote(), START_SECONDS)
         except LOST as error:
-            ray.kill(handle)
+            self._actors.kill(handle)
             logs.failure("actor_did_not_start", error)
         else:
             self.members.append(Member(handle))

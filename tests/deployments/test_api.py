@@ -222,9 +222,3 @@ def test_the_model_and_its_health(service, client, starter):
     assert [stage["provider"] for stage in model["stages"].values()] == ["CPUExecutionProvider"] * 3
     assert [style["name"] for style in client.styles()] == list(starter.styles)
     assert service.http.get("/readyz").json()["status"] == "ok"
-
-
-def test_each_stage_is_a_process_of_its_own(service):
-    pids = {event["pid"] for event in service.events("stage_ready")}
-    assert len(pids) == 3
-    assert service.events("actor_ready")[0]["actor_pid"] not in pids

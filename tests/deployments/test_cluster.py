@@ -18,8 +18,6 @@ from support.ray_cluster import SERVE, START_SECONDS, RayCluster
 from support.redis_server import redis_server
 from support.service import Service, eventually, free_port
 
-pytestmark = pytest.mark.ray
-
 SETTINGS = {
     "api_key": API_KEY,
     "trusted_proxies": ["127.0.0.1"],
@@ -59,6 +57,8 @@ def redis_url():
         yield server.url
 
 
+@pytest.mark.ray
+@pytest.mark.slow
 class TestServeWithAnAddress:
     @pytest.fixture(scope="class")
     @staticmethod
@@ -126,6 +126,8 @@ class TestServeWithAnAddress:
         eventually(lambda: behind_proxy.is_ready(joined.url))
 
 
+@pytest.mark.ray
+@pytest.mark.slow
 class TestServeRun:
     def test_it_serves_with_rays_own_defaults(self, cluster, redis_url, tmp_path):
         config, port = tmp_path / "settings.yaml", free_port()

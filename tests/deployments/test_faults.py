@@ -19,6 +19,8 @@ from support.redis_server import redis_server
 from support.rooms import dial, heard, visiting
 from support.service import Service, eventually, free_port, is_gone
 
+pytestmark = [pytest.mark.ray, pytest.mark.slow]
+
 RECOVERY_SECONDS = 15
 API_KEY = "the-api-key-for-tests"
 COMMANDS = [Command(move=(np.sin(turn), np.cos(turn))) for turn in np.arange(6) / 2]

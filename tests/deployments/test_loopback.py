@@ -10,7 +10,7 @@ import pytest
 
 from support import REPOSITORY, missing, program
 
-pytestmark = pytest.mark.ray
+pytestmark = [pytest.mark.ray, pytest.mark.slow]
 
 # The namespace gets an interface and a default route that lead nowhere, so that a program which
 # looks for "the" address of this machine finds one.

@@ -10,6 +10,7 @@ from support import REPOSITORY, missing, program
 
 
 @pytest.mark.ray
+@pytest.mark.slow
 def test_the_cpu_overlay_serves_through_haproxy():
     """It listens on every interface, so it runs in a network of its own, with only loopback."""
     for name in ("kubectl", "redis-server"):

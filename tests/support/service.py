@@ -6,7 +6,9 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import httpx
 import psutil
@@ -16,6 +18,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from support.cli import COMMAND
 
 ADMIN_KEY = "the-operators-key-for-tests"
+WITHOUT_RAY = [sys.executable, "-P", str(Path(__file__).with_name("without_ray.py"))]
+"""A `command` for `Service`."""
 
 
 def free_port():

@@ -1,0 +1,21 @@
+"""Starting and killing the actors that are not Ray Serve replicas."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+
+
+@dataclass(frozen=True)
+class Actors:
+    """Runs objects in Ray processes of their own, which end with the process that started them."""
+
+    cpus: float
+    """What Ray reserves for each."""
+
+    def start(self, cls: type, *arguments: Any) -> Any:
+        """The handle of a new `cls(*arguments)`. Call it as `await handle.method.remote(...)`."""
+        return ray.remote(num_cpus=self.cpus)(cls).remote(*arguments)
+
+    def kill(self, handle: Any) -> None:
+        ray.kill(handle)

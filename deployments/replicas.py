@@ -1,0 +1,68 @@
+"""The classes that Ray Serve deploys. They adapt the service's parts to running in a replica."""
+
+import functools
+from typing import Any
+
+import ray
+import uvicorn
+from fastapi import FastAPI
+
+from ..client.messages import MAX_MESSAGE_BYTES
+from ..motion import MotionServeError
+from .ingress.app import create_app
+from .ingress.listener import Listener
+from .loopback import confine_replica
+from .sessions.directory import SessionDirectory
+from .settings import Settings
+from .stages import StageWorker
+
+
+class _Replica:
+    def __init__(self, *arguments: Any) -> None:
+        confine_replica()
+        super().__init__(*arguments)
+
+
+class Stage(_Replica, StageWorker):
+    pass
+
+
+class Directory(_Replica, SessionDirectory):
+    pass
+
+
+class _Ingress:
+    def __init__(self, *arguments: Any) -> None:
+        confine_replica()
+        self._app = create_app(*arguments)
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return self._app
+
+
+class ListeningIngress(_Ingress):
+    """The ingress on a Ray of our own: it listens on the service's port itself."""
+
+    def __init__(self, settings: Settings, *arguments: Any) -> None:
+        super().__init__(settings, *arguments)
+        self._listener = Listener(self._app, settings)
+
+
+class ProxiedIngress(_Ingress):
+    """The ingress behind Ray Serve's proxy, on a cluster that someone else has started."""
+
+    def __init__(self, settings: Settings, *arguments: Any) -> None:
+        if settings.redis_url is None and sum(node["Alive"] for node in ray.nodes()) > 1:
+            raise MotionServeError("On a cluster, give redis_url: a Redis that every node reaches.")
+        # Ray Serve is about to start a server in this replica for HAProxy, and has no settings for
+        # it. It would buffer 16 MiB for each message, spend CPU on compressing chunks, and believe
+        # any X-Forwarded-For that came by loopback.
+        uvicorn.Config = functools.partial(
+            uvicorn.Config,
+            http="h11",
+            ws_max_size=2 * MAX_MESSAGE_BYTES,
+            ws_per_message_deflate=False,
+            proxy_headers=False,
+            server_header=False,
+        )
+        super().__init__(settings, *arguments)
