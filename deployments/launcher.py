@@ -20,8 +20,8 @@ from ..motion import MotionServeError
 from ..motion.meshes import read_meshes
 from . import logs
 from .catalog import Catalog
-from .listening import bind
-from .loopback import LOOPBACK, private_environment
+from .launch.loopback import LOOPBACK, private_environment
+from .launch.ports import bind
 from .settings import Settings
 from .store import StoreDownError, local_folder, open_store
 from .store.private_redis import PrivateRedis
@@ -82,7 +82,7 @@ def serve(settings: Settings, announce: Callable[[Running], None]) -> None:
         # Ray puts this folder on its workers' import path, where a user's redis.py would win.
         cleanup.enter_context(contextlib.chdir(home))
 
-        from . import cluster  # only now: Ray reads the environment when it is imported
+        from .launch import cluster  # only now: Ray reads the environment when it is imported
 
         host = cleanup.enter_context(cluster.running(settings, catalog))
         url = _url(host, settings.port)

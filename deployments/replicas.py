@@ -11,10 +11,10 @@ from ..client.messages import MAX_MESSAGE_BYTES
 from ..motion import MotionServeError
 from .ingress.app import create_app
 from .ingress.listener import Listener
-from .loopback import confine_replica
+from .launch.loopback import confine_replica
 from .sessions.directory import SessionDirectory
 from .settings import Settings
-from .stages import StageWorker
+from .stages.worker import StageWorker
 
 
 class _Replica:

@@ -20,9 +20,9 @@ from ..sessions.pipeline import StageHandles
 from ..settings import Settings
 from .api import model_routes, session_routes
 from .gateway import Gateway
-from .guard import Guard, error_response
 from .health import Shared, health_routes, probe
 from .jobs import job_routes
+from .middleware import Guard, error_response
 from .pages import page_routes
 
 

@@ -15,11 +15,11 @@ from ...styles.style import checked_name
 from ..actors import Actors
 from ..calls import persevere, unavailable, unwrap
 from ..catalog import Catalog
+from ..jobs import Imported, Workshop
 from ..sessions.clips import check_room_for
 from ..sessions.pipeline import StageHandles
 from ..sessions.session import Operation
 from ..settings import Settings
-from ..workshop import Imported, Workshop
 from . import access
 from .gateway import Gateway
 

@@ -18,11 +18,11 @@ from starlette.types import ASGIApp
 from ...client.messages import MAX_MESSAGE_BYTES
 from .. import logs
 from ..background import repeat
-from ..listening import bind
+from ..launch.ports import bind
 from ..settings import Settings
 from . import jobs
 from .gateway import DEADLINE_SECONDS
-from .guard import BODY_SECONDS, CLIP_SECONDS
+from .middleware import BODY_SECONDS, CLIP_SECONDS
 
 IDLE_SECONDS = 10.0
 """How long a connection may take to send a request's headers, or rest between requests."""

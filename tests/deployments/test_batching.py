@@ -3,8 +3,8 @@ import asyncio
 import numpy as np
 import pytest
 
-from motionserve.deployments.batching import Batcher
 from motionserve.deployments.sessions.carpool import Carpool
+from motionserve.deployments.stages.batching import Batcher
 from motionserve.inference.request import NEEDS, infer
 from motionserve.planner import Command, planning
 

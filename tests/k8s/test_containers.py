@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from motionserve.deployments.loopback import private_environment
+from motionserve.deployments.launch.loopback import private_environment
 from motionserve.deployments.settings import load_settings
 from support import REPOSITORY, manifests, program
 

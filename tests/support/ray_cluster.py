@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from motionserve.deployments.loopback import LOOPBACK, private_environment
+from motionserve.deployments.launch.loopback import LOOPBACK, private_environment
 from support.service import eventually
 
 SERVE = [sys.executable, "-c", "from ray.serve.scripts import cli; cli()"]

@@ -15,11 +15,11 @@ from types import SimpleNamespace
 from ray.exceptions import RayActorError
 
 from motionserve.cli.main import main
-from motionserve.deployments import cluster
 from motionserve.deployments.ingress.app import create_app
 from motionserve.deployments.ingress.listener import Listener
+from motionserve.deployments.launch import cluster
 from motionserve.deployments.sessions.directory import SessionDirectory
-from motionserve.deployments.stages import StageWorker
+from motionserve.deployments.stages.worker import StageWorker
 from motionserve.inference.architecture import STAGES
 
 HANDLES, NUMBERS = {}, itertools.count()

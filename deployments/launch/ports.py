@@ -2,7 +2,7 @@
 
 import socket
 
-from ..motion import MotionServeError
+from ...motion import MotionServeError
 
 
 def bind(host: str, port: int, *, shared: bool = False) -> socket.socket:

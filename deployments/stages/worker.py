@@ -3,13 +3,13 @@
 import asyncio
 from typing import Any
 
-from ..inference import ModelError, open_model
-from ..inference.architecture import StageName
-from ..inference.packing import Arrays
-from ..inference.stages import STAGE_TYPES
-from . import logs
+from ...inference import ModelError, open_model
+from ...inference.architecture import StageName
+from ...inference.packing import Arrays
+from ...inference.stages import STAGE_TYPES
+from .. import logs
+from ..settings import Settings
 from .batching import Batcher, Result
-from .settings import Settings
 
 STALLED_SECONDS = 3.0
 """A replica whose batch has run for this long is not ready."""

@@ -17,13 +17,13 @@ from ray.exceptions import AuthenticationError, RayError
 from ray.serve.config import HTTPOptions
 from ray.serve.context import _get_global_client
 
-from ..inference.architecture import STAGES
-from ..motion import MotionServeError
-from . import logs
-from .application import build_application
-from .catalog import Catalog
+from ...inference.architecture import STAGES
+from ...motion import MotionServeError
+from .. import logs
+from ..application import build_application
+from ..catalog import Catalog
+from ..settings import Settings
 from .loopback import LOOPBACK
-from .settings import Settings
 
 APPLICATION = "motionserve"
 OBJECT_STORE_BYTES = 200 * 2**20

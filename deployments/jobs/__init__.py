@@ -4,7 +4,7 @@ It has a process of its own, which starts with the first such request. Bodies ar
 since they can be large.
 """
 
-from .actor import Workshop
 from .files import Imported
+from .worker import Workshop
 
 __all__ = ["Imported", "Workshop"]

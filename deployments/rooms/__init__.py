@@ -1,0 +1,1 @@
+"""Rooms, in which visitors see each other's robots."""

@@ -1,0 +1,1 @@
+"""The root, pose and VQ stages as deployments, each of which batches its requests."""
