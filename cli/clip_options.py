@@ -11,21 +11,35 @@ A command takes them as one parameter each, which `with_clip_flags` spreads into
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..motion import Clip, ClipFile, InputError, Note, check_writable, read_clip_file, write_clip
-from ..motion.formats.folder import passed_over
-from .output import check_not_an_input, note
+from ..motion import (
+    Clip,
+    ClipFile,
+    InputError,
+    Note,
+    check_writable,
+    read_clip,
+    read_clip_file,
+    write_clip,
+)
+from ..motion.formats import output_fps
+from ..motion.formats.folder import describe_skipped
+from .output import check_not_an_input, note, on_assumption
 from .text import printable
 
 if TYPE_CHECKING:
     from ..motion.formats.plan_notes import PlanNotes
     from .retargeting import Target
+
+_MAX_NAMES = 5
 
 
 def _option(name: str, metavar: str, text: str) -> Any:
@@ -59,27 +73,34 @@ class ReadFlags:
     animation: Annotated[
         str | None, _option("--animation", "NAME", "Which animation of a GLB: a name or an index.")
     ] = None
+    allow_truncated: Annotated[
+        bool, typer.Option("--allow-truncated", help="Read what there is of a cut-off file.")
+    ] = False
 
     @property
     def settings(self) -> str:
         """The flags that were given, to tell one way of reading from another."""
-        return " ".join(f"{name}={x}" for name, x in asdict(self).items() if x is not None)
+        return " ".join(f"{name}={x}" for name, x in asdict(self).items() if x)
 
     def read_file(self, path: Path) -> ClipFile:
         """Read, and print nothing."""
         return read_clip_file(path, **asdict(self))
 
     def read(self, path: Path) -> Clip:
-        """Read, and print what was inferred to standard error."""
-        file = self.read_file(path)
-        print_notes(path, file.notes)
-        return file.clip
+        """Read, with an `AssumptionWarning` for each note, which the command prints."""
+        return read_clip(path, **asdict(self))
 
 
 @dataclass(frozen=True)
 class WriteFlags:
     fps: Annotated[
-        float | None, _option("--fps", "FPS", "Resample to this rate. By default it is kept.")
+        float | None,
+        _option(
+            "--fps",
+            "FPS",
+            "Resample to this rate. Default: the rate in a CSV's name, then the dialect's, "
+            "then the clip's.",
+        ),
     ] = None
     dialect: Annotated[
         str | None,
@@ -115,10 +136,14 @@ class WriteFlags:
     ) -> None:
         """Write a clip, which may be on `target`, and print what had to be changed."""
         character, own = (target.character, target.file is not None) if target else (None, False)
-        notes = write_clip(
-            clip, path, character=character, plans=plans, keep_rest=own, **asdict(self)
-        )
-        print_notes(path, notes)
+        write_clip(clip, path, character=character, plans=plans, keep_rest=own, **asdict(self))
+        if path.name.lower().endswith((".csv", ".csv.gz")):
+            fps = self.output_fps(path)
+            note(f"{path.name}: a CSV stores no rate, so give its reader --input_fps {fps:g}")
+
+    def output_fps(self, path: Path) -> float | None:
+        """The rate that `path` will have, or None if it keeps the clip's own."""
+        return output_fps(path, **asdict(self))
 
 
 def frame_range(text: str) -> tuple[int | None, int | None]:
@@ -137,29 +162,28 @@ def print_notes(path: Path, notes: Iterable[Note]) -> None:
         note(f"{path.name}: {each}")
 
 
-class FolderReader:
-    """Reads the clips of `sources`, and then says once what was assumed of several, and which
-    files there were passed over."""
+@contextmanager
+def summarise_notes(sources: Iterable[Path]) -> Iterator[None]:
+    """Collect the notes on many clips, and after the block print one line for each kind.
 
-    def __init__(self, flags: ReadFlags, sources: Iterable[Path]) -> None:
-        self._flags, self._sources = flags, list(sources)
-        self._assumed: dict[tuple[str, object], list[tuple[Path, Note]]] = {}
+    It also names the motion files in the folders `sources` that cannot be read.
+    """
+    kinds: dict[str, list[str]] = {}
 
-    def __call__(self, path: Path) -> Clip:
-        file = self._flags.read_file(path)
-        for each in file.notes:
-            if each.option and not each.message.startswith("inferred"):
-                alike = each.value if each.option == "source_fps" else None
-                self._assumed.setdefault((each.option, alike), []).append((path, each))
-        return file.clip
+    def collect(message: str) -> None:
+        # Notes are of one kind if they differ only in figures other than a rate.
+        kind = re.sub(r"-?\d[\d.,]*+(?! FPS)", "", message.partition(": ")[2])
+        kinds.setdefault(kind, []).append(message)
 
-    def print_notes(self) -> None:
-        for (path, first), *others in self._assumed.values():
-            more = f"; likewise for {len(others):,} more" if others else ""
-            note(f"{printable(path.name)}: {first}{more}")
-        for source in self._sources:
-            for line in passed_over(source):
-                note(printable(line))
+    with on_assumption(collect):
+        yield
+    for first, *others in kinds.values():
+        names = ", ".join(other.partition(": ")[0] for other in others[:_MAX_NAMES])
+        names += ", ..." if others[_MAX_NAMES:] else ""
+        note(printable(f"{first}; likewise for {len(others):,} more: {names}" if others else first))
+    for source in sources:
+        for line in describe_skipped(source):
+            note(printable(line))
 
 
 def with_clip_flags(command: Callable[..., None]) -> Callable[..., None]:

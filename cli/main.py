@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ..motion import MotionServeError
+from ..motion.files import clean_up_on_termination
 from .commands import (
     bench,
     check,
@@ -23,6 +24,8 @@ from .commands import (
     style,
     train,
 )
+from .output import note, on_assumption
+from .text import printable
 
 app = typer.Typer(
     help="Real-time humanoid motion planning as a service.",
@@ -44,22 +47,26 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    context: typer.Context,
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    pass
+    context.with_resource(on_assumption(lambda message: note(printable(message))))
 
 
 def main() -> None:
     """Run the command line. A user's mistake ends as a message, not a traceback."""
     try:
-        sys.exit(app(prog_name="motionserve", standalone_mode=False))
+        with clean_up_on_termination():
+            sys.exit(app(prog_name="motionserve", standalone_mode=False))
     except typer.TyperException as error:
         message = error.format_message()
         sys.exit(message if message.startswith("Usage:") else f"error: {message}")
     except MotionServeError as error:
         sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit("error: There is not enough memory for this. Try fewer frames or a lower --fps.")
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {place}{error.strerror or error}")

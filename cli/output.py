@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..motion import InputError
+from ..motion import AssumptionWarning, InputError
 from ..motion.files import check_folder_of
 from ..motion.formats.robot import sonic
 
@@ -18,6 +19,22 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print the report as JSON
 
 def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def on_assumption(handle: Callable[[str], None]) -> Iterator[None]:
+    """Pass the message of every `AssumptionWarning` in the block to `handle`, and not to Python."""
+    with warnings.catch_warnings(action="always", category=AssumptionWarning):
+        show_other = warnings.showwarning
+
+        def show(message: Warning | str, *details: Any, **keywords: Any) -> None:
+            if isinstance(message, AssumptionWarning):
+                handle(str(message))
+            else:
+                show_other(message, *details, **keywords)
+
+        warnings.showwarning = show
+        yield
 
 
 def print_json(report: Any) -> None:

@@ -3,6 +3,8 @@
 import hashlib
 import os
 import shutil
+import signal
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,6 +40,35 @@ def check_folder_of(path: StrPath) -> None:
 
 
 @contextmanager
+def clean_up_on_termination() -> Iterator[None]:
+    """Let `finally` blocks run before SIGTERM or SIGHUP ends the process.
+
+    Inside the block the signal raises `KeyboardInterrupt`; at its end, the signal takes its course.
+    A signal that the program handles or ignores is left alone, as are other threads.
+    """
+    received: list[int] = []
+
+    def interrupt(number: int, _: object) -> None:
+        received.append(number)
+        if len(received) == 1:  # a second one must not cut the clean-up short
+            raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [each for each in signal.Signals if is_main and each.name in ("SIGTERM", "SIGHUP")]
+    try:
+        for number in numbers:
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, interrupt)
+        yield
+    finally:
+        for number in numbers:
+            if signal.getsignal(number) is interrupt:
+                signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
+
+
+@contextmanager
 def atomic_path(path: StrPath) -> Iterator[Path]:
     """Yield a path to write a file or folder at; it is renamed to `path` if the block succeeds.
 
@@ -46,13 +77,14 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
     path = Path(path)
     check_folder_of(path)
     partial = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name[-100:]}")
-    try:
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        raise FormatError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        if partial.is_dir():
-            shutil.rmtree(partial, ignore_errors=True)
-        elif partial.exists():
-            partial.unlink()
+    with clean_up_on_termination():
+        try:
+            yield partial
+            partial.replace(path)
+        except OSError as error:
+            raise FormatError(f"Cannot write {path}: {error.strerror or error}.") from error
+        finally:
+            if partial.is_dir():
+                shutil.rmtree(partial, ignore_errors=True)
+            elif partial.exists():
+                partial.unlink()

@@ -9,7 +9,6 @@ import typer
 from ...motion import Clip, InputError
 from ...motion.editing import resampled, resampled_length, trimmed
 from ...motion.formats.limits import check_size
-from ...motion.formats.robot import sonic
 from ...motion.loops import find_loop
 from ...motion.retarget import lock_feet_with_report
 from ..clip_options import ReadFlags, WriteFlags, frame_range, print_notes, with_clip_flags
@@ -69,7 +68,7 @@ def convert(
         print_notes(source, locked.notes)
         clip = locked.clip
     if loop:
-        if fps := writing.fps or (sonic.FPS if writing.dialect == "sonic" else None):
+        if fps := writing.output_fps(output):
             check_size(resampled_length(clip, fps), len(clip.skeleton))
             clip = resampled(clip, fps)  # first, so that the cycle is a whole number of frames
         cycle = find_loop(clip)

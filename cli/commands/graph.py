@@ -8,15 +8,17 @@ import typer
 
 from ...motion import InputError
 from ...motion.editing import trimmed
+from ...motion.formats import warn_about
 from ...motion.formats.folder import clip_files
 from ...motion.plots import check_plot_path
-from ..clip_options import FolderReader, ReadFlags, WriteFlags, with_clip_flags
+from ...motion.retarget import retarget_with_report
+from ..clip_options import ReadFlags, WriteFlags, summarise_notes, with_clip_flags
 from ..graph_report import graph_lines
 from ..output import JsonFlag, check_output, note, print_json, progress_bar
 from ..retargeting import PairsFile, Target, To
 
 if TYPE_CHECKING:
-    from ...planner.graph.tables import Row
+    from ...planner.graph.tables import LabelRow
 
 DEFAULT_SECONDS = 30.0
 
@@ -63,13 +65,16 @@ def build(
     if plot is not None:
         check_plot_path(plot)
     target, chosen = Target.optional(to, pairs), _labelled(sources, labels)
-    clips, budget, read = [], building.Budget(copies=1 + mirror), FolderReader(reading, sources)
-    with progress_bar() as progress:
+    clips, budget = [], building.Budget(copies=1 + mirror)
+    with summarise_notes(sources), progress_bar() as progress:
         for number, (path, row) in enumerate(chosen):
             progress("Reading clips", number / len(chosen))
             try:
-                clip = trimmed(read(path), row.start, row.end)
-                clip = target.take(clip, quiet=True) if target else clip
+                clip = trimmed(reading.read(path), row.start, row.end)
+                if target and not clip.skeleton.matches(target.figure.skeleton):
+                    retargeted = retarget_with_report(clip, target.figure, pairs=target.pairs)
+                    warn_about(path, retargeted.notes)
+                    clip = retargeted.clip
             except InputError as error:
                 raise InputError(f"{path}: {error}") from None
             budget.spend(clip)
@@ -82,7 +87,6 @@ def build(
             mirror=mirror,
             progress=progress,
         )
-    read.print_notes()
     write_graph(graph, output)
     if plot is not None:
         plot_graph(graph, plot)
@@ -93,9 +97,9 @@ def build(
     note(f"Wrote {output}.")
 
 
-def _labelled(sources: list[Path], table: Path | None) -> "list[tuple[Path, Row]]":
+def _labelled(sources: list[Path], table: Path | None) -> "list[tuple[Path, LabelRow]]":
     from ...planner.graph.graph import WALK
-    from ...planner.graph.tables import Row, as_label, read_labels
+    from ...planner.graph.tables import LabelRow, as_label, read_labels
 
     found = [(source, path) for source in sources for path in clip_files(source)]
     if table is None:
@@ -106,9 +110,9 @@ def _labelled(sources: list[Path], table: Path | None) -> "list[tuple[Path, Row]
             named = folders or ([source.absolute().name] if several and source != path else [WALK])
             return as_label(named[0])
 
-        return [(path, Row(path.name, label(source, path))) for source, path in found]
+        return [(path, LabelRow(path.name, label(source, path))) for source, path in found]
     rows = read_labels(table)
-    chosen = [(path, row) for row in rows for _, path in found if row.names(path)]
+    chosen = [(path, row) for row in rows for _, path in found if row.matches(path)]
     if missing := set(rows).difference(row for _, row in chosen):
         if not chosen:
             raise InputError(f"{table} names none of the clips; its first is {rows[0].file!r:.80}.")
@@ -144,21 +148,21 @@ def walk(
     from ...planner.graph.tables import read_path
 
     writing.check(output, inputs=[Path(each) for each in (path, to) if each])
-    stays = _stays(labels or "", DEFAULT_SECONDS if seconds is None else seconds)
-    if path is not None and (seconds is not None or len(stays) > 1 or ":" in (labels or "")):
+    durations = _label_durations(labels or "", DEFAULT_SECONDS if seconds is None else seconds)
+    if path is not None and (seconds is not None or len(durations) > 1 or ":" in (labels or "")):
         raise InputError("A path takes as long as it takes, in one label. Give only that.")
     if path is None and speed is not None:
         raise InputError("--speed is for --path.")
     target, graph = Target.optional(to, pairs), read_graph(source)
     if path is None:
-        clip = walk_labels(graph, stays, seed=seed)
+        clip = walk_labels(graph, durations, seed=seed)
     else:
-        clip = follow_path(graph, read_path(path), label=stays[0][0] or WALK, speed=speed)
+        clip = follow_path(graph, read_path(path), label=durations[0][0] or WALK, speed=speed)
     writing.write(target.take(clip) if target else clip, output, target)
     note(f"Wrote {output}: {clip.seconds:.2f} s.")
 
 
-def _stays(text: str, seconds: float) -> list[tuple[str, float]]:
+def _label_durations(text: str, seconds: float) -> list[tuple[str, float]]:
     """A label without seconds of its own gets an equal share of `seconds`."""
     parts = [part.strip().partition(":") for part in text.split(",")]
     try:

@@ -9,9 +9,10 @@ import numpy as np
 import typer
 
 from ...motion import Clip, InputError
-from ...motion.editing import with_upright_rest
+from ...motion.aiming import relative_xyzw
+from ...motion.editing import rebased, with_upright_rest, world_xyzw
 from ...motion.formats.folder import clip_files
-from ..clip_options import FolderReader, ReadFlags, WriteFlags, print_notes, with_clip_flags
+from ..clip_options import ReadFlags, WriteFlags, summarise_notes, with_clip_flags
 from ..output import JsonFlag, check_output, note, print_json, print_table, progress_bar
 from ..retargeting import SKELETON_HELP, Target
 
@@ -53,8 +54,9 @@ def ik(
     floor: Annotated[float, typer.Option(help="The height that the feet stay above.")] = 0.0,
     unit: Annotated[str | None, typer.Option(help="Of the positions; m by default.")] = None,
     up: Annotated[
-        Literal["y", "z"], typer.Option(help="z takes the axes of MuJoCo and ROS: +X forward.")
-    ] = "y",
+        Literal["y", "z"] | None,
+        typer.Option(help="z takes the axes of MuJoCo and ROS: +X forward. Default: inferred."),
+    ] = None,
     source_fps: Annotated[
         float | None, typer.Option(metavar="FPS", help="The trackers' rate, if missing or wrong.")
     ] = None,
@@ -65,9 +67,7 @@ def ik(
     from ...motion.ik import read_rig
 
     def read(path: Path) -> "Trackers":
-        file = tracking.read_trackers(path, unit=unit, up=up, source_fps=source_fps)
-        print_notes(path, file.notes)
-        return file.trackers
+        return tracking.read_trackers(path, unit=unit, up=up, source_fps=source_fps).trackers
 
     writing.check(
         output, inputs=[Path(each) for each in (source, skeleton, t_pose, postures) if each]
@@ -89,39 +89,40 @@ def ik(
 
     tracked = tracking.track(trackers, body, options)
     clip = replace(tracked.clip, bone_ends=figure.bone_ends)
-    if target.character and figure is not target.figure:
-        note("The rest pose is not upright, so the mesh is left out. `convert --to` keeps it.")
-    writing.write(clip, output, target if figure is target.figure else None)
+    if figure is not target.figure:
+        clip = _with_rest_pose_of(target.figure, clip, figure)
+    writing.write(clip, output, target)
     report = _report(tracked)
     if as_json:
         print_json(report)
     else:
         _print(report)
-    if report["missed_share"] > 0.5 and (seen := _up_axis(trackers, up)) != f"+{up.upper()}":
-        note(f"Most frames miss. The trackers seem to have {seen} up; --up takes y or z.")
-    elif report["missed_share"] > 0.5 and t_pose is None:
-        note("Most frames miss. For a person of another size or build, give --t-pose.")
+    if report["missed_share"] > 0.5:
+        advice = "" if t_pose else " For a person of another size or build, give --t-pose."
+        note(f"Most frames miss. The trackers must have +Y up, or +Z with --up z.{advice}")
     note(f"Wrote {output}: {clip.seconds:.2f} s of {len(clip.skeleton)} joints.")
 
 
-def _up_axis(trackers: "Trackers", up: str) -> str:
-    """The way from the pelvis to the head, in the axes of a file that was read with `up`."""
-    trunk = np.nansum(trackers.positions[:, 0] - trackers.positions[:, 1], axis=0)
-    axis = int(np.abs(trunk).argmax()) if trunk.any() else 1
-    return ("-" if trunk[axis] < 0 else "+") + ("YZX" if up == "z" else "XYZ")[axis]
+def _with_rest_pose_of(original: Clip, clip: Clip, upright: Clip) -> Clip:
+    """Move `clip` from the skeleton of `upright` back to that of `original`, the same motion."""
+    before, after = (
+        world_xyzw(it.skeleton, it.local_rotation_xyzw[0]) for it in (original, upright)
+    )
+    return replace(rebased(clip, relative_xyzw(before, after)), skeleton=original.skeleton)
 
 
 def _report(tracked: "Tracked") -> dict[str, Any]:
     from ...motion.tracking import NAMES
 
     trackers = {}
-    for name, errors in zip(NAMES, tracked.position_errors.T, strict=True):
+    lost = (np.isnan(tracked.position_errors) | np.isnan(tracked.rotation_errors)).sum(0).tolist()
+    for name, errors, lost_frames in zip(NAMES, tracked.position_errors.T, lost, strict=True):
         seen = np.nan_to_num(errors)
         trackers[name] = {
             "mean_error": float(seen.sum() / max(np.isfinite(errors).sum(), 1)),
             "worst_error": float(seen.max()),
             "worst_frame": int(seen.argmax()),
-            "lost_frames": int(np.isnan(errors).sum()),
+            "lost_frames": lost_frames,
         }
     return {
         "frames": len(tracked.clip),
@@ -157,18 +158,17 @@ def postures(
 
     paths = [path for source in sources for path in clip_files(source)]
     check_output(output, ".npz", paths)
-    read = FolderReader(reading, sources)
 
     def clips() -> "Iterator[tuple[Clip, Rig]]":
         with progress_bar() as progress:
             for number, path in enumerate(paths):
                 progress("Merging postures", number / len(paths))
                 try:
-                    yield tracking.rigged(read(path))
+                    yield tracking.rigged(reading.read(path))
                 except InputError as error:
                     raise InputError(f"{path}: {error}") from None
 
-    graph = tracking.build_graph(clips(), merge_degrees=merge, credit=credit)
-    read.print_notes()
+    with summarise_notes(sources):
+        graph = tracking.build_graph(clips(), merge_degrees=merge, credit=credit)
     tracking.write_graph(graph, output)
     note(f"Wrote {output}: {len(graph.postures):,} postures and {len(graph.edges):,} edges.")

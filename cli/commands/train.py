@@ -13,7 +13,7 @@ import typer
 from ...motion import InputError, MotionServeError
 from ...motion.errors import first_problem
 from ...motion.plots import check_plot_path
-from ..clip_options import FolderReader, ReadFlags, with_clip_flags
+from ..clip_options import ReadFlags, summarise_notes, with_clip_flags
 from ..output import note, progress_bar, shows_progress
 from ..scorecard_report import print_scorecard
 from ..text import printable
@@ -132,10 +132,10 @@ def train(
 def _corpus(folders: list[Path], reading: ReadFlags) -> "Corpus":
     from ...training.corpus import load_corpus
 
-    read = FolderReader(reading, folders)
-    with progress_bar() as bar:
-        corpus = load_corpus(folders, read=read, read_settings=reading.settings, progress=bar)
-    read.print_notes()
+    with summarise_notes(folders), progress_bar() as bar:
+        corpus = load_corpus(
+            folders, read=reading.read, read_settings=reading.settings, progress=bar
+        )
     for line in corpus.skipped:
         note(f"Skipped {printable(line)}")
     held = sorted({take.action for take in corpus.held_out})

@@ -1,15 +1,17 @@
 """Motion files. Each format is a module with a reader and a writer."""
 
-from .options import Note
+from .options import Note, warn_about
 from .reading import ClipFile, read_clip, read_clip_file, read_figure
-from .writing import check_writable, write_clip
+from .writing import check_writable, output_fps, write_clip
 
 __all__ = [
     "ClipFile",
     "Note",
     "check_writable",
+    "output_fps",
     "read_clip",
     "read_clip_file",
     "read_figure",
+    "warn_about",
     "write_clip",
 ]

@@ -2,47 +2,53 @@
 
 import io
 import math
-import re
+import tokenize
+import warnings
 import zipfile
 import zlib
+from collections.abc import Callable
 from typing import IO
 
 import numpy as np
 
 from ..errors import FormatError
 from . import limits
+from .source import check_unpacked
 
-NPY_MAGIC = b"\x93NUMPY"
-_HEADER = re.compile(
-    rb"\{'descr': *'(?P<type>[<>|=]?(?:b1|[iu][1248]|f[248]|[US][1-9]\d{0,3}))', *"
-    rb"'fortran_order': *(?P<fortran>True|False), *'shape': *\((?P<shape>[\d, L]{0,100})\)"
-)
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError)
 
 
-def read_npy(file: IO[bytes], size: int, what: str) -> np.ndarray:
-    """An array of numbers or text from a stream of `size` bytes."""
-    start = file.read(8)
-    if len(start) < 8 or not start.startswith(NPY_MAGIC):
-        raise FormatError(f"{what} is not a NumPy array.")
-    length = int.from_bytes(file.read(2 if start[6] == 1 else 4), "little")
-    header = _HEADER.match(file.read(min(length, 2**16)))
-    if header is None:
+def read_npy(
+    file: IO[bytes], size: int, what: str, on_truncated: Callable[[str], None] | None = None
+) -> np.ndarray:
+    """Read an array of numbers or text from a stream of `size` bytes. Errors call it `what`.
+
+    If the array is cut off, `on_truncated` gets the reason, and the whole rows are returned.
+    Raises `FormatError` for damage, and for Python objects.
+    """
+    npy = np.lib.format
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about headers that Python 2 wrote
+            is_short = npy.read_magic(file)[0] == 1
+            read_header = npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0
+            shape, fortran_order, dtype = read_header(file)
+    except (ValueError, TypeError, SyntaxError, IndexError, tokenize.TokenError):
+        raise FormatError(f"{what} is damaged, or is not a NumPy array.") from None
+    if dtype.kind not in "biufUS" or not dtype.itemsize:
         raise FormatError(
-            f"{what} is damaged, or holds Python objects, which are never unpickled. "
-            "Save it as a plain array."
+            f"{what} is neither numbers nor text. Python objects are never unpickled: "
+            "save it as a plain array."
         )
-    dtype = np.dtype(header["type"].decode())
-    shape = [int(side) for side in re.findall(rb"\d+", header["shape"])]
-    wanted = math.prod(shape) * dtype.itemsize
-    if len(shape) > 8 or max(shape, default=0) > limits.MAX_BYTES or wanted > size:
-        raise FormatError(f"{what} is cut short of its shape, {shape}.")
-    if len(data := file.read(wanted)) < wanted:
-        raise FormatError(f"{what} is cut short of its shape, {shape}.")
-    if wanted == 0:
-        shape = [min(side, limits.MAX_FRAMES) for side in shape[:2]] if 0 in shape[:2] else [0]
-    order = "F" if header["fortran"] == b"True" else "C"
-    return np.frombuffer(data, dtype).reshape(shape, order=order)
+    if len(shape) > 8 or min(shape, default=0) < 0 or math.prod(filter(None, shape)) > 2**40:
+        raise FormatError(f"{what} is damaged: its shape is impossible.")
+    wanted, held = math.prod(shape) * dtype.itemsize, size - file.tell()
+    rows = held * shape[0] // wanted if shape and wanted > held and not fortran_order else 0
+    if rows and on_truncated:
+        on_truncated(f"it declares {shape[0]} frames and holds {rows}")
+        shape, wanted = (rows, *shape[1:]), wanted // shape[0] * rows
+    if wanted > held or len(data := file.read(wanted)) < wanted:
+        raise FormatError(f"{what} is cut short of its shape, {list(shape)}.")
+    return np.frombuffer(data, dtype).reshape(shape, order="F" if fortran_order else "C")
 
 
 def checked_numbers(array: np.ndarray, what: str, *shape: int | None) -> np.ndarray:
@@ -74,7 +80,7 @@ class Archive:
         except _ZIP_FAULTS as error:
             raise FormatError(f"its zip container is damaged or cut short ({error}).") from None
         self._members = {m.filename.removesuffix(".npy"): m for m in self._zip.infolist()}
-        limits.check_unpacked(sum(member.file_size for member in self._members.values()), len(data))
+        check_unpacked(sum(member.file_size for member in self._members.values()), len(data))
 
     def __contains__(self, key: str) -> bool:
         return key in self._members

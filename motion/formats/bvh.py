@@ -15,21 +15,14 @@ import numpy as np
 
 from .. import rotations
 from ..clip import Clip
-from ..editing import reordered
+from ..editing import frame_blocks, reordered
 from ..errors import FormatError
 from ..euler import euler_curves, euler_to_xyzw
 from . import limits, rig
-from .options import Reading, Writing
-from .placement import placed
-from .rows import (
-    check_row_count,
-    line_number,
-    number,
-    numbered_lines,
-    row_blocks,
-    without_semicolons,
-    write_rows,
-)
+from .detect_units import to_metres_y_up
+from .options import ReadContext, WriteContext
+from .rows import count_frames, row_blocks, semicolons_to_tabs, write_rows
+from .text import numbered_lines, parse_number
 
 _ORDER = "ZXY"
 _CHANNELS = {
@@ -39,7 +32,7 @@ _CHANNELS = {
 }
 _MAX_WORDS, _MAX_HEADER_LINES = 500, 100_000
 _COMMENTS = ("#", "//")
-_START = re.compile(rb"(?im)^[ \t]*HIERARCHY[ \t\r]*$")
+_START = re.compile(r"(?im)^[ \t]*HIERARCHY[ \t]*$")
 _BRACE = re.compile("([{}])")
 _TIMING = re.compile(r"frame(s|\s*time)\s*[:=\s]\s*([^\s:=]+)", re.IGNORECASE)
 # BVH has no field for a unit, and programs refuse comments. Our files spell the root's offset,
@@ -60,14 +53,14 @@ class _Joint:
 class _Header:
     """Everything before the first frame."""
 
-    def __init__(self, text: bytes) -> None:
+    def __init__(self, text: str) -> None:
         self.joints: list[_Joint] = []
         self.width = self.end = 0
         self.unit: float | None = None
         self._open: list[int | None] = []  # None stands for an End Site
         self._pending: list[int | None] = []  # declared, and waiting for its brace
         start = found.start() if (found := _START.search(text, 0, 2**14)) else 0  # below any title
-        lines = islice(numbered_lines(text, start, line_number(text, start)), _MAX_HEADER_LINES)
+        lines = islice(numbered_lines(text, start), _MAX_HEADER_LINES)
         self._read_hierarchy(lines)
 
         timing: dict[str, float] = {}
@@ -77,7 +70,7 @@ class _Header:
                 break
             if not found and not content.startswith(_COMMENTS):
                 raise FormatError(f"line {line} should give 'Frames:' or 'Frame Time:'.")
-            timing |= {key[-1].lower(): number(value, line) for key, value in found}
+            timing |= {key[-1].lower(): parse_number(value, line) for key, value in found}
             self.end = end
         if "e" not in timing:
             raise FormatError("it ends without a 'Frame Time:' line.")
@@ -144,7 +137,7 @@ class _Header:
     def _offset(self, words: list[str], line: int) -> None:
         if len(words) < 3:
             raise FormatError(f"line {line}: an OFFSET has three numbers, not {len(words)}.")
-        offset = [number(word, line) for word in words]
+        offset = [parse_number(word, line) for word in words]
         if (joint := self._open[-1]) is None:
             self.joints[self._open[-2] or 0].end = offset
             return
@@ -170,20 +163,22 @@ class _Header:
         return words[1 + count :]
 
 
-def read(text: bytes, reading: Reading) -> Clip:
+def read(text: str, reading: ReadContext) -> Clip:
     reading.format = "BVH"
-    header = _Header(text := without_semicolons(text))
+    header = _Header(text := semicolons_to_tabs(text))
     joints = header.joints
     if header.width == 0:
         raise FormatError("no joint has any channel.")
     fps = reading.stated_fps(_rate(header.frame_time))
     if fps < 1 and reading.option("source_fps") is None:
-        reading.note(f"by its Frame Time, each frame lasts {1 / fps:g} seconds", "source_fps", fps)
+        message = f"by its Frame Time, each frame lasts {1 / fps:g} seconds"
+        if fps <= 0.1 and header.unit is None and not reading.figure_only:
+            raise FormatError(f"{message}. If that is its rate, give --source-fps {1 / fps:g}.")
+        reading.note(message, "source_fps", fps)
     local, positions = _frames(text, header)
     if len(local) == 0 and not reading.figure_only:
         raise FormatError("it has a skeleton and no frames.")
-    if header.declared_frames not in (None, len(local)):
-        reading.note(f"it declares {header.declared_frames:.0f} frames and holds {len(local)}")
+    reading.check_frame_count(header.declared_frames, len(local))
     if any("s" in joint.columns for joint in joints):
         reading.note("its scale channels are left out")
 
@@ -198,7 +193,7 @@ def read(text: bytes, reading: Reading) -> Clip:
         fps,
         np.array([joint.end or (0, 0, 0) for joint in joints]),
     )
-    return placed(clip, reading, unit=header.unit, up="y" if header.unit else None)
+    return to_metres_y_up(clip, reading, unit=header.unit, up="y" if header.unit else None)
 
 
 def _rate(frame_time: float) -> float:
@@ -214,7 +209,7 @@ def _rate(frame_time: float) -> float:
     return float(whole) if abs(1 / whole - frame_time) <= rounding else 1 / frame_time
 
 
-def _frames(text: bytes, header: _Header) -> tuple[np.ndarray, np.ndarray]:
+def _frames(text: str, header: _Header) -> tuple[np.ndarray, np.ndarray]:
     """Local rotations [F, J, 4], and the position channels [F, P] in the joints' order."""
     turns = [joint.columns.get("r", {}) for joint in header.joints]
     orders = tuple("".join(each | dict.fromkeys("XYZ")) for each in turns)
@@ -223,11 +218,11 @@ def _frames(text: bytes, header: _Header) -> tuple[np.ndarray, np.ndarray]:
     to_radians = (by_axis >= 0) * (np.pi / 180)
     moved = [column for joint in header.joints for column in joint.columns.get("p", {}).values()]
 
-    most = check_row_count(text, len(header.joints), header.end)
+    most = count_frames(text, len(header.joints), header.end)
     most = min(most, (len(text) - header.end) // (2 * header.width) + 1)
     local, positions = np.empty((most, len(header.joints), 4)), np.empty((most, len(moved)))
     count = 0
-    for rows in row_blocks(text, header.width, start=header.end):
+    for rows in row_blocks(text, header.width, header.end):
         block = slice(count, count := count + len(rows))
         positions[block] = rows[:, moved]
         angles = rows.take(by_axis, 1)
@@ -237,7 +232,7 @@ def _frames(text: bytes, header: _Header) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _tracks(
-    joints: list[_Joint], offsets: np.ndarray, positions: np.ndarray, reading: Reading
+    joints: list[_Joint], offsets: np.ndarray, positions: np.ndarray, reading: ReadContext
 ) -> dict[int, np.ndarray]:
     tracks, columns = {}, iter(positions.T)
     for index, joint in enumerate(joints):
@@ -258,7 +253,7 @@ def _tracks(
     return tracks
 
 
-def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
+def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     """Only the joints whose translation is animated get position channels."""
     unit = writing.unit()
     clip = reordered(clip, rig.depth_first(clip.skeleton.parents.tolist()))
@@ -267,20 +262,30 @@ def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
     file.write(_hierarchy(clip, moving, digits, writing).encode())
     file.write(f"MOTION\nFrames: {len(clip)}\nFrame Time: {1 / clip.fps:.12f}\n".encode())
 
-    rows = np.empty((len(clip), len(clip.skeleton) + len(moving), 3))
-    column = 0
-    for joint in range(len(clip.skeleton)):
-        if joint in moving:
-            rows[:, column] = rig.translation_track(clip, joint) / unit
-            column += 1
-        xyzw = rotations.normalize(clip.local_rotation_xyzw[:, joint])
-        rows[:, column] = np.degrees(euler_curves(xyzw, _ORDER))[:, list(map("XYZ".index, _ORDER))]
-        column += 1
-    rows = rows.round(digits, out=rows).reshape(len(clip), -1)
-    write_rows(file, rows, " ".join([f"%.{digits}f"] * rows.shape[1]))
+    columns = list(map("XYZ".index, _ORDER))
+    template = " ".join([f"%.{digits}f"] * 3 * (len(clip.skeleton) + len(moving)))
+    for block, angles in _euler_blocks(clip):
+        positions = np.stack([rig.translation_track(clip, joint)[block] for joint in moving], 1)
+        rows = np.insert(np.degrees(angles[..., columns]), moving, positions / unit, axis=1)
+        write_rows(file, rows.reshape(len(rows), -1), template, digits)
 
 
-def _hierarchy(clip: Clip, moving: list[int], digits: int, writing: Writing) -> str:
+def _euler_blocks(clip: Clip) -> Iterator[tuple[slice, np.ndarray]]:
+    """Ranges of frames and their angles [N, J, 3], which do not jump from one to the next."""
+    last = None
+    for block in frame_blocks(len(clip), len(clip.skeleton) // 8 + 1):
+        xyzw = clip.local_rotation_xyzw[max(block.start - 1, 0) : block.stop]
+        angles = euler_curves(rotations.normalize(xyzw), _ORDER)
+        if last is not None:
+            # The first frame repeats the last block's last, perhaps as the other Euler solution.
+            other = np.cos(angles[0, :, 1] - last[:, 1]) < 0
+            angles[:, other] = angles[:, other] * [-1, 1, 1] + np.pi  # X is the middle axis
+            angles = angles[1:] + 2 * np.pi * np.rint((last - angles[0]) / (2 * np.pi))
+        last = angles[-1]
+        yield block, angles
+
+
+def _hierarchy(clip: Clip, moving: list[int], digits: int, writing: WriteContext) -> str:
     unit, ends = writing.unit(), rig.leaf_ends(clip)
     mark = {1.0: "0e-0", 0.1: "0e-1", 0.01: "0e-2", 0.001: "0e-3"}.get(unit, "0")
     lines, chain = ["HIERARCHY"], [-1]

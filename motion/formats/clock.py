@@ -1,15 +1,25 @@
-"""From a table's column of times, which may be rounded, jittery or have gaps, to even frames."""
+"""Finding a table's clock: its frame rate, and the frame that each row stands for.
+
+A column of times gives both, even if they are rounded or jittery. A column of frame numbers gives
+only the frames. With neither, the rows are consecutive frames.
+"""
 
 import re
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import FormatError
-from .options import Reading
+from .options import DEFAULT_FPS, ReadContext
+from .table import Table
 
+MAX_TIME = 1e19
+"""Times may count nanoseconds from 1970."""
+
+_TIME = re.compile("time.*|(t|stamp|secs?|seconds?)([mun]?(s|sec)|seconds)?")
+_COUNTER = re.compile("unnamed.*|index|frame.*|step")
 _UNITS = {
-    "milliseconds": (1e3, re.compile("ms|milli")),
+    "milliseconds": (1e3, re.compile(r"ms|milli")),
     "microseconds": (1e6, re.compile(r"[uµμ]s\b|usec|micro")),
     "nanoseconds": (1e9, re.compile(r"ns\b|nsec|nano")),
 }
@@ -17,8 +27,71 @@ _DATES = 1e9, 4e9
 """Seconds since 1970: from 2001 to 2096."""
 
 
-def ticks_per_second(name: str, times: np.ndarray, reading: Reading) -> float:
-    """Of a column of two or more times: by its name, or by the unit in which they are dates."""
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """When the rows of a table happen."""
+
+    columns: list[int]
+    """Those that hold times or frame numbers, and so no motion."""
+    frames: np.ndarray
+    """[rows] rising frame numbers from 0."""
+    fps: float
+
+    @property
+    def skipped(self) -> int:
+        """How many frames have no row."""
+        return int(self.frames[-1]) + 1 - len(self.frames)
+
+
+def read_clock(
+    table: Table, reading: ReadContext, max_frames: int, *, spare: int = 0, fps: float = DEFAULT_FPS
+) -> Clock:
+    """Find the clock. The first `spare` columns may be one without a name.
+
+    `fps` is assumed if neither the table, the file's name nor the caller gives a rate. Raises
+    `FormatError` for times that are missing, run backward, or span over `max_frames`.
+    """
+    columns, seconds, counts = [], None, None
+    for column, name in enumerate(table.names):
+        letters, values = re.sub("[^a-z]", "", name), table.values[:, column]
+        steps = np.diff(values)
+        if _TIME.fullmatch(letters) and _holds_times(values, name):
+            is_counter = "step" in name or (steps == 1).sum() > steps.size / 2
+            values = table.numbers([column], allow_missing=True, largest=MAX_TIME)[:, 0]
+        elif (_COUNTER.fullmatch(letters) if name else column < spare) and (steps > 0).all():
+            is_counter, values = True, table.numbers([column])[:, 0]
+        else:
+            continue
+        columns.append(column)
+        if len(values) < 2 or seconds is not None:
+            continue
+        ticks = _ticks_per_second(name, values, reading)
+        if ticks == 1 and is_counter and not (values % 1).any():
+            counts = values if counts is None and (steps > 0).all() else counts
+        elif reading.option("source_fps") is None:
+            seconds = values / ticks
+
+    if seconds is not None:
+        _check_times(seconds, table.lines)
+        frames = _frame_numbers(seconds, max_frames)
+        fps = float(frames[-1]) / float(seconds[-1] - seconds[0])
+        fps = reading.stated_fps(np.rint(fps) if abs(fps - np.rint(fps)) < 9e-4 * fps else fps)
+        reading.note(f"inferred {fps:g} FPS from the column of times", "source_fps", fps)
+        return Clock(columns, frames, fps)
+    frames = np.arange(len(table.lines)) if counts is None else _frame_numbers(counts, max_frames)
+    return Clock(columns, frames, reading.unstated_fps(fps))
+
+
+def _holds_times(values: np.ndarray, name: str) -> bool:
+    """False for a column of text, of one constant, or of the durations of steps."""
+    steps = np.diff(values)
+    if np.isnan(values).all() or (steps.size and not steps.any()):
+        return False
+    return not re.search("step|delta", name) or bool((steps > 0).sum() >= 0.75 * steps.size)
+
+
+def _ticks_per_second(name: str, times: np.ndarray, reading: ReadContext) -> float:
+    """By the column's name, or by the unit in which the times are dates."""
     for ticks, pattern in _UNITS.values():
         if pattern.search(name):
             return ticks
@@ -30,18 +103,13 @@ def ticks_per_second(name: str, times: np.ndarray, reading: Reading) -> float:
     return 1.0
 
 
-def frames_of_times(
-    seconds: np.ndarray, line_of: Callable[[int], int], reading: Reading, most: int
-) -> tuple[np.ndarray, float]:
-    """The frame, below `most`, that each of two or more rows stands for; and the rate."""
+def _check_times(seconds: np.ndarray, lines: list[int]) -> None:
     steps = np.diff(seconds)
-    if (timeless := np.isnan(seconds)).any():
-        line = line_of(int(timeless.argmax()))
-        raise FormatError(f"line {line} has no time. --source-fps needs none.")
+    if (missing := np.isnan(seconds)).any():
+        raise FormatError(f"line {lines[missing.argmax()]} has no time. --source-fps needs none.")
     if not (steps > 0).all():
-        line = line_of(int((steps > 0).argmin()) + 1)
         raise FormatError(
-            f"the time on line {line} is not after the one before it. "
+            f"the time on line {lines[(steps > 0).argmin() + 1]} is not after the one before it. "
             "--source-fps ignores the times."
         )
     if np.median(steps) > 1:
@@ -49,27 +117,22 @@ def frames_of_times(
             f"its rows are {np.median(steps):.3g} s apart. If the times are not seconds, name "
             "their column time_ms, time_us or time_ns; or give --source-fps."
         )
-    with np.errstate(over="ignore"):
-        frames = np.append(0, _frames_between(steps).cumsum())
-    if frames[-1] >= most:
-        raise FormatError(f"its times span more than {most:,} frames, which is the limit.")
-    fps = float(frames[-1]) / float(seconds[-1] - seconds[0])
-    fps = reading.stated_fps(np.rint(fps) if abs(fps - np.rint(fps)) < 9e-4 * fps else fps)
-    reading.note(f"inferred {fps:g} FPS from the column of times", "source_fps", fps)
-    return frames.astype(np.intp), fps
 
 
-def _frames_between(steps: np.ndarray) -> np.ndarray:
-    """How many frames each step of the clock stands for.
+def _frame_numbers(times: np.ndarray, max_frames: int) -> np.ndarray:
+    """The frame that each of these rising times stands for.
 
     Rounded or jittery times make many uneven steps, yet never stray from an even beat by more
     than one. Rows that were really dropped do.
     """
+    steps = np.diff(times)
     usual = np.median(steps)
-    short = steps < 2.75 * usual
-    if np.count_nonzero(np.abs(steps[short] / usual - 1) > 0.25) >= 5:
-        beats, times = np.arange(short.sum()), steps[short].cumsum() / usual
-        period, start = np.polyfit(beats, times, 1)
-        if np.ptp(times - start - period * beats) < (1.2 if short.all() else 2):
-            return np.where(short, 1, np.rint(steps / (period * usual)))
-    return np.maximum(np.rint(steps / usual), 1)
+    short, counts = steps < 2.75 * usual, np.maximum(np.rint(steps / usual), 1)
+    if usual != 1 and np.count_nonzero(np.abs(steps[short] / usual - 1) > 0.25) >= 5:
+        beats, elapsed = np.arange(short.sum()), steps[short].cumsum() / usual
+        period, start = np.polyfit(beats, elapsed, 1)
+        if np.ptp(elapsed - start - period * beats) < (1.2 if short.all() else 2):
+            counts = np.where(short, 1, np.rint(steps / (period * usual)))
+    if counts.sum() >= max_frames:
+        raise FormatError(f"its times span more than {max_frames:,} frames, which is the limit.")
+    return np.append(0, counts.cumsum()).astype(np.intp)

@@ -8,7 +8,7 @@ from ..errors import FormatError
 from ..files import stand_in
 from .reading import FBX_ADVICE, has_wide_rows
 from .robot import sonic
-from .source import plain_text
+from .text import decode_text
 
 SUFFIXES = (".bvh", ".htr", ".glb", ".gltf", ".npz", ".npy", ".csv", ".tsv")
 MAX_FILES = 20_000
@@ -32,11 +32,11 @@ def clip_files(path: Path) -> list[Path]:
             raise FormatError(f"{path} holds more than {MAX_FILES:,} clips, the limit.")
     if not found:
         nothing = f"{path} holds no motion files ({', '.join(SUFFIXES)})."
-        raise FormatError(" ".join([nothing, *passed_over(path)[:1]]))
+        raise FormatError(" ".join([nothing, *describe_skipped(path)[:1]]))
     return sorted(found)
 
 
-def passed_over(path: Path) -> list[str]:
+def describe_skipped(path: Path) -> list[str]:
     """A line for each kind of motion file that `clip_files` leaves out, with the remedy. A file
     whose name a clip shares has been converted already, and is not counted."""
     names = {entry: _plain_name(entry) for entry in _entries(path)} if _holds_clips(path) else {}
@@ -48,7 +48,7 @@ def passed_over(path: Path) -> list[str]:
     lines = []
     for suffix, (first, *others) in kinds.items():
         more = f" and {len(others):,} more" if others else ""
-        lines.append(f"Passed over {first.name}{more}. {_UNREAD[suffix]}")
+        lines.append(f"Skipped {first.name}{more}. {_UNREAD[suffix]}")
     return lines
 
 
@@ -94,4 +94,7 @@ def _is_table(path: Path) -> bool:
     """Whether it has rows as wide as the G1's, or stands in for a file that may."""
     with path.open("rb") as file:
         start = file.read(16384)
-    return bool(stand_in(start)) or has_wide_rows(plain_text(start))
+    try:
+        return bool(stand_in(start)) or has_wide_rows(decode_text(start))
+    except FormatError:
+        return path.suffix.lower() != ".txt"  # reading it will say what is wrong

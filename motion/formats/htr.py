@@ -17,12 +17,13 @@ from ..editing import rebased, world_xyzw
 from ..errors import FormatError
 from ..euler import ORDERS, euler_curves, euler_to_xyzw
 from . import limits, rig
-from .options import UNITS, Reading, Writing
-from .placement import placed
-from .rows import line_number, number, numbered_lines, read_rows, without_semicolons, write_rows
+from .detect_units import to_metres_y_up
+from .options import UNITS, ReadContext, WriteContext
+from .rows import count_frames, row_blocks, semicolons_to_tabs, write_rows
+from .text import line_number, numbered_lines, parse_number
 
 _ORDER = "ZYX"
-_TITLE = re.compile(rb"\[([^\n#]{0,500})\]")
+_TITLE = re.compile(r"\[([^\n#]{0,500})\]")
 _TABLES = ("header", "segmentnames&hierarchy", "baseposition")
 _UNIT_NAMES = {
     "m": "m|met(er|re)s?",
@@ -39,19 +40,19 @@ Span = tuple[int, int]
 class _Sections:
     """Where each bracketed section's lines are in the text."""
 
-    def __init__(self, text: bytes) -> None:
+    def __init__(self, text: str) -> None:
         self.text = text
         self.tables: dict[str, Span] = {}
         self.segments: dict[str, Span] = {}
         titles = []
         for match in _TITLE.finditer(text):
-            start = text.rfind(b"\n", max(0, match.start() - 200), match.start()) + 1
+            start = text.rfind("\n", max(0, match.start() - 200), match.start()) + 1
             if not text[max(start, match.start() - 200) : match.start()].strip():
                 titles.append(match)
                 limits.check_size(0, len(titles) - len(_TABLES) - 1)
         ends = [match.start() for match in titles[1:]] + [len(text)]
         for match, end in zip(titles, ends, strict=False):
-            title = match[1].decode(errors="replace")
+            title = match[1]
             key = "".join(title.lower().split())
             if key in _TABLES and key not in self.tables:
                 self.tables[key] = (match.end(), end)
@@ -65,11 +66,8 @@ class _Sections:
         """The number and words of each line of a table."""
         if title.lower() not in self.tables:
             raise FormatError(f"it has no [{title}] section.")
-        start, end = self.tables[title.lower()]
-        lines = numbered_lines(self.text, start, line_number(self.text, start))
-        for count, (line, content, stop) in enumerate(lines):
-            if stop > end:
-                return
+        lines = numbered_lines(self.text, *self.tables[title.lower()])
+        for count, (line, content, _) in enumerate(lines):
             limits.check_size(0, count // 4)
             if words := content.partition("#")[0].replace('"', "").split():
                 yield line, words
@@ -81,7 +79,7 @@ class _Header:
         self._values = {words[0].lower(): (words[1], n) for n, words in lines if len(words) > 1}
 
     def number(self, key: str, default: float) -> float:
-        return number(*self._values[key.lower()]) if key.lower() in self._values else default
+        return parse_number(*self._values[key.lower()]) if key.lower() in self._values else default
 
     def choice(self, key: str, patterns: dict[str, str]) -> str | None:
         if key.lower() not in self._values:
@@ -94,9 +92,9 @@ class _Header:
         raise FormatError(f"line {line}: {key} is {value[:30]!r}, not one of {choices}.")
 
 
-def read(text: bytes, reading: Reading) -> Clip:
+def read(text: str, reading: ReadContext) -> Clip:
     reading.format = "HTR"
-    sections = _Sections(without_semicolons(text))
+    sections = _Sections(semicolons_to_tabs(text))
     header = _Header(sections)
     if header.number("FileVersion", 1) >= 2:
         raise FormatError("it is HTR version 2. Export it again as version 1, or as BVH.")
@@ -120,14 +118,15 @@ def read(text: bytes, reading: Reading) -> Clip:
     base = _base_pose(sections, names)
     base_xyzw = rotation(base[:, 3:6])
     local, tracks = np.empty((0, len(names), 4)), {}
-    for joint, rows in enumerate(_motion(sections, names)):
+    for joint, rows in enumerate(_motion(sections, names, reading)):
         if joint == 0:
             local = np.empty((len(rows), len(names), 4))
+        local = local[: len(rows)]
         local[:, joint] = rotations.multiply_xyzw(base_xyzw[joint], rotation(rows[:, 4:7]))
         if rows[:, 1:4].any():
             tracks[joint] = base[joint, :3] + rows[:, 1:4]
-    if (declared := header.number("NumFrames", len(local))) != len(local):
-        reading.note(f"it declares {declared:.0f} frames and holds {len(local)}")
+    tracks = {joint: track[: len(local)] for joint, track in tracks.items()}
+    reading.check_frame_count(header.number("NumFrames", len(local)), len(local))
 
     axes = {axis: rf"\+?{axis}" for axis in ("x", "y", "z", "-x", "-y", "-z")}
     along = header.choice("BoneLengthAxis", axes) or "y"
@@ -143,7 +142,7 @@ def read(text: bytes, reading: Reading) -> Clip:
     if not 1e-6 <= (scale := header.number("ScaleFactor", 1)) <= 1e6:
         raise FormatError(f"its ScaleFactor of {scale:g} is outside 1e-6 to 1e6.")
     unit = UNITS[name] * scale if name else None
-    return placed(clip, reading, unit=unit, up=header.choice("GlobalAxisofGravity", axes))
+    return to_metres_y_up(clip, reading, unit=unit, up=header.choice("GlobalAxisofGravity", axes))
 
 
 def _hierarchy(sections: _Sections) -> tuple[list[str], list[int]]:
@@ -183,20 +182,24 @@ def _hierarchy(sections: _Sections) -> tuple[list[str], list[int]]:
 def _base_pose(sections: _Sections, names: list[str]) -> np.ndarray:
     """[J, 7]: translation, angles about X, Y and Z, and bone length."""
     rows = {
-        " ".join(words[:-7]): [number(word, line) for word in words[-7:]]
+        " ".join(words[:-7]): [parse_number(word, line) for word in words[-7:]]
         for line, words in sections.lines("BasePosition")
     }
     return np.array([rows[name] for name in names])
 
 
-def _motion(sections: _Sections, names: list[str]) -> Iterator[np.ndarray]:
+def _motion(sections: _Sections, names: list[str], reading: ReadContext) -> Iterator[np.ndarray]:
     """For each segment, [F, 8]: frame number, translation, angles and bone scale."""
     frames = None
     for name in names:
         if name not in sections.segments:
             raise FormatError(f"it has no frames for the segment {name[:40]!r}. Is it cut short?")
         start, end = sections.segments[name]
-        rows = read_rows(sections.text, 8, len(names), start=start, end=end)
+        count_frames(sections.text, len(names), start, end)
+        rows = np.concatenate([np.empty((0, 8)), *row_blocks(sections.text, 8, start, end)])
+        if frames and 0 < len(rows) < frames and end == len(sections.text):
+            reading.truncated(f"its last segment has {len(rows)} of {frames} frames")
+            frames = len(rows)
         frames = frames or len(rows)
         if len(rows) != frames or frames == 0:
             others = f", and {names[0][:40]!r} has {frames}" if frames else ""
@@ -207,7 +210,7 @@ def _motion(sections: _Sections, names: list[str]) -> Iterator[np.ndarray]:
         yield rows
 
 
-def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
+def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     """Each segment's Y axis points along its bone, as HTR's readers expect."""
     unit = writing.unit()
     stated = next((name for name in _UNIT_NAMES if UNITS[name] == unit), None)
@@ -217,12 +220,10 @@ def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
     parents = clip.skeleton.parents.tolist()
     bones = _bones(clip)
     frames_xyzw = swing_xyzw(UP, bones)
-    height = rig.standing_height(clip)
-    clip = rebased(clip, rotations.invert_xyzw(frames_xyzw))
-    base_xyzw = frames_xyzw.copy()
-    above = rotations.invert_xyzw(frames_xyzw[parents[1:]])
-    base_xyzw[1:] = rotations.multiply_xyzw(above, frames_xyzw[1:])
-    offsets = np.concatenate([[[0, height, 0]], clip.skeleton.offsets[1:]])
+    to_parent = np.insert(rotations.invert_xyzw(frames_xyzw[parents[1:]]), 0, [0, 0, 0, 1], 0)
+    base_xyzw = rotations.multiply_xyzw(to_parent, frames_xyzw)
+    offsets = rotations.rotate(to_parent, clip.skeleton.offsets)
+    offsets[0] = 0, rig.standing_height(clip), 0
 
     def degrees(xyzw: np.ndarray) -> np.ndarray:
         return np.degrees(euler_curves(rotations.normalize(xyzw), _ORDER))
@@ -251,12 +252,12 @@ def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
     ]
     file.write(("\n".join(lines) + "\n").encode())
     for joint, name in enumerate(names):
-        undo = rotations.invert_xyzw(base_xyzw[joint])
-        angles = degrees(rotations.multiply_xyzw(undo, clip.local_rotation_xyzw[:, joint]))
-        moved = (rig.translation_track(clip, joint) - offsets[joint]) / unit
-        rows = np.column_stack([np.arange(len(clip)) + 1, moved, angles]).round(6)
+        turn = rotations.multiply_xyzw(clip.local_rotation_xyzw[:, joint], frames_xyzw[joint])
+        angles = degrees(rotations.multiply_xyzw(rotations.invert_xyzw(frames_xyzw[joint]), turn))
+        track = rotations.rotate(to_parent[joint], rig.translation_track(clip, joint))
+        rows = np.column_stack([np.arange(len(clip)) + 1, (track - offsets[joint]) / unit, angles])
         file.write(f"[{name}]\n".encode())
-        write_rows(file, rows, "%d" + "\t%.6f" * 6 + "\t1.0")
+        write_rows(file, rows, "%d" + "\t%.6f" * 6 + "\t1.0", 6)
     file.write(b"[EndOfFile]\n")
 
 

@@ -1,61 +1,56 @@
-"""JSON as people type it: in any encoding, with comments, trailing commas or a code fence."""
+"""Reading JSON as people type it: with // and /* */ comments, and trailing commas."""
 
-import json
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from ..errors import FormatError
-from ..files import StrPath, stand_in
-from .source import plain_text
+import rapidjson
 
-_STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
-_REMARK = re.compile(_STRING + r"|(?://|#|```).*|/\*(?s:.*?)(?:\*/|\Z)")
-_LAST_COMMA = re.compile(_STRING + r"|,(?=\s*+[]}])")
+from ..errors import FormatError
+from ..files import StrPath
+from .source import naming, read_small_text
+
+_HINTS = dict.fromkeys("'‘“„", ' Quote with straight double quotes (").')
+_HINTS["#"] = " Begin a comment with //."
+
+
+class _Decoder(rapidjson.Decoder):
+    """Collects each object as a list of pairs, so that a repeated name shows."""
+
+    def start_object(self) -> Any:
+        return []
+
+    def end_object(self, pairs: Any) -> dict[str, Any]:
+        if len(fields := dict(pairs)) < len(pairs):
+            [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
+            raise FormatError(f"an object gives {name!r:.80} twice.")
+        return fields
 
 
 def read_json(path: StrPath, max_bytes: int) -> Any:
-    """The value in a file, in which no object may repeat a name."""
-    try:
-        with Path(path).open("rb") as file:
-            data = file.read(max_bytes + 1)
-    except OSError as error:
-        raise FormatError(f"Cannot read {path}: {error.strerror or error}.") from error
-    if len(data) > max_bytes:
-        raise FormatError(f"{path} is too large: it may be at most {max_bytes >> 20} MiB.")
-    if problem := stand_in(data):
-        raise FormatError(f"{path} {problem}")
-    try:
-        return _parsed(plain_text(data).decode())
-    except json.JSONDecodeError as error:
-        found = error.doc[error.pos :][:20].partition("\n")[0].strip()
-        hint = ' Quote with straight double quotes (").' if found[:1] in tuple("'‘“„") else ""
-        raise FormatError(
-            f"{path} is not JSON: line {error.lineno}, column {error.colno} "
-            f"{f'has {found!r}' if found else 'ends too soon'} "
-            f"({error.msg.removesuffix(' at')}).{hint}"
-        ) from None
-    except (RecursionError, ValueError) as error:
-        raise FormatError(f"{path} is not JSON that can be read: {error!s:.120}.") from None
+    """The value in a JSON file, which may stand in a Markdown code fence.
+
+    Raises `FormatError` for a larger file, bad syntax (by line and column) or a repeated name.
+    """
+    with naming(path):
+        text = read_small_text(Path(path), max_bytes).rstrip()
+        data = text.removeprefix("```json").removeprefix("```").removesuffix("```").encode()
+        try:
+            return _Decoder(parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)(data)
+        except (ValueError, RecursionError) as error:
+            raise FormatError(f"it is not JSON: {_describe(error, data)}") from None
 
 
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError:
-        text = _LAST_COMMA.sub(_blanked, _REMARK.sub(_blanked, text))
-    return json.loads(text, object_pairs_hook=_without_repeats)
-
-
-def _blanked(match: re.Match[str]) -> str:
-    """A string as it is, and anything else as spaces, so that errors keep their line and column."""
-    return match[1] or re.sub(".", " ", match[0])
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in fields:
-            raise ValueError(f"an object gives {name!r:.80} twice")
-        fields[name] = value
-    return fields
+def _describe(error: Exception, data: bytes) -> str:
+    """RapidJSON's message, with a line and column in place of its offset in bytes."""
+    if not (match := re.match(r"Parse error at offset (\d+): (.*)", str(error))):
+        return f"{error!s:.120}."
+    offset = int(match[1])
+    lines = data[:offset].decode(errors="ignore").split("\n")
+    found = data[offset : offset + 20].decode(errors="ignore").partition("\n")[0].strip()
+    return (
+        f"line {len(lines)}, column {len(lines[-1]) + 1} "
+        f"{f'has {found!r}' if found else 'ends too soon'} ({match[2].rstrip('.!')})."
+        f"{_HINTS.get(found[:1], '')}"
+    )

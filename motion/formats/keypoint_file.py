@@ -6,12 +6,13 @@ from ..clip import Clip
 from ..errors import FormatError
 from ..keypoints import LAYOUTS, fit_keypoints, is_mirrored
 from .archive import checked_numbers
-from .options import Reading
-from .placement import placed
+from .detect_units import to_metres_y_up
+from .options import ReadContext
 
 KEYS = ("joints", "keypoints")
 """Their names in an NPZ."""
 _FEATURES = 263
+_HUMANML3D_FPS = 20.0
 _NECK = 12
 
 
@@ -19,7 +20,7 @@ def holds_keypoints(array: np.ndarray) -> bool:
     return array.ndim > 2 or array.shape[1:] == (_FEATURES,)
 
 
-def read(array: np.ndarray, reading: Reading, fps: float | None = None) -> Clip:
+def read(array: np.ndarray, reading: ReadContext, fps: float | None = None) -> Clip:
     if array.shape[-1:] == (_FEATURES,):
         raise FormatError(
             f"it holds HumanML3D's {_FEATURES} features, not positions. Save the array "
@@ -34,7 +35,7 @@ def read(array: np.ndarray, reading: Reading, fps: float | None = None) -> Clip:
     if fps is not None:
         fps = reading.stated_fps(fps)
     elif count == 22:
-        fps = reading.unstated_fps(20.0, "HumanML3D's rate")
+        fps = reading.unstated_fps(_HUMANML3D_FPS)
     else:
         fps = reading.unstated_fps()
     if is_mirrored(points):
@@ -47,7 +48,7 @@ def read(array: np.ndarray, reading: Reading, fps: float | None = None) -> Clip:
     clip = fit_keypoints(points, fps)
     reading.format = f"{LAYOUTS[count]} keypoints"
     errors = np.linalg.norm(clip.positions() - points[:, : len(clip.skeleton)], axis=-1)
-    result = placed(clip, reading)
+    result = to_metres_y_up(clip, reading)
     unit = np.linalg.norm(result.skeleton.offsets) / np.linalg.norm(clip.skeleton.offsets)
     reading.note(f"fitted bones and rotations; joints are {1000 * unit * errors.mean():.1f} mm off")
     return result

@@ -11,13 +11,13 @@ from ..editing import frame_blocks
 from ..errors import FormatError
 from ..skeletons import SKELETONS, skeleton_with
 from .archive import Archive, checked_numbers
-from .options import Reading, Writing
+from .options import ReadContext, WriteContext
 
 FPS = 30.0
 ROTATION_KEYS = ("global_rot_mats", "local_rot_mats")
 
 
-def read(archive: Archive, reading: Reading) -> Clip:
+def read(archive: Archive, reading: ReadContext) -> Clip:
     reading.format = "Kimodo NPZ"
 
     def numbers(key: str, *shape: int | None) -> np.ndarray:
@@ -51,12 +51,12 @@ def read(archive: Archive, reading: Reading) -> Clip:
     if "fps" in archive:
         fps = reading.stated_fps(archive.scalar("fps"))
     else:
-        fps = reading.assumed_fps(FPS, "Kimodo's rate")
+        fps = reading.unstated_fps(FPS)
     clip = Clip(skeleton, root, local, fps, contacts)
     return clip if posed is None else _with_bones_of(clip, posed, reading)
 
 
-def _with_bones_of(clip: Clip, posed: np.ndarray, reading: Reading) -> Clip:
+def _with_bones_of(clip: Clip, posed: np.ndarray, reading: ReadContext) -> Clip:
     """The clip with the bones that `posed` shows, if they are not the named skeleton's."""
     positions, world = clip[:1].forward_kinematics()
     if np.abs(positions[0] - posed[0]).max() < 5e-4:
@@ -69,7 +69,7 @@ def _with_bones_of(clip: Clip, posed: np.ndarray, reading: Reading) -> Clip:
     return replace(clip, skeleton=skeleton)
 
 
-def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
+def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     if not any(known.matches(clip.skeleton) for known in SKELETONS.values()):
         raise FormatError(
             f"Kimodo's NPZ holds only {', '.join(SKELETONS)}, and this clip has another skeleton. "

@@ -1,29 +1,29 @@
 """How large a motion file may be. Readers check these before they allocate."""
 
 from ..errors import FormatError
+from . import source
+from .text import MAX_NUMBER
 
-MAX_BYTES = 2**31
-"""Of a file, and of what a gzip or NPZ file unpacks to."""
 MAX_FRAMES = 1_000_000
 MAX_JOINTS = 1024
 MAX_JOINT_FRAMES = 40_000_000
 """Frames times joints: an hour of 90 joints at 120 FPS."""
 MAX_DEPTH = 128
 """Bones between the root and any joint."""
-MAX_RATIO = 200
-"""Unpacked size over packed size, once the unpacked size passes `RATIO_FREE_BYTES`."""
-RATIO_FREE_BYTES = 32 * 2**20
 MIN_FPS, MAX_FPS = 0.01, 10_000.0
-MAX_MAGNITUDE = 1e12
-"""Of any number in a file. Larger ones are damage, and would overflow when squared."""
-MAX_TIME = 1e19
-"""In a column of times, which may count nanoseconds from 1970."""
+MAX_MAGNITUDE = MAX_NUMBER
+"""Of any number in a file."""
 
 
 def tighten(joint_frames: int) -> None:
-    """For a process that reads strangers' files: lower the limits on what they may grow to."""
-    global MAX_JOINT_FRAMES, MAX_BYTES
-    MAX_JOINT_FRAMES, MAX_BYTES = joint_frames, RATIO_FREE_BYTES
+    """Lower this process's limits on frames times joints and on bytes, to read untrusted files."""
+    global MAX_JOINT_FRAMES
+    MAX_JOINT_FRAMES, source.MAX_BYTES = joint_frames, source.RATIO_FREE_BYTES
+
+
+def max_frames(joints: int) -> int:
+    """The most frames that a clip of so many joints may have."""
+    return min(MAX_FRAMES, MAX_JOINT_FRAMES // joints)
 
 
 def check_size(frames: float, joints: int) -> None:
@@ -41,13 +41,3 @@ def check_size(frames: float, joints: int) -> None:
 def check_depth(depth: int) -> None:
     if depth > MAX_DEPTH:
         raise FormatError(f"joints are nested deeper than the limit of {MAX_DEPTH}.")
-
-
-def check_unpacked(unpacked: int, packed: int) -> None:
-    if unpacked > MAX_BYTES:
-        raise FormatError(f"it unpacks to more than the limit of {MAX_BYTES >> 20:,} MiB.")
-    if unpacked > max(RATIO_FREE_BYTES, MAX_RATIO * packed):
-        raise FormatError(
-            f"it unpacks to more than {MAX_RATIO} times its size, which is the limit. "
-            "If you trust it, unpack it first."
-        )

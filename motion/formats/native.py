@@ -1,21 +1,23 @@
 """motionserve's own NPZ, which keeps everything that a clip holds."""
 
+import zipfile
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from ..clip import Clip
+from ..editing import frame_blocks
 from ..errors import FormatError
 from ..skeleton import Skeleton
 from ..skeletons import SKELETONS
 from . import rig
 from .archive import Archive
-from .options import Reading, Writing
+from .options import ReadContext, WriteContext
 
 VERSION = 1
 
 
-def read(archive: Archive, reading: Reading) -> Clip:
+def read(archive: Archive, reading: ReadContext) -> Clip:
     reading.format = "motionserve NPZ"
     if "format_version" in archive and (version := archive.scalar("format_version")) != VERSION:
         raise FormatError(
@@ -52,7 +54,7 @@ def read(archive: Archive, reading: Reading) -> Clip:
     )
 
 
-def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
+def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     arrays: dict[str, Any] = {
         "format_version": VERSION,
         "skeleton": clip.skeleton.name,
@@ -62,10 +64,20 @@ def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
         "fps": float(clip.fps),
         "root_translation": clip.root_translation,
         "local_rotation_xyzw": clip.local_rotation_xyzw,
-        "positions": clip.positions(),
         "contacts": np.zeros((len(clip), 0), bool) if clip.contacts is None else clip.contacts,
         "local_translation": clip.local_translation,
         "bone_ends": clip.bone_ends,
         **writing.extras,
     }
     np.savez(file, **{key: array for key, array in arrays.items() if array is not None})
+
+    # The positions are computed and written a block at a time, so that a long clip fits in memory.
+    shape = (len(clip), len(clip.skeleton), 3)
+    with (
+        zipfile.ZipFile(file, "a") as archive,
+        archive.open("positions.npy", "w", force_zip64=True) as member,
+    ):
+        header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(member, header)
+        for block in frame_blocks(len(clip), len(clip.skeleton) // 8 + 1):
+            member.write(clip[block].positions().tobytes())

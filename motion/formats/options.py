@@ -2,11 +2,13 @@
 
 import math
 import re
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypedDict, get_args
 
-from ..errors import FormatError, InputError
+from ..errors import AssumptionWarning, FormatError, InputError
 from .limits import MAX_FPS, MIN_FPS
 
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
@@ -16,7 +18,7 @@ Dialect = Literal["mujoco", "unitree", "beyondmimic", "bones-seed", "sonic", "ki
 
 UNITS = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 UNITS["cmu"] = 0.0254 / 0.45
-USUAL_FPS = 30.0
+DEFAULT_FPS = 30.0
 
 _RATE_IN_NAME = re.compile(r"(?<![\d.])([1-9]\d{0,3}(?:\.\d+)?)[ _-]?(?:hz|fps)", re.IGNORECASE)
 
@@ -32,11 +34,13 @@ class ReadOptions(TypedDict, total=False):
     source_fps: float | None
     animation: str | int | None
     """A GLB animation's name or index."""
+    allow_truncated: bool | None
+    """Read what there is of a file that is cut off, instead of refusing it."""
 
 
 class WriteOptions(TypedDict, total=False):
     fps: float | None
-    """Resample to this rate."""
+    """Resample to this rate. See `output_fps` for the default."""
     dialect: Dialect | None
     output_unit: str | float | None
     """Of BVH and HTR; centimetres by default."""
@@ -60,8 +64,14 @@ class Note:
         return f"{self.message} ({flag(self.option)} overrides)" if self.option else self.message
 
 
+def warn_about(path: Path, notes: Iterable[Note]) -> None:
+    """Issue each note as an `AssumptionWarning` that points at the caller's caller."""
+    for note in notes:
+        warnings.warn(f"{path.name}: {note}", AssumptionWarning, stacklevel=3)
+
+
 @dataclass
-class Reading:
+class ReadContext:
     """One file being read: the caller's options, and what the reader has to tell."""
 
     path: Path
@@ -86,6 +96,18 @@ class Reading:
     ) -> None:
         self.notes.append(Note(message, option, value))
 
+    def truncated(self, reason: str) -> None:
+        """Raise `FormatError` because the file is cut off, or only note it if that is allowed."""
+        if not self.options.get("allow_truncated") and not self.figure_only:
+            raise FormatError(f"it is cut off: {reason}. --allow-truncated reads what is there.")
+        self.note(f"it is cut off: {reason}")
+
+    def check_frame_count(self, declared: float | None, held: int) -> None:
+        """Note a count that is a little off. With over a tenth missing, the file is truncated."""
+        if declared is not None and declared != held:
+            report = self.truncated if declared - held > max(2, declared / 10) else self.note
+            report(f"it declares {declared:.0f} frames and holds {held}")
+
     def stated_fps(self, fps: float) -> float:
         """The rate that the file states, unless the caller gave one."""
         fps = self.option("source_fps") or fps
@@ -102,15 +124,15 @@ class Reading:
             self.note(f"no frame rate is stored; assumed {fps:g} FPS, {reason}", "source_fps", fps)
         return self.stated_fps(fps)
 
-    def unstated_fps(self, usual: float = USUAL_FPS, reason: str = "the usual rate") -> float:
-        """The rate that a name such as dance_60hz.csv gives, or else the format's `usual` one."""
+    def unstated_fps(self, usual: float = DEFAULT_FPS) -> float:
+        """The rate that a name such as dance_60hz.csv gives, or else `usual`, with a note."""
         if rate := rate_in_name(self.path):
             return self.assumed_fps(rate, "from the file's name")
-        return self.assumed_fps(usual, reason)
+        return self.assumed_fps(usual, "the format's usual rate")
 
 
 @dataclass
-class Writing:
+class WriteContext:
     """One file being written: the caller's options, and what the writer has to tell."""
 
     path: Path

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+import numpy as np
+
 from ..clip import Clip
 from ..errors import FormatError
 from ..files import StrPath
 from . import bvh, htr, keypoint_file, kimodo, native
-from .archive import NPY_MAGIC, Archive, read_npy
-from .known import recognised
-from .options import Note, Reading, ReadOptions, check_options, flag
-from .robot import csv_file, sonic, tracking
-from .source import load_bytes, naming, plain_text
+from .archive import Archive, read_npy
+from .known_skeletons import match_known_skeleton
+from .options import Note, ReadContext, ReadOptions, check_options, flag, warn_about
+from .robot import csv_file, numpy_files, sonic
+from .source import load_bytes, naming
+from .table import drop_partial_row
+from .text import decode_text
 
 if TYPE_CHECKING:
     from .glb.character import Character
@@ -27,9 +31,9 @@ _ADVICE = {
     ".style": "it is a style, not a clip.",
     ".mbstyle": "it is a style, not a clip. `motionserve style add` takes it.",
 }
-_BVH = re.compile(rb"(?im)^[ \t]*(HIERARCHY\b|ROOT\b.*\s*\{)")
-_HTR = re.compile(rb"(?im)^[ \t]*\[ *(Header|SegmentNames *& *Hierarchy) *\]")
-_NUMBER = re.compile(rb"\d[\d.]*")
+_BVH = re.compile(r"(?im)^[ \t]*(HIERARCHY\b|ROOT\b.*\s*\{)")
+_HTR = re.compile(r"(?im)^[ \t]*\[ *(Header|SegmentNames *& *Hierarchy) *\]")
+_NUMBER = re.compile(r"\d[\d.]*")
 
 
 @dataclass(frozen=True)
@@ -46,43 +50,55 @@ class ClipFile:
 
 
 def read_clip(path: StrPath, **options: Unpack[ReadOptions]) -> Clip:
-    """The motion in a file, in metres with +Y up. `read_clip_file` also tells what was inferred."""
-    return read_clip_file(path, **options).clip
+    """Read the motion in a file, in metres with +Y up.
+
+    Issues an `AssumptionWarning` for everything that had to be inferred, assumed or repaired.
+    Raises `FormatError` if the file cannot be read, and `InputError` for a bad option.
+    """
+    file = read_clip_file(path, **options)
+    warn_about(Path(path), file.notes)
+    return file.clip
 
 
 def read_clip_file(path: StrPath, **options: Unpack[ReadOptions]) -> ClipFile:
-    """Like `read_clip`, with the file's format and notes on what it did not state."""
+    """Like `read_clip`, but returns the notes, with the file's format, instead of warning."""
     check_options(options, ReadOptions)
-    reading = Reading(Path(path), options)
+    reading = ReadContext(Path(path), options)
     with naming(path):
-        clip = recognised(_read(reading), reading)
+        clip = match_known_skeleton(_read(reading), reading)
     for name, value in options.items():
-        if value is not None and name not in reading.used:
+        if value is not None and name not in (*reading.used, "allow_truncated"):
             reading.note(f"{flag(name)} does not apply to this {reading.format}, and is ignored")
     return ClipFile(clip, reading.format, tuple(reading.notes), reading.animations)
 
 
 def read_figure(path: StrPath) -> "tuple[Clip, Character | None]":
-    """A skeleton to retarget onto, which needs no motion, and a GLB's character to carry it."""
-    reading = Reading(Path(path), {}, figure_only=True)
+    """Read a skeleton to retarget onto, which needs no motion, and a GLB's character if it has one.
+
+    Warns and raises as `read_clip` does.
+    """
+    reading = ReadContext(Path(path), {}, figure_only=True)
     with naming(path):
         data = load_bytes(reading.path) if reading.path.is_file() else b""
-        if not data.startswith(b"glTF") and reading.path.suffix.lower() not in (".glb", ".gltf"):
-            return recognised(_read(reading), reading), None
-        from .glb import character
+        if data.startswith(b"glTF") or reading.path.suffix.lower() in (".glb", ".gltf"):
+            from .glb import character
 
-        found = character.read(data or load_bytes(reading.path), reading)
-        return found.figure, found if found.can_be_copied else None
+            found = character.read(data or load_bytes(reading.path), reading)
+            result = found.figure, found if found.can_be_copied else None
+        else:
+            result = match_known_skeleton(_read(reading), reading), None
+    warn_about(reading.path, (note for note in reading.notes if note.option != "source_fps"))
+    return result
 
 
-def _read(reading: Reading) -> Clip:
+def _read(reading: ReadContext) -> Clip:
     path = reading.path
     if path.is_dir():
         return sonic.read(path, reading)
     if path.name in sonic.FILES and all(path.with_name(name).exists() for name in sonic.FILES):
         return sonic.read(path.parent, reading)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    data = load_bytes(path)
+    data = load_bytes(path, on_truncated=reading.truncated)
     if data.startswith((b"Kaydara FBX", b"; FBX")):
         raise FormatError(FBX_ADVICE)
     if data.startswith(b"glTF"):
@@ -91,50 +107,53 @@ def _read(reading: Reading) -> Clip:
         raise FormatError("it is a spreadsheet. Save its sheet as CSV.")
     if data.startswith(b"PK"):
         return _read_npz(Archive(data), reading)
-    if data.startswith(NPY_MAGIC):
-        array = read_npy(io.BytesIO(data), len(data), "its array")
+    if data.startswith(np.lib.format.MAGIC_PREFIX):
+        array = read_npy(io.BytesIO(data), len(data), "its array", reading.truncated)
         is_keypoints = keypoint_file.holds_keypoints(array)
-        return (keypoint_file.read if is_keypoints else tracking.read_qpos_npy)(array, reading)
+        return (keypoint_file.read if is_keypoints else numpy_files.read_qpos_npy)(array, reading)
     if suffix in _ADVICE:
         raise FormatError(_ADVICE[suffix])
     if suffix in (".glb", ".npz", ".npy"):
         raise FormatError(f"it does not begin as {suffix} files do. Is it damaged or misnamed?")
 
-    data = plain_text(data)
-    start = data[:16384]
+    text = decode_text(data)
+    del data  # it may be large
+    start = text[:16384]
     if _BVH.search(start):
-        return bvh.read(data, reading)
-    if _HTR.search(start):
-        return htr.read(data, reading)
-    if suffix == ".gltf":
-        return _read_gltf(data, reading)
-    if suffix in (".bvh", ".htr"):
-        return (bvh if suffix == ".bvh" else htr).read(data, reading)
-    if suffix in (".csv", ".tsv") or (b"\0" not in start and has_wide_rows(start)):
-        return csv_file.read(data, reading)
-    raise FormatError("it is not BVH, HTR, GLB, NPZ or a table of G1 motion.")
+        read = bvh.read
+    elif _HTR.search(start):
+        read = htr.read
+    elif suffix == ".gltf":
+        return _read_gltf(text.encode(), reading)
+    elif suffix in (".bvh", ".htr"):
+        read = bvh.read if suffix == ".bvh" else htr.read
+    elif suffix in (".csv", ".tsv") or has_wide_rows(start):
+        read = csv_file.read
+    else:
+        raise FormatError("it is not BVH, HTR, GLB, NPZ or a table of G1 motion.")
+    return read(drop_partial_row(text, reading.truncated), reading)
 
 
-def has_wide_rows(text: bytes) -> bool:
+def has_wide_rows(text: str) -> bool:
     """Whether some line has as many numbers as a frame of the G1."""
     return any(len(_NUMBER.findall(line)) >= 30 for line in text.splitlines())
 
 
-def _read_gltf(data: bytes, reading: Reading) -> Clip:
+def _read_gltf(data: bytes, reading: ReadContext) -> Clip:
     from .glb import reader  # pydantic is slow to import
 
     return reader.read(data, reading)
 
 
-def _read_npz(archive: Archive, reading: Reading) -> Clip:
+def _read_npz(archive: Archive, reading: ReadContext) -> Clip:
     if "local_rotation_xyzw" in archive or "format_version" in archive:
         return native.read(archive, reading)
     if any(key in archive for key in kimodo.ROTATION_KEYS):
         return kimodo.read(archive, reading)
     if "joint_pos" in archive:
-        return tracking.read(archive, reading)
+        return numpy_files.read_tracking_npz(archive, reading)
     if "qpos" in archive:
-        return tracking.read_qpos_npz(archive, reading)
+        return numpy_files.read_qpos_npz(archive, reading)
     if key := next((key for key in keypoint_file.KEYS if key in archive), None):
         fps = archive.scalar("fps") if "fps" in archive else None
         return keypoint_file.read(archive.array(key), reading, fps)

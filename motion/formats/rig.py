@@ -10,7 +10,7 @@ from ..clip import Clip
 from ..errors import FormatError
 from ..skeleton import Skeleton
 from . import limits
-from .options import Note, Reading
+from .options import Note, ReadContext
 
 
 def unique_names(names: Sequence[str]) -> tuple[str, ...]:
@@ -50,7 +50,7 @@ def parents_first(parents: Sequence[int]) -> list[int]:
 
 
 def assemble(
-    reading: Reading,
+    reading: ReadContext,
     names: Sequence[str],
     parents: Sequence[int],
     offsets: np.ndarray,

@@ -11,8 +11,16 @@ from .. import editing, g1
 from ..clip import Clip
 from ..errors import FormatError, InputError
 from ..files import StrPath, atomic_path
-from . import bvh, htr, kimodo, limits, native, rig
-from .options import Note, WriteOptions, Writing, check_options
+from . import bvh, htr, kimodo, limits, native, rig, source
+from .options import (
+    DEFAULT_FPS,
+    Note,
+    WriteContext,
+    WriteOptions,
+    check_options,
+    rate_in_name,
+    warn_about,
+)
 from .reading import FBX_ADVICE
 from .robot import csv_file, sonic
 
@@ -23,7 +31,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class _Format:
-    write: Callable[[Clip, BinaryIO, Writing], None] | None
+    write: Callable[[Clip, BinaryIO, WriteContext], None] | None
     """None for SONIC, which is a folder."""
     rigged: bool = False
     """Whether editors show its rest pose."""
@@ -31,34 +39,55 @@ class _Format:
     only_g1: bool = False
     fixed_joints: bool = False
     fps: float | None = None
-    """The only rate that it can have."""
+    """The rate that its readers assume, if it stores none."""
+    fixed_fps: bool = False
+    """Whether it can have no other rate."""
+    named_fps: bool = False
+    """Whether a file name such as dance_60hz.csv gives its rate."""
 
 
-def _write_glb(clip: Clip, file: BinaryIO, writing: Writing) -> None:
+def _write_glb(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     from .glb import writer  # pydantic is slow to import
 
     (writer.write_kimodo if writing.options.get("dialect") else writer.write)(clip, file, writing)
 
 
-_CSV = _Format(csv_file.write, text=True, only_g1=True, fixed_joints=True)
-_SONIC = _Format(None, only_g1=True, fixed_joints=True, fps=sonic.FPS)
+_CSV = _Format(
+    csv_file.write, text=True, only_g1=True, fixed_joints=True, fps=DEFAULT_FPS, named_fps=True
+)
+_SONIC = _Format(None, only_g1=True, fixed_joints=True, fps=sonic.FPS, fixed_fps=True)
 _FORMATS: dict[str, dict[str | None, _Format]] = {
     ".bvh": {None: _Format(bvh.write, rigged=True, text=True)},
     ".htr": {None: _Format(htr.write, rigged=True, text=True)},
     ".glb": {
         None: _Format(_write_glb, rigged=True),
-        "kimodo": _Format(_write_glb, only_g1=True, fixed_joints=True, fps=kimodo.FPS),
+        "kimodo": _Format(
+            _write_glb, only_g1=True, fixed_joints=True, fps=kimodo.FPS, fixed_fps=True
+        ),
     },
-    ".npz": {None: _Format(native.write), "kimodo": _Format(kimodo.write, fixed_joints=True)},
-    ".csv": dict.fromkeys([None, "mujoco", "kimodo", "unitree", "beyondmimic", "bones-seed"], _CSV),
+    ".npz": {
+        None: _Format(native.write),
+        "kimodo": _Format(kimodo.write, fixed_joints=True, fps=kimodo.FPS),
+    },
+    ".csv": dict.fromkeys([None, "mujoco", "kimodo", "unitree", "beyondmimic"], _CSV)
+    | {"bones-seed": replace(_CSV, fps=csv_file.BONES_SEED_FPS)},
 }
 
 
 def check_writable(path: StrPath, **options: Unpack[WriteOptions]) -> None:
-    """Refuse, before any work is done, a path or options that `write_clip` would refuse."""
+    """Raise the `FormatError` or `InputError` that `write_clip` would for this path and options."""
+    output_fps(path, **options)
+
+
+def output_fps(path: StrPath, **options: Unpack[WriteOptions]) -> float | None:
+    """The rate that `write_clip` will write, or None if it keeps the clip's own.
+
+    That is `fps` if given, then the rate in a CSV's name, then the one that the format's readers
+    assume. Raises as `check_writable` does.
+    """
     check_options(options, WriteOptions)
     with _naming(path):
-        _format_of(Path(path), options)
+        return _rate(_format_of(Path(path), options), Path(path), options)
 
 
 def write_clip(
@@ -70,14 +99,17 @@ def write_clip(
     keep_rest: bool = False,
     **options: Unpack[WriteOptions],
 ) -> tuple[Note, ...]:
-    """Write a clip in the format that the extension names. Returns notes on what had to change.
+    """Write a clip in the format that the extension names, whole or not at all.
 
     A GLB carries the `character`, if the clip was retargeted onto one, in place of a plain body.
-    Our NPZ carries the notes on a planned clip's `plans`. With `keep_rest`, a rest pose that is no
-    upright figure stays as it is, so that the rotations fit the rig that it came from.
+    Our NPZ also stores a planned clip's `plans`. With `keep_rest`, a rest pose that is no upright
+    figure stays as it is, so that the rotations fit the rig that it came from.
+
+    Returns notes on what had to change, and issues each as an `AssumptionWarning`. Raises
+    `FormatError` if the format cannot hold the clip, and `InputError` for a bad option.
     """
     check_options(options, WriteOptions)
-    writing = Writing(Path(path), options, extras=plans.arrays() if plans else {})
+    writing = WriteContext(Path(path), options, extras=plans.arrays() if plans else {})
     with _naming(path):
         kind = _format_of(writing.path, options)
         if character is not None and kind is _FORMATS[".glb"][None]:
@@ -87,11 +119,12 @@ def write_clip(
     with atomic_path(path) as partial, _naming(path):
         if kind.write is None:
             sonic.write(clip, partial, writing)
-            return tuple(writing.notes)
-        with _opened(partial) as file:
-            kind.write(clip, file, writing)
-            if file.tell() > limits.MAX_BYTES:
-                writing.note(f"it is over the {limits.MAX_BYTES >> 20:,} MiB that can be read back")
+        else:
+            with _opened(partial) as file:
+                kind.write(clip, file, writing)
+                if file.tell() > source.MAX_BYTES:
+                    writing.note(f"it is over the {source.MAX_BYTES >> 20:,} MiB that can be read")
+    warn_about(writing.path, writing.notes)
     return tuple(writing.notes)
 
 
@@ -105,7 +138,7 @@ def _naming(path: StrPath) -> Iterator[None]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[BinaryIO]:
-    with path.open("wb") as file:
+    with path.open("w+b") as file:
         if path.suffix.lower() != ".gz":
             yield file
             return
@@ -144,12 +177,21 @@ def _format_of(path: Path, options: WriteOptions) -> _Format:
         raise FormatError("this format has no root track for --in-place. Write GLB, BVH or HTR.")
     if options.get("output_unit") is not None and suffix not in (".bvh", ".htr"):
         raise FormatError("--output-unit is for BVH and HTR; this format has a unit of its own.")
-    if kind.fps and options.get("fps") not in (None, kind.fps):
+    if kind.fixed_fps and options.get("fps") not in (None, kind.fps):
         raise FormatError(f"--dialect {dialect} is always {kind.fps:g} FPS. Leave out --fps.")
     return kind
 
 
-def _prepared(clip: Clip, kind: _Format, writing: Writing) -> Clip:
+def _rate(kind: _Format, path: Path, options: WriteOptions) -> float | None:
+    given, named = options.get("fps"), rate_in_name(path) if kind.named_fps else None
+    if given and named and abs(given - named) > 0.05:
+        raise FormatError(
+            f"its name tells readers {named:g} FPS, and --fps is {given:g}. Change one of them."
+        )
+    return given or named or kind.fps
+
+
+def _prepared(clip: Clip, kind: _Format, writing: WriteContext) -> Clip:
     options = writing.options
     if (kind.only_g1 or options.get("keep_limits")) and not clip.skeleton.matches(g1.SKELETON):
         needs = "this format holds" if kind.only_g1 else "--keep-limits knows"
@@ -158,14 +200,19 @@ def _prepared(clip: Clip, kind: _Format, writing: Writing) -> Clip:
             f"of {len(clip.skeleton)} joints. Retarget it with --to g1, or write BVH, HTR, "
             "GLB or NPZ."
         )
-    fps = kind.fps or options.get("fps") or clip.fps
+    fps = _rate(kind, writing.path, options) or clip.fps
     if not limits.MIN_FPS <= fps <= limits.MAX_FPS:
         raise FormatError(f"{fps:g} FPS is outside {limits.MIN_FPS:g} to {limits.MAX_FPS:g}.")
     limits.check_size(editing.resampled_length(clip, fps), len(clip.skeleton))
     rig.depth_first(clip.skeleton.parents.tolist())
+    named = kind.named_fps and rate_in_name(writing.path)
     if fps != clip.fps and options.get("fps") is None:
-        writing.note(f"resampled from {clip.fps:g} FPS to the format's {fps:g}")
-    clip = editing.resampled(clip, fps)
+        whose = "its name's" if named else "the format's"
+        writing.note(f"resampled from {clip.fps:g} FPS to {whose} {fps:g}")
+    elif kind.fps not in (None, fps) and not named:
+        advice = f". A name that ends in _{fps:g}fps.csv tells ours" if kind.named_fps else ""
+        writing.note(f"it has {fps:g} FPS, and the format's readers assume {kind.fps:g}{advice}")
+    clip = editing.resampled(clip, min(fps, clip.fps))  # edit at the lower rate, to save memory
     if options.get("keep_limits"):
         clip = editing.within_limits(clip)
     if kind.rigged or options.get("in_place"):
@@ -173,4 +220,6 @@ def _prepared(clip: Clip, kind: _Format, writing: Writing) -> Clip:
         if upright is not clip:
             writing.note("the rest pose was not an upright figure; it is now, and no joint moved")
         clip = upright
-    return editing.with_root_track(clip) if options.get("in_place") else clip
+    if options.get("in_place"):
+        clip = editing.with_root_track(clip)
+    return editing.resampled(clip, fps)

@@ -1,10 +1,7 @@
 """Reading a recording of six trackers: an NPZ, or a table with a row for each frame."""
 
-import csv
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
@@ -13,19 +10,17 @@ import numpy as np
 from ..errors import FormatError, InputError
 from ..files import StrPath
 from ..formats.archive import Archive
-from ..formats.clock import frames_of_times, ticks_per_second
-from ..formats.limits import MAX_MAGNITUDE, MAX_TIME
-from ..formats.options import Note, Reading, ReadOptions, check_options
-from ..formats.rows import COMMENT, check_row_count, delimiter_of, is_number, number, numbered_lines
-from ..formats.source import load_bytes, naming, plain_text
-from .trackers import NAMES, Trackers
+from ..formats.clock import read_clock
+from ..formats.options import Note, ReadContext, ReadOptions, check_options, warn_about
+from ..formats.source import load_bytes, naming
+from ..formats.table import Table, read_table
+from ..formats.text import decode_text
+from .trackers import HEAD, NAMES, PELVIS, Trackers
 
-MOST_FRAMES = 500_000
+MAX_FRAMES = 500_000
 COLUMNS = tuple(f"{name}_{part}" for name in NAMES for part in "x y z qx qy qz qw".split())  # noqa: SIM905
 
 _AXES = {"y": [0, 1, 2], "z": [1, 2, 0]}
-_MOST_TITLE_LINES, _MOST_COLUMNS = 100, 1000
-_LOST = re.compile(r"([-+]?nan|null|none|#?n/?a)?", re.IGNORECASE)
 _TRACKERS = ("head|hmd", "pelvis|hips?|waist")
 _TRACKERS += tuple(
     f"{side}(?:{end})|(?:{end}){side}"
@@ -33,7 +28,6 @@ _TRACKERS += tuple(
     for side in ("l(?:eft)?", "r(?:ight)?")
 )
 _CHANNEL = "(?:p|pos|position|t|(q|quat|quaternion|r|rot|rotation|ori|orientation))?([xyzw])m?"
-_CLOCK = re.compile("(?:t|time|timestamp|stamp|seconds?|secs?)(?:[mun]?(?:s|sec)|seconds)?")
 
 
 @dataclass(frozen=True)
@@ -47,28 +41,59 @@ def read_trackers(
     path: StrPath,
     *,
     unit: str | float | None = None,
-    up: Literal["y", "z"] = "y",
+    up: Literal["y", "z"] | None = None,
     source_fps: float | None = None,
 ) -> TrackerFile:
-    """Positions are metres unless `unit` says otherwise. `source_fps` overrides the file's rate.
+    """Read a recording, in metres with +Y up. `unit`, `up` and `source_fps` describe the file.
 
     With `up="z"`, the world and each tracker have the axes of MuJoCo and ROS: +X forward, +Z up.
+    Each note is also an `AssumptionWarning`. Raises `FormatError` for a damaged or unclear file,
+    and `InputError` for a bad option.
     """
-    if up not in _AXES:
+    if up is not None and up not in _AXES:
         raise InputError(f"--up cannot be {up!r} for trackers. Choose from: {', '.join(_AXES)}.")
-    reading = Reading(Path(path), {"unit": unit, "source_fps": source_fps})
+    reading = ReadContext(Path(path), {"unit": unit, "source_fps": source_fps})
     check_options(reading.options, ReadOptions)
     with naming(path):
         data = load_bytes(reading.path)
         is_npz = data.startswith(b"PK") or reading.path.suffix.lower() == ".npz"
-        places, turns, fps = _read_npz(data, reading) if is_npz else _read_table(data, reading)
-        trackers = Trackers(places * (reading.unit() or 1), turns, fps)
+        positions, xyzw, fps = (_read_npz if is_npz else _read_table)(data, reading)
+        trackers = Trackers(positions * (reading.unit() or 1), xyzw, fps)
         _check_size(trackers)
-    places, turns = (
-        trackers.positions[..., _AXES[up]],
-        trackers.rotations_xyzw[..., [*_AXES[up], 3]],
+        _check_gaps(np.isnan(np.concatenate([positions, xyzw], -1)), reading)
+        axes = _AXES[up or _detect_up(trackers.positions, reading)]
+    trackers = Trackers(
+        trackers.positions[..., axes], trackers.rotations_xyzw[..., [*axes, 3]], fps
     )
-    return TrackerFile(Trackers(places, turns, fps), tuple(reading.notes))
+    warn_about(reading.path, reading.notes)
+    return TrackerFile(trackers, tuple(reading.notes))
+
+
+def _check_gaps(missing: np.ndarray, reading: ReadContext) -> None:
+    """Refuse a column that is empty beside filled ones, and note what is lost. [F, 6, 7] bool."""
+    if (all_lost := missing.all((1, 2))).any():
+        reading.note(f"all trackers are lost in {all_lost.sum():,} of {len(missing):,} frames")
+    for tracker, name in enumerate(NAMES):
+        for kind, first, last in (("position", 0, 3), ("rotation", 3, 7)):
+            gaps = missing[:, tracker, first:last]
+            if (empty := gaps.all(0)).any() and not empty.all():
+                raise FormatError(
+                    f"its column {COLUMNS[7 * tracker + first + empty.argmax()]} is empty, though "
+                    f"the rest of that {kind} is there. Fill it, or empty all {last - first}."
+                )
+            if lost := np.count_nonzero(gaps.any(1) & ~all_lost):
+                reading.note(f"the {kind} of {name} is lost in {lost:,} of {len(gaps):,} frames")
+
+
+def _detect_up(positions: np.ndarray, reading: ReadContext) -> str:
+    """Z if the head is mostly along +Z from the pelvis, unless the figure may lie on y = 0."""
+    trunk = np.nansum(positions[:, HEAD] - positions[:, PELVIS], axis=0)
+    if trunk[2] <= np.abs(trunk[:2]).max():
+        return "y"
+    if 0 <= np.nanmedian(np.fmin.reduce(positions[..., 1], 1)) < 0.3:
+        raise FormatError("the figure may stand with +Z up, or lie down. Give --up z or --up y.")
+    reading.note("inferred +Z up and +X forward, as in MuJoCo and ROS, from the trunk", "up", "z")
+    return "z"
 
 
 def _check_size(trackers: Trackers) -> None:
@@ -80,75 +105,35 @@ def _check_size(trackers: Trackers) -> None:
         raise FormatError(f"the trackers are {size:.3g} m apart. Give their unit with --unit.")
 
 
-def _check_frames(frames: float) -> None:
-    if frames > MOST_FRAMES:
-        raise FormatError(f"it has more than {MOST_FRAMES:,} frames, which is the limit.")
-
-
-def _read_npz(data: bytes, reading: Reading) -> tuple[np.ndarray, np.ndarray, float]:
+def _read_npz(data: bytes, reading: ReadContext) -> tuple[np.ndarray, np.ndarray, float]:
     archive = Archive(data)
     if "rotations_xyzw" not in archive:
         raise FormatError("an NPZ of trackers holds positions, rotations_xyzw and fps.")
-    places, turns = archive.array("positions"), archive.array("rotations_xyzw")
-    _check_frames(max(places.size / 18, turns.size / 24))
-    if {places.dtype.kind, turns.dtype.kind} - set("iuf"):
+    positions, xyzw = archive.array("positions"), archive.array("rotations_xyzw")
+    if max(positions.size / 18, xyzw.size / 24) > MAX_FRAMES:
+        raise FormatError(f"it has more than {MAX_FRAMES:,} frames, which is the limit.")
+    if {positions.dtype.kind, xyzw.dtype.kind} - set("iuf"):
         raise FormatError("positions and rotations_xyzw must be numbers.")
     fps = reading.stated_fps(archive.scalar("fps")) if "fps" in archive else reading.unstated_fps()
-    return places.astype(np.float64), turns, fps
+    return positions.astype(np.float64), xyzw, fps
 
 
-def _read_table(data: bytes, reading: Reading) -> tuple[np.ndarray, np.ndarray, float]:
-    text = plain_text(data)
-    most = check_row_count(text, len(NAMES))
-    _check_frames(most - _MOST_TITLE_LINES)
-    rows = _rows(text)
-    header: list[str] = []
-    for first in islice(rows, _MOST_TITLE_LINES):
-        filled = [cell for cell in first[1] if cell]
-        numbers = sum(is_number(cell) or bool(_LOST.fullmatch(cell)) for cell in filled)
-        counting = len(filled) > 1 and filled == [str(n) for n in range(len(filled))]  # pandas
-        if len(first[1]) >= 20 and numbers > len(filled) / 2 and not counting:
-            break
-        if len(filled) >= 20 and not counting:
-            header = header or first[1]
+def _read_table(data: bytes, reading: ReadContext) -> tuple[np.ndarray, np.ndarray, float]:
+    table = read_table(decode_text(data), MAX_FRAMES)
+    if any(table.names):
+        columns = _named_columns([re.sub("[^a-z]", "", name) for name in table.names])
     else:
-        raise FormatError(f"it has no rows of {len(COLUMNS)} numbers.")
-
-    names = [re.sub("[^a-z]", "", name.lower()) for name in header]
-    width = len(first[1])
-    columns = _named_columns(names) if names else list(range(width))
-    clock = next((at for at, name in enumerate(names) if _CLOCK.fullmatch(name)), None)
-    wanted = columns if clock is None else [clock, *columns]
-    if not names and width > len(COLUMNS) + 8:
-        raise _wrong_width(width)
-    values, lines = _numbers(chain([first], rows), wanted, most, has_clock=clock is not None)
-    if not names:
-        values, clock = _without_extras(values)
-    if clock is None:
-        fps = reading.unstated_fps()
-    else:
-        values, fps = _on_even_frames(values, header[clock] if header else "", lines, reading)
+        columns = _unnamed_columns(table)
+    clock = read_clock(table, reading, MAX_FRAMES, spare=min(columns))
+    if table.first_empty_row and not clock.columns:
+        raise FormatError(
+            f"line {table.first_empty_row} has only empty cells. "
+            "Remove it, or write NaN if all was lost."
+        )
+    values = np.full((clock.frames[-1] + 1, len(COLUMNS)), np.nan)
+    values[clock.frames] = table.numbers(columns, allow_missing=True)
     values = values.reshape(-1, len(NAMES), 7)
-    return values[..., :3], values[..., 3:], fps
-
-
-def _rows(text: bytes) -> Iterator[tuple[int, list[str]]]:
-    """Each line's number and cells. Empty cells are kept: they are lost trackers."""
-    lines = text[: 2**18].decode("utf-8", "replace").split("\n")
-    mark = delimiter_of(max(lines, key=lambda line: len(re.findall(r"\d", line))), 20)
-    for line, content, _ in numbered_lines(text.replace(b"\t", b";") if mark == "\t" else text):
-        bare = COMMENT.sub(b"", content.encode()).decode()
-        if not bare.strip():  # NumPy writes its header as a comment
-            bare = content.lstrip("# ") if re.search("(?i)pelvis|hip|waist", content) else ""
-        if max(bare.count(each) for each in " ,;|") > 20 * _MOST_COLUMNS:
-            raise FormatError(f"line {line} has more than {_MOST_COLUMNS:,} cells.")
-        try:
-            delimiter = ";" if mark == "\t" else mark
-            cells = next(csv.reader([bare.strip()], delimiter=delimiter, skipinitialspace=True))
-        except csv.Error:
-            raise FormatError(f"line {line} is not a row of a table.") from None
-        if cells:
-            yield line, [cell.strip() for cell in cells]
+    return values[..., :3], values[..., 3:], clock.fps
 
 
 def _named_columns(names: list[str]) -> list[int]:
@@ -168,63 +153,17 @@ def _named_columns(names: list[str]) -> list[int]:
     return [found[column] for column in COLUMNS]
 
 
-def _numbers(
-    rows: Iterator[tuple[int, list[str]]], columns: list[int], most: int, *, has_clock: bool
-) -> tuple[np.ndarray, list[int]]:
-    """The values [F, columns], and each row's line."""
-    values, lines, empty, width = np.empty((most, len(columns))), [], 0, 0
-    largest = [MAX_TIME] * has_clock + [MAX_MAGNITUDE] * (len(columns) - has_clock)
-    for line, cells in rows:
-        if not any(cells):
-            empty = empty or line
-            continue
-        if empty and not has_clock:
-            raise FormatError(
-                f"line {empty} has only empty cells. Remove it, or write NaN if all was lost."
-            )
-        width = max(width or len(cells), max(columns) + 1)
-        if any(cells[width:]) or len(cells) < width:
-            raise FormatError(f"line {line} has {len(cells)} cells where {width} belong.")
-        values[len(lines)] = [
-            np.nan if _LOST.fullmatch(cells[column]) else number(cells[column], line, limit)
-            for column, limit in zip(columns, largest, strict=True)
-        ]
-        lines.append(line)
-    return values[: len(lines)], lines
-
-
-def _without_extras(values: np.ndarray) -> tuple[np.ndarray, int | None]:
-    """A table without a header may have empty margins, and a first column of frames or seconds."""
-    empty = np.isnan(values).min(0)
-    first, last = int(empty.argmin()), len(empty) - int(empty[::-1].argmin())
-    if len(empty) > len(COLUMNS) and last - first >= len(COLUMNS):
-        values = values[:, first:last]
-    if values.shape[1] == len(COLUMNS):
-        return values, None
-    if values.shape[1] != len(COLUMNS) + 1 or not (np.diff(values[:, 0]) > 0).all():
-        raise _wrong_width(values.shape[1])
-    return (values, 0) if (values[:, 0] % 1).any() else (values[:, 1:], None)
-
-
-def _wrong_width(width: int) -> FormatError:
-    return FormatError(
-        f"it has {width} columns where {len(COLUMNS)} belong: x, y, z, qx, qy, qz and qw of "
-        f"{', '.join(NAMES)}. A header can name them."
-    )
-
-
-def _on_even_frames(
-    rows: np.ndarray, clock: str, lines: list[int], reading: Reading
-) -> tuple[np.ndarray, float]:
-    """The frames, with lost ones where rows were skipped, and their rate. The first column of
-    `rows` is the time, and `clock` is its name."""
-    times, values = rows[:, 0], rows[:, 1:]
-    if len(rows) < 2 or reading.option("source_fps"):
-        return values, reading.unstated_fps()
-    seconds = times / ticks_per_second(clock.lower(), times, reading)
-    frames, fps = frames_of_times(seconds, lines.__getitem__, reading, MOST_FRAMES)
-    even = np.full((frames[-1] + 1, values.shape[1]), np.nan)
-    even[frames] = values
-    if skipped := len(even) - len(values):
-        reading.note(f"the times skip {skipped:,} frames, in which all trackers count as lost")
-    return even, fps
+def _unnamed_columns(table: Table) -> list[int]:
+    """Where `COLUMNS` are among any empty margins, and after a first column of frames or times."""
+    filled = np.flatnonzero(~np.isnan(table.values).all(0))
+    columns = range(len(table.columns))
+    if filled.size and np.ptp(filled) + 1 >= len(COLUMNS):
+        columns = range(filled[0], filled[-1] + 1)
+    if len(columns) == len(COLUMNS) + 1 and (np.diff(table.values[:, columns[0]]) > 0).all():
+        columns = columns[1:]
+    if len(columns) != len(COLUMNS):
+        raise FormatError(
+            f"it has {len(columns)} columns where {len(COLUMNS)} belong: x, y, z, qx, qy, qz and "
+            f"qw of {', '.join(NAMES)}. A header can name them."
+        )
+    return list(columns)

@@ -1,9 +1,7 @@
 """The two tables that people write for graphs: labels of clips, and the points of a path."""
 
-import csv
 import re
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -11,19 +9,20 @@ import numpy as np
 
 from ...motion import FormatError
 from ...motion.files import StrPath
-from ...motion.formats.rows import COMMENT, delimiter_of, is_number, number
 from ...motion.formats.source import naming, read_small_text
+from ...motion.formats.table import read_rows
+from ...motion.formats.text import is_number, parse_number
 from ...styles.style import checked_name
 
 
 @dataclass(frozen=True)
-class Row:
+class LabelRow:
     file: str
     label: str
     start: int | None = None
     end: int | None = None
 
-    def names(self, path: Path) -> bool:
+    def matches(self, path: Path) -> bool:
         """Whether it is about this clip. It may leave out folders and extensions."""
         wanted = PurePosixPath(self.file.replace("\\", "/").lower()).parts
         *folders, name = (part.lower() for part in path.absolute().parts[-len(wanted) :])
@@ -41,10 +40,10 @@ def as_label(text: str) -> str:
     return checked_name(re.sub(r"[^\w-]+", "_", plain.lower()).strip("_-"))
 
 
-def read_labels(path: StrPath) -> list[Row]:
+def read_labels(path: StrPath) -> list[LabelRow]:
     """A table with the columns `file` and `label`, and perhaps the frames `start` and `end`."""
     with naming(path):
-        rows = list(_rows(Path(path)))
+        rows = list(read_rows(read_small_text(Path(path))))
         for skipped, (_, header) in enumerate(rows[:20], start=1):  # noqa: B007
             if columns := _label_columns([name.lower() for name in header]):
                 break
@@ -55,10 +54,12 @@ def read_labels(path: StrPath) -> list[Row]:
             file, label, *ends = (cells[n] if 0 <= n < len(cells) else "" for n in columns)
             if not (file and label):
                 raise FormatError(f"line {line} needs both a file and a label.")
-            bounds = [number(end, line) if end else None for end in ends]
+            bounds = [parse_number(end, line) if end else None for end in ends]
             if any(bound and bound % 1 for bound in bounds):
                 raise FormatError(f"line {line}: start and end are whole numbers of frames.")
-            table.append(Row(file, as_label(label), *(b if b is None else int(b) for b in bounds)))
+            table.append(
+                LabelRow(file, as_label(label), *(b if b is None else int(b) for b in bounds))
+            )
         if not table:
             raise FormatError("it has a header and no rows.")
         return table
@@ -83,7 +84,7 @@ def read_path(path: StrPath) -> np.ndarray:
     """The ground points [N, 2] of a table with the columns x and z, in metres."""
     with naming(path):
         columns, width, points = None, 2, []
-        for line, cells in _rows(Path(path)):
+        for line, cells in read_rows(read_small_text(Path(path))):
             names = [re.sub(r"\W*(\bm\b)?\W*$", "", cell.lower()) for cell in cells]
             filled = [cell for cell in cells if cell]
             if not points and not any(map(is_number, filled)):
@@ -99,26 +100,7 @@ def read_path(path: StrPath) -> np.ndarray:
             if columns is not None and len(cells) <= max(columns):
                 raise FormatError(f"line {line} is cut short.")
             picked = filled if columns is None else [cells[column] for column in columns]
-            points.append([number(cell, line) for cell in picked])
+            points.append([parse_number(cell, line) for cell in picked])
         if len(points) < 2:
             raise FormatError("a path needs at least two rows of x and z.")
         return np.array(points)
-
-
-def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """The number and cells of each line that is neither empty nor a comment."""
-    lines = list(enumerate(read_small_text(path).splitlines(), start=1))
-    lines = [(n, text) for n, text in lines if text.strip(' \t,;|"') and not _is_remark(text)]
-    mark = delimiter_of(lines[-1][1] if lines else "", 1)
-    for line, text in lines:
-        try:
-            cells = next(
-                csv.reader([text.strip(" ")], delimiter=mark, skipinitialspace=True, strict=True)
-            )
-        except csv.Error:
-            raise FormatError(f"line {line} is not a row of a table.") from None
-        yield line, [cell.strip() for cell in cells]
-
-
-def _is_remark(line: str) -> bool:
-    return line.startswith("```") or COMMENT.match(line.lstrip().encode()) is not None

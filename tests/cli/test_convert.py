@@ -1,11 +1,15 @@
 import shutil
+import signal
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
 
 from motionserve.motion import read_clip, write_clip
 from support import shared
-from support.cli import refuses, succeeds
+from support.cli import COMMAND, refuses, succeeds
 from support.motion_files import assert_same_motion, human, robot, robot_qpos, split_glb
 
 
@@ -79,3 +83,49 @@ def test_a_users_rig_keeps_its_rest_pose(tmp_path):
     succeeds("convert", shared("data/cmu/02_01.bvh.gz"), output, "--frames", ":20", "--to", rig)
     ours, theirs = (read_clip(path).skeleton.offsets[1:] for path in (output, rig))
     np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+def test_a_table_names_its_rate_for_the_reader(tmp_path):
+    write_clip(robot(121, 120), source := tmp_path / "capture.bvh")
+    said = succeeds("convert", source, tmp_path / "a.csv", "--dialect", "unitree").stderr
+    assert "a.csv: resampled from 120 FPS" in said and "--input_fps 30" in said
+    assert len(np.loadtxt(tmp_path / "a.csv", delimiter=",")) == 31
+
+
+def test_a_cut_off_file_needs_the_flag(walk):
+    walk.write_text(walk.read_text().replace("Frames: 31", "Frames: 90"))
+    output = walk.with_suffix(".npz")
+    assert "--allow-truncated" in refuses("convert", walk, output)
+    said = succeeds("convert", walk, output, "--allow-truncated").stderr
+    assert "declares 90 frames and holds 31" in said and len(read_clip(output)) == 31
+
+
+LIBRARY = (
+    "import sys, motionserve.motion as m; m.write_clip(m.read_clip('a.npz'), 'b.bvh', fps=9000)"
+)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+@pytest.mark.parametrize(
+    "command",
+    [[*COMMAND, "convert", "a.npz", "b.bvh", "--fps", "9000"], [sys.executable, "-c", LIBRARY]],
+    ids=["command", "library"],
+)
+def test_sigterm_leaves_no_partial_file(tmp_path, command):
+    write_clip(human(300), source := tmp_path / "a.npz")
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE) as process:
+        while process.poll() is None and list(tmp_path.iterdir()) == [source]:
+            time.sleep(0.01)
+        process.terminate()
+        assert process.communicate(timeout=60)[1] == b""
+    assert (process.returncode, list(tmp_path.iterdir())) == (-signal.SIGTERM, [source])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
+def test_running_out_of_memory_is_a_message(tmp_path):
+    write_clip(robot(2940), source := tmp_path / "a.npz")
+    command = ["sh", "-c", 'ulimit -v 1000000; OPENBLAS_NUM_THREADS=1 exec "$@"', "sh", *COMMAND]
+    command += ["convert", "a.npz", "b.glb", "--fps", "10000"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1 and done.stderr.startswith("error: There is not enough memory")
+    assert list(tmp_path.iterdir()) == [source]

@@ -58,9 +58,15 @@ def test_what_was_assumed_of_many_clips_is_said_once(tmp_path):
     for name in "abc":
         write_clip(captured_walk(150), tmp_path / f"{name}.csv")
     (tmp_path / "jump.fbx").touch()
+    write_clip(captured_walk(150), cut := tmp_path / "cut.bvh")
+    cut.write_text(cut.read_text().replace("Frames: 150", "Frames: 155"))
+    rows = (tmp_path / "c.csv").read_text().splitlines()
+    (tmp_path / "c.csv").write_text("\n".join(f"{n},{row}" for n, row in enumerate(rows) if n != 9))
     said = cli.succeeds("graph", "build", ".", "-o", "own.graph", cwd=tmp_path).stderr
-    assert "Passed over jump.fbx" in said
-    assert said.count("assumed 30 FPS") == 1 and "likewise for 2 more" in said
+    assert "Skipped jump.fbx" in said
+    assert said.count("assumed 30 FPS") == 1 and "likewise for 2 more: b.csv, c.csv" in said
+    assert said.count("wxyz order") == said.count("MuJoCo's joint order") == 1
+    assert "cut.bvh: it declares 155 frames" in said and "c.csv: its rows skip 1 frames" in said
 
 
 def test_plan_says_how_far_from_its_goal_a_graph_stops(tmp_path):

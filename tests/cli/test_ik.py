@@ -1,11 +1,13 @@
 import json
 
 import numpy as np
+import pytest
 
-from motionserve.motion import read_clip, write_clip
+from motionserve.motion import editing, read_clip, rotations, write_clip
 from motionserve.motion.ik import preset_rig
 from motionserve.motion.tracking import trackers_of
 from support import cli
+from support.motion_files import split_glb
 from support.walks import captured_walk, human_walk
 
 
@@ -27,7 +29,7 @@ def test_keypoints_go_onto_the_robot_with_the_pairs_printed(tmp_path):
     assert ["left_toe", "left_foot", "left_toe_base"] in [
         line.split() for line in printed.splitlines()
     ]
-    assert len(read_clip(tmp_path / "out.csv")) == 90
+    assert len(read_clip(tmp_path / "out.csv")) == 134  # 90 frames at 20 FPS, now at 30
     assert "neither a skeleton nor a file" in cli.refuses(
         "plan", "--to", "g2", "-o", "a.bvh", cwd=tmp_path
     )
@@ -42,17 +44,31 @@ def test_a_human_clip_becomes_a_style_and_a_plan_goes_onto_a_human(tmp_path):
     assert clip.skeleton.name == "somaskel30" and clip.root_translation[-1, 2] > 2
 
 
-def test_trackers_with_z_up_are_told_so(tmp_path):
-    take = vars(trackers_of(human_walk()[:10], preset_rig("smplx22")))
-    np.savez(tmp_path / "take.npz", **take | {"positions": take["positions"][..., [2, 0, 1]]})
-    assert "seem to have +Z" in cli.succeeds("ik", "take.npz", "-o", "a.npz", cwd=tmp_path).stderr
-
-
-def test_trackers_in_mujocos_axes_are_taken_with_a_flag(tmp_path):
+@pytest.mark.parametrize("flags", [["--up", "z"], []])
+def test_trackers_in_mujocos_axes(tmp_path, flags):
     walk = captured_walk(30)
     take = vars(trackers_of(walk, preset_rig("g1")))
     take["positions"] = take["positions"][..., [2, 0, 1]]
     take["rotations_xyzw"] = take["rotations_xyzw"][..., [2, 0, 1, 3]]
     np.savez(tmp_path / "take.npz", **take)
-    cli.succeeds("ik", "take.npz", "--up", "z", "-o", "a.npz", cwd=tmp_path)
+    cli.succeeds("ik", "take.npz", *flags, "-o", "a.npz", cwd=tmp_path)
     assert np.abs(read_clip(tmp_path / "a.npz").positions() - walk.positions()).mean() < 0.01
+
+
+def test_a_lost_rotation_is_counted(tmp_path):
+    take = vars(trackers_of(captured_walk(30), preset_rig("g1")))
+    take["rotations_xyzw"][5:12, 2, 0] = np.nan
+    np.savez(tmp_path / "take.npz", **take)
+    done = cli.succeeds("ik", "take.npz", "-o", "a.npz", "--json", cwd=tmp_path)
+    assert json.loads(done.stdout)["trackers"]["left_wrist"]["lost_frames"] == 7
+
+
+def test_a_character_whose_rest_pose_lies_down_keeps_its_mesh(tmp_path):
+    walk = human_walk()[:10]
+    lying = np.tile(rotations.axis_angle_to_xyzw(np.array([np.pi / 2, 0, 0])), (22, 1))
+    write_clip(editing.rebased(walk, lying), tmp_path / "hero.glb", keep_rest=True)
+    np.savez(tmp_path / "take.npz", **vars(trackers_of(walk, preset_rig("smplx22"))))
+    cli.succeeds("ik", "take.npz", "--skeleton", "hero.glb", "-o", "a.glb", cwd=tmp_path)
+    hero, made = (split_glb((tmp_path / name).read_bytes())[0] for name in ("hero.glb", "a.glb"))
+    assert made["nodes"] == hero["nodes"]
+    assert np.abs(read_clip(tmp_path / "a.glb").positions() - walk.positions()).mean() < 0.02

@@ -20,21 +20,31 @@ class Builder:
             gltf["buffers"] = [{}]
         if "uri" in gltf["buffers"][0]:
             raise FormatError("the character's data is in another file. Export it as one GLB.")
-        self._parts = [] if binary is None else [binary, memoryview(bytes(-len(binary) % 4))]
-        self._size = sum(map(len, self._parts))
+        self._binary = b"" if binary is None else binary
+        self._padding = bytes(-len(self._binary) % 4)
+        self._size = len(self._binary) + len(self._padding)
+        # Arrays are converted one at a time when they are saved, so that a long clip fits.
+        self._arrays: list[tuple[np.ndarray, str, bool]] = []
 
     def add(self, kind: str, part: dict[str, Any]) -> int:
         self.gltf.setdefault(kind, []).append(part)
         return len(self.gltf[kind]) - 1
 
     def accessor(
-        self, values: np.ndarray, dtype: str = "<f4", *, target: int = 0, bounds: bool = False
+        self,
+        values: np.ndarray,
+        dtype: str = "<f4",
+        *,
+        target: int = 0,
+        bounds: bool = False,
+        is_rotation: bool = False,
     ) -> int:
         """Store values [count, width], whose rows must be a multiple of four bytes long."""
-        array = np.ascontiguousarray(values.reshape(len(values), -1), dtype)
-        view = {"buffer": 0, "byteOffset": self._size, "byteLength": array.nbytes}
-        self._parts.append(array.data)
-        self._size += array.nbytes
+        array = values.reshape(len(values), -1)
+        size = array.size * np.dtype(dtype).itemsize
+        view = {"buffer": 0, "byteOffset": self._size, "byteLength": size}
+        self._arrays.append((array, dtype, is_rotation))
+        self._size += size
         accessor = {
             "bufferView": self.add("bufferViews", view | ({"target": target} if target else {})),
             "componentType": next(code for code, name in COMPONENTS.items() if name == dtype),
@@ -42,6 +52,7 @@ class Builder:
             "type": next(name for name, width in WIDTHS.items() if width == array.shape[1]),
         }
         if bounds:
+            array = array.astype(dtype)
             accessor |= {"min": array.min(0).tolist(), "max": array.max(0).tolist()}
         return self.add("accessors", accessor)
 
@@ -50,10 +61,8 @@ class Builder:
         times = self.accessor(np.arange(len(clip)) / clip.fps, bounds=True)
         channels, samplers = [], []
         for node, path, values in tracks:
-            if path == "rotation":
-                values = rotations.continuous(rotations.normalize(values))
             channels.append({"sampler": len(samplers), "target": {"node": node, "path": path}})
-            output = self.accessor(values)
+            output = self.accessor(values, is_rotation=path == "rotation")
             samplers.append({"input": times, "output": output, "interpolation": "LINEAR"})
         animation = {"name": name, "channels": channels, "samplers": samplers}
         self.gltf.setdefault("animations", []).insert(0, animation)
@@ -67,5 +76,7 @@ class Builder:
         file.write(struct.pack("<4sII", MAGIC, 2, 28 + len(text) + self._size))
         file.write(struct.pack("<I4s", len(text), JSON_CHUNK) + text)
         file.write(struct.pack("<I4s", self._size, BINARY_CHUNK))
-        for part in self._parts:
-            file.write(part)
+        file.writelines([self._binary, self._padding])
+        for array, dtype, is_rotation in self._arrays:
+            array = rotations.continuous(rotations.normalize(array)) if is_rotation else array
+            file.write(array.astype(dtype).tobytes())

@@ -12,7 +12,7 @@ from ...clip import Clip
 from ...editing import world_xyzw
 from ...errors import FormatError
 from .. import rig
-from ..options import Reading, Writing
+from ..options import ReadContext, WriteContext
 from .builder import Builder
 from .document import MAGIC, Document, chunks
 from .reader import posed_clip
@@ -33,7 +33,7 @@ class Character:
         """A `.gltf` leans on the files beside it."""
         return self.data.startswith(MAGIC)
 
-    def write(self, clip: Clip, file: BinaryIO, writing: Writing) -> None:
+    def write(self, clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
         """The character's whole file, with `clip` as its first animation."""
         if not clip.skeleton.matches(self.figure.skeleton):
             raise FormatError(
@@ -47,7 +47,7 @@ class Character:
         builder.save(file)
 
 
-def read(data: bytes, reading: Reading) -> Character:
+def read(data: bytes, reading: ReadContext) -> Character:
     gltf = Document(data, reading.path.parent).gltf
     channels = [channel for animation in gltf.animations[:1] for channel in animation.channels]
     skinned = max((skin.joints for skin in gltf.skins), key=len, default=[])

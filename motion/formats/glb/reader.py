@@ -10,8 +10,8 @@ from ...editing import rebased, world_xyzw
 from ...errors import FormatError
 from ...rotations import IDENTITY_XYZW
 from .. import limits, rig
-from ..options import Reading
-from ..placement import placed
+from ..detect_units import to_metres_y_up
+from ..options import ReadContext
 from .curves import Grid, implied_fps, key_times, sample
 from .document import Animation, Document, Sampler, item
 from .scene import Curves, Scene
@@ -19,7 +19,7 @@ from .scene import Curves, Scene
 _KINDS = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3"}
 
 
-def read(data: bytes, reading: Reading) -> Clip:
+def read(data: bytes, reading: ReadContext) -> Clip:
     """The nodes' own pose becomes the rest pose. Frame 0 is the animation's first key."""
     document = Document(data, reading.path.parent)
     gltf = document.gltf
@@ -49,7 +49,7 @@ def read(data: bytes, reading: Reading) -> Clip:
         return {path: sample(document, s, _KINDS[path], grid, frames) for path, s in animated}
 
     clip, _ = posed_clip(scene, curves, frames, grid.fps, reading, from_kimodo=from_kimodo)
-    return placed(clip, reading, unit=1.0, up="y")
+    return to_metres_y_up(clip, reading, unit=1.0, up="y")
 
 
 def posed_clip(
@@ -57,7 +57,7 @@ def posed_clip(
     curves: Curves,
     frames: int,
     fps: float,
-    reading: Reading,
+    reading: ReadContext,
     *,
     from_kimodo: bool = False,
 ) -> tuple[Clip, np.ndarray]:
@@ -85,7 +85,7 @@ def posed_clip(
     return clip, world
 
 
-def _choose(animations: list[Animation], reading: Reading) -> Animation:
+def _choose(animations: list[Animation], reading: ReadContext) -> Animation:
     names = [animation.name or str(index) for index, animation in enumerate(animations)]
     reading.animations = tuple(names)
     if not names:
@@ -120,7 +120,7 @@ def _all_times(document: Document, inputs: list[int], joints: int) -> np.ndarray
     return np.unique(times)
 
 
-def _rate(document: Document, times: np.ndarray, reading: Reading) -> float:
+def _rate(document: Document, times: np.ndarray, reading: ReadContext) -> float:
     stated = document.extra("fps")
     # An editor can keep the extras of a file whose keys it changes.
     if type(stated) in (int, float) and limits.MIN_FPS <= stated <= limits.MAX_FPS:  # noqa: SIM102

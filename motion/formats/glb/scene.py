@@ -8,7 +8,7 @@ import numpy as np
 from ... import rotations
 from ...errors import FormatError
 from .. import limits, rig
-from ..options import Reading
+from ..options import ReadContext
 from .document import Gltf, Node, item
 
 Curves = Callable[[int], dict[str, np.ndarray]]
@@ -16,7 +16,7 @@ Curves = Callable[[int], dict[str, np.ndarray]]
 
 
 class Scene:
-    def __init__(self, gltf: Gltf, animated: set[int], reading: Reading) -> None:
+    def __init__(self, gltf: Gltf, animated: set[int], reading: ReadContext) -> None:
         self.nodes = gltf.nodes
         self._parents = [-1] * len(self.nodes)
         for index, node in enumerate(self.nodes):
@@ -49,7 +49,7 @@ class Scene:
             node = self._parents[node]
         return chain[::-1]
 
-    def _skinned(self, gltf: Gltf, animated: set[int], reading: Reading) -> list[int]:
+    def _skinned(self, gltf: Gltf, animated: set[int], reading: ReadContext) -> list[int]:
         """The joints of the most animated skin, and of every skin that shares one with it."""
         skins = [skin.joints for skin in gltf.skins if skin.joints]
         for joints in skins:
@@ -96,12 +96,12 @@ class Scene:
         Scale is folded into the translations, so the joints stay where glTF puts them. Whatever is
         above a root is folded into that root.
         """
-        placed: dict[int, _Placed] = {}
+        placed: dict[int, _Transform] = {}
         last_child = {parent: joint for joint, parent in enumerate(self.parents)}
         for joint, (node, parent) in enumerate(zip(self.joints, self.parents, strict=True)):
             here = _ORIGIN
             if parent >= 0:
-                here = _Placed(here.translation, here.xyzw, placed[parent].stretch)
+                here = _Transform(here.translation, here.xyzw, placed[parent].stretch)
                 if last_child[parent] == joint:
                     del placed[parent]
             for index in [node] if parent >= 0 else self._lineage(node):
@@ -112,28 +112,28 @@ class Scene:
 
 
 @dataclass(frozen=True)
-class _Placed:
+class _Transform:
     """A transform as translation · rotation · stretch, where the stretch is any matrix."""
 
     translation: np.ndarray
     xyzw: np.ndarray
     stretch: np.ndarray
 
-    def then(self, child: dict[str, np.ndarray]) -> "_Placed":
+    def then(self, child: dict[str, np.ndarray]) -> "_Transform":
         step = (self.stretch @ child["translation"][..., None])[..., 0]
         stretch = self.stretch
         uniform = stretch[:, :1, :1] * np.eye(3)
         if np.abs(stretch - uniform).max() > 1e-5 * np.abs(stretch).max():
             turn = rotations.xyzw_to_matrix(child["rotation"])
             stretch = turn.mT @ stretch @ turn
-        return _Placed(
+        return _Transform(
             self.translation + rotations.rotate(self.xyzw, step),
             rotations.multiply_xyzw(self.xyzw, child["rotation"]),
             stretch * child["scale"][:, None, :],
         )
 
 
-_ORIGIN = _Placed(np.zeros((1, 3)), rotations.IDENTITY_XYZW[None], np.eye(3)[None])
+_ORIGIN = _Transform(np.zeros((1, 3)), rotations.IDENTITY_XYZW[None], np.eye(3)[None])
 
 
 def own_transform(node: Node, index: int) -> dict[str, np.ndarray]:

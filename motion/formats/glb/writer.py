@@ -8,8 +8,8 @@ from ... import g1
 from ...clip import Clip
 from ...errors import FormatError
 from .. import rig
-from ..options import Writing
-from .body import build_body
+from ..options import WriteContext
+from .body_mesh import build_body_mesh
 from .builder import Builder
 
 _VERTICES, _INDICES = 34962, 34963
@@ -20,7 +20,7 @@ def _new_file(generator: str) -> Builder:
     return Builder({"asset": {"version": "2.0", "generator": generator}})
 
 
-def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
+def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     builder = _new_file("motionserve")
     height = rig.standing_height(clip)
     _add_skeleton(builder, clip, writing.path.name.partition(".")[0], height)
@@ -28,7 +28,7 @@ def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
     builder.save(file)
 
 
-def write_kimodo(clip: Clip, file: BinaryIO, writing: Writing) -> None:
+def write_kimodo(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     """What motion-bricks.cpp accepts as a style. It looks for "kimodo" in the generator."""
     if not clip.skeleton.matches(g1.SKELETON) or clip.local_translation is not None:
         raise FormatError("Kimodo's GLB holds only the G1. Leave out --dialect.")
@@ -57,7 +57,7 @@ def _add_skeleton(builder: Builder, clip: Clip, name: str, height: float) -> Non
 
 
 def _add_body(builder: Builder, clip: Clip, height: float) -> None:
-    body, lift = build_body(clip), np.array([0, height, 0])
+    body, lift = build_body_mesh(clip), np.array([0, height, 0])
     first = np.array([1, 0, 0, 0])
     attributes = {
         "POSITION": builder.accessor(body.positions + lift, target=_VERTICES, bounds=True),

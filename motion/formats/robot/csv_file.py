@@ -9,13 +9,13 @@ from ... import g1, qpos_curves
 from ...clip import Clip
 from ...errors import FormatError
 from ...euler import euler_curves, euler_to_xyzw
-from ..clock import frames_of_times, ticks_per_second
-from ..limits import MAX_FRAMES
-from ..options import UNITS, USUAL_FPS, Reading, Writing, rate_in_name
+from ..clock import Clock, read_clock
+from ..limits import max_frames
+from ..options import UNITS, ReadContext, WriteContext
 from ..rows import write_rows
-from . import evidence
-from .joints import named_columns, numbered_columns, qpos_to_write, spread
-from .table import CLOCK, Table, read_table
+from ..table import Table, read_table
+from . import detect_layout
+from .joints import named_columns, numbered_columns, qpos_to_write, to_mujoco_order
 
 BONES_SEED_FPS = 120.0
 
@@ -25,36 +25,21 @@ _POSITION_PART = re.compile(
     r"(?:(?<![a-z])[pt]?|pos|position|translation)([xyz])\W*(?:[cm]?m\W+)?$"
 )
 _RATE_OF_CHANGE = re.compile("vel|acc|force|torque")
-_COUNTER = re.compile(f"|unnamed.*|index|frame.*|step|{CLOCK.pattern}")
 
 
-def read(text: bytes, reading: Reading) -> Clip:
-    table = read_table(text)
-    names = table.names or [""] * table.values.shape[1]
-
-    def place(row: int) -> str:
-        return f"line {table.line_of(row)}"
-
-    if _bare(_BONES_SEED_ROOT[0]) in map(_bare, names):
-        return _read_bones_seed(table, names, reading)
+def read(text: str, reading: ReadContext) -> Clip:
+    """Read a table in any dialect. Frames that its clock skips are interpolated."""
+    limit = max_frames(len(g1.SKELETON))
+    table = read_table(text, limit).without_text()
+    names = table.names
     hinges = named_columns(names)
     others = [column for column in range(len(names)) if column not in hinges]
-    seconds = frames = None
-    for column in list(others):
-        # A column without a name counts frames only if it comes first, and is one too many.
-        spare = column == others[0] and len(others) not in ((7,) if hinges else (30, 36))
-        name, values = names[column], table.values[:, column]
-        if (
-            (name or spare)
-            and _COUNTER.fullmatch(name)
-            and (_is_clock(values, name) or _counts_up(values))
-        ):
-            others.remove(column)
-            seconds = _seconds(values, name, reading) if seconds is None else seconds
-    if seconds is None or reading.option("source_fps"):
-        fps = reading.unstated_fps()
-    else:
-        frames, fps = frames_of_times(seconds, table.line_of, reading, MAX_FRAMES)
+    if _bare(_BONES_SEED_ROOT[0]) in map(_bare, names):
+        clock = read_clock(table, reading, limit, fps=BONES_SEED_FPS)
+        return _fill_gaps(_read_bones_seed(table, hinges, clock.fps, reading), clock, reading)
+    spare = len(others) - (7 if hinges else 36 if len(others) >= 36 else 30)
+    clock = read_clock(table, reading, limit, spare=min(spare, 2))
+    others = [column for column in others if column not in clock.columns]
 
     if root := _named_root(names, others):
         angles = [] if hinges else [column for column in others if column not in root]
@@ -64,14 +49,21 @@ def read(text: bytes, reading: Reading) -> Clip:
             f"besides its joints it has {len(others)} columns, where 7 belong: the root's position "
             "and quaternion. Remove the rest, or name these x, y, z, qw, qx, qy and qz."
         )
-    rows, stated = table.values[:, others], _quaternion_order(names, others[3:7])
+    rows, stated = table.numbers(others), _quaternion_order(names, others[3:7])
     if hinges:
-        rows = np.hstack([rows, spread(table.values[:, list(hinges)], list(hinges.values()))])
-    clip, order = evidence.clip_from_rows(
-        rows, fps, reading, place, quaternion_order=stated, joints_ordered=bool(hinges)
+        rows = np.hstack(
+            [rows, to_mujoco_order(table.numbers(list(hinges)), list(hinges.values()))]
+        )
+    clip, order = detect_layout.clip_from_rows(
+        rows,
+        clock.fps,
+        reading,
+        lambda row: f"line {table.lines[row]}",
+        quaternion_order=stated,
+        joints_ordered=bool(hinges),
     )
     reading.format = "MuJoCo qpos CSV" if order == "wxyz" else "Unitree CSV"
-    return clip if frames is None else _without_gaps(clip, frames, reading)
+    return _fill_gaps(clip, clock, reading)
 
 
 def _named_root(names: list[str], columns: list[int]) -> list[int] | None:
@@ -100,71 +92,41 @@ def _bare(name: str) -> str:
     return re.sub("[ _-]", "", name.lower())
 
 
-def _counts_up(column: np.ndarray) -> bool:
-    """Whether it rises in even steps, as a frame number or a time does."""
-    steps = np.diff(column)
-    return len(steps) == 0 or bool(steps.min() > 0.5 * steps.max() > 0)
-
-
-def _is_clock(column: np.ndarray, name: str) -> bool:
-    """By its name, if it mostly rises. A column of time steps does not."""
-    return bool(CLOCK.fullmatch(name) and len(column) > 1 and (np.diff(column) > 0).mean() > 0.75)
-
-
-def _seconds(column: np.ndarray, name: str, reading: Reading) -> np.ndarray | None:
-    """From a column of times; None for one of frame numbers."""
-    if len(column) < 2:
-        return None
-    per_second = ticks_per_second(name, column, reading)
-    counts = "step" in name or not CLOCK.fullmatch(name) or np.median(np.diff(column)) == 1
-    if per_second == 1 and counts and (column == np.rint(column)).all():
-        return None
-    return column / per_second
-
-
-def _without_gaps(clip: Clip, frames: np.ndarray, reading: Reading) -> Clip:
-    """`frames` are the numbers of the clip's rows."""
-    if not (skipped := frames[-1] + 1 - len(frames)):
+def _fill_gaps(clip: Clip, clock: Clock, reading: ReadContext) -> Clip:
+    if not clock.skipped:
         return clip
-    reading.note(f"the times skip {skipped:,} frames, which are interpolated")
-    at = np.interp(np.arange(frames[-1] + 1), frames, np.arange(len(frames)))
+    reading.note(f"its rows skip {clock.skipped:,} frames, which are interpolated")
+    at = np.interp(np.arange(clock.frames[-1] + 1), clock.frames, np.arange(len(clip)))
     return Clip.from_qpos(qpos_curves.sampled(clip.qpos(), at)[0], fps=clip.fps)
 
 
-def _read_bones_seed(table: Table, names: list[str], reading: Reading) -> Clip:
+def _read_bones_seed(
+    table: Table, hinges: dict[int, int], fps: float, reading: ReadContext
+) -> Clip:
     reading.format = "BONES-SEED CSV"
-    columns = {_bare(name): column for column, name in enumerate(names)}
+    columns = {_bare(name): column for column, name in enumerate(table.names)}
     if missing := [name for name in _BONES_SEED_ROOT if _bare(name) not in columns]:
         raise FormatError(f"it has BONES-SEED's header without the column {missing[0]}.")
-    hinges = named_columns(names)
     if not hinges:
         raise FormatError("it has BONES-SEED's header without any of the G1's joints.")
-    root = table.values[:, [columns[_bare(name)] for name in _BONES_SEED_ROOT]]
+    root = table.numbers([columns[_bare(name)] for name in _BONES_SEED_ROOT])
     position = root[:, :3] * (reading.unit() or UNITS["cm"])
     xyzw = euler_to_xyzw(np.radians(root[:, 3:]), "ZYX")
-    angles = spread(np.radians(table.values[:, list(hinges)]), list(hinges.values()))
-    fps = reading.unstated_fps(BONES_SEED_FPS, "BONES-SEED's rate")
+    angles = to_mujoco_order(np.radians(table.numbers(list(hinges))), list(hinges.values()))
     return Clip.from_qpos(np.hstack([position, xyzw[:, [3, 0, 1, 2]], angles]), fps=fps)
 
 
-def write(clip: Clip, file: BinaryIO, writing: Writing) -> None:
+def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     rows, dialect = qpos_to_write(clip, writing), writing.options.get("dialect")
-    usual = BONES_SEED_FPS if dialect == "bones-seed" else USUAL_FPS
-    if (named := rate_in_name(writing.path)) and abs(named - clip.fps) > 0.05:
-        writing.note(f"it has {clip.fps:g} FPS, but its name tells readers {named:g}")
-    elif clip.fps != usual:
-        writing.note(
-            f"a CSV stores no rate: this one has {clip.fps:g} FPS, and readers assume {usual:g} "
-            f"(--fps {usual:g} resamples it)"
-        )
     xyzw = rows[:, [4, 5, 6, 3]]
     if dialect == "bones-seed":
         header = ["Frame", *_BONES_SEED_ROOT, *(f"{name}_joint_dof" for name in g1.HINGE_NAMES)]
         file.write(f"{','.join(header)}\n".encode())
-        angles = np.hstack([euler_curves(xyzw, "ZYX"), rows[:, 7:]])
-        rows = np.column_stack([np.arange(len(rows)), rows[:, :3] * 100, np.degrees(angles)])
-        write_rows(file, rows.round(6), "%d" + ",%.6f" * (rows.shape[1] - 1))
+        rows[:, 4:7] = euler_curves(xyzw, "ZYX")
+        np.degrees(rows[:, 4:], out=rows[:, 4:])
+        rows[:, :4] = np.column_stack([np.arange(len(rows)), 100 * rows[:, :3]])
+        write_rows(file, rows, "%d" + ",%.6f" * (rows.shape[1] - 1), 6)
         return
     if dialect in ("unitree", "beyondmimic"):
         rows[:, 3:7] = xyzw
-    write_rows(file, rows.round(8), ",".join(["%.8f"] * rows.shape[1]))
+    write_rows(file, rows, ",".join(["%.8f"] * rows.shape[1]), 8)

@@ -7,10 +7,10 @@ import numpy as np
 
 from ... import g1, rotations
 from ...clip import Clip
-from ...editing import centred_qpos
+from ...editing import centred_qpos, frame_blocks
 from ...errors import FormatError
 from ...metrics import limit_excess
-from ..options import Writing
+from ..options import WriteContext
 
 HINGES = len(g1.HINGE_NAMES)
 
@@ -57,7 +57,7 @@ def numbered_columns(names: Sequence[str]) -> list[int]:
     return sorted(range(len(names)), key=lambda column: int(found[column][2]))
 
 
-def spread(angles: np.ndarray, hinges: Sequence[int] | np.ndarray) -> np.ndarray:
+def to_mujoco_order(angles: np.ndarray, hinges: Sequence[int] | np.ndarray) -> np.ndarray:
     """Angles [F, 29] in MuJoCo's order, from columns that hold these hinges. The rest are zero."""
     full = np.zeros((len(angles), HINGES))
     full[:, hinges] = angles
@@ -73,14 +73,18 @@ def link_poses(qpos: np.ndarray, hinges: np.ndarray) -> tuple[np.ndarray, np.nda
     return positions[:, joints][..., [2, 0, 1]], xyzw[:, joints][..., [3, 2, 0, 1]]
 
 
-def qpos_to_write(clip: Clip, writing: Writing) -> np.ndarray:
+def qpos_to_write(clip: Clip, writing: WriteContext) -> np.ndarray:
     """The clip's qpos, with notes on what the robot cannot follow."""
-    qpos = centred_qpos(clip)
-    excess = limit_excess(qpos)
-    if (frames := np.count_nonzero(excess.max(1) > 1e-4)) > 0:
+    qpos, worst, frames = np.empty((len(clip), g1.QPOS_WIDTH)), np.zeros(HINGES), 0
+    for block in frame_blocks(len(clip), 1):
+        qpos[block] = centred_qpos(clip[block])
+        excess = limit_excess(qpos[block])
+        worst, frames = np.maximum(worst, excess.max(0)), frames + (excess.max(1) > 1e-4).sum()
+    qpos[:, 3:7] = rotations.continuous(qpos[:, 3:7])
+    if frames:
         writing.note(
-            f"{frames} frames pass a joint limit, by up to {excess.max():.3f} rad "
-            f"({g1.HINGE_NAMES[excess.max(0).argmax()]}); --keep-limits clamps them"
+            f"{frames} frames pass a joint limit, by up to {worst.max():.3f} rad "
+            f"({g1.HINGE_NAMES[worst.argmax()]}); --keep-limits clamps them"
         )
     some = slice(None, None, len(clip) // 1000 + 1)
     on_hinges = g1.qpos_to_local_xyzw(qpos[some])[:, g1.HINGE_JOINTS]

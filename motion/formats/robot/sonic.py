@@ -8,10 +8,13 @@ import numpy as np
 from ... import g1, rotations
 from ...clip import Clip
 from ...errors import FormatError
-from ..options import Reading, Writing
+from ..limits import max_frames
+from ..options import ReadContext, WriteContext
 from ..rows import write_rows
-from ..source import load_bytes, plain_text
-from . import evidence
+from ..source import load_bytes, read_small_text
+from ..table import drop_partial_row, read_table
+from ..text import decode_text
+from . import detect_layout
 from .joints import (
     HINGES,
     ORDERS,
@@ -19,9 +22,8 @@ from .joints import (
     named_columns,
     numbered_columns,
     qpos_to_write,
-    spread,
+    to_mujoco_order,
 )
-from .table import read_table
 
 FPS = 50.0
 FILES = ("joint_pos.csv", "body_pos.csv", "body_quat.csv")
@@ -31,40 +33,45 @@ _BODIES = np.array([0, 4, 10, 18, 5, 11, 19, 9, 16, 22, 28, 17, 23, 29])
 """The links that NVIDIA's own motions track. Isaac Lab's link n is turned by its joint n - 1."""
 
 
-def read(folder: Path, reading: Reading) -> Clip:
+def read(folder: Path, reading: ReadContext) -> Clip:
     reading.format = "SONIC folder"
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         raise FormatError(f"a folder is read as a SONIC motion, and this one has no {missing[0]}.")
-    angles, position, wxyz = (_read_file(folder / name, reading) for name in FILES)
-    if not len(angles) == len(position) == len(wxyz):
+    angles, position, wxyz = parts = [_read_file(folder / name, reading) for name in FILES]
+    frames = min(map(len, parts))
+    if frames < max(map(len, parts)):
         counts = f"{len(angles)}, {len(position)} and {len(wxyz)}"
-        raise FormatError(f"{', '.join(FILES)} must have the same frames, and have {counts}.")
-    qpos = np.hstack([position, wxyz, angles])
+        reading.truncated(f"{', '.join(FILES)} must have the same frames, and have {counts}")
+    if (metadata := folder / "metadata.txt").is_file() and metadata.stat().st_size:
+        declared = re.search(r"Total timesteps: *(\d{1,15})", read_small_text(metadata))
+        reading.check_frame_count(int(declared[1]) if declared else None, frames)
+    qpos = np.hstack([part[:frames] for part in (position, wxyz, angles)])
     if not position.any():
         reading.note("body_pos.csv is all zero, so the robot is put on the floor and cannot travel")
         qpos[:, 2] = -g1.forward_kinematics(qpos)[0][..., 1].min(1)
     return Clip.from_qpos(qpos, fps=reading.option("source_fps") or FPS)
 
 
-def _read_file(path: Path, reading: Reading) -> np.ndarray:
+def _read_file(path: Path, reading: ReadContext) -> np.ndarray:
     """The columns of one of `FILES` that go into qpos."""
     try:
-        table = read_table(plain_text(load_bytes(path)))
-        values, width = table.values, table.values.shape[1]
-        names = table.names or [""] * width
+        text = drop_partial_row(decode_text(load_bytes(path)), reading.truncated)
+        table = read_table(text, max_frames(len(g1.SKELETON))).without_text()
+        names, width = table.names, len(table.columns)
+        values = table.numbers(range(width))
 
         def place(row: int) -> str:
-            return f"line {table.line_of(row)}"
+            return f"line {table.lines[row]}"
 
         if path.name == "joint_pos.csv":
             if reading.option("joint_order") is None and (hinges := named_columns(names)):
-                evidence.check_radians(values[:, list(hinges)], place)
-                return spread(values[:, list(hinges)], list(hinges.values()))
+                detect_layout.check_radians(values[:, list(hinges)], place)
+                return to_mujoco_order(values[:, list(hinges)], list(hinges.values()))
             order = ORDERS[reading.option("joint_order") or "isaaclab"]
             if width != len(order):
                 raise FormatError(f"it has {width} columns where {len(order)} belong.")
-            evidence.check_radians(values, place)
-            return spread(values[:, numbered_columns(names)], order)
+            detect_layout.check_radians(values, place)
+            return to_mujoco_order(values[:, numbered_columns(names)], order)
         each = 3 if path.name == "body_pos.csv" else 4
         if width % each:
             raise FormatError(f"it has {width} columns, and each body takes {each}.")
@@ -72,7 +79,7 @@ def _read_file(path: Path, reading: Reading) -> np.ndarray:
             return values[:, _pelvis_columns(names, "xyz") or [0, 1, 2]] * (reading.unit() or 1)
         given = {"wxyz": [0, 1, 2, 3], "xyzw": [3, 0, 1, 2]}.get(reading.option("quaternion_order"))
         columns = given or _pelvis_columns(names, "wxyz") or [0, 1, 2, 3]
-        return evidence.unit_quaternions(values[:, columns], place)
+        return detect_layout.unit_quaternions(values[:, columns], place)
     except FormatError as error:
         raise FormatError(f"in {path.name}, {error}") from None
 
@@ -84,7 +91,7 @@ def _pelvis_columns(names: list[str], parts: str) -> list[int] | None:
     return [bare.index(name) for name in wanted] if set(wanted) <= set(bare) else None
 
 
-def write(clip: Clip, folder: Path, writing: Writing) -> None:
+def write(clip: Clip, folder: Path, writing: WriteContext) -> None:
     qpos = qpos_to_write(clip, writing)
     angles = qpos[:, 7:][:, ORDERS["isaaclab"]]
     positions, wxyz = link_poses(qpos, ORDERS["isaaclab"][_BODIES[1:] - 1])
@@ -113,8 +120,8 @@ def write(clip: Clip, folder: Path, writing: Writing) -> None:
     for name, (header, values) in tables.items():
         with (folder / f"{name}.csv").open("wb") as file:
             file.write(f"{','.join(header)}\n".encode())
-            rows = values.reshape(len(clip), -1).round(7)
-            write_rows(file, rows, ",".join(["%.7f"] * len(header)))
+            rows = values.reshape(len(clip), -1)
+            write_rows(file, rows, ",".join(["%.7f"] * len(header)), 7)
     (folder / "metadata.txt").write_text(
         f"Body part indexes:\n[{' '.join(map(str, _BODIES))}]\n\nTotal timesteps: {len(clip)}\n"
     )

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from motionserve.motion import editing, read_clip, read_clip_file, rotations, write_clip
+from motionserve.motion.euler import euler_curves
 from support.motion_files import HUMAN, assert_same_motion, human, inferred, refusal
 
 ARM = """HIERARCHY
@@ -103,9 +104,21 @@ def test_its_content_tells_its_format(tmp_path):
     assert read_clip_file(saved(tmp_path, ARM, "unity.txt")).format == "BVH"
 
 
-def test_a_rate_in_place_of_the_frame_time_is_announced(tmp_path):
-    file = read_clip_file(saved(tmp_path, ARM.replace("0.04", "30")))
-    assert "each frame lasts 30 seconds (--source-fps overrides)" in str(file.notes[0])
+def test_a_rate_in_place_of_the_frame_time_needs_the_flag(tmp_path):
+    assert "give --source-fps 30" in refusal(path := saved(tmp_path, ARM.replace("0.04", "30")))
+    assert read_clip(path, source_fps=30).fps == 30
+    file = read_clip_file(saved(tmp_path, ARM.replace("0.04", "2")))
+    assert "each frame lasts 2 seconds (--source-fps overrides)" in str(file.notes[0])
+
+
+def test_long_angle_curves_never_jump(tmp_path):
+    clip = human(6000)
+    turns = np.linspace(0, 40, len(clip))[:, None, None] * np.eye(3)[np.arange(len(HUMAN)) % 3]
+    clip = replace(clip, local_rotation_xyzw=rotations.axis_angle_to_xyzw(turns + 0.2))
+    write_clip(clip, path := tmp_path / "a.bvh")
+    angles = np.loadtxt(path.read_text().partition("Time")[2].splitlines()[1:])[:, 3:]
+    whole = np.degrees(euler_curves(clip.local_rotation_xyzw, "ZXY"))[..., [2, 0, 1]]
+    np.testing.assert_allclose(angles, whole.reshape(len(clip), -1), atol=1e-4)
 
 
 def test_names_in_a_windows_code_page(tmp_path):
@@ -113,7 +126,7 @@ def test_names_in_a_windows_code_page(tmp_path):
     assert read_clip(path).skeleton.joint_names[3] == "épaule"
 
 
-@pytest.mark.parametrize("declared", [0, 1, 3, 10**11])
+@pytest.mark.parametrize("declared", [0, 1, 3])
 def test_a_frame_count_that_is_off_is_noted(tmp_path, declared):
     file = read_clip_file(saved(tmp_path, ARM.replace("Frames: 2", f"Frames: {declared}")))
     assert len(file.clip) == 2

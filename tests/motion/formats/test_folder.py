@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from motionserve.motion import FormatError, write_clip
-from motionserve.motion.formats.folder import clip_files, passed_over
+from motionserve.motion.formats.folder import clip_files, describe_skipped
 from support.motion_files import robot, robot_qpos
 
 
@@ -17,10 +17,10 @@ def test_motion_that_is_not_read_is_named_unless_it_was_converted(tmp_path):
         (tmp_path / "raw" / name).touch()
 
     assert [path.name for path in clip_files(tmp_path)] == ["dance", "walk.bvh.gz"]
-    table, fbx = passed_over(tmp_path)
-    assert table.startswith("Passed over qpos.txt. ") and ".csv" in table
-    assert fbx.startswith("Passed over jump.fbx and 1 more. ") and "GLB" in fbx
-    assert passed_over(tmp_path / "dance") == passed_over(tmp_path / "qpos.txt") == []
+    table, fbx = describe_skipped(tmp_path)
+    assert table.startswith("Skipped qpos.txt. ") and ".csv" in table
+    assert fbx.startswith("Skipped jump.fbx and 1 more. ") and "GLB" in fbx
+    assert describe_skipped(tmp_path / "dance") == describe_skipped(tmp_path / "qpos.txt") == []
 
 
 def test_a_folder_of_fbx_alone_gets_the_way_through_glb(tmp_path):

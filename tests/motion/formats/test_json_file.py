@@ -21,7 +21,7 @@ def read(tmp_path, text):
         TEXT.replace("\n", "\r\n").encode("utf-16"),
         f"// Zoë's walk\n{TEXT}".encode("cp1252"),
         f"```json\n{TEXT}\n```\n",
-        TEXT.replace("\n", ' # a "remark\n'),
+        TEXT.replace("\n", ' // a "remark\n'),
         TEXT.replace("{}", "/* two\nlines */ {}, // the last"),
         TEXT.replace("0.5", "0.5,"),
         TEXT.replace("\n ", "\n\xa0").replace("-1", "\u22121"),
@@ -39,6 +39,8 @@ def test_typed_json_reads_like_clean_json(tmp_path, text):
         ("[{'seconds': 1}]", "straight double quotes"),
         ("[{“seconds”: 1}]", "straight double quotes"),
         ("[1,\n2", "line 2, column 2 ends too soon"),
+        ("# mine\n[1]", "line 1, column 1 .* Begin a comment with //"),
+        ("[" * 200_000, "recursion depth"),
         ("[1,, 2]", "column 4"),
         ('{"a": 1, "a": 2,}', "'a' twice"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
@@ -46,7 +48,7 @@ def test_typed_json_reads_like_clean_json(tmp_path, text):
         ('"\\' * 200_000, "not JSON"),
         ("/*[" * 200_000, "ends too soon"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_fault_is_named(tmp_path, text, cause):
     with pytest.raises(FormatError, match=cause):

@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 
 from motionserve.motion import FormatError, read_clip, write_clip
-from motionserve.motion.formats import limits
+from motionserve.motion.formats import rows, source
 from support.motion_files import Gltf, human, refusal, robot
 
 JOINT = "JOINT a\n{\nOFFSET 0 1 0\n"
 
 
-def bvh(inside="", rows="0\n"):
+def bvh(inside="", frames="0\n"):
     root = "HIERARCHY\nROOT r\n{\nOFFSET 0 0 0\nCHANNELS 1 Xrotation\n"
-    return f"{root}{inside}}}\nMOTION\nFrames: 1\nFrame Time: 0.1\n{rows}".encode()
+    return f"{root}{inside}}}\nMOTION\nFrames: 1\nFrame Time: 0.1\n{frames}".encode()
 
 
 @contextmanager
@@ -45,7 +45,7 @@ def zipped(shape, size):
     [
         (lambda: bvh((JOINT + "}\n") * 1024), "more than 1,024 joints"),
         (lambda: bvh(JOINT * 129 + "}\n" * 129), "deeper than the limit of 128"),
-        (lambda: bvh(rows="0\n" * 1_000_001), "frames"),
+        (lambda: bvh(frames="0\n" * 1_000_001), "frames"),
         (lambda: bvh((JOINT + "}\n") * 1000, "0\n" * 50_000), "frames"),
         (lambda: gzip.compress(bytes(2**20)) * 3000, "200 times its size"),
         (lambda: zipped((150_000, 36), 150_000 * 36 * 8), "200 times its size"),
@@ -61,7 +61,7 @@ def test_a_file_past_a_limit_is_refused_in_little_memory(tmp_path, make, cause):
 
 def test_a_huge_file_is_not_even_read(tmp_path):
     with (path := tmp_path / "huge.bvh").open("wb") as file:
-        file.truncate(limits.MAX_BYTES + 1)
+        file.truncate(source.MAX_BYTES + 1)
     assert "larger than the limit of 2,048 MiB" in refusal(path)
 
 
@@ -90,3 +90,14 @@ def test_memory_grows_linearly(tmp_path, suffix):
 
     reading_peak(2)
     assert reading_peak(2000) < 4.2 * reading_peak(500)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", [".bvh", ".htr", ".glb", ".npz", ".csv"])
+def test_writing_takes_little_more_memory_than_the_clip(tmp_path, suffix, monkeypatch):
+    monkeypatch.setattr(rows, "frame_blocks", lambda *_: ())  # formatting is slow to trace
+    write_clip(robot(2), path := tmp_path / f"a{suffix}")
+    clip = robot(60_000)
+    with memory() as peak:
+        write_clip(clip, path)
+        assert peak() < 0.85 * clip.local_rotation_xyzw.nbytes

@@ -207,7 +207,7 @@ def bodies():
 
 def test_mujoco_puts_the_links_of_our_csv_where_the_clip_has_them(tmp_path, bodies):
     clip = read_clip(shared("data/formats/g1-qpos/unitree_dance_102_xyzw_60hz.csv"))[::40]
-    write_clip(clip, path := tmp_path / "qpos.csv")
+    write_clip(clip, path := tmp_path / "qpos.csv", fps=clip.fps)
     links = [f"{name}_link".replace("waist_pitch", "torso") for name in g1.HINGE_NAMES]
     theirs = bodies(np.loadtxt(path, delimiter=","), links)[..., [1, 2, 0]]
     assert np.abs(theirs - clip.positions()[:, g1.HINGE_JOINTS]).max() < 1e-5

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from motionserve.motion import Clip, g1, read_clip, read_clip_file, write_clip
+from motionserve.motion import Clip, FormatError, g1, read_clip, read_clip_file, write_clip
 from support import shared
 from support.motion_files import inferred, refusal, robot, robot_qpos
 
@@ -104,12 +104,44 @@ def test_limits_are_reported_and_clamped_only_on_request(tmp_path):
     assert_qpos(read_clip(path), qpos)
 
 
-def test_the_rate_is_announced_both_ways(tmp_path):
-    [note] = write_clip(robot(fps=60), path := tmp_path / "take_102_60Hz.csv")
-    assert "has 60 FPS, and readers assume 30" in str(note)
-    assert inferred(read_clip_file(path))["source_fps"] == 60
-    file = read_clip_file(path, source_fps=25)
-    assert (file.clip.fps, "source_fps" in inferred(file)) == (25, False)
+@pytest.mark.parametrize("fps", [24, 30, 120])
+@pytest.mark.parametrize(
+    ("name", "dialect", "expected"),
+    [
+        *(
+            ("a.csv", dialect, 30)
+            for dialect in (None, "mujoco", "kimodo", "unitree", "beyondmimic")
+        ),
+        ("a.csv.gz", None, 30),
+        ("a.csv", "bones-seed", 120),
+        ("a", "sonic", 50),
+        ("a.npz", "kimodo", 30),
+        ("take_102_60Hz.csv", "unitree", 60),
+        ("a_30fps.csv", "bones-seed", 30),
+    ],
+)
+def test_a_format_without_a_rate_keeps_the_duration(tmp_path, fps, name, dialect, expected):
+    write_clip(robot(fps + 1, fps), tmp_path / name, dialect=dialect)
+    back = read_clip(tmp_path / name)
+    assert (back.fps, len(back)) == (expected, expected + 1)
+
+
+def test_a_rate_that_is_asked_for_is_written(tmp_path):
+    [note] = write_clip(robot(31), path := tmp_path / "a.csv", fps=60)
+    assert "has 60 FPS, and the format's readers assume 30" in str(note)
+    file = read_clip_file(path, source_fps=60)
+    assert (len(file.clip), file.clip.fps, "source_fps" in inferred(file)) == (61, 60, False)
+    assert write_clip(robot(31), tmp_path / "a_60hz.csv", fps=60) == ()
+
+
+@pytest.mark.parametrize("dialect", ["bones-seed", None])
+def test_rows_that_frame_numbers_skip_are_interpolated(tmp_path, dialect):
+    write_clip(robot(), path := tmp_path / "a_30hz.csv", dialect=dialect)
+    lines = path.read_text().splitlines()
+    lines = lines if dialect else [f"{n},{line}" for n, line in enumerate(lines)]
+    file = read_clip_file(saved(tmp_path, "\n".join(lines[:4] + lines[6:])))
+    assert "skip 2 frames" in file.notes[-1].message
+    assert_qpos(file.clip[6:], QPOS[6:])
 
 
 def each_line(change):
@@ -145,7 +177,7 @@ def test_ordinary_variants_read_alike(tmp_path, variant):
 
 @pytest.mark.parametrize("variant", [name for name in VARIANTS if name != "an index"])
 def test_ordinary_variants_with_a_header_read_alike(tmp_path, variant):
-    write_clip(robot(), path := tmp_path / "a.csv", dialect="bones-seed")
+    write_clip(robot(fps=120), path := tmp_path / "a.csv", dialect="bones-seed")
     assert_qpos(read_clip(saved(tmp_path, VARIANTS[variant](path.read_text()))))
 
 
@@ -242,7 +274,7 @@ def test_centimetres_are_inferred(tmp_path):
         (1, lambda row: "oops," + row.partition(",")[2], "line 1 has 'oops'"),
         (1, lambda row: "#DIV/0!," + row.partition(",")[2], "line 1 has '#DIV/0!'"),
         (1, lambda row: "n/a," * 20 + row.split(",", 20)[20], "line 1 has 'n/a'"),
-        (5, lambda row: re.sub(",[^,]*", ",", row, count=1), "line 5 has 35 numbers"),
+        (5, lambda row: re.sub(",[^,]*", ",", row, count=1), "line 5 has an empty cell"),
         (12, lambda row: row[:100], "line 12 has"),
         (7, lambda row: row.rpartition(",")[0] + ",NaN", "line 7 has 'NaN'"),
         (7, lambda row: row.rpartition(",")[0] + ",45", "line 7 has a joint angle of 45"),
@@ -359,6 +391,6 @@ def test_a_large_time_is_not_always_a_date(tmp_path):
     assert "too large" in refusal(logged(tmp_path, "frame", *after_half_an_hour))
 
 
-def test_a_name_that_gives_another_rate_is_pointed_out(tmp_path):
-    (note,) = write_clip(robot(), tmp_path / "dance_60hz.csv")
-    assert "its name tells readers 60" in note.message
+def test_a_name_that_contradicts_the_rate_is_refused(tmp_path):
+    with pytest.raises(FormatError, match="its name tells readers 60 FPS"):
+        write_clip(robot(), tmp_path / "dance_60hz.csv", fps=30)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from motionserve.motion import FormatError, rotations
+from motionserve.motion import AssumptionWarning, FormatError, rotations
 from motionserve.motion.tracking import read_trackers
 from motionserve.motion.tracking.tracker_file import COLUMNS
 
@@ -15,7 +15,7 @@ TIMED = "\n".join([f"time,{','.join(COLUMNS)}", *(f"{n / 90:.5f},{r}" for n, r i
 
 def read(tmp_path, text, **options):
     (path := tmp_path / "take.csv").write_text(text, "utf-8")
-    return read_trackers(path, **options).trackers
+    return read_trackers(path, up="y", **options).trackers
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_an_npz_in_centimetres(tmp_path):
     np.savez(path := tmp_path / "take.npz", positions=100 * PLACES, rotations_xyzw=TURNS, fps=72)
     with pytest.raises(FormatError, match="--unit"):
         read_trackers(path)
-    trackers = read_trackers(path, unit="cm").trackers
+    trackers = read_trackers(path, unit="cm", up="y").trackers
     np.testing.assert_allclose(trackers.positions, PLACES)
     assert trackers.fps == 72
 
@@ -119,3 +119,42 @@ def test_rows_that_were_dropped_at_random_are_lost(tmp_path, seed):
 def test_an_unclear_clock_is_asked_about(tmp_path, times, message):
     with pytest.raises(FormatError, match=message):
         read(tmp_path, timed("timestamp", times))
+
+
+def emptied(*names, header=True):
+    rows = [
+        ",".join(
+            "" if name in names else cell
+            for name, cell in zip(COLUMNS, row.split(","), strict=True)
+        )
+        for row in ROWS
+    ]
+    return "\n".join([",".join(COLUMNS)] * header + rows)
+
+
+@pytest.mark.parametrize("header", [True, False])
+@pytest.mark.parametrize("name", ["head_x", "left_wrist_qy", "right_ankle_qw"])
+def test_one_empty_column_is_refused(tmp_path, name, header):
+    with pytest.raises(FormatError, match=f"column {name} is empty"):
+        read(tmp_path, emptied(name, header=header))
+
+
+def test_a_tracker_without_rotations_is_announced(tmp_path):
+    with pytest.warns(AssumptionWarning, match="rotation of head is lost in 5 of 5 frames"):
+        trackers = read(tmp_path, emptied(*COLUMNS[3:7]))
+    np.testing.assert_array_equal(trackers.positions, PLACES)
+
+
+@pytest.mark.parametrize("mark", ",\t")
+def test_an_empty_row_needs_a_clock(tmp_path, mark):
+    with pytest.raises(FormatError, match="line 3 has only empty cells"):
+        read(tmp_path, "\n".join([*ROWS[:2], "," * 41, *ROWS[2:]]).replace(",", mark))
+
+
+def test_a_trunk_along_z_on_the_floor_needs_the_up_axis(tmp_path):
+    positions = np.full((5, 6, 3), 0.1)
+    positions[:, 0, 2] = 0.7
+    np.savez(path := tmp_path / "take.npz", positions=positions, rotations_xyzw=TURNS, fps=72)
+    with pytest.raises(FormatError, match="--up z or --up y"):
+        read_trackers(path)
+    np.testing.assert_array_equal(read_trackers(path, up="y").trackers.positions, positions)

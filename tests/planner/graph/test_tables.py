@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from motionserve.motion import FormatError
-from motionserve.planner.graph.tables import Row, read_labels, read_path
+from motionserve.planner.graph.tables import LabelRow, read_labels, read_path
 
 
 @pytest.fixture
@@ -48,9 +48,9 @@ def test_labels(table):
     rows = read_labels(
         table("Takes\nFile;Notes;Label;Start\nday 1\\A.bvh;a, b;Slow Walk;30\nb;;run;")
     )
-    assert rows == [Row("day 1\\A.bvh", "slow_walk", 30), Row("b", "run")]
+    assert rows == [LabelRow("day 1\\A.bvh", "slow_walk", 30), LabelRow("b", "run")]
     paths = [Path("x/day 1/a.bvh.gz"), Path("x/day 2/a.bvh"), Path("b.glb")]
-    assert [[row.names(path) for path in paths] for row in rows] == [[1, 0, 0], [0, 0, 1]]
+    assert [[row.matches(path) for path in paths] for row in rows] == [[1, 0, 0], [0, 0, 1]]
     for text, message in (("a.bvh,walk", "header"), ("file,label\na.bvh,", "line 2")):
         with pytest.raises(FormatError, match=message):
             read_labels(table(text))

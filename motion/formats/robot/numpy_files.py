@@ -5,21 +5,21 @@ import numpy as np
 from ...clip import Clip
 from ...errors import FormatError
 from ..archive import Archive, checked_numbers
-from ..options import Reading
-from . import evidence
-from .joints import named_columns, spread
+from ..options import ReadContext
+from . import detect_layout
+from .joints import named_columns, to_mujoco_order
 
 FPS = 50.0
 
 
-def read(archive: Archive, reading: Reading) -> Clip:
+def read_tracking_npz(archive: Archive, reading: ReadContext) -> Clip:
     reading.format = "tracking NPZ"
     angles = archive.numbers("joint_pos", None, None)
     frames = len(angles)
     if "fps" in archive:
         fps = reading.stated_fps(archive.scalar("fps"))
     else:
-        fps = reading.unstated_fps(FPS, "the trackers' usual rate")
+        fps = reading.unstated_fps(FPS)
 
     links, usual = None, None
     if angles.shape[1] in (30, 36):  # Holosoma's is a whole qpos
@@ -30,24 +30,24 @@ def read(archive: Archive, reading: Reading) -> Clip:
         bodies = archive.names("body_names")[: links.shape[1]] if "body_names" in archive else []
         pelvis = bodies.index("pelvis") if "pelvis" in bodies else 0
         root = np.hstack([links[:, pelvis], turns[:, pelvis]])
-    wxyz = evidence.unit_quaternions(root[:, 3:], evidence.frame_number)
+    wxyz = detect_layout.unit_quaternions(root[:, 3:], detect_layout.frame_number)
     if reading.option("quaternion_order") == "xyzw":
         wxyz = wxyz[:, [3, 0, 1, 2]]
-    root = np.hstack([evidence.metres(root[:, :3], reading), wxyz])
+    root = np.hstack([detect_layout.metres(root[:, :3], reading), wxyz])
 
     names = archive.names("joint_names") if "joint_names" in archive else []
     if len(names) == angles.shape[1] and reading.option("joint_order") is None:
         if not (hinges := named_columns(names)):
             raise FormatError(f"its joints, such as {names[0][:40]!r}, are not the G1's.")
-        angles = spread(angles[:, list(hinges)], list(hinges.values()))
+        angles = to_mujoco_order(angles[:, list(hinges)], list(hinges.values()))
     else:
         bodies = None if links is None else (root, links)
-        angles = evidence.ordered_angles(angles, reading, usual=usual, bodies=bodies)
-    evidence.check_radians(angles, evidence.frame_number)
+        angles = detect_layout.ordered_angles(angles, reading, usual=usual, bodies=bodies)
+    detect_layout.check_radians(angles, detect_layout.frame_number)
     return Clip.from_qpos(np.hstack([root, angles]), fps=fps)
 
 
-def read_qpos_npz(archive: Archive, reading: Reading) -> Clip:
+def read_qpos_npz(archive: Archive, reading: ReadContext) -> Clip:
     reading.format = "qpos NPZ"
     fps = reading.stated_fps(archive.scalar("fps")) if "fps" in archive else reading.unstated_fps()
     rows = archive.numbers("qpos", None, None)
@@ -58,11 +58,11 @@ def read_qpos_npz(archive: Archive, reading: Reading) -> Clip:
         except FormatError as error:
             reading.note(f"its joint_names are not used: {error}")
     if named := 0 < len(hinges) == rows.shape[1] - 7:
-        rows = np.hstack([rows[:, :7], spread(rows[:, 7:], hinges)])
-    return evidence.clip_from_rows(rows, fps, reading, joints_ordered=named)[0]
+        rows = np.hstack([rows[:, :7], to_mujoco_order(rows[:, 7:], hinges)])
+    return detect_layout.clip_from_rows(rows, fps, reading, joints_ordered=named)[0]
 
 
-def read_qpos_npy(array: np.ndarray, reading: Reading) -> Clip:
+def read_qpos_npy(array: np.ndarray, reading: ReadContext) -> Clip:
     reading.format = "qpos NPY"
     rows = checked_numbers(array, "its array", None, None)
-    return evidence.clip_from_rows(rows, reading.unstated_fps(), reading)[0]
+    return detect_layout.clip_from_rows(rows, reading.unstated_fps(), reading)[0]

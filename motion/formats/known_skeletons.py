@@ -10,7 +10,7 @@ from ..clip import Clip
 from ..editing import rebased, world_track
 from ..skeleton import Skeleton
 from ..skeletons import SKELETONS
-from .options import Reading
+from .options import ReadContext
 
 _TOLERANCE = 1e-4
 """Metres, for each bone."""
@@ -24,7 +24,7 @@ def known_scale(skeleton: Skeleton) -> tuple[str, float] | None:
     return None
 
 
-def recognised(clip: Clip, reading: Reading) -> Clip:
+def match_known_skeleton(clip: Clip, reading: ReadContext) -> Clip:
     """The clip on the named skeleton whose bones it has, in any order and beneath any roots."""
     if SKELETONS.get(clip.skeleton.name) is clip.skeleton:
         return clip

@@ -12,14 +12,14 @@ import numpy as np
 from ... import g1
 from ...clip import Clip
 from ...errors import FormatError
-from ..options import UNITS, Reading
-from .joints import ORDER_WORDS, ORDERS, link_poses, spread
+from ..options import UNITS, ReadContext
+from .joints import ORDER_WORDS, ORDERS, link_poses, to_mujoco_order
 
 _SAMPLES = 200
 _LEFT = np.array([n for n, name in enumerate(g1.HINGE_NAMES) if name.startswith("left")])
 _RIGHT = np.array([n for n, name in enumerate(g1.HINGE_NAMES) if name.startswith("right")])
 _MIRROR = np.where(g1.HINGE_AXES[_LEFT, 0] == 1, 1, -1)
-# The usual angle and spread, in radians, of a hinge on the left or in the middle.
+# The usual angle and to_mujoco_order, in radians, of a hinge on the left or in the middle.
 _USUAL = {
     "hip_pitch": (-0.3, 0.5),
     "hip_roll": (0.05, 0.2),
@@ -75,7 +75,7 @@ def unit_quaternions(quaternions: np.ndarray, place: Place) -> np.ndarray:
     return quaternions / length[:, None]
 
 
-def metres(position: np.ndarray, reading: Reading) -> np.ndarray:
+def metres(position: np.ndarray, reading: ReadContext) -> np.ndarray:
     """The root's position [F, 3], whose unit shows in the pelvis's height."""
     if (unit := reading.unit()) is None:
         height = np.quantile(np.abs(position[:, 2]), 0.1)
@@ -88,7 +88,7 @@ def metres(position: np.ndarray, reading: Reading) -> np.ndarray:
 
 def ordered_angles(
     angles: np.ndarray,
-    reading: Reading,
+    reading: ReadContext,
     *,
     usual: str | None = None,
     bodies: tuple[np.ndarray, np.ndarray] | None = None,
@@ -105,12 +105,12 @@ def ordered_angles(
     if (name := reading.option("joint_order")) is not None:
         if name not in fitting:
             raise FormatError(f"it has {angles.shape[1]} joint angles, so it needs {choices}.")
-        return spread(angles, ORDERS[name])
+        return to_mujoco_order(angles, ORDERS[name])
 
     rows = _sample(len(angles))
-    readings = {name: spread(angles[rows], ORDERS[name]) for name in fitting}
+    readings = {name: to_mujoco_order(angles[rows], ORDERS[name]) for name in fitting}
     if np.allclose(*readings.values(), atol=1e-6):
-        return spread(angles, ORDERS[fitting[0]])
+        return to_mujoco_order(angles, ORDERS[fitting[0]])
     reason = "inferred {} from the links' positions"
     if bodies is not None:
         root, links = bodies[0][rows], bodies[1][rows]
@@ -126,7 +126,7 @@ def ordered_angles(
     if name is None:
         raise FormatError(f"its joint order is unclear from the motion. Give it with {choices}.")
     reading.note(reason.format(ORDER_WORDS[name]), "joint_order", name)
-    return spread(angles, ORDERS[name])
+    return to_mujoco_order(angles, ORDERS[name])
 
 
 def _angle_cost(angles: np.ndarray) -> float:
@@ -148,7 +148,9 @@ def _link_cost(qpos: np.ndarray, links: np.ndarray) -> float:
     return float(distances.min(2).mean() / 0.005)
 
 
-def _infer_quaternion_order(readings: dict[str, np.ndarray], fps: float, reading: Reading) -> str:
+def _infer_quaternion_order(
+    readings: dict[str, np.ndarray], fps: float, reading: ReadContext
+) -> str:
     frames = len(readings["wxyz"])
     step = max(1, min(round(fps / 15), frames - 1))
     rows = _sample(max(1, frames - step))
@@ -182,7 +184,7 @@ def _root_cost(qpos: np.ndarray, seconds: float) -> float:
 def clip_from_rows(
     rows: np.ndarray,
     fps: float,
-    reading: Reading,
+    reading: ReadContext,
     place: Place = frame_number,
     *,
     quaternion_order: str = "",

@@ -14,7 +14,7 @@ _LATITUDES = np.radians([-88, -60, -30, 0, 0, 30, 60, 88])
 
 
 @dataclass(frozen=True)
-class Body:
+class BodyMesh:
     positions: np.ndarray
     """[V, 3] relative to the root, in the rest pose."""
     normals: np.ndarray
@@ -24,7 +24,7 @@ class Body:
     """[T, 3], counter-clockwise from outside."""
 
 
-def build_body(clip: Clip) -> Body:
+def build_body_mesh(clip: Clip) -> BodyMesh:
     owners, starts, ends, radii = capsules_of(clip)
     axis = rotations.normalize(ends - starts)
     axis[~axis.any(-1)] = [0, 1, 0]
@@ -48,7 +48,7 @@ def build_body(clip: Clip) -> Body:
     beside = here - here % _SIDES + (here + 1) % _SIDES
     one = np.column_stack([here, beside, beside + _SIDES, here, beside + _SIDES, here + _SIDES])
     triangles = one + len(sphere) * np.arange(len(owners))[:, None, None]
-    return Body(
+    return BodyMesh(
         positions.reshape(-1, 3),
         normals.reshape(-1, 3),
         np.repeat(owners, len(sphere)),

@@ -9,8 +9,8 @@ from ..anatomy import Anatomy, find_anatomy, sampled_positions
 from ..clip import Clip
 from ..editing import reoriented, rotated, scaled
 from ..errors import FormatError
-from .known import known_scale
-from .options import UNITS, Reading
+from .known_skeletons import known_scale
+from .options import UNITS, ReadContext
 
 _AXES = ("y", "z", "x", "-y", "-z", "-x")
 _DIRECTIONS = np.concatenate([np.eye(3)[[1, 2, 0]], -np.eye(3)[[1, 2, 0]]])
@@ -33,8 +33,8 @@ _UNIT_WORDS = {
 }
 
 
-def placed(
-    clip: Clip, reading: Reading, *, unit: float | None = None, up: str | None = None
+def to_metres_y_up(
+    clip: Clip, reading: ReadContext, *, unit: float | None = None, up: str | None = None
 ) -> Clip:
     """A clip in a file's own unit and axes, in ours. `unit` and `up` are what the file states."""
     body = find_anatomy(clip.skeleton)
@@ -65,7 +65,7 @@ def placed(
     return reoriented(clip, _TO_Y_UP[axis])
 
 
-def _infer_unit(clip: Clip, height: float, body: Anatomy | None, reading: Reading) -> float:
+def _infer_unit(clip: Clip, height: float, body: Anatomy | None, reading: ReadContext) -> float:
     if known := known_scale(clip.skeleton):
         for name, metres in UNITS.items():
             if math.isclose(known[1], metres, rel_tol=0.05):
@@ -91,7 +91,7 @@ def _infer_unit(clip: Clip, height: float, body: Anatomy | None, reading: Readin
 
 
 def _infer_up(
-    body: Anatomy | None, rest: np.ndarray, frames: np.ndarray, height: float, reading: Reading
+    body: Anatomy | None, rest: np.ndarray, frames: np.ndarray, height: float, reading: ReadContext
 ) -> str:
     if body is None:
         reading.note("found no legs and trunk to judge by; assumed +Y up", "up", "y")
