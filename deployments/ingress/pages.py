@@ -1,76 +1,66 @@
-"""The viewer's files. They are read once; a request only ever names one of them."""
+"""Serves the viewer at `/`, the API page at `/docs`, and their files under `/static/`."""
 
-import gzip
 import hashlib
-from dataclasses import dataclass
+import mimetypes
 from pathlib import Path
 
 import numpy as np
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Response
+from starlette.datastructures import Headers
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.routing import Route
+from starlette.staticfiles import NotModifiedResponse, StaticFiles
+from starlette.types import Scope
 
 from ...client.wire import MEDIA_TYPE
 from ...motion.meshes import Mesh
 from ...planner import envelope
 
-WEB = Path(__file__).parents[2] / "web"
-MEDIA_TYPES = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".svg": "image/svg+xml",
-}
+_WEB = Path(__file__).parents[2] / "web"
+_PUBLIC_SUFFIXES = {".html", ".css", ".js", ".svg"}
+_GZIP_LEVEL = 3  # files are compressed per request, in the process that also carries the streams
 
-
-@dataclass(frozen=True)
-class _Page:
-    media_type: str
-    plain: bytes
-    zipped: bytes
-    etag: str
-
-
-def _page(plain: bytes, media_type: str) -> _Page:
-    etag = f'W/"{hashlib.sha256(plain).hexdigest()[:16]}"'
-    return _Page(media_type, plain, gzip.compress(plain, 6), etag)
-
-
-def _packed(meshes: list[Mesh]) -> bytes:
-    parts = [{"joint": mesh.joint, "dark": mesh.dark} for mesh in meshes]
-    arrays = {f"vertices {n}": mesh.vertices.reshape(1, -1) for n, mesh in enumerate(meshes)}
-    for number, mesh in enumerate(meshes):
-        arrays[f"triangles {number}"] = mesh.triangles.astype(np.float32).reshape(1, -1)
-    return envelope.seal({"type": "meshes", "parts": parts}, arrays)
+# Windows' registry may call .js plain text, which browsers refuse to run as a module.
+mimetypes.add_type("text/javascript", ".js")
 
 
 def page_routes(meshes: list[Mesh]) -> APIRouter:
-    router = APIRouter(include_in_schema=False)
-    files = (path for path in WEB.rglob("*") if path.suffix in MEDIA_TYPES)
-    pages = {
-        path.relative_to(WEB).as_posix(): _page(path.read_bytes(), MEDIA_TYPES[path.suffix])
-        for path in files
-    }
-    if meshes:
-        pages["meshes"] = _page(_packed(meshes), MEDIA_TYPE)
+    """The routes of both pages and their files. Any `meshes` are served as `/static/meshes`."""
+    files = GZipMiddleware(_WebFiles(meshes), compresslevel=_GZIP_LEVEL)
+    paths = ("/", "/docs", "/static/{name:path}")
+    return APIRouter(routes=[Route(path, files, methods=["GET"]) for path in paths])
 
-    @router.api_route("/static/{name:path}", methods=["GET", "HEAD"])
-    async def static(request: Request, name: str) -> Response:
-        if (page := pages.get(name)) is None:
+
+class _WebFiles(StaticFiles):
+    """The public files of web/. Browsers revalidate them, so an upgrade never mixes versions."""
+
+    def __init__(self, meshes: list[Mesh]) -> None:
+        super().__init__(directory=_WEB, follow_symlink=True)
+        self._meshes = pack_meshes(meshes) if meshes else b""
+        self._meshes_etag = f'"{hashlib.sha256(self._meshes).hexdigest()[:16]}"'
+
+    def get_path(self, scope: Scope) -> str:
+        page = "docs.html" if scope["path"].endswith("/docs") else "index.html"
+        return scope["path_params"].get("name", page)
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        if path == "meshes" and self._meshes:
+            response = Response(self._meshes, 200, {"ETag": self._meshes_etag}, MEDIA_TYPE)
+            if self.is_not_modified(response.headers, Headers(scope=scope)):
+                response = NotModifiedResponse(response.headers)
+        elif Path(path).suffix in _PUBLIC_SUFFIXES:
+            response = await super().get_response(path, scope)
+        else:
             raise HTTPException(404)
-        headers = {"ETag": page.etag, "Cache-Control": "no-cache", "Vary": "Accept-Encoding"}
-        if request.headers.get("if-none-match") == page.etag:
-            return Response(status_code=304, headers=headers)
-        if "gzip" in request.headers.get("accept-encoding", ""):
-            return Response(
-                page.zipped, 200, headers | {"Content-Encoding": "gzip"}, page.media_type
-            )
-        return Response(page.plain, 200, headers, page.media_type)
+        response.headers["Cache-Control"] = "no-cache"
+        return response
 
-    @router.api_route("/", methods=["GET", "HEAD"])
-    async def viewer(request: Request) -> Response:
-        return await static(request, "index.html")
 
-    @router.get("/docs")
-    async def docs(request: Request) -> Response:
-        return await static(request, "docs.html")
-
-    return router
+def pack_meshes(meshes: list[Mesh]) -> bytes:
+    """The binary container that `meshParts` in web/scene/body.js reads."""
+    parts = [{"joint": mesh.joint, "dark": mesh.dark} for mesh in meshes]
+    arrays = {}
+    for index, mesh in enumerate(meshes):
+        arrays[f"vertices {index}"] = mesh.vertices.reshape(1, -1)
+        arrays[f"triangles {index}"] = mesh.triangles.astype(np.float32).reshape(1, -1)
+    return envelope.seal({"type": "meshes", "parts": parts}, arrays)
