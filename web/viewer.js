@@ -1,176 +1,179 @@
-/** Joins the parts: the controls steer, the connection fills a buffer, and the stage shows it. */
+/** Wires the parts together: input/ steers, client/ streams, scene/ draws and ui/ is the rest. */
 
-import { Api, ENGINE } from "./api.js";
-import { meshParts } from "./body.js";
-import { Clips } from "./clips.js";
-import { Connection, now } from "./connection.js";
-import { Crowd } from "./crowd.js";
-import { byId, setText } from "./dom.js";
-import { Hud } from "./hud.js";
-import { Keyboard, keyedStyles } from "./keyboard.js";
-import { Orbit } from "./orbit.js";
-import { Player } from "./player.js";
-import { Pointer } from "./pointer.js";
-import { FPS, ground } from "./qpos.js";
-import { Room } from "./room.js";
-import { Stage } from "./stage.js";
-import { Steering } from "./steering.js";
-import { Sticks } from "./sticks.js";
-import { thisTab } from "./storage.js";
-import { Takes } from "./takes.js";
-import { Tools } from "./tools.js";
-import { IDLE, sameCommand } from "./wire.js";
+import { Api } from "./client/api.js";
+import { Connection, now } from "./client/connection.js";
+import { Player } from "./client/player.js";
+import { FPS, groundPosition } from "./client/qpos.js";
+import { Room } from "./client/room.js";
+import { IDLE, sameCommand } from "./client/wire.js";
+import { Keyboard, assignStyleKeys } from "./input/keyboard.js";
+import { Pointer } from "./input/pointer.js";
+import { Steering } from "./input/steering.js";
+import { Sticks } from "./input/sticks.js";
+import { meshParts } from "./scene/body.js";
+import { OrbitCamera } from "./scene/camera.js";
+import { Crowd } from "./scene/crowd.js";
+import { View } from "./scene/view.js";
+import { ENGINE, ROOM, takeKeyFromAddress } from "./ui/address.js";
+import { ClipPanel } from "./ui/clips.js";
+import { byId, setText } from "./ui/dom.js";
+import { Hud } from "./ui/hud.js";
+import { showNameTags } from "./ui/name_tags.js";
+import { showNotice } from "./ui/notice.js";
+import { sharedStorage, tabStorage } from "./ui/storage.js";
+import { TabSession } from "./ui/tab_session.js";
+import { TakePanel } from "./ui/takes.js";
+import { Toolbar } from "./ui/tools.js";
 
-/** @import { Model, Style } from "./api.js" */
-/** @import { StreamBuffer } from "./buffer.js" */
-/** @import { Chunk, Command, Errand } from "./wire.js" */
+/** @import { Model, Style } from "./client/api.js" */
+/** @import { StreamBuffer } from "./client/buffer.js" */
+/** @import { Chunk, Command, Goal } from "./client/wire.js" */
 
 const HUD_INTERVAL = 0.2; // s; figures that change faster cannot be read
+const CROWD_CAMERA_DISTANCE = 9; // m
 
+/** The page's state, and the actions that keys, sticks and buttons share. */
 export class Viewer {
   paused = false;
   debugging = false;
   player = new Player((buffer) => this.takes.recorder?.tick(buffer));
   steering = new Steering();
-  orbit = new Orbit();
+  orbit = new OrbitCamera();
   /** @type {Crowd | null} */
   crowd = null;
 
-  #api = new Api();
-  #steppedAt = now();
-  /** @type {Command | null} The last that the buffer was given, which the server may refuse. */
-  #asked = null;
+  #api = new Api(document.baseURI, { key: tabStorage.get("key") ?? "", engine: ENGINE });
+  #advancedAt = now();
+  /** @type {Command | null} The last command given to the buffer. A refused one is not repeated. */
+  #lastCommand = null;
   /** @type {Model | null} */
   #model = null;
-  /** @type {Style[]} The server's. */
-  #styles = [];
-  /** @type {string[]} The session's own. */
-  #clips = [];
+  /** @type {Style[]} */
+  #serverStyles = [];
+  /** @type {string[]} */
+  #clipNames = [];
   #wantsCrowd = false;
 
   /** @param {HTMLCanvasElement} canvas */
   constructor(canvas) {
     const { orbit, steering } = this;
-    const noticed = (/** @type {string} */ message) => this.hud.notice(message);
-    const actions = this.#prompt({
-      held: steering.hold.bind(steering),
-      style: (/** @type {string} */ name) => (steering.style = name),
-      nextStyle: (/** @type {number} */ step) => this.#nextStyle(step),
-      pause: () => (this.paused = !this.paused),
+    const actions = this.#withImmediateUpdate({
+      setSticks: steering.setSticks.bind(steering),
+      setStyle: (/** @type {string} */ name) => (steering.style = name),
+      cycleStyle: this.#cycleStyle.bind(this),
+      setSpeed: (/** @type {number | null} */ speed) => (steering.speed = speed),
+      setGoal: this.#setGoal.bind(this),
+      togglePause: () => (this.paused = !this.paused),
       reset: () => this.#reset(),
-      swing: (/** @type {number} */ right) => orbit.swing(right, 0),
-      clicked: (/** @type {Errand["go_to"]} */ go_to) => this.#send({ go_to }),
-      drawn: (/** @type {Errand["path"]} */ path) => this.#send({ path }),
-      // With another seed, the same action is a new command.
-      act: (/** @type {string} */ action) => this.#send({ action, seed: Date.now() % 2 ** 31 }),
-      draw: () => this.pointer && (this.pointer.draws = !this.pointer.draws),
-      record: () => this.#record(),
-      crowd: () => this.#toggleCrowd().catch(({ message }) => noticed(message)),
-      debug: () => (this.debugging = !this.debugging),
-      speed: (/** @type {number} */ speed) => (steering.speed = speed),
-      rename: (/** @type {string} */ name) => this.room.rename(name),
-    });
-    this.stage = Stage.open(canvas);
-    this.pointer = this.stage && new Pointer(canvas, this.stage.camera, orbit, actions);
-    this.sticks = new Sticks(actions);
-    this.tools = new Tools({ ...actions, zoom: (factor) => orbit.zoom(factor) });
-    this.keyboard = new Keyboard({ ...actions, other: this.tools.press.bind(this.tools) });
-    this.hud = new Hud({
-      ...actions,
+      rotateCamera: (/** @type {number} */ right) => orbit.rotate(right, 0),
+      zoomCamera: orbit.zoom.bind(orbit),
+      toggleDraw: () => this.pointer && (this.pointer.drawMode = !this.pointer.drawMode),
+      toggleRecord: () => this.#toggleRecord(),
+      toggleCrowd: () => this.#toggleCrowd().catch(({ message }) => showNotice(message)),
+      toggleDebug: () => (this.debugging = !this.debugging),
+      rename: this.#rename.bind(this),
       retry: () => this.connection.retry(),
-      key: (key) => {
-        this.#api.useKey(key);
-        this.connection.retry();
-      },
+      setApiKey: this.#setApiKey.bind(this),
     });
-    this.connection = new Connection(this.#api, {
-      described: (model, styles) => this.#describe(model, styles),
-      opened: (buffer) => this.#open(buffer),
-      received: (chunk, first) => this.#receive(chunk, first),
-      shutOut: (error) => this.room.refused(error),
-      noticed,
+    this.view = View.create(canvas);
+    this.pointer = this.view && new Pointer(canvas, this.view.camera, orbit, actions);
+    this.sticks = new Sticks(actions);
+    const toolbar = (this.toolbar = new Toolbar(actions));
+    this.keyboard = new Keyboard({ ...actions, pressToolKey: toolbar.pressKey.bind(toolbar) });
+    this.hud = new Hud(actions);
+    this.connection = new Connection(this.#api, new TabSession(this.#api), {
+      beforeConnect: untilVisible,
+      onModel: (model, styles) => this.#onModel(model, styles),
+      onSession: (buffer) => this.#onSession(buffer),
+      onChunk: (chunk, first) => this.#onChunk(chunk, first),
+      onRoomError: (error) => this.room.refused(error),
+      onNotice: showNotice,
     });
-    this.room = new Room(this.#api, this.connection);
-    this.takes = new Takes(this.#api, {
-      reviewing: () => this.#halt(),
-      scrubbed: () => (this.paused = true),
-      closed: () => (this.paused = false),
-      engine: () => ENGINE ?? this.#model?.engine,
-      noticed,
+    const name = sharedStorage.get("name") || `Visitor ${Math.floor(100 + 900 * Math.random())}`;
+    this.room = new Room(this.#api, this.connection, { room: ROOM, name });
+    this.takes = new TakePanel(this.#api, {
+      onOpen: () => this.#stopRobot(),
+      onScrub: () => (this.paused = true),
+      onClose: () => (this.paused = false),
+      usesGraph: () => this.#usesGraph,
     });
-    this.clips = new Clips(this.#api, {
+    this.clips = new ClipPanel(this.#api, {
       session: () => this.connection.credentials,
-      isTaken: (name) => this.#styles.some((style) => style.name === name),
-      added: (name) => this.#offer([...new Set([...this.#clips, name])]),
-      act: actions.act,
-      noticed,
+      isServerStyle: (name) => this.#serverStyles.some((style) => style.name === name),
+      onAdded: (name) => this.#listStyles([...new Set([...this.#clipNames, name])]),
+      setGoal: actions.setGoal,
     });
   }
 
+  /** Connects, and starts playback and drawing. Without WebGL it only says so. */
   start() {
-    this.#api.takeKeyFromAddress();
-    this.#showHud();
-    if (!this.stage) return;
-    addEventListener("hashchange", () => {
-      this.#api.takeKeyFromAddress();
-      this.connection.retry();
-    });
+    this.#setApiKey(takeKeyFromAddress() ?? this.#api.key);
+    this.#updateHud();
+    if (!this.view) return;
+    addEventListener("hashchange", () => this.#setApiKey(takeKeyFromAddress() ?? this.#api.key));
     addEventListener("pagehide", () => {
       const { buffer } = this.connection;
-      if (buffer) thisTab.set("played", buffer.bookmark);
+      if (buffer) tabStorage.set("played", buffer.position);
     });
     addEventListener("online", () => this.connection.retry());
     this.connection.run();
 
     // Playback has its own timer, so that a slow display does not make plans late.
     setInterval(() => (this.sticks.poll(now()), this.#step()), 1000 / (2 * FPS));
-    setInterval(() => this.#showHud(), 1000 * HUD_INTERVAL);
-    this.stage.renderer.setAnimationLoop(() => this.draw());
+    setInterval(() => this.#updateHud(), 1000 * HUD_INTERVAL);
+    this.view.renderer.setAnimationLoop(() => this.draw());
   }
 
+  /** Draws one frame. */
   draw() {
-    this.#play();
-    const { buffer } = this.connection;
-    const live = this.takes.take ? null : buffer;
+    if (!this.view) return;
+    this.#advance();
+    const live = this.takes.take ? null : this.connection.buffer;
     const command = live?.command ?? null;
-    const underWay = live && (live.buffered > 0 || live.inFlight) ? command : null;
-    this.stage?.draw(this.orbit, {
+    const unfinished = live && (live.buffered > 0 || live.inFlight) ? command : null;
+    const { visitors } = this.room;
+    this.view.draw(this.orbit, {
       qpos: this.takes.qpos ?? this.player.qpos,
       command,
-      course: this.pointer?.sketch ?? underWay?.path ?? (underWay?.go_to ? [underWay.go_to] : []),
-      visitors: this.room.visitors,
+      path: this.pointer?.path ?? unfinished?.path ?? (unfinished?.go_to ? [unfinished.go_to] : []),
+      visitors: visitors.map(({ qpos }) => qpos),
       crowd: this.crowd?.poses ?? [],
-      debugged: this.debugging ? live : null,
+      debugBuffer: this.debugging ? live : null,
     });
+    showNameTags(visitors, this.view);
   }
 
   /**
-   * The same actions, made to act at once and not at the next tick.
-   * @template {Record<string, (...values: any[]) => unknown>} Actions
+   * Wraps each action so that it takes effect at once, and not at the next tick.
+   * @template {Record<string, (...values: never[]) => unknown>} Actions
    * @param {Actions} actions
    * @returns {Actions}
    */
-  #prompt(actions) {
-    const prompted = Object.entries(actions).map(([name, action]) => [
+  #withImmediateUpdate(actions) {
+    const wrapped = Object.entries(actions).map(([name, action]) => [
       name,
-      (/** @type {unknown[]} */ ...values) => {
-        this.#play();
+      (/** @type {never[]} */ ...values) => {
+        this.#advance();
         action(...values);
         this.#step();
-        this.#showHud();
+        this.#updateHud();
       },
     ]);
-    return Object.fromEntries(prompted);
+    return Object.fromEntries(wrapped);
   }
 
   get #running() {
     return !this.paused && !document.hidden;
   }
 
+  get #usesGraph() {
+    return (ENGINE ?? this.#model?.engine) === "graph";
+  }
+
   /** Brings the robots and the camera up to the present. */
-  #play() {
-    const seconds = now() - this.#steppedAt;
-    this.#steppedAt += seconds;
+  #advance() {
+    const seconds = now() - this.#advancedAt;
+    this.#advancedAt += seconds;
     const { buffer } = this.connection;
     const played = this.#running ? seconds : 0;
     const cut = buffer && this.player.advance(buffer, played);
@@ -178,64 +181,81 @@ export class Viewer {
     this.crowd?.advance(played);
     this.room.advance(seconds);
     const qpos = this.takes.qpos ?? this.player.qpos;
-    this.orbit.follow(qpos ? ground(qpos) : [0, 0], cut ? Infinity : seconds);
+    this.orbit.follow(qpos ? groundPosition(qpos) : [0, 0], cut ? Infinity : seconds);
   }
 
+  /** Advances playback, and requests a plan if the command has changed or one is due. */
   #step() {
-    this.#play();
+    this.#advance();
     const { buffer } = this.connection;
     if (!buffer || !this.#running) return;
     const command = this.takes.take ? null : this.steering.command(now(), this.orbit);
-    if (command && !sameCommand(command, this.#asked)) buffer.command = this.#asked = command;
-    this.connection.pump();
+    if (command && !sameCommand(command, this.#lastCommand)) {
+      buffer.command = this.#lastCommand = command;
+    }
+    this.connection.sendPending();
   }
 
-  /** @param {Errand} errand */
-  #send(errand) {
+  /** @param {string} key */
+  #setApiKey(key) {
+    this.#api.key = key.trim();
+    tabStorage.set("key", this.#api.key);
+    this.connection.retry();
+  }
+
+  /** @param {string} name */
+  #rename(name) {
+    this.room.rename(name);
+    sharedStorage.set("name", this.room.name);
+  }
+
+  /** @param {Goal} goal */
+  #setGoal(goal) {
     if (this.takes.take) return;
-    if (this.pointer) this.pointer.draws = false;
+    if (this.pointer) this.pointer.drawMode = false;
     this.paused = false;
-    this.steering.send(errand);
+    this.steering.setGoal(goal);
   }
 
-  /** Brings a robot that is under way to rest, rather than let it freeze at its plan's end. */
-  #halt() {
+  /** Brings a moving robot to rest. It would otherwise freeze mid-stride at the end of its plan. */
+  #stopRobot() {
     const { buffer } = this.connection;
-    this.#asked = null;
-    this.steering.restart();
+    this.#lastCommand = null;
+    this.steering.clear();
     if (buffer && buffer.chunk.replan_at !== null) buffer.command = { style: IDLE, move: [0, 0] };
   }
 
   #reset() {
     if (this.takes.take) return;
     this.paused = false;
-    this.#asked = null;
-    this.steering.restart();
+    this.#lastCommand = null;
+    this.steering.clear();
     this.connection.buffer?.reset();
   }
 
-  #record() {
+  #toggleRecord() {
     const { buffer } = this.connection;
-    if (this.takes.recorder || !buffer) return this.takes.stop();
-    if (this.takes.take) return this.hud.notice("Press Done first; this take is then gone.");
-    this.takes.start(buffer.chunk.take);
+    if (this.takes.recorder || !buffer) return this.takes.stopRecording();
+    if (this.takes.take) return showNotice("Close this take before you record another.");
+    this.takes.startRecording(buffer.chunk.take);
     this.#reset();
   }
 
   async #toggleCrowd() {
-    [this.#wantsCrowd, this.crowd] = [!this.#wantsCrowd, null];
+    this.#wantsCrowd = !this.#wantsCrowd;
+    this.crowd = null;
     if (!this.#wantsCrowd) return;
-    const walks = await this.#api.crowd().catch((error) => {
+    const loops = await this.#api.crowd().catch((error) => {
       this.#wantsCrowd = false;
       throw error;
     });
     if (!this.#wantsCrowd) return;
-    this.crowd = new Crowd(walks, [this.orbit.centre.x, this.orbit.centre.z]);
-    this.orbit.distance = Math.max(this.orbit.distance, 9);
+    this.crowd = new Crowd(loops, [this.orbit.centre.x, this.orbit.centre.z]);
+    this.orbit.distance = Math.max(this.orbit.distance, CROWD_CAMERA_DISTANCE);
   }
 
   /** @param {number} step */
-  #nextStyle(step) {
+  #cycleStyle(step) {
     const { styles } = this.keyboard;
     const index = styles.findIndex(({ name }) => name === this.steering.style);
     this.steering.style = styles.at((index + step) % styles.length)?.name ?? this.steering.style;
@@ -245,68 +265,80 @@ export class Viewer {
    * @param {Model} model
    * @param {Style[]} styles
    */
-  #describe(model, styles) {
-    const engine = ENGINE ?? model.engine;
-    setText("model", `Unitree G1 · ${engine === "graph" ? "motion graph" : model.name}`);
-    byId("open").hidden = engine === "graph";
-    this.stage?.useSkeleton(model.skeleton.joints);
+  #onModel(model, styles) {
+    this.view?.setSkeleton(model.skeleton.joints);
     if (model.meshes && !this.#model?.meshes) {
-      const dress = async () => this.stage?.useBody(meshParts(await this.#api.meshes()));
-      dress().catch(() => this.hud.notice("The robot's meshes did not load."));
+      this.#api
+        .meshes()
+        .then((meshes) => this.view?.setBody(meshParts(meshes)))
+        .catch(() => showNotice("The robot's meshes did not load."));
     }
-    [this.#model, this.#styles] = [model, styles];
-    this.clips.limit(model.limits);
-    this.#offer(this.#clips);
+    this.#model = model;
+    this.#serverStyles = styles;
+    setText("model", `Unitree G1 · ${this.#usesGraph ? "motion graph" : model.name}`);
+    byId("open").hidden = this.#usesGraph;
+    this.toolbar.setTopSpeed(model.top_speed?.forward);
+    this.clips.setLimits(model.limits);
+    this.#listStyles(this.#clipNames);
   }
 
-  /** @param {string[]} clips */
-  #offer(clips) {
-    this.#clips = clips;
-    const own = clips.map((name) => ({ name, speed: 0, key: "", description: "Your clip" }));
-    const offered = keyedStyles([...this.#styles, ...own]);
-    if (!offered.some(({ name }) => name === this.steering.style)) {
-      this.steering.style = offered[0]?.name ?? IDLE;
+  /**
+   * Offers the server's styles and the session's clips on the keys and the buttons.
+   * @param {string[]} clipNames
+   */
+  #listStyles(clipNames) {
+    this.#clipNames = clipNames;
+    const clips = clipNames.map((name) => ({ name, key: "", description: "Your clip" }));
+    const styles = assignStyleKeys([...this.#serverStyles, ...clips]);
+    if (!styles.some(({ name }) => name === this.steering.style)) {
+      this.steering.style = styles[0]?.name ?? IDLE;
     }
-    this.keyboard.styles = offered;
-    this.hud.offerStyles(offered);
-    this.clips.offerActions(clips);
-    this.#showHud();
+    this.keyboard.styles = styles;
+    this.hud.setStyles(styles);
+    this.clips.setActions(clipNames);
+    this.#updateHud();
   }
 
   /** @param {StreamBuffer} buffer */
-  #open(buffer) {
-    const { chunk } = buffer;
-    buffer.resume(thisTab.get("played"));
-    thisTab.remove("played");
-    this.takes.stop();
-    this.#halt();
-    if (chunk.clips.length || this.#clips.length) this.#offer(chunk.clips);
-    this.#showHud();
+  #onSession(buffer) {
+    buffer.resume(tabStorage.get("played"));
+    tabStorage.remove("played");
+    this.takes.stopRecording();
+    this.#stopRobot();
+    this.#listStyles(buffer.chunk.clips);
   }
 
   /**
    * @param {Chunk} chunk
-   * @param {boolean} first Of its connection.
+   * @param {boolean} first
    */
-  #receive(chunk, first) {
+  #onChunk(chunk, first) {
     if (first && this.#model?.rooms) this.room.join();
     this.takes.receive(chunk);
-    if (chunk.lasts === null && sameCommand(chunk.command, this.#asked)) this.steering.restart();
+    const endsGoal = chunk.lasts === null && sameCommand(chunk.command, this.#lastCommand);
+    if (endsGoal) this.steering.clear();
   }
 
-  #showHud() {
+  #updateHud() {
     const { status, buffer } = this.connection;
     const { hud, paused, debugging } = this;
     hud.showControls({ style: this.steering.style, paused, down: this.keyboard.down }, buffer);
-    const draw = this.pointer?.draws ?? false;
-    this.tools.show({ draw, crowd: this.#wantsCrowd, debug: debugging }, this.room, buffer);
-    this.takes.show();
-    if (!this.stage) hud.showState("no-webgl");
+    const draw = this.pointer?.drawMode ?? false;
+    this.toolbar.update({ draw, crowd: this.#wantsCrowd, debug: debugging }, this.room, buffer);
+    this.takes.update();
+    if (!this.view) hud.showState("no-webgl");
     else if (status.state !== "live")
       hud.showState(status.state, status.detail, (status.retryAt ?? 0) - now());
     else if (this.takes.take) hud.showState("replay");
     else if (paused) hud.showState("paused");
     else if (buffer?.chunk.fallback && buffer.chunk.stored) hud.showState("fallback");
     else hud.showState(buffer?.chunk.stored ? "live" : "unstored");
+  }
+}
+
+/** A hidden tab does not connect, so that it takes no place on the server. */
+async function untilVisible() {
+  while (document.hidden) {
+    await new Promise((resolve) => addEventListener("visibilitychange", resolve, { once: true }));
   }
 }

@@ -1,4 +1,4 @@
-"""The system's Chromium, driven by Playwright, on the viewer."""
+"""Drives the viewer in the system's Chromium, with Playwright."""
 
 import contextlib
 import json
@@ -18,11 +18,23 @@ FLAGS = [
     "--no-first-run",
     "--enable-unsafe-swiftshader",  # WebGL without a GPU
 ]
-PATIENCE = 30  # s
-NO_FRAMES = "window.requestAnimationFrame = () => 0"
-TWO_FRAMES_A_SECOND = """{
-  const request = requestAnimationFrame;
-  window.requestAnimationFrame = (draw) => setTimeout(() => request(draw), 500);
+TIMEOUT = 30  # s
+POLL_MILLISECONDS = 10
+FRAMES_PER_POLL = 4
+
+# Software WebGL is slow, so the page gets an animation frame only when a test asks for one.
+# `skipFrame` moves the page's clock on by a frame and runs its interval timers.
+CONTROLLED_CLOCK = """{
+  let draws = [], skipped = 0;
+  const timers = [], now = performance.now.bind(performance), setTimer = setInterval;
+  performance.now = () => now() + skipped;
+  window.setInterval = (tick, period) => (timers.push(tick), setTimer(tick, period));
+  window.requestAnimationFrame = (draw) => draws.push(draw);
+  window.drawFrame = () => draws.splice(0).forEach((draw) => draw(performance.now()));
+  window.skipFrame = () => {
+    skipped += 1000 / 30;
+    timers.forEach((tick) => tick());
+  };
 }"""
 
 
@@ -38,40 +50,50 @@ def chromium():
 
 
 class Tab:
-    """A page, and a record of what it said and sent.
+    """A page, with a record of its errors, its requests and the stream messages that it sent."""
 
-    Software WebGL is slow, so a tab gets few animation frames if it `draws`, and else none.
-    Playback and networking must go on without them.
-    """
-
-    def __init__(self, context, url, *, draws=False):
+    def __init__(self, context, url):
         self.page, self.url = context.new_page(), url
-        self.errors, self.requests, self.sent, self.joins = [], [], [], []
-        self.page.add_init_script(TWO_FRAMES_A_SECOND if draws else NO_FRAMES)
+        self.errors, self.requests, self.sent = [], [], []
+        self.page.add_init_script(CONTROLLED_CLOCK)
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
         self.page.on("request", lambda request: self.requests.append(request.url))
-        self.page.on("websocket", self._watch)
+        self.page.on("websocket", self._record_socket)
 
-    def _watch(self, socket):
+    def _record_socket(self, socket):
         self.requests.append(socket.url)
-        socket.on("framesent", lambda text: self._note(json.loads(text)))
+        socket.on("framesent", lambda text: self._record_message(json.loads(text)))
 
-    def _note(self, message):
-        (self.joins if message["type"] == "join" else self.sent).append(message)
+    def _record_message(self, message):
+        if message["type"] != "join":
+            self.sent.append(message)
 
     def open(self, path="", state="live"):
         self.page.goto(f"{self.url.rstrip('/')}/{path}")
-        self.reaches(state)
+        self.wait_for_state(state)
         return self
 
     def until(self, condition):
         """The first true value of `condition()`. Routes and events are handled meanwhile."""
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while not (value := condition()):
             assert time.monotonic() < deadline, f"timed out in state {self.state}: {self.errors}"
-            self.page.wait_for_timeout(25)
+            self.page.wait_for_timeout(POLL_MILLISECONDS)
         return value
+
+    def play_until(self, condition):
+        """Like `until`, with playback faster than real time."""
+        return self.until(lambda: condition() or self.skip(FRAMES_PER_POLL))
+
+    def skip(self, frames):
+        """Plays up to `frames` at once. It stops at a request, so that no plan arrives late."""
+        self.read(f"""{{
+          for (let n = 0; n < {frames} && !viewer.connection.buffer?.inFlight; n++) skipFrame();
+        }}""")
+
+    def draw(self):
+        self.page.evaluate("drawFrame()")
 
     def read(self, expression):
         """The value of a JavaScript expression that may use `viewer`."""
@@ -85,7 +107,7 @@ class Tab:
     def click(self, selector):
         self.page.click(selector, force=True)  # or Playwright waits for animation frames
 
-    def reaches(self, state):
+    def wait_for_state(self, state):
         self.until(lambda: self.state == state)
 
     @property
@@ -94,29 +116,34 @@ class Tab:
 
     @property
     def qpos(self):
-        """The pose on show."""
+        """The pose that is shown."""
         return np.array(self.until(lambda: self.read("Array.from(viewer.player.qpos ?? [])")))
 
     @property
-    def place(self):
+    def position(self):
+        """The robot's (x, z)."""
         return self.qpos[g1.ROOT_GROUND]
 
     @property
     def command(self):
-        """What the newest plan was made for."""
+        """The command of the newest plan."""
         return self.read("viewer.connection.buffer.chunk.command") or {}
 
     @property
     def session(self):
         """The credentials that a reload would use."""
-        return self.read("import('./static/storage.js').then((s) => s.thisTab.get('session'))")
+        return self.read(
+            "import('./static/ui/storage.js').then((s) => s.tabStorage.get('session'))"
+        )
 
     def walk(self, metres):
-        """Waits until the robot is that far from here, and returns the way it went."""
-        start = self.place
-        self.until(lambda: np.linalg.norm(self.place - start) > metres)
-        return self.place - start
+        """Plays until the robot is that far from here, and returns its displacement."""
+        start = self.position
+        self.play_until(lambda: np.linalg.norm(self.position - start) > metres)
+        return self.position - start
 
-    def rests(self):
-        self.until(lambda: self.command.get("style") == "idle")
-        self.until(lambda: self.read("viewer.connection.buffer.buffered") == 0)
+    def play_to_rest(self):
+        """Plays until the robot stands at the end of a plan that needs no successor."""
+        buffer = "viewer.connection.buffer"
+        at_rest = f"!{buffer}.inFlight && {buffer}.chunk.replan_at === null && !{buffer}.buffered"
+        self.play_until(lambda: self.read(at_rest))

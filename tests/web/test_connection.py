@@ -1,4 +1,4 @@
-"""The viewer when things go wrong. Faults are put between the page and the real service."""
+"""How the viewer recovers. Faults are injected between the page and the real service."""
 
 import json
 
@@ -10,12 +10,12 @@ from motionserve.planner import envelope
 from support.browser import Tab
 
 
-class Line:
-    """Carries a tab's streams, and can lose, change or answer what passes."""
+class StreamProxy:
+    """Relays a tab's streams. It can drop or refuse requests, and change the chunks' flags."""
 
     def __init__(self, tab):
         self.sent, self.refusal = [], None
-        self.loses_requests, self.stored, self.fallback = False, True, False
+        self.drops_requests, self.stored, self.fallback = False, True, False
         tab.page.route_web_socket("**/stream", self._connect)
 
     def _connect(self, page_end):
@@ -30,7 +30,7 @@ class Line:
         if self.refusal:
             fields = {"type": "error", "sequence": message["sequence"], "closing": False}
             self.page_end.send(json.dumps(fields | self.refusal.to_json()))
-        elif not self.loses_requests:
+        elif not self.drops_requests:
             self.server_end.send(text)
 
     def _changed(self, message):
@@ -39,7 +39,7 @@ class Line:
         header, arrays = envelope.unseal(message)
         return envelope.seal(header | {"stored": self.stored, "fallback": self.fallback}, arrays)
 
-    def drop(self):
+    def disconnect(self):
         self.page_end.close()
         self.server_end.close()
 
@@ -48,7 +48,7 @@ def refuse(route, error):
     route.fulfill(status=error.status, json={"error": error.to_json()})
 
 
-def ask(service, method, session):
+def session_status(service, method, session):
     bearer = {"Authorization": f"Bearer {session['token']}"}
     return service.http.request(method, f"/v1/sessions/{session['id']}", headers=bearer).status_code
 
@@ -58,29 +58,29 @@ def test_a_reload_resumes_the_session_and_brings_the_robot_to_rest(tab):
     tab.walk(0.4)
     session = tab.session
     tab.page.reload()
-    tab.reaches("live")
+    tab.wait_for_state("live")
     assert tab.session == session
-    assert np.linalg.norm(tab.place) > 0.2
+    assert np.linalg.norm(tab.position) > 0.2
     tab.until(lambda: tab.command["style"] == "idle")
     assert tab.errors == []
 
 
 def test_a_dropped_connection_resumes_and_repeats_what_was_lost(tab):
-    line = Line(tab)
+    proxy = StreamProxy(tab)
     tab.open().page.keyboard.down("s")
     tab.walk(0.3)
-    session, count = tab.session, len(line.sent)
-    line.loses_requests = True
-    (lost,) = tab.until(lambda: line.sent[count:])
+    session, count = tab.session, len(proxy.sent)
+    proxy.drops_requests = True
+    (lost,) = tab.play_until(lambda: proxy.sent[count:])
 
     tab.page.route("**/v1/model", lambda route: route.abort())
-    line.drop()
-    tab.reaches("reconnecting")
-    line.loses_requests = False
+    proxy.disconnect()
+    tab.wait_for_state("reconnecting")
+    proxy.drops_requests = False
     tab.page.unroute("**/v1/model")
-    tab.reaches("live")
-    tab.until(lambda: len(line.sent) > count + 2)
-    assert line.sent[count + 1] == lost | {"ack": 1}
+    tab.wait_for_state("live")
+    tab.play_until(lambda: len(proxy.sent) > count + 2)
+    assert proxy.sent[count + 1] == lost | {"ack": 1}
     assert tab.session == session
     tab.walk(0.3)
 
@@ -88,41 +88,41 @@ def test_a_dropped_connection_resumes_and_repeats_what_was_lost(tab):
 def test_a_full_server_is_announced_and_retried(tab):
     full = ServiceError("full", "No room.", retry_after=0.2)
     tab.page.route("**/v1/sessions", lambda route: refuse(route, full))
-    line = Line(tab)
+    proxy = StreamProxy(tab)
     tab.open(state="full")
     assert tab.text("#card-title") == "The server is full"
     assert tab.page.is_visible("#card")
     tab.until(lambda: sum(url.endswith("/v1/sessions") for url in tab.requests) >= 2)
     tab.page.unroute("**/v1/sessions")
-    tab.reaches("live")
+    tab.wait_for_state("live")
     assert not tab.page.is_visible("#card")
 
-    # A session that has rested needs a place again when it moves.
-    line.refusal = full
+    # An idle session gives up its place, and can be refused when it moves again.
+    proxy.refusal = full
     tab.page.keyboard.down("s")
-    tab.reaches("full")
-    line.refusal = None
-    tab.reaches("live")
+    tab.wait_for_state("full")
+    proxy.refusal = None
+    tab.wait_for_state("live")
     tab.walk(0.1)
 
 
 def test_it_warns_while_state_is_not_stored(tab):
-    line = Line(tab)
-    line.stored = False
+    proxy = StreamProxy(tab)
+    proxy.stored = False
     tab.open(state="unstored").page.keyboard.down("s")
     tab.walk(0.1)
-    line.stored = True
-    tab.reaches("live")
+    proxy.stored = True
+    tab.play_until(lambda: tab.state == "live")
 
 
 def test_it_says_when_it_walks_on_the_motion_graph(tab):
-    line = Line(tab)
-    line.fallback = True
+    proxy = StreamProxy(tab)
+    proxy.fallback = True
     tab.open("?engine=graph", state="fallback").page.keyboard.down("w")
     assert "motion graph" in tab.text("#model") and "Sneak" in tab.text("#styles")
     tab.walk(0.3)
-    line.fallback = False
-    tab.reaches("live")
+    proxy.fallback = False
+    tab.play_until(lambda: tab.state == "live")
 
 
 def test_an_api_key_comes_from_the_fragment_or_the_field(tab):
@@ -139,7 +139,7 @@ def test_an_api_key_comes_from_the_fragment_or_the_field(tab):
     tab.page.keyboard.type("wasd é\n")
     tab.until(lambda: "refused" in tab.text("#card-text"))
     tab.page.keyboard.type(f"{key}\n")
-    tab.reaches("live")
+    tab.wait_for_state("live")
     assert tab.sent == []
 
     tab.page.evaluate("sessionStorage.clear()")
@@ -151,25 +151,25 @@ def test_an_api_key_comes_from_the_fragment_or_the_field(tab):
 
 def test_a_lost_session_is_replaced(tab, service):
     ended = tab.open().session
-    assert ask(service, "DELETE", ended) == 204
+    assert session_status(service, "DELETE", ended) == 204
     second = tab.until(lambda: tab.session not in (None, ended) and tab.session)
-    tab.reaches("live")
+    tab.wait_for_state("live")
     assert "new one" in tab.text("#notice")
 
     wrong = json.dumps(second | {"token": "wrong"})
-    tab.read(f"import('./static/storage.js').then((s) => s.thisTab.set('session', {wrong}))")
+    tab.read(f"import('./static/ui/storage.js').then((s) => s.tabStorage.set('session', {wrong}))")
     tab.page.reload()
-    tab.reaches("live")
+    tab.wait_for_state("live")
     assert tab.session["id"] != second["id"]
 
 
 def test_a_session_of_another_model_is_reset(tab):
-    line = Line(tab)
+    proxy = StreamProxy(tab)
     session = tab.open().session
-    line.refusal = ServiceError("other_model", "Reset it.")
+    proxy.refusal = ServiceError("other_model", "Reset it.")
     tab.page.keyboard.down("s")
     tab.until(lambda: tab.read("viewer.connection.buffer.chunk.take") > 0)
-    line.refusal = None
+    proxy.refusal = None
     tab.walk(0.1)
     assert tab.session == session
 
@@ -189,7 +189,7 @@ def test_a_new_tab_ends_the_sessions_of_closed_tabs_only(context, service, web_l
     new = Tab(context, service.url)
     new.page.add_init_script(f"Object.assign(sessionStorage, {copied})")
     assert new.open().session not in (staying.session, abandoned)
-    assert [ask(service, "GET", s) for s in (staying.session, abandoned)] == [200, 404]
+    assert [session_status(service, "GET", s) for s in (staying.session, abandoned)] == [200, 404]
     assert new.errors == staying.errors == []
 
 
@@ -197,8 +197,9 @@ def test_a_reload_leaves_a_robot_that_has_stopped_where_it_is(tab):
     tab.open().page.keyboard.down("w")
     tab.walk(0.6)
     tab.page.keyboard.up("w")
-    tab.rests()
+    tab.until(lambda: tab.command["style"] == "idle")
+    tab.play_to_rest()
     played = tab.read("viewer.connection.buffer.playhead")
     tab.page.reload()
-    tab.reaches("live")
+    tab.wait_for_state("live")
     assert tab.read("viewer.connection.buffer.playhead") == played

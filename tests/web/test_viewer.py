@@ -1,4 +1,4 @@
-"""A visitor at the keyboard."""
+"""The viewer at the keyboard, what it loads, and the API page."""
 
 import io
 import json
@@ -9,9 +9,11 @@ import pytest
 from matplotlib.image import imread
 
 from motionserve.client.messages import parse_stream_message
+from motionserve.deployments.ingress.pages import pack_meshes
 from motionserve.motion import g1
+from motionserve.motion.meshes import read_meshes
 from support import REPOSITORY
-from support.browser import Tab
+from support.stl import write_meshes
 
 
 def degrees_between(a, b):
@@ -20,15 +22,15 @@ def degrees_between(a, b):
 
 def screen_axes(tab):
     """The ground directions (x, z) that the drawn picture has as right and as ahead."""
-    columns = np.reshape(tab.read("viewer.stage.camera.matrixWorld.elements"), (4, 4))
+    columns = np.reshape(tab.read("viewer.view.camera.matrixWorld.elements"), (4, 4))
     return columns[0, [0, 2]], -columns[2, [0, 2]]
 
 
-def test_keys_walk_the_robot_the_way_the_camera_looks(context, service):
-    tab = Tab(context, service.url, draws=True)
+def test_keys_walk_the_robot_the_way_the_camera_looks(tab, service):
     keyboard, mouse = tab.page.keyboard, tab.page.mouse
     tab.page.set_viewport_size({"width": 320, "height": 400})
-    tab.open().until(lambda: tab.read("viewer.stage.renderer.info.render.triangles") > 10_000)
+    tab.open().draw()
+    assert tab.read("viewer.view.renderer.info.render.triangles") > 10_000
     middle = imread(io.BytesIO(tab.page.screenshot()))[90:220, 120:200, :3]
     assert (middle.max(axis=-1) < 0.3).mean() > 0.02, "its dark head and joints are in the picture"
     assert tab.sent == []
@@ -52,6 +54,7 @@ def test_keys_walk_the_robot_the_way_the_camera_looks(context, service):
     keyboard.down("d")
     tab.walk(0.8)
     way = tab.walk(0.6)
+    tab.draw()
     right, turned = screen_axes(tab)
     assert degrees_between(turned, ahead) > 60
     assert degrees_between(way, right) < 20
@@ -73,11 +76,11 @@ def test_an_arrow_turns_the_robot_while_it_walks_on(tab):
         heading = g1.heading(tab.qpos)
         return np.sin(heading), np.cos(heading)
 
-    tab.until(lambda: degrees_between(looks(), command["face"]) < 15)
+    tab.play_until(lambda: degrees_between(looks(), command["face"]) < 15)
     assert degrees_between(tab.walk(0.3), command["move"]) < 30
 
 
-def test_pause_holds_the_robot_and_reset_takes_it_home(tab):
+def test_pause_holds_the_robot_and_reset_returns_it_to_the_start(tab):
     keyboard = tab.open().page.keyboard
     home = tab.qpos
     tab.click("[value=walk]")  # a clicked button must not swallow the space bar
@@ -87,7 +90,7 @@ def test_pause_holds_the_robot_and_reset_takes_it_home(tab):
     assert tab.state == "paused"
     held, sent = tab.qpos, len(tab.sent)
     keyboard.down("a")
-    tab.page.wait_for_timeout(300)
+    tab.skip(10)
     assert (tab.qpos == held).all()
     assert len(tab.sent) == sent
 
@@ -101,7 +104,7 @@ def test_pause_holds_the_robot_and_reset_takes_it_home(tab):
     assert tab.errors == []
 
 
-def test_keys_go_by_place_and_a_page_out_of_sight_lets_go(tab):
+def test_keys_go_by_position_and_are_released_when_the_page_loses_focus_or_is_hidden(tab):
     def azerty_forward():
         tab.page.dispatch_event("body", "keydown", {"code": "KeyW", "key": "z"})
         tab.until(lambda: tab.command.get("style") == "walk")
@@ -122,8 +125,9 @@ def test_keys_go_by_place_and_a_page_out_of_sight_lets_go(tab):
 
     azerty_forward()
     set_hidden(True)
+    tab.until(lambda: not tab.read("viewer.connection.buffer.inFlight"))
     sent = len(tab.sent)
-    tab.page.wait_for_timeout(700)  # longer than a plan lasts before the next is due
+    tab.skip(30)  # past the frame at which the next plan is due
     assert len(tab.sent) == sent
     set_hidden(False)
     tab.until(lambda: tab.command["style"] == "idle")
@@ -149,6 +153,17 @@ def test_styles_and_refusals_stay_text(tab, service):
     assert len([m for m in tab.sent if m["command"]["style"] == markup]) == 1
 
 
+def test_the_servers_meshes_replace_the_built_in_body(tab, service, tmp_path):
+    meshes = read_meshes(write_meshes(tmp_path))
+    model = service.http.get("/v1/model").json() | {"meshes": True}
+    tab.page.route("**/v1/model", lambda route: route.fulfill(json=model))
+    tab.page.route("**/static/meshes", lambda route: route.fulfill(body=pack_meshes(meshes)))
+    triangles = """viewer.view.scene.children.at(-1).children
+      .filter((part) => part.castShadow).map((part) => part.geometry.index.count / 3)"""
+    tab.open().until(lambda: tab.read(triangles) == [len(mesh.triangles) for mesh in meshes])
+    assert tab.errors == []
+
+
 def test_without_webgl_it_says_so_and_takes_no_session(tab):
     tab.page.add_init_script("HTMLCanvasElement.prototype.getContext = () => null")
     tab.open(state="no-webgl")
@@ -157,11 +172,17 @@ def test_without_webgl_it_says_so_and_takes_no_session(tab):
     assert tab.errors == []
 
 
-def test_it_works_under_a_path_prefix(tab):
+def serve_under_demo(tab):
+    """Stands in for a reverse proxy that has the service at /demo/."""
+
     def proxy(route):
         route.fulfill(response=route.fetch(url=route.request.url.replace("/demo/", "/")))
 
     tab.page.route("**/demo/**", proxy)
+
+
+def test_it_works_under_a_path_prefix(tab):
+    serve_under_demo(tab)
     streams = []
     tab.page.route_web_socket("**/stream", lambda socket: streams.append(socket.url))
     tab.open("demo/", state="connecting").until(lambda: streams)
@@ -169,16 +190,34 @@ def test_it_works_under_a_path_prefix(tab):
     assert tab.errors == []
 
 
-def test_the_api_reference_lists_every_route(tab, service):
+def test_the_api_page_lists_every_route_and_calls_one_under_a_path_prefix(tab, service):
+    serve_under_demo(tab)
     paths = service.http.get("/openapi.json").json()["paths"]
-    tab.open("docs", state=None).until(lambda: tab.page.locator("section").count())
-    titles = tab.page.locator("h3:has(.method)").all_text_contents()
-    assert titles == [method.upper() + path for path in paths for method in paths[path]]
-    plan = tab.page.locator("section", has_text="}/plan").locator("th code").all_text_contents()
-    assert {"session_id", "sequence", "style", "move", "face"} <= set(plan)
-    assert tab.errors == []
+    routes = tab.open("demo/docs", state=None).page.locator(".opblock")
+    tab.until(routes.count)
+    listed = routes.evaluate_all(
+        """(routes) => routes.map((route) => [
+          route.querySelector(".opblock-summary-method").textContent.toLowerCase(),
+          route.querySelector("[data-path]").dataset.path,
+        ])"""
+    )
+    assert sorted(listed) == sorted([method, path] for path in paths for method in paths[path])
+
+    tab.click("[data-path$='/plan']")
+    plan = tab.until(lambda: "".join(tab.page.locator(".opblock-body:has(pre)").all_inner_texts()))
+    assert all(name in plan for name in ("session_id", "sequence", "style", "move", "face"))
+    tab.click("[data-path$='/plan']")
+    for selector in ("[data-path='/v1/styles']", ".try-out__btn", ".execute"):
+        tab.click(selector)
+    assert "walk_zombie" in tab.text(".live-responses-table")
+    assert all(url.startswith(f"{service.url.rstrip('/')}/demo/") for url in tab.requests)
+    assert tab.errors == []  # the browser reports what the Content-Security-Policy blocks
 
 
-def test_the_page_is_small():
-    files = [path for path in (REPOSITORY / "web").rglob("*") if path.is_file()]
-    assert sum(path.stat().st_size for path in files) < 1_500_000
+def test_the_viewer_is_small(tab):
+    paths = {urlsplit(url).path for url in tab.open().requests}
+    files = {path.removeprefix("/static/") for path in paths if path.startswith("/static/")}
+    assert "vendor/three.min.js" in files
+    assert not [name for name in files if "swagger" in name]
+    sizes = [(REPOSITORY / "web" / name).stat().st_size for name in {"index.html", *files}]
+    assert sum(sizes) < 1_500_000

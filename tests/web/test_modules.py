@@ -1,0 +1,300 @@
+"""The viewer's modules in Node, where there is no DOM, and against their Python counterparts."""
+
+import json
+import re
+import subprocess
+
+import numpy as np
+import pytest
+
+import support
+from motionserve.client.buffer import StreamBuffer
+from motionserve.client.messages import PROTOCOL, TOKEN_PREFIX, parse_stream_message
+from motionserve.client.wire import Chunk
+from motionserve.motion import Clip, g1
+from motionserve.planner import Command, Plan, envelope
+from motionserve.planner.plan import Playhead
+
+WEB = support.REPOSITORY / "web"
+SCRIPT = """
+import { readFileSync } from "node:fs";
+const { modules, body, given } = JSON.parse(readFileSync(0));
+for (const url of modules) Object.assign(globalThis, await import(url));
+globalThis.chunk = (hex) => decodeChunk(new Uint8Array(Buffer.from(hex, "hex")).buffer);
+const AsyncFunction = (async () => {}).constructor;
+const result = await new AsyncFunction("given", body)(given);
+const plain = (_, value) => (ArrayBuffer.isView(value) ? [...value] : value);
+process.stdout.write(JSON.stringify(result, plain), () => process.exit());
+"""
+
+
+def js(body, given=None, *, imports=()):
+    """Runs a function body, with `given`, `chunk(hex)` and the exports of client/ in scope."""
+    modules = [path.as_uri() for path in (*WEB.glob("client/*.js"), *(WEB / n for n in imports))]
+    node = subprocess.run(
+        [support.program("node"), "--experimental-websocket", "--input-type=module", "-e", SCRIPT],
+        input=json.dumps({"modules": modules, "body": body, "given": given}),
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert node.returncode == 0, node.stderr
+    return json.loads(node.stdout)
+
+
+def test_the_client_imports_nothing_outside_its_folder():
+    sources = "".join(path.read_text() for path in WEB.glob("client/*.js"))
+    imported = set(re.findall(r'from "([^"]+)"', sources))
+    assert imported
+    assert imported <= {f"./{path.name}" for path in WEB.glob("client/*.js")}
+
+
+def test_the_client_steers_a_session_without_a_browser(service):
+    z = js(
+        """const api = new Api(given);
+        const session = await api.createSession();
+        const connection = new Connection(api, { credentials: async () => session, forget() {} });
+        connection.run();
+        while (connection.status.state !== "live") await new Promise((go) => setTimeout(go));
+        const { buffer } = connection;
+        buffer.command = { style: "walk", move: [0, 1] };
+        let qpos;
+        for (let frame = 0; frame < 60; frame++) {
+          connection.sendPending();
+          while (buffer.inFlight) await new Promise((go) => setTimeout(go));
+          qpos = buffer.tick();
+        }
+        await api.endSession(session);
+        return groundPosition(qpos)[1];""",
+        service.url,
+    )
+    assert z > 0.5
+
+
+def gliding_chunk(starter, start, x=0.0, heading=0.0, frames=40):
+    """A chunk that glides ahead by a centimetre a frame."""
+    qpos = np.tile(starter.agent().playhead.plan.qpos[0], (frames, 1))
+    qpos[:, 0], qpos[:, 1] = 0.01 * np.arange(start, start + frames), x
+    qpos[:, 3:7] = np.cos(heading / 2), 0, 0, np.sin(heading / 2)
+    plan = Plan(qpos, np.zeros((frames, 4), bool), qpos[:4], Command(move=(0, 1)), start)
+    return Chunk(Playhead(plan)).encode().hex()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_it_decodes_what_python_encodes(starter, dtype):
+    agent = starter.agent()
+    agent.plan(Command(move=(1, 0), face=(0, 1)))
+    agent.advance(5)
+    data = Chunk(agent.playhead, 7, 2, False, {"root": 1.5}).encode(dtype)
+    header, arrays = envelope.unseal(data)
+    arrays = {"unknown": np.ones((3, 1), np.uint8), **arrays}  # three bytes need padding
+
+    decoded = js("return chunk(given)", envelope.seal(header, arrays).hex())
+    assert decoded == header | {name: array.tolist() for name, array in arrays.items()}
+    assert js("return [PROTOCOL, TOKEN_PREFIX]") == [PROTOCOL, TOKEN_PREFIX]
+
+
+def test_it_refuses_other_bytes():
+    newer = envelope.seal({"type": "chunk", "version": 2}, {})
+    attempt = "try { chunk(given) } catch (error) { return error.message }"
+    assert "version 1 only" in js(attempt, newer.hex())
+    assert "other than a chunk" in js(attempt, b"<html></html>".hex())
+
+
+def test_joints_are_where_python_puts_them(service):
+    random = np.random.default_rng(0)
+    qpos = random.normal(size=(8, g1.QPOS_WIDTH))
+    qpos[:, 3:7] /= np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
+    positions = js(
+        """const skeleton = new Skeleton(given.joints);
+        return given.qpos.map((row) =>
+          skeleton.worldMatrices(row).map((matrix) => matrix.elements.slice(12, 15)));""",
+        {"qpos": qpos.tolist(), **service.http.get("/v1/model").json()["skeleton"]},
+        imports=["scene/skeleton.js"],
+    )
+    np.testing.assert_allclose(positions, Clip.from_qpos(qpos).positions(), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_buffer_plays_and_requests_like_the_python_buffer(starter, seed):
+    """Both get the same commands, resets, refusals and late answers."""
+    random, agent, take = np.random.default_rng(seed), starter.agent(), 0
+    first = Chunk(agent.playhead).encode()
+    buffer, answer_at = StreamBuffer(Chunk.decode(first)), None
+    commands = [Command(), Command(move=(0, 1)), Command(move=(0.6, 0.8), face=(0, 1))]
+    ticks, requests, frames = [], [], []
+    for tick in range(250):
+        events = {"now": (now := tick / 32)}
+        if random.random() < 0.06:
+            buffer.steer(command := commands[random.integers(len(commands))])
+            events["command"] = command.to_json()
+        elif random.random() < 0.01:
+            buffer.reset()
+            events["reset"] = True
+        if tick == answer_at and random.random() < 0.15:
+            events["refused"] = [0.25, None][random.integers(2)]
+            buffer.refused(now, events["refused"])
+        elif tick == answer_at:
+            if (asked := buffer.in_flight).type == "reset":
+                agent.reset()
+                take += 1
+            else:
+                agent.advance(max(asked.frame - agent.playhead.frame, 0))
+                agent.plan(asked.command)
+            data = Chunk(agent.playhead, asked.sequence, take).encode()
+            buffer.receive(Chunk.decode(data), now)
+            events["chunk"] = data.hex()
+        if request := buffer.request(now, ack=tick):
+            answer_at = tick + random.choice([1, 1, 2, 6, 14])
+        ticks.append(events)
+        requests.append(request)
+        frames.append(buffer.tick().qpos)
+
+    played = js(
+        """const buffer = new StreamBuffer(chunk(given.first));
+        return given.ticks.map((events, tick) => {
+          if (events.command) buffer.command = events.command;
+          if (events.reset) buffer.reset();
+          if ("refused" in events) buffer.refused(events.now, events.refused);
+          if (events.chunk) buffer.receive(chunk(events.chunk), events.now);
+          const request = buffer.request(events.now);
+          return [request && encodeRequest(request, tick), buffer.tick()];
+        });""",
+        {"first": first.hex(), "ticks": ticks},
+    )
+    assert sum(map(bool, requests)) > 8
+    assert [text and parse_stream_message(text) for text, _ in played] == requests
+    np.testing.assert_allclose([row for _, row in played], frames, atol=1e-5)
+
+
+@pytest.mark.parametrize("late_frames", [40, 6], ids=["overlapping", "played out"])
+def test_a_late_chunk_fades_in_at_the_displays_rate(starter, late_frames):
+    # The two headings are close, but their quaternions have opposite signs.
+    early = gliding_chunk(starter, 0, heading=np.pi - 0.05)
+    late = gliding_chunk(starter, 2, x=0.2, heading=0.05 - np.pi, frames=late_frames)
+    shown = js(
+        """const [buffer, player] = [new StreamBuffer(chunk(given[0])), new Player()];
+        return Array.from({ length: 140 }, (_, draw) => {
+          if (draw === 40) buffer.receive(chunk(given[1]), 0);
+          player.advance(buffer, 1 / 120);
+          return [...player.qpos.slice(0, 7)];
+        });""",
+        [early, late],
+    )
+    steps = np.diff(shown, axis=0)
+    np.testing.assert_allclose(steps[4:38, 0], 0.01 / 4, atol=1e-6)
+    assert np.abs(steps).max() < 0.015
+    assert shown[-1][1] == pytest.approx(0.2, abs=0.002)
+
+
+def test_a_dragged_camera_steers_in_steps_but_a_key_acts_at_once():
+    moves, turned = js(
+        """const steering = new Steering();
+        const at = (now) => steering.command(now, { azimuth: 2 * now, dragging: true }).move;
+        steering.setSticks([1, 1], [0, 0]);
+        const moves = Array.from({ length: 180 }, (_, tick) => at(tick / 60));
+        steering.setSticks([-1, -1], [0, 0]);
+        return [moves, at(179 / 60)];""",
+        imports=["input/steering.js"],
+    )
+    headings = np.arctan2(*np.transpose(moves))
+    np.testing.assert_allclose(np.linalg.norm(moves, axis=1), 1)
+    np.testing.assert_allclose(np.sin(24 * headings), 0, atol=1e-9)
+    assert 12 <= np.count_nonzero(np.diff(headings)) <= 3 * 6
+    assert np.dot(turned, moves[-1]) < -0.9
+
+
+def test_facing_lasts_while_its_key_is_down_or_the_robot_stands():
+    none, ahead, left = [0, 0], [0, 1], [-1, 0]
+    held = [(none, none), (none, left), (none, none), (ahead, none), (ahead, left), (ahead, none)]
+    before, *commands = js(
+        """const steering = new Steering();
+        return given.map((sticks) => {
+          steering.setSticks(...sticks);
+          return steering.command(0, { azimuth: 0, dragging: false });
+        });""",
+        held,
+        imports=["input/steering.js"],
+    )
+    assert before is None
+    assert [command["style"] for command in commands] == ["idle"] * 2 + ["walk"] * 3
+    assert ["face" in command for command in commands] == [True, True, False, True, False]
+    assert commands[3]["move"] + commands[3]["face"] == pytest.approx([0, 1, 1, 0])
+
+
+def test_styles_without_a_free_key_get_a_digit():
+    keys = {"idle": "", "a": "x", "b": "x", "c": "w", "d": "2", "walk": "", "walk_left": ""}
+    styles = [{"name": name, "key": key} for name, key in keys.items()]
+    codes = js(
+        "return assignStyleKeys(given).map(({ name, code }) => `${name} ${code}`)",
+        styles,
+        imports=["input/keyboard.js"],
+    )
+    assert codes == ["walk Digit1", "a KeyX", "b Digit3", "c Digit4", "d Digit2"]
+
+
+def test_a_command_has_a_speed_only_if_one_is_set_and_a_move_of_at_most_one():
+    own_pace, with_speed, to_a_goal = js(
+        """const steering = new Steering();
+        const at = (step) => steering.command(step, { azimuth: step / 50, dragging: false });
+        steering.setSticks([1, 1], [0, 0]);
+        const commands = Array.from({ length: 1000 }, (_, step) => at(step));
+        steering.speed = 0.6;
+        const withSpeed = at(0);
+        steering.speed = null;
+        steering.setGoal({ go_to: [1, 2] });
+        return [commands, withSpeed, at(0)];""",
+        imports=["input/steering.js"],
+    )
+    assert not any("speed" in command for command in [*own_pace, to_a_goal])
+    assert with_speed["speed"] == 0.6
+    moves = [command["move"] for command in own_pace]
+    np.testing.assert_allclose(np.linalg.norm(moves, axis=1), 1)
+    # The buffer would ask again and again for a command that comes back changed.
+    assert [list(Command.from_json(command).move) for command in own_pace] == moves
+
+
+def test_a_room_waits_for_the_stream_and_skips_ahead_when_it_falls_behind():
+    behind, joins = js(
+        """const [socket, sent] = [{ close() {} }, []];
+        const connection = { credentials: {}, status: {}, send: (message) => sent.push(message) };
+        const room = new Room({ openSocket: () => socket }, connection, { room: "a", name: "b" });
+        room.join();
+        connection.status.state = "live";
+        while (!socket.onmessage) await new Promise((go) => setTimeout(go));
+        for (let start = 0; start <= 320; start += 16) {
+          const qpos = Array.from({ length: 44 }, (_, n) =>
+            [start + n, 0, 0, 1, ...Array(32).fill(0)]);
+          const plan = { type: "visitor", id: "a", place: [0, 0], take: 0, cursor: 0, age: 0 };
+          socket.onmessage({ data: JSON.stringify({ ...plan, start, qpos }) });
+          room.advance(1 / 30);
+        }
+        return [320 - room.visitors[0].qpos[0], sent];"""
+    )
+    assert behind < 50
+    assert joins == [{"type": "join", "room": "a", "name": "b"}]
+
+
+def test_a_script_says_single_plan_only_where_it_must():
+    chunks = [(0, "a"), (16, "a"), (32, "a"), (49, "a"), (65, "a"), (70, "b"), (70, "c"), (80, "c")]
+    script = js(
+        """const recorder = new Recorder(0);
+        for (const [start, style] of given) {
+          const [command, qpos] = [{ style }, Array(44)];
+          const chunk = { take: 1, start, replan_at: start + 16, command, qpos };
+          recorder.receive(chunk);
+          recorder.tick({ chunk, playhead: start + 3, buffered: 40 });
+        }
+        return recorder.finish().script;""",
+        chunks,
+    )
+    steps = [(round(30 * s["seconds"]), s["style"], "single_plan" in s) for s in script]
+    assert steps == [
+        (32, "a", False),
+        (17, "a", True),
+        (16, "a", True),
+        (5, "a", False),
+        (0, "b", True),
+        (10, "c", False),
+        (3, "c", True),
+    ]

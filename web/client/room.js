@@ -1,0 +1,151 @@
+/** The other visitors in a room. Their plans arrive over a second, receive-only socket. */
+
+import { StreamBuffer } from "./buffer.js";
+import { Player } from "./player.js";
+import { FPS, transform } from "./qpos.js";
+import { unpack } from "./wire.js";
+
+/** @import { Api } from "./api.js" */
+/** @import { Connection } from "./connection.js" */
+/** @import { GroundVector, Qpos } from "./qpos.js" */
+/** @import { Chunk, ServiceError } from "./wire.js" */
+
+/**
+ * @typedef {{name: string, qpos: Qpos}} Visitor
+ * @typedef {{name: string, place: GroundVector, buffer: StreamBuffer, player: Player}} Other
+ * @typedef {{type: "visitor", id: string, name: string, place: GroundVector, age: number} & Chunk}
+ *   VisitorPlan Of a chunk's fields, it has only those that playback needs.
+ * @typedef {{type: "room", place: GroundVector} | {type: "left", id: string} | VisitorPlan}
+ *   RoomMessage
+ */
+
+const FIRST_BACKOFF = 0.2; // s
+const MAX_BACKOFF = 10; // s
+const MAX_FRAMES_BEHIND = 45;
+// Control characters, bidirectional overrides and lone surrogates.
+const FORBIDDEN_IN_NAME = /[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/gu;
+
+/** Shows this session's robot in a room, and plays the others' robots. It reconnects by itself. */
+export class Room {
+  isOpen = false;
+  /** The server's reason for keeping this session out, if it gave one. */
+  refusal = "";
+
+  #api;
+  #connection;
+  #room;
+  /** @type {Map<string, Other>} By visitor id. */
+  #others = new Map();
+  /** @type {GroundVector} This session's origin, in the room's coordinates. */
+  #origin = [0, 0];
+  /** @type {WebSocket | null} */
+  #socket = null;
+  #backoff = FIRST_BACKOFF;
+  #retryTimer = 0;
+
+  /**
+   * @param {Api} api
+   * @param {Connection} connection
+   * @param {{room: string, name: string}} names Of the room, and of this visitor.
+   */
+  constructor(api, connection, { room, name }) {
+    this.#api = api;
+    this.#connection = connection;
+    this.#room = room;
+    this.name = name;
+  }
+
+  /** @returns {Visitor[]} The others, in this session's coordinates. */
+  get visitors() {
+    const [x, z] = this.#origin;
+    return [...this.#others.values()].flatMap(({ name, place, player: { qpos } }) =>
+      qpos ? [{ name, qpos: transform(qpos, [place[0] - x, place[1] - z]) }] : [],
+    );
+  }
+
+  /** Enters the room. Call it each time that the session's stream connects. */
+  join() {
+    this.#backoff = FIRST_BACKOFF;
+    this.#connect();
+  }
+
+  /**
+   * Changes the name that the others see. An empty name is ignored.
+   * @param {string} name
+   */
+  rename(name) {
+    this.name = name.replace(FORBIDDEN_IN_NAME, "").trim() || this.name;
+    this.#sendJoin();
+  }
+
+  /**
+   * Handles the server's refusal of a join or a new name.
+   * @param {ServiceError} error
+   */
+  refused({ message, retryAfter }) {
+    if (retryAfter === null) this.refusal = message;
+    else if (this.isOpen) setTimeout(() => this.#sendJoin(), 1000 * retryAfter);
+  }
+
+  /**
+   * Plays the others' motion.
+   * @param {number} seconds Since the last call.
+   */
+  advance(seconds) {
+    for (const { buffer, player } of this.#others.values()) player.advance(buffer, seconds);
+  }
+
+  #connect() {
+    clearTimeout(this.#retryTimer);
+    if (this.#socket) this.#socket.onclose = this.#socket.onmessage = null;
+    this.#socket?.close();
+    const { credentials, status } = this.#connection;
+    if (!credentials || status.state !== "live") return this.#reconnectLater();
+    this.#sendJoin();
+    this.#socket = this.#api.openSocket(credentials, "room");
+    this.#socket.onmessage = ({ data }) =>
+      this.#receive(typeof data === "string" ? JSON.parse(data) : unpack(data));
+    this.#socket.onclose = () => this.#reconnectLater();
+  }
+
+  #reconnectLater() {
+    this.isOpen = false;
+    this.#others.clear();
+    this.#retryTimer = setTimeout(() => this.#connect(), 1000 * this.#backoff);
+    this.#backoff = Math.min(3 * this.#backoff, MAX_BACKOFF);
+  }
+
+  #sendJoin() {
+    this.#connection.send({ type: "join", room: this.#room, name: this.name });
+  }
+
+  /** @param {RoomMessage} message */
+  #receive(message) {
+    if (message.type === "room") {
+      this.isOpen = true;
+      this.refusal = "";
+      this.#origin = message.place;
+      this.#backoff = FIRST_BACKOFF;
+      this.#others.clear();
+    } else if (message.type === "left") {
+      this.#others.delete(message.id);
+    } else if (message.type === "visitor") {
+      this.#receivePlan(message);
+    }
+  }
+
+  /** @param {VisitorPlan} plan */
+  #receivePlan({ id, name, place, age, ...fields }) {
+    const chunk = { ...fields, replan_at: null };
+    const known = this.#others.get(id);
+    // Browsers slow the timers of a hidden tab. Playback that falls far behind skips ahead.
+    if (known && chunk.start - known.buffer.playhead <= MAX_FRAMES_BEHIND) {
+      known.buffer.receive(chunk, 0);
+      Object.assign(known, { name, place });
+    } else {
+      const buffer = new StreamBuffer(chunk);
+      buffer.playhead += Math.min(Math.round(age * FPS), buffer.buffered);
+      this.#others.set(id, { name, place, buffer, player: new Player() });
+    }
+  }
+}

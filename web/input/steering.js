@@ -1,0 +1,103 @@
+/** Turns camera-relative input into a command in world coordinates. */
+
+import { IDLE } from "../client/wire.js";
+
+/** @import { GroundVector } from "../client/qpos.js" */
+/** @import { Command, Goal } from "../client/wire.js" */
+
+/**
+ * @typedef {[right: number, ahead: number]} Stick A direction on the screen. A length below 1 asks
+ *   for less than full speed.
+ */
+
+const AZIMUTH_STEP = Math.PI / 24; // rad; the robot follows a turning camera in such steps
+const AZIMUTH_INTERVAL = 1 / 6; // s between those steps, since each one costs a plan
+
+/** Holds the chosen style, speed, goal and stick directions. */
+export class Steering {
+  style = "walk";
+  /** @type {number | null} In m/s, or null for the style's own pace. */
+  speed = null;
+
+  /** @type {Goal | null} It lasts until a stick is moved. */
+  #goal = null;
+  /** @type {Stick} */
+  #move = [0, 0];
+  /** @type {Stick} */
+  #face = [0, 0];
+  /** @type {GroundVector | null} A standing robot keeps it after the key is released. */
+  #facing = null;
+  #started = false;
+  #azimuth = 0;
+  #azimuthSetAt = -Infinity;
+
+  /**
+   * Sets the directions to move and to face. Any deflection cancels the goal.
+   * @param {Stick} move
+   * @param {Stick} face
+   */
+  setSticks(move, face) {
+    this.#move = move;
+    this.#face = face;
+    if ([...move, ...face].some(Boolean)) {
+      this.#started = true;
+      this.#goal = null;
+    }
+    this.#azimuthSetAt = -Infinity;
+  }
+
+  /**
+   * Sends the robot to a place, along a path, or through an action.
+   * @param {Goal} goal
+   */
+  setGoal(goal) {
+    this.clear();
+    this.#goal = goal;
+  }
+
+  /** Drops the goal and the facing. There is no command until a stick is deflected. */
+  clear() {
+    this.#facing = null;
+    this.#started = false;
+    this.#goal = null;
+    this.setSticks(this.#move, this.#face);
+  }
+
+  /**
+   * The command for the present input.
+   * @param {number} now Seconds.
+   * @param {{azimuth: number, dragging: boolean}} camera
+   * @returns {Command | null} Null until there has been input.
+   */
+  command(now, { azimuth, dragging }) {
+    const pace = this.speed === null ? {} : { speed: this.speed };
+    // A change of style or speed would start an action again.
+    if (this.#goal?.action) return { style: "walk", move: [0, 0], ...this.#goal };
+    if (this.#goal) return { style: this.style, move: [0, 0], ...pace, ...this.#goal };
+    if (!this.#started) return null;
+    if (now - this.#azimuthSetAt >= AZIMUTH_INTERVAL) {
+      this.#azimuth = dragging ? AZIMUTH_STEP * Math.round(azimuth / AZIMUTH_STEP) : azimuth;
+      this.#azimuthSetAt = now;
+    }
+    const move = toWorld(this.#move, this.#azimuth);
+    this.#facing = toWorld(this.#face, this.#azimuth) ?? (move ? null : this.#facing);
+    return {
+      style: move ? this.style : IDLE,
+      move: move ?? [0, 0],
+      ...(move && pace),
+      ...(this.#facing && { face: this.#facing }),
+    };
+  }
+}
+
+/**
+ * @param {Stick} stick
+ * @param {number} azimuth The heading of "ahead".
+ * @returns {GroundVector | null} As long as the stick, up to 1. Null for a centred stick.
+ */
+function toWorld([right, ahead], azimuth) {
+  if (!right && !ahead) return null;
+  const heading = azimuth - Math.atan2(right, ahead);
+  const length = Math.min(Math.hypot(right, ahead), 1);
+  return [length * Math.sin(heading), length * Math.cos(heading)];
+}
