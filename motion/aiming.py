@@ -1,4 +1,7 @@
-"""Rotations from directions, and the swing and twist in them. XYZW, over any leading axes."""
+"""Rotations from directions, and swing-twist decomposition.
+
+Vectors are [..., 3], quaternions are XYZW [..., 4], and angles are radians [...].
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +17,12 @@ from .rotations import (
 )
 
 LEFT, UP, FORWARD = np.eye(3)
+GROUND = LEFT + FORWARD
+"""A vector times this is its projection on the floor."""
 
 
 def swing_xyzw(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """The least rotation that takes one direction to another; none if either has no length."""
+    """The shortest-arc rotation from one direction to another; the identity if either is zero."""
     start, end = np.broadcast_arrays(normalize(start), normalize(end))
     w = 1 + np.vecdot(start, end)[..., None]
     aside = cross(start, np.eye(3)[np.abs(start).argmin(-1)])
@@ -25,28 +30,30 @@ def swing_xyzw(start: np.ndarray, end: np.ndarray) -> np.ndarray:
 
 
 def twist_angle(xyzw: np.ndarray, axis: np.ndarray) -> np.ndarray:
-    """The turn in [-π, π] about a unit `axis` that is left when the swing is taken out."""
+    """The twist in [-π, π] of a rotation about a unit `axis`, without its swing."""
     sign = np.where(xyzw[..., 3] < 0, -1, 1)
     return 2 * np.arctan2(sign * np.vecdot(xyzw[..., :3], axis), sign * xyzw[..., 3])
 
 
 def about_xyzw(axis: np.ndarray, radians: ArrayLike) -> np.ndarray:
-    """The turn about a unit `axis`."""
+    """The rotation about a unit `axis` by an angle."""
     return axis_angle_to_xyzw(axis * np.asarray(radians)[..., None])
 
 
 def angle_about(axis: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """The turn about a unit `axis` that takes `start` nearest to `end`."""
-    return np.arctan2(np.vecdot(cross(start, end), axis), np.vecdot(across(start, axis), end))
+    """The signed angle about a unit `axis` that takes `start` nearest to `end`."""
+    return np.arctan2(
+        np.vecdot(cross(start, end), axis), np.vecdot(perpendicular(start, axis), end)
+    )
 
 
-def angle_of(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+def vector_angle(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The angle in [0, π] between two vectors."""
     return np.arctan2(np.linalg.norm(cross(a, b), axis=-1), np.vecdot(a, b))
 
 
-def across(vectors: np.ndarray, axis: np.ndarray) -> np.ndarray:
-    """What is left of `vectors` without their part along a unit `axis`."""
+def perpendicular(vectors: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    """The component of `vectors` that is perpendicular to a unit `axis`."""
     return vectors - axis * np.vecdot(vectors, axis)[..., None]
 
 
@@ -62,7 +69,7 @@ def unrotate(xyzw: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def relative_xyzw(frame: np.ndarray, xyzw: np.ndarray) -> np.ndarray:
-    """A world rotation in another's frame."""
+    """A world rotation expressed in `frame`: the inverse of `frame` times `xyzw`."""
     return multiply_xyzw(invert_xyzw(frame), xyzw)
 
 
@@ -71,8 +78,13 @@ def mean_xyzw(xyzw: np.ndarray) -> np.ndarray:
     return np.linalg.eigh(np.einsum("n...i,n...j->...ij", xyzw, xyzw))[1][..., -1]
 
 
-def best_xyzw(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+def kabsch_xyzw(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The rotation [..., 4] that takes vectors [..., N, 3] nearest to others (Kabsch's method)."""
     u, _, vt = np.linalg.svd(end.mT @ start)
     u[..., 2] *= np.linalg.det(u @ vt)[..., None]
     return matrix_to_xyzw(u @ vt)
+
+
+def heading_xyzw(xyzw: np.ndarray) -> np.ndarray:
+    """The twist [..., 4] of rotations about +Y; the identity where they are upside down."""
+    return normalize(xyzw * [0, 1, 0, 1] + [0, 0, 0, 1e-9])

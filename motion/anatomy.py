@@ -1,6 +1,8 @@
-"""Finding the legs and trunk of any skeleton, by its joints' names or else by its shape."""
+"""Finding the legs and trunk of any skeleton, by joint names or else by bone lengths.
 
-import re
+This needs no motion, arms, unit or up axis, so readers use it to detect the last two.
+"""
+
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,12 +10,11 @@ import numpy as np
 
 from . import rotations
 from .clip import Clip
+from .joint_names import JointNames
 from .skeleton import Skeleton
 
-_LEG = re.compile("thigh|leg|knee|shin|calf|tibia|femur|ankle")
-_TRUNK = re.compile("spine|chest|thorax|torso|neck|head|collar|clavicle|shoulder")
-_LEFT = re.compile("(?i:left)|(?<![A-Za-z])[Ll](?![a-z])")
-_RIGHT = re.compile("(?i:right)|(?<![A-Za-z])[Rr](?![a-z])")
+_LEG = "thigh|leg|knee|shin|calf|tibia|femur|ankle"
+_TRUNK = "spine|chest|thorax|torso|neck|head|collar|clavicle|shoulder"
 
 LEG_SHARE = 0.485
 """An adult's thigh and shin over their height."""
@@ -21,12 +22,14 @@ LEG_SHARE = 0.485
 
 @dataclass(frozen=True)
 class Anatomy:
-    """Joint indices."""
+    """The joint indices of a figure's legs and trunk, and of the joint where they meet."""
 
     hips: int
     legs: list[int]
     """Every joint of the legs and feet."""
     trunk: list[int]
+    sides: tuple[int, int] | None
+    """The first joint of the left and of the right leg, if names tell."""
 
     def directions(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Unit vectors [..., 3] up the legs and up the trunk, from positions [..., J, 3]."""
@@ -38,16 +41,12 @@ class Anatomy:
         """The vector [..., 3] from the middle of the legs to the middle of the trunk."""
         return _middle(positions, self.trunk) - _middle(positions, self.legs)
 
-    def leftward(self, skeleton: Skeleton, positions: np.ndarray) -> np.ndarray:
-        """The vector [3] from the right leg to the left, or zero if the names give no sides."""
-        left, right = (
-            next((j for j in self.legs if side.search(skeleton.joint_names[j])), None)
-            for side in (_LEFT, _RIGHT)
-        )
-        return np.zeros(3) if left is None or right is None else positions[left] - positions[right]
+    def leftward(self, positions: np.ndarray) -> np.ndarray:
+        """The vector from the right leg to the left, from `positions` [J, ...]; or zero [3]."""
+        return np.subtract(*positions[list(self.sides)]) if self.sides else np.zeros(3)
 
     def height(self, skeleton: Skeleton) -> float:
-        """How tall an adult with these legs stands, in the skeleton's unit, whatever the pose."""
+        """The height of an adult with these legs, in the skeleton's unit, whatever the pose."""
         lengths, parents = np.hypot.reduce(skeleton.offsets, -1).tolist(), skeleton.parents.tolist()
         longest_two: dict[int, list[float]] = {}
         for joint in self.legs:
@@ -57,77 +56,37 @@ class Anatomy:
 
 
 def find_anatomy(skeleton: Skeleton) -> Anatomy | None:
-    """None if the skeleton does not have both legs and a trunk."""
-    parents = skeleton.parents.tolist()
-    names = [name.rpartition(":")[2] for name in skeleton.joint_names]
-    legs, trunk = _by_name(names, parents)
+    """A skeleton's legs and trunk, or None if it lacks either."""
+    names = JointNames(skeleton)
+    legs, trunk = _by_name(skeleton, names)
     if not (legs and trunk):
-        legs, trunk = _by_shape(skeleton, parents)
+        legs, trunk = _by_shape(skeleton)
     if not (legs and trunk):
         return None
-    return Anatomy(common_ancestor(parents, legs + trunk), legs, trunk)
-
-
-def lineage(skeleton: Skeleton, joint: int) -> list[int]:
-    """From the root down to `joint`."""
-    chain = [joint]
-    while chain[-1] > 0:
-        chain.append(int(skeleton.parents[chain[-1]]))
-    return chain[::-1]
-
-
-def common_ancestor(parents: list[int], joints: list[int]) -> int:
-    """The last joint that all of `joints` are, or are below. Parents come before children."""
-    counts = [0] * len(parents)
-    for joint in joints:
-        counts[joint] += 1
-    for joint in range(len(parents) - 1, 0, -1):
-        if counts[joint] == len(joints):
-            return joint
-        counts[parents[joint]] += counts[joint]
-    return 0
+    left, right = ([joint for joint in legs if names.side[joint] == side] for side in (1, -1))
+    sides = (left[0], right[0]) if left and right else None
+    return Anatomy(skeleton.common_ancestor(legs + trunk), legs, trunk, sides)
 
 
 def sampled_positions(clip: Clip, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The rest pose [J, 3], and world positions [N, J, 3] of up to `count` evenly spaced frames."""
-    frames = slice(None, None, -(-len(clip) // count))
-    rest = np.zeros((1, len(clip.skeleton), 4)) + rotations.IDENTITY_XYZW
-    local = rotations.xyzw_to_matrix(np.concatenate([clip.local_rotation_xyzw[frames], rest]))
-    root = np.concatenate([clip.root_translation[frames], np.zeros((1, 3))])
-    moved = clip.local_translation
-    if moved is not None:
-        moved = np.concatenate([moved[frames], clip.skeleton.offsets[None]])
-    positions = clip.skeleton.forward_kinematics(root, local, moved)[0]
-    return positions[-1], positions[:-1]
+    return clip.skeleton.rest_positions(), clip[:: -(-len(clip) // count)].positions()
 
 
 def _middle(positions: np.ndarray, joints: list[int]) -> np.ndarray:
     return np.full(len(joints), 1 / len(joints)) @ positions.take(joints, -2)
 
 
-def _with_descendants(parents: list[int], joints: set[int]) -> list[int]:
-    found = set(joints)
-    for joint, parent in enumerate(parents):
-        if parent in found:
-            found.add(joint)
-    return sorted(found)
+def _by_name(skeleton: Skeleton, names: JointNames) -> tuple[list[int], list[int]]:
+    below, trunk = skeleton.descendants, np.flatnonzero(names.search(_TRUNK)[1:]) + 1
+    # A joint above the trunk is not a leg, whatever it is called.
+    legs = names.search(_LEG) & ~below[:, trunk].any(axis=1)
+    return np.flatnonzero(below[legs].any(axis=0)).tolist(), trunk.tolist()
 
 
-def _by_name(names: list[str], parents: list[int]) -> tuple[list[int], list[int]]:
-    lowered = [name.lower() for name in names]
-    trunk = [j for j, name in enumerate(lowered) if j and _TRUNK.search(name)]
-    # A joint that carries the trunk is no leg, whatever it is called.
-    carriers = set(trunk)
-    for joint in range(len(names) - 1, 0, -1):
-        if joint in carriers:
-            carriers.add(parents[joint])
-    named = {j for j, name in enumerate(lowered) if j and _LEG.search(name)} - carriers
-    return _with_descendants(parents, named), trunk
-
-
-def _by_shape(skeleton: Skeleton, parents: list[int]) -> tuple[list[int], list[int]]:
+def _by_shape(skeleton: Skeleton) -> tuple[list[int], list[int]]:
     """The legs are the first pair of long, equal limbs; the trunk leads from it to the second."""
-    reach = np.hypot.reduce(skeleton.offsets, -1).tolist()
+    reach, parents = np.hypot.reduce(skeleton.offsets, -1).tolist(), skeleton.parents.tolist()
     children: list[list[int]] = [[] for _ in parents]
     for joint in range(len(parents) - 1, 0, -1):
         reach[joint] += max((reach[child] for child in children[joint]), default=0)
@@ -142,11 +101,11 @@ def _by_shape(skeleton: Skeleton, parents: list[int]) -> tuple[list[int], list[i
     pairs = [(a, b) for a, b in pairs if reach[b] > 0.4 * longest]
     if len(pairs) != 2:
         return [], []
-    legs = _with_descendants(parents, set(pairs[0]))
+    legs = np.flatnonzero(skeleton.descendants[list(pairs[0])].any(axis=0)).tolist()
     return ([], []) if pairs[1][0] in legs else (legs, list(pairs[1]))
 
 
 def body_joints(skeleton: Skeleton) -> np.ndarray:
-    """The joints from the first fork on. Those above it only carry the body, often at height 0."""
+    """The joints from the first branching on. Those above it only place the body in the world."""
     children = np.bincount(skeleton.parents[1:], minlength=len(skeleton))
     return np.arange((children != 1).argmax(), len(skeleton))

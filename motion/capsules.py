@@ -3,9 +3,9 @@
 import numpy as np
 
 from . import g1
-from .anatomy import find_anatomy
 from .clip import Clip
 from .formats import rig
+from .humanoid import find_anatomy
 
 _G1_PARTS = (
     ("pelvis_skel", -0.06, -0.04, 0.075),
@@ -16,14 +16,15 @@ _G1_PARTS = (
 
 
 def capsules_of(clip: Clip) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each capsule's joint [C], both ends [C, 3] and radius [C]."""
+    """Each capsule's joint [C], start [C, 3], end [C, 3] and radius [C], in metres.
+
+    Points are in the rest pose, relative to the root.
+    """
     skeleton, rest = clip.skeleton, clip.skeleton.rest_positions()
     body = find_anatomy(skeleton)
     size = max(float(np.ptp(rest, axis=0).max()), 1e-3)
     # The joints above the hips place the figure, and are no part of it.
-    above = [] if body is None else [skeleton.parents[body.hips]]
-    while above and above[-1] > 0:
-        above.append(skeleton.parents[above[-1]])
+    above = skeleton.path_to(body.hips)[:-1] if body else []
     bones = [(int(p), rest[p], rest[j]) for j, p in enumerate(skeleton.parents) if j]
     names = [name.lower() for name in skeleton.joint_names]
     head = next((joint for joint, name in enumerate(names) if name.endswith("head")), None)

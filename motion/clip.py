@@ -1,4 +1,4 @@
-"""The one type in which motion crosses every boundary."""
+"""`Clip`, the type in which all motion is read, edited and written."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -6,14 +6,18 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import g1, kinematics, rotations
+from . import g1, rotations
 from .errors import InputError
+from .geometry import kinematics
 from .skeleton import Skeleton
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """Frames of one skeleton. Metres, +Y up, +Z forward."""
+    """Frames of one skeleton, in metres, with +Y up and +Z forward.
+
+    Raises `InputError` for no frames, an array of the wrong shape, NaN or infinity.
+    """
 
     skeleton: Skeleton
     root_translation: np.ndarray
@@ -32,8 +36,7 @@ class Clip:
         frames, joints = len(np.atleast_1d(self.root_translation)), len(self.skeleton)
         if frames == 0:
             raise InputError("A clip needs at least one frame.")
-        if not 0 < self.fps < np.inf:
-            raise InputError(f"A clip's fps must be a positive number, not {self.fps}.")
+        check_fps(self.fps)
         self._check("root_translation", (frames, 3), np.float64)
         self._check("local_rotation_xyzw", (frames, joints, 4), np.float64)
         if self.contacts is not None:
@@ -47,7 +50,7 @@ class Clip:
         array = np.asarray(getattr(self, field), dtype)
         if array.shape != shape:
             raise InputError(f"{field} must have shape {list(shape)}, not {list(array.shape)}.")
-        # One pass without a temporary array settles all but the doubtful cases.
+        # The dot product needs no temporary array; only if it overflows is each value tested.
         if not np.isfinite(np.vdot(array, array)) and not np.isfinite(array).all():
             frame = np.argwhere(~np.isfinite(array))[0, 0]
             raise InputError(f"{field} has NaN or infinity in frame {frame}.")
@@ -85,10 +88,13 @@ class Clip:
 
     @property
     def seconds(self) -> float:
+        """The duration, counting each frame as 1 / fps."""
         return len(self) / self.fps
 
     def translations(self) -> np.ndarray:
-        """A new array [F, J, 3] of each joint's place in its parent; the root's is in the world."""
+        """A new array [F, J, 3] of each joint's position in its parent, or in the world for the
+        root.
+        """
         translations = np.empty((len(self), len(self.skeleton), 3))
         translations[:] = (
             self.skeleton.offsets if self.local_translation is None else self.local_translation
@@ -103,15 +109,19 @@ class Clip:
             self.root_translation, local, self.local_translation
         )
 
+    def forward_kinematics_xyzw(self) -> tuple[np.ndarray, np.ndarray]:
+        """World positions [F, J, 3] and world quaternions [F, J, 4], which are not contiguous."""
+        pose = self.root_translation, self.local_rotation_xyzw, self.local_translation
+        return self.skeleton.forward_kinematics_xyzw(*pose)
+
     def positions(self) -> np.ndarray:
         """World positions [F, J, 3]."""
         if len(self) <= kinematics.FEW_POSES:
             return self.forward_kinematics()[0]
-        pose = self.root_translation, self.local_rotation_xyzw, self.local_translation
-        return np.ascontiguousarray(self.skeleton.forward_kinematics_xyzw(*pose)[0])
+        return np.ascontiguousarray(self.forward_kinematics_xyzw()[0])
 
     def qpos(self) -> np.ndarray:
-        """MuJoCo qpos [F, 36] of a G1 clip, unclamped."""
+        """MuJoCo qpos [F, 36], unclamped. Raises `InputError` unless the clip is of the G1."""
         if not self.skeleton.matches(g1.SKELETON):
             raise InputError(
                 f"Only G1 motion has a qpos; this clip's skeleton is {self.skeleton.name!r}, "
@@ -129,3 +139,9 @@ class Clip:
         local[:, 0] = rotations.multiply_xyzw(turn, local[:, 0])
         root = rotations.rotate(turn, self.root_translation)
         return replace(self, root_translation=root, local_rotation_xyzw=local)
+
+
+def check_fps(fps: float) -> None:
+    """Raise `InputError` unless the frame rate is positive and finite."""
+    if not 0 < fps < np.inf:
+        raise InputError(f"fps must be a positive number, not {fps}.")

@@ -1,4 +1,4 @@
-"""What follows from positions over time: velocities, headings and foot contacts."""
+"""Velocities, headings and foot contacts from positions over time."""
 
 import numpy as np
 
@@ -9,7 +9,10 @@ CONTACT_HEIGHT = 0.10  # m
 
 
 def velocity(values: np.ndarray, fps: float, *, axis: int, angles: bool = False) -> np.ndarray:
-    """Forward differences per second along `axis`; the last frame repeats the one before."""
+    """Forward differences per second along `axis`; the last frame repeats the one before.
+
+    With `angles`, each difference is wrapped to [-π, π).
+    """
     frames = values.shape[axis]
     if frames < 2:
         return np.zeros_like(values)
@@ -19,7 +22,7 @@ def velocity(values: np.ndarray, fps: float, *, axis: int, angles: bool = False)
 
 
 def hip_heading(left_hip: np.ndarray, right_hip: np.ndarray) -> np.ndarray:
-    """The heading [...] square to the line between the hips [..., 3]."""
+    """The heading [...] in radians that is perpendicular to the line between the hips [..., 3]."""
     across = right_hip - left_hip
     return np.arctan2(across[..., 2], -across[..., 0])
 
@@ -31,5 +34,5 @@ def foot_contacts(
     speed: float = CONTACT_SPEED,
     height: float = CONTACT_HEIGHT,
 ) -> np.ndarray:
-    """Which points [..., 3] are both slow and low."""
+    """Whether [...] each point [..., 3] is slower than `speed` (m/s) and below `height` (m)."""
     return (np.linalg.norm(velocities, axis=-1) < speed) & (positions[..., 1] < height)

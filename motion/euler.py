@@ -61,7 +61,7 @@ def xyzw_to_euler(xyzw: np.ndarray, order: str) -> np.ndarray:
 def euler_curves(xyzw: np.ndarray, order: str) -> np.ndarray:
     """Angles [F, ..., 3] that never jump, so that an editor can interpolate between frames."""
 
-    def twin(angles: np.ndarray) -> np.ndarray:
+    def equivalent(angles: np.ndarray) -> np.ndarray:
         """The other angles that give the same rotation."""
         return angles * [-1 if axis == order[1] else 1 for axis in "XYZ"] + np.pi
 
@@ -70,7 +70,7 @@ def euler_curves(xyzw: np.ndarray, order: str) -> np.ndarray:
 
     angles = xyzw_to_euler(xyzw, order)
     earlier, later = angles[:-1], angles[1:]
-    switches = distance(twin(later), earlier) < distance(later, earlier)
+    switches = distance(equivalent(later), earlier) < distance(later, earlier)
     switched = np.logical_xor.accumulate(switches, axis=0)
-    later[switched] = twin(later[switched])
+    later[switched] = equivalent(later[switched])
     return np.unwrap(angles, axis=0)

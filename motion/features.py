@@ -1,12 +1,13 @@
 """MotionBricks' features of G1 motion, over any leading axes before the frames.
 
-Positions and velocities are in world axes. A frame's *global* root says where it is; its *local*
-root says how it moves on.
+Positions and velocities are in world axes. The *global* root holds a frame's position and heading,
+and the *local* root their velocities.
 """
 
 import numpy as np
 
 from . import dynamics, g1, rotations
+from .aiming import GROUND
 from .layout import Layout
 
 FPS = 30
@@ -22,19 +23,17 @@ GLOBAL = GLOBAL_ROOT + BODY  # 414
 LOCAL = LOCAL_ROOT + BODY  # 413
 KEY_POSE = Layout(root_height=()) + POSE  # 304
 
-_GROUND = np.array([1.0, 0.0, 1.0])
-
 
 def pose_features(positions: np.ndarray, global_rotations: np.ndarray) -> np.ndarray:
     """`POSE` [..., 303] from world positions [..., 34, 3] and rotations [..., 34, 3, 3]."""
     return POSE.pack(
-        positions=positions[..., 1:, :] - positions[..., :1, :] * _GROUND,
+        positions=positions[..., 1:, :] - positions[..., :1, :] * GROUND,
         rotations_6d=rotations.matrix_to_6d(global_rotations),
     )
 
 
 def turn_pose(pose: np.ndarray, radians: np.ndarray) -> np.ndarray:
-    """Turn `POSE` features [..., 303] about +Y. They are 3-vectors throughout."""
+    """Rotate `POSE` features [..., 303], which are all 3-vectors, about +Y by `radians` [...]."""
     vectors = pose.reshape(*pose.shape[:-1], -1, 3)
     return (vectors @ rotations.heading_to_matrix(-radians)).reshape(pose.shape)
 
@@ -44,11 +43,11 @@ def global_root(position: np.ndarray, heading: np.ndarray) -> np.ndarray:
     return np.concatenate([position, np.cos(heading)[..., None], np.sin(heading)[..., None]], -1)
 
 
-def local_root(position: np.ndarray, heading: np.ndarray) -> np.ndarray:
+def local_root(position: np.ndarray, heading: np.ndarray, fps: float = FPS) -> np.ndarray:
     """`LOCAL_ROOT` [..., F, 4] from positions [..., F, 3] and headings [..., F]."""
     return LOCAL_ROOT.pack(
-        heading_velocity=dynamics.velocity(heading, FPS, axis=-1, angles=True),
-        root_velocity_xz=dynamics.velocity(position[..., ::2], FPS, axis=-2),
+        heading_velocity=dynamics.velocity(heading, fps, axis=-1, angles=True),
+        root_velocity_xz=dynamics.velocity(position[..., ::2], fps, axis=-2),
         root_height=position[..., 1],
     )
 
@@ -61,7 +60,7 @@ def dual_features(
     The motion is first moved to start above the origin and, unless `first_heading` is None,
     turned to start with that heading.
     """
-    positions = positions - positions[..., :1, :1, :] * _GROUND
+    positions = positions - positions[..., :1, :1, :] * GROUND
     heading = dynamics.hip_heading(positions[..., g1.HIPS[0], :], positions[..., g1.HIPS[1], :])
     if first_heading is not None:
         angle = first_heading - heading[..., :1]
@@ -91,13 +90,7 @@ def integrate_root(local: np.ndarray, fps: float = FPS) -> tuple[np.ndarray, np.
     return position, path[..., 0]
 
 
-def local_to_global(local: np.ndarray) -> np.ndarray:
-    """`GLOBAL` [..., F, 414] from `LOCAL` [..., F, 413]."""
-    root = global_root(*integrate_root(local))
-    return np.concatenate([root, local[..., LOCAL_ROOT.width :]], axis=-1)
-
-
 def to_local_rotations(features: np.ndarray, layout: Layout) -> np.ndarray:
-    """Parent-relative matrices [..., 34, 3, 3]. The positions block plays no part in animation."""
+    """Parent-relative matrices [..., 34, 3, 3] from the `rotations_6d` block of `features`."""
     world = rotations.matrix_from_6d(layout.view(features, "rotations_6d"))
     return g1.SKELETON.local_rotations(world)

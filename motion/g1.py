@@ -4,26 +4,16 @@ A qpos row is the root position and WXYZ quaternion in MuJoCo space (Z up, X for
 hinge angles. Everything else here is in motion space (Y up, Z forward).
 """
 
-import tomllib
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import rotations
 from .errors import InputError
-from .skeleton import Skeleton
+from .skeleton import joint_records, load_skeleton
 
-_JOINTS = tomllib.loads((Path(__file__).parent / "data" / "g1skel34.toml").read_text("utf-8"))
-_HINGES = {name: joint for name, joint in _JOINTS.items() if "axis" in joint}
-_NAMES = tuple(_JOINTS)
+SKELETON = load_skeleton("g1skel34")
+_HINGES = {name: joint for name, joint in joint_records(SKELETON.name).items() if "axis" in joint}
 
-SKELETON = Skeleton(
-    "g1skel34",
-    _NAMES,
-    np.array([_NAMES.index(j["parent"]) if "parent" in j else -1 for j in _JOINTS.values()]),
-    np.array([joint["offset"] for joint in _JOINTS.values()]),
-)
 QPOS_WIDTH = 7 + len(_HINGES)
 
 HINGE_NAMES = tuple(name.removesuffix("_skel") for name in _HINGES)
@@ -61,7 +51,9 @@ _MIRROR_SIGNS = np.r_[1, -1, 1, 1, -1, 1, -1, np.where(HINGE_AXES[:, 0], 1.0, -1
 
 
 def _hinge_tables() -> tuple[np.ndarray, np.ndarray]:
-    """Matrices [29, 3, 9] that are linear in (1, cos, sin), and [29, 9, 2] that read (sin, cos)."""
+    """Tables that map a hinge's (1, cos, sin) to its matrix, [29, 3, 9], and the matrix back to
+    (sin, cos), [29, 9, 2].
+    """
     mounts = rotations.xyzw_to_matrix(HINGE_MOUNTS_XYZW)
     along = HINGE_AXES[:, :, None] * HINGE_AXES[:, None, :]
     skew = rotations.cross(np.eye(3), HINGE_AXES[:, None, :])
@@ -83,7 +75,10 @@ _MOUNTED_AXES_XYZW = rotations.multiply_xyzw(
 
 
 def checked_qpos(qpos: ArrayLike) -> np.ndarray:
-    """A float64 copy of `qpos` [F, 36] with unit root quaternions, or an error that says why."""
+    """A float64 copy of `qpos` [F, 36] with unit root quaternions.
+
+    Raises `InputError` for another shape, NaN, infinity, or a quaternion far from unit length.
+    """
     try:
         rows = np.array(qpos, dtype=np.float64)
     except (TypeError, ValueError):
@@ -134,8 +129,11 @@ def qpos_from_local(root_translation: np.ndarray, local_rotations: np.ndarray) -
 
 
 def qpos_from_6d(root_translation: np.ndarray, world_6d: np.ndarray) -> np.ndarray:
-    """`qpos_from_local` for world rotations in 6D [..., 34, 6], in half the time of going through
-    matrices: with the poses as the last axis, every one of NumPy's inner loops is long."""
+    """qpos [..., 36] from the root's position and world rotations in 6D [..., 34, 6].
+
+    It takes half the time of going through `qpos_from_local`, because the poses are made the last
+    axis, which keeps NumPy's inner loops long.
+    """
     flat = world_6d.reshape(-1, len(SKELETON), 2, 3)
     world = np.empty((3, 3, len(SKELETON), len(flat)), flat.dtype)  # column, row, joint, pose
     world[:2] = flat.transpose(2, 3, 1, 0)
@@ -174,7 +172,7 @@ def forward_kinematics(qpos: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def heading(qpos: np.ndarray) -> np.ndarray:
-    """The heading [...] of the pelvis."""
+    """The heading [...] of the pelvis in radians, from qpos [..., 36]."""
     squares = _root_pairs(qpos) ** 2
     return np.angle(squares[..., 1] + squares[..., 2])
 

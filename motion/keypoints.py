@@ -1,9 +1,9 @@
-"""Joint rotations from SMPL's joint positions.
+"""Fitting joint rotations to SMPL's joint positions.
 
-Positions say where each bone points, and nothing of its twist about itself. So each joint's
-rotation is split: a swing, which is exact, and a twist, which is read off the neighbouring bones
-where they show it and steadied by a moving average. Twisting a bone moves no joint. Both are taken
-in the parent's frame, so the way that the figure faces does not enter.
+Positions give each bone's direction but not its twist. So each rotation is split into a swing,
+which is exact, and a twist, which is estimated from the neighbouring bones and smoothed by a moving
+average. Twisting a bone moves no joint. Both are taken in the parent's frame, so the result does
+not depend on the heading.
 """
 
 import numpy as np
@@ -14,18 +14,18 @@ from .aiming import (
     UP,
     about_xyzw,
     angle_about,
-    angle_of,
-    best_xyzw,
     frame_xyzw,
+    kabsch_xyzw,
     relative_xyzw,
     swing_xyzw,
     twist_angle,
     unrotate,
+    vector_angle,
 )
-from .clip import Clip
+from .clip import Clip, check_fps
 from .errors import InputError
+from .geometry.curves import smoothstep
 from .rotations import continuous, cross, multiply_xyzw, normalize, rotate
-from .seams import smoothstep
 from .skeleton import Skeleton
 from .skeletons import SKELETONS
 
@@ -46,8 +46,8 @@ _LEGS = [
 _HANDS, _NOSE, _EARS = (22, 23), 24, [28, 27]  # among SMPL's further points; left first
 _HINGES = {"left_hip": LEFT, "right_hip": LEFT, "left_shoulder": -UP, "right_shoulder": UP}
 """The axis about which the knee or elbow below each of these bends."""
-_MOST_STRETCH = 0.2
-"""Bones whose lengths vary by more are not bones: the points are in another order."""
+_MAX_STRETCH = 0.2
+"""If bone lengths vary by a larger share, the points are in another order."""
 
 
 def fit_keypoints(
@@ -55,13 +55,13 @@ def fit_keypoints(
 ) -> Clip:
     """A clip of SMPL's body, with bones fitted to positions [F, N, 3] in one of `LAYOUTS`.
 
-    It keeps their unit and axes. Twists are averaged over `steady_seconds`.
+    It keeps their unit and axes. Twists are averaged over `steady_seconds`. Raises `InputError` for
+    points that are not finite, not in SMPL's order, or mirrored.
     """
     points = _checked(keypoints)
     if is_mirrored(points):
         raise InputError("The keypoints are a mirror image, as in left-handed axes. Negate one.")
-    if not 0 < fps < np.inf:
-        raise InputError(f"fps must be a positive number, not {fps}.")
+    check_fps(fps)
     if not 0 <= steady_seconds <= 10:
         raise InputError(f"steady_seconds must be from 0 to 10, not {steady_seconds}.")
     offsets, world = _fit_bones(points)
@@ -79,8 +79,8 @@ def fit_keypoints(
         # Aimed from where the joint really is, so that errors do not add up along a limb.
         axis, aim = normalize(offsets[children[0]]), points[:, children[0]] - places[:, joint]
         swung = multiply_xyzw(above, swing_xyzw(axis, unrotate(above, aim)))
-        twist, trust = _seen_twist(name, swung, axis, points, world)
-        twist = _steadied(twist, trust, steady_seconds * fps)
+        twist, trust = _observed_twist(name, swung, axis, points, world)
+        twist = _moving_average(twist, trust, steady_seconds * fps)
         world[joint] = multiply_xyzw(swung, about_xyzw(axis, twist))
 
     turns = np.stack([world[joint] for joint in range(_JOINTS)], axis=1)
@@ -118,7 +118,7 @@ def _checked(keypoints: ArrayLike) -> np.ndarray:
     usual, expected = np.median(lengths, axis=0), np.linalg.norm(_TEMPLATE.offsets[1:], axis=-1)
     stretch = np.abs(lengths - usual).mean(axis=0).sum()
     unlike = np.abs(normalize(usual) - normalize(expected)).max()
-    if not usual.all() or stretch > _MOST_STRETCH * usual.sum() or unlike > 0.12:
+    if not usual.all() or stretch > _MAX_STRETCH * usual.sum() or unlike > 0.12:
         raise InputError(
             "The keypoints do not make a human's bones in SMPL's order: "
             f"{', '.join(_TEMPLATE.joint_names[:5])}, and so on."
@@ -133,31 +133,31 @@ def _fit_bones(points: np.ndarray) -> tuple[np.ndarray, dict[int, np.ndarray]]:
     offsets, world = normalize(_TEMPLATE.offsets) * lengths[:, None], {}
     for joint in (_PELVIS, _CHEST):
         children = np.flatnonzero(joint == _PARENTS)
-        turn = best_xyzw(offsets[children], bones[:, children])
+        turn = kabsch_xyzw(offsets[children], bones[:, children])
         offsets[children] = unrotate(turn[:, None], bones[:, children]).mean(axis=0)
-        world[int(joint)] = best_xyzw(offsets[children], bones[:, children])
+        world[int(joint)] = kabsch_xyzw(offsets[children], bones[:, children])
     return offsets, world
 
 
-def _seen_twist(
+def _observed_twist(
     name: str, swung: np.ndarray, axis: np.ndarray, points: np.ndarray, world: dict[int, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The twist [F] that the pose suggests for a bone, and how clearly, from 0 to 1."""
+    """The twist [F] that the pose suggests for a bone, and the confidence [F] from 0 to 1."""
     joint = _TEMPLATE.index(name)
     child = int(np.argmax(joint == _PARENTS))
     bone = points[:, child] - points[:, joint]
-    if name in ("spine1", "spine2"):  # the back shares its twist out evenly
+    if name in ("spine1", "spine2"):  # the twist is spread evenly over the spine
         rest = twist_angle(relative_xyzw(swung, world[_CHEST]), axis)
         return rest / (3 if name == "spine1" else 2), np.ones(len(points))
     if name in _HINGES:  # a bent knee or elbow shows the plane of its limb
         lower = points[:, np.argmax(child == _PARENTS)] - points[:, child]
         twist = angle_about(axis, _HINGES[name], unrotate(swung, cross(bone, lower)))
-        bent = _between(angle_of(bone, lower), 12, 40)
+        bent = _between(vector_angle(bone, lower), 12, 40)
         return twist, bent * _between(np.abs(twist), 170, 130)
     if name.endswith("ankle"):  # a foot turns and tips, but hardly rolls against its shin
         shin = points[:, _PARENTS[joint]] - points[:, joint]
         twist = angle_about(axis, cross(UP, axis), unrotate(swung, cross(shin, bone)))
-        return twist, _between(angle_of(shin, -bone), 10, 35) * _between(np.abs(twist), 90, 60)
+        return twist, _between(vector_angle(shin, -bone), 10, 35) * _between(np.abs(twist), 90, 60)
     return np.zeros(len(points)), np.zeros(len(points))
 
 
@@ -165,8 +165,8 @@ def _between(radians: np.ndarray, zero: float, one: float) -> np.ndarray:
     return smoothstep(np.degrees(radians), zero, one)
 
 
-def _steadied(twist: np.ndarray, trust: np.ndarray, frames: float) -> np.ndarray:
-    """The moving average of angles [F]. Where nothing is trusted nearby, it fades to none."""
+def _moving_average(twist: np.ndarray, trust: np.ndarray, frames: float) -> np.ndarray:
+    """Of angles [F], weighted by `trust` [F]. It fades to 0 where nothing nearby is trusted."""
     reach = round(frames / 2)
     window = np.hanning(2 * reach + 3)[1:-1]
     sums = np.convolve(trust * np.exp(1j * twist), window / window.sum())

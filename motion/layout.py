@@ -1,4 +1,4 @@
-"""Declare once which columns of a feature vector mean what."""
+"""Named blocks of columns in a feature vector."""
 
 import math
 
@@ -48,12 +48,16 @@ class Layout:
         return columns.reshape(*self.shapes[name][:1], -1)[np.asarray(rows, np.intp)]
 
     def view(self, features: np.ndarray, name: str) -> np.ndarray:
-        """One block of `features` [..., width], in the block's own shape."""
+        """One block of `features` [..., width] in its own shape.
+
+        Raises `InputError` for an unknown name or another width.
+        """
         if features.shape[-1] != self.width:
             raise InputError(f"Expected {self.width} features a frame, not {features.shape[-1]}.")
         return features[..., self[name]].reshape(*features.shape[:-1], *self.shapes[name])
 
     def unpack(self, features: np.ndarray) -> dict[str, np.ndarray]:
+        """The `view` of every block, by name."""
         return {name: self.view(features, name) for name in self.shapes}
 
     def pack(self, **blocks: ArrayLike) -> np.ndarray:

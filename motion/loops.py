@@ -7,22 +7,25 @@ import numpy as np
 from . import rotations
 from .clip import Clip
 from .errors import InputError
-from .seams import difference, offset, taken
+from .geometry.ground import on_ground
+from .seams import add_offsets, pose_difference, taken
 from .similarity import VELOCITY_SECONDS, Clouds, Sketches, joint_positions
-from .travel import Body, moved, on_ground
+from .travel import Body, moved
 
 STRAIGHT_DEGREES = 20.0
 """A cycle that turns by less is straightened."""
 MAX_MISMATCH = 0.12
 """Of the figure's size. Ends that differ by more are no cycle."""
 
-_LIKENESS_SECONDS = 0.07
+_COMPARED_SECONDS = 0.07
 _VELOCITY_FADE_SECONDS = 0.25
 _BLOCK = 512  # first frames tried at a time
 
 
 @dataclass(frozen=True)
 class Loop:
+    """A closed cycle, and where in its source it was found."""
+
     clip: Clip
     """One cycle. Its last frame is its first again, one cycle's travel further on."""
     start: int
@@ -45,12 +48,12 @@ class Loop:
 def find_loop(clip: Clip, *, shortest: float = 0.5, longest: float = 4.0) -> Loop:
     """The cycle of `shortest` to `longest` seconds whose ends are most alike, closed.
 
-    Likeness is judged against how much the figure moves there, so a walk's stride wins over the
-    standing before it.
+    The mismatch is divided by how much the figure moves there, so a walk's stride wins over the
+    standing before it. Raises `InputError` if the clip is too short or has no cycle.
     """
     if not 0 < shortest <= longest < np.inf:
         raise InputError(f"A loop cannot last from {shortest} to {longest} seconds.")
-    steps = max(round(_LIKENESS_SECONDS * clip.fps) - 1, 1)
+    steps = max(round(_COMPARED_SECONDS * clip.fps) - 1, 1)
     fewest, most = max(round(shortest * clip.fps), 2), max(round(longest * clip.fps), 2)
     if len(clip) <= fewest + steps:
         raise InputError(
@@ -76,16 +79,16 @@ def find_loop(clip: Clip, *, shortest: float = 0.5, longest: float = 4.0) -> Loo
 
 
 def _best_ends(
-    sketches: Sketches, activity: np.ndarray, fewest: int, most: int, floor: float
+    projected: Sketches, activity: np.ndarray, fewest: int, most: int, floor: float
 ) -> tuple[int, int]:
     best = (np.inf, 0, 0)
-    for first in range(0, len(sketches) - fewest, _BLOCK):
+    for first in range(0, len(projected) - fewest, _BLOCK):
         rows, columns = slice(first, first + _BLOCK), slice(first, first + _BLOCK + most)
-        distances = np.sqrt(np.abs(sketches[rows].squared_distances(sketches[columns])))
+        distances = np.sqrt(np.abs(projected[rows].squared_distances(projected[columns])))
         frames = np.arange(distances.shape[1]) - np.arange(len(distances))[:, None]
         # Of cycles that close equally well, the shortest wins.
         scores = (distances + floor) / activity[rows, None] * (1 + 0.25 * frames / most)
-        # Ends that were still drifting apart are only near, and no return.
+        # Ends that are still moving apart are neighbours in time, not a repetition.
         scores[:, 1:] += 1000 * (distances[:, 1:] > distances[:, :-1])
         scores[(frames < fewest) | (frames > most)] = np.inf
         start, end = np.unravel_index(scores.argmin(), scores.shape)
@@ -94,7 +97,7 @@ def _best_ends(
 
 
 def _closed(cycle: Clip, radians: float) -> tuple[Clip, float]:
-    """From the frames of a cycle, its end and one more: the loop, and how far it turns."""
+    """The loop and its turn in radians, from a cycle's frames, its end frame and one more."""
     frames = len(cycle) - 2
     time = np.arange(frames + 2)
     if abs(np.degrees(radians)) < STRAIGHT_DEGREES:
@@ -105,15 +108,15 @@ def _closed(cycle: Clip, radians: float) -> tuple[Clip, float]:
     ground, turn = on_ground(cycle.root_translation), np.exp(1j * radians)
     again = moved(cycle[:2], turn, ground[frames] - turn * ground[0])
 
-    # The gap in pose is spread over the whole cycle, so that no foot slides to make it up.
-    gap = difference(again[:1], cycle[frames : frames + 1])
-    cycle = offset(cycle, gap * (time / frames)[:, None, None])
-    # The gap in velocity is made up over the last frames.
+    # The gap in pose is spread over the whole cycle, so that no foot visibly slides.
+    gap = pose_difference(again[:1], cycle[frames : frames + 1])
+    cycle = add_offsets(cycle, gap * (time / frames)[:, None, None])
+    # The gap in velocity is removed over the last frames.
     again = moved(cycle[:2], turn, ground[frames] - turn * ground[0])
-    rate = difference(again[1:], cycle[frames + 1 :])
+    rate = pose_difference(again[1:], cycle[frames + 1 :])
     fade = min(_VELOCITY_FADE_SECONDS * cycle.fps, frames - 1)
     lead = (time - frames) * np.clip(1 + (time - frames) / fade, 0, 1) ** 2
-    closed = taken(offset(cycle, rate * lead[:, None, None]), time[:-1])
+    closed = taken(add_offsets(cycle, rate * lead[:, None, None]), time[:-1])
 
     if closed.contacts is not None:
         closed.contacts[-1] = closed.contacts[0]

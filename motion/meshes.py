@@ -1,4 +1,4 @@
-"""Unitree's meshes of the G1, from a folder of STL files, made light enough to draw a crowd."""
+"""Reading Unitree's STL meshes of the G1, simplified enough to draw a crowd."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +36,8 @@ FILES: dict[str, tuple[str, tuple[float, float, float]]] = {
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
+    """One link's triangles, with the name of its joint and whether it is drawn dark."""
+
     joint: str
     dark: bool
     vertices: np.ndarray
@@ -57,7 +59,10 @@ def find_meshes(folder: StrPath | None = None) -> list[Mesh]:
 
 
 def read_meshes(folder: StrPath) -> list[Mesh]:
-    """From the folder of the STL files, or one that has it as `assets` or `meshes`."""
+    """The meshes in the folder of the STL files, or in its `assets` or `meshes` subfolder.
+
+    Raises `FormatError` if one is missing or damaged.
+    """
     if not Path(folder).is_dir():
         raise FormatError(f"There is no folder of meshes at {folder}.")
     places = (Path(folder, name) for name in ("xmls/assets", "meshes", "assets", ""))
@@ -76,7 +81,10 @@ def read_meshes(folder: StrPath) -> list[Mesh]:
 
 
 def read_stl(path: Path) -> np.ndarray:
-    """The corners [T, 3, 3] of a binary STL file of a robot's link, in metres."""
+    """The corners [T, 3, 3] in metres of a binary STL file of a robot's link.
+
+    Raises `FormatError` if it is over `MAX_FILE_BYTES`, damaged, or larger than 2 m.
+    """
     if path.stat().st_size > MAX_FILE_BYTES:
         raise FormatError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB, the limit for a mesh.")
     data = path.read_bytes()
@@ -92,8 +100,9 @@ def read_stl(path: Path) -> np.ndarray:
 
 
 def _simplified(corners: np.ndarray, cell: float) -> tuple[np.ndarray, np.ndarray]:
-    """Corners are merged only where their faces look the same way, so thin shells keep both
-    sides and edges stay sharp; all that share a cube still meet in one point."""
+    """Vertex clustering. Corners in one cell move to one point, but share a vertex only where their
+    faces look the same way, so thin shells keep both sides and edges stay sharp.
+    """
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     axis = np.abs(normals).argmax(-1)
     side = 2 * axis + (normals[np.arange(len(axis)), axis] > 0)

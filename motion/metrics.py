@@ -1,7 +1,7 @@
-"""Measures of motion quality, frame by frame or in sum, over any leading axes before the frames.
+"""Measures of motion quality, per frame or per clip, over any leading axes before the frames.
 
-`positions` are world positions [..., F, J, 3] with the floor at y = 0. `qpos` is the G1's,
-[..., F, 36].
+`positions` are world positions [..., F, J, 3] with the floor at y = 0. `qpos` is the G1's, [..., F,
+36].
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import dynamics, g1, rotations
-from .skeletons import joint_records
+from .skeleton import joint_records
 
 HINGE_TOP_SPEEDS = np.array(
     [joint["top_speed"] for joint in joint_records("g1skel34").values() if "axis" in joint]
@@ -49,8 +49,10 @@ def acceleration(positions: np.ndarray, fps: float) -> np.ndarray:
 
 
 def travel(qpos: np.ndarray, fps: float) -> np.ndarray:
-    """[F, 2] m/s to the pelvis's left and ahead of it, over about a second, which evens out the
-    sway of the steps. `qpos` is [F, 36], with two frames or more."""
+    """[F, 2] m/s: the pelvis's velocity to its left and forward, from `qpos` [F ≥ 2, 36].
+
+    It is averaged over about a second, which removes the sway of the steps.
+    """
     frames, half = np.arange(len(qpos)), round(fps / 2)
     first, last = np.maximum(frames - half, 0), np.minimum(frames + half, len(qpos) - 1)
     steps = dynamics.velocity(qpos[:, g1.ROOT_GROUND], fps, axis=0)
@@ -78,7 +80,7 @@ def speed_excess(qpos: np.ndarray, fps: float) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class FootSkate:
-    """Kimodo's measures of a whole motion, each [...]. One that no frame enters into is 0."""
+    """Kimodo's foot skate metrics, each [...]. A mean over no frames is 0."""
 
     low_toe_speed: np.ndarray
     """The mean speed in m/s of toes that are below `SKATE_HEIGHT`."""
@@ -94,7 +96,7 @@ class FootSkate:
 def foot_skate(
     positions: np.ndarray, contacts: np.ndarray, fps: float, feet: np.ndarray = g1.FOOT_POINTS
 ) -> FootSkate:
-    """Judge `feet` against their labels `contacts` [..., F, 4]."""
+    """Measure the skating of `feet`, given their contact labels `contacts` [..., F, 4]."""
 
     def mean(values: np.ndarray, where: np.ndarray) -> np.ndarray:
         return (values * where).sum((-2, -1)) / np.maximum(where.sum((-2, -1)), 1)

@@ -1,7 +1,6 @@
-"""Rows of G1 qpos as curves in time: differences, points between frames, and velocities.
+"""Interpolating and differentiating G1 qpos in time.
 
-Neighbouring rotations are near each other, so a quaternion is treated as four numbers and made a
-unit again afterwards.
+Neighbouring rotations are close, so a quaternion is treated as four numbers and then normalised.
 """
 
 import numpy as np
@@ -19,13 +18,14 @@ def continuous(qpos: np.ndarray) -> np.ndarray:
 
 
 def normalized(qpos: np.ndarray) -> np.ndarray:
+    """A copy of `qpos` [..., 36] with a unit quaternion."""
     unit = qpos.copy()
     unit[..., _QUATERNION] = rotations.normalize(qpos[..., _QUATERNION])
     return unit
 
 
 def difference(to: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """`to - start` [..., 36], minding that q and -q are one rotation."""
+    """`to - start` [..., 36], with the sign of `to`'s quaternion chosen to be near `start`'s."""
     ours, theirs = to[..., _QUATERNION], start[..., _QUATERNION]
     apart = to - start
     apart[..., _QUATERNION] = np.where((ours * theirs).sum(-1)[..., None] < 0, -ours, ours) - theirs
@@ -35,7 +35,10 @@ def difference(to: np.ndarray, start: np.ndarray) -> np.ndarray:
 def hermite(
     start: np.ndarray, leaving: np.ndarray, end: np.ndarray, arriving: np.ndarray, at: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The cubic between two poses [..., 36] with these slopes, and its slope, `at` [...] 0 to 1."""
+    """The cubic Hermite curve between two poses [..., 36], and its slope, `at` [...] 0 to 1.
+
+    `leaving` and `arriving` are the slopes at its ends.
+    """
     time, way = np.asarray(at)[..., None], difference(end, start)
     square, cube = 3 * way - 2 * leaving - arriving, leaving + arriving - 2 * way
     pose = start + time * (leaving + time * (square + time * cube))
@@ -43,9 +46,9 @@ def hermite(
 
 
 def sampled(qpos: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Poses [N, 36] and their changes a frame, at `frames` [N] that need not be whole.
+    """Poses [N, 36] and their derivatives per frame, at fractional `frames` [N].
 
-    The curve is Catmull and Rom's: it passes through every frame, and its slope has no jumps.
+    The curve is a Catmull-Rom spline: it passes through every frame, and its slope is continuous.
     """
     qpos = continuous(qpos)
     slopes, before = np.gradient(qpos, axis=0), np.clip(frames.astype(np.intp), 0, len(qpos) - 2)
@@ -54,8 +57,11 @@ def sampled(qpos: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def qvel(qpos: np.ndarray, rates: np.ndarray) -> np.ndarray:
-    """MuJoCo's qvel [..., 35] from poses [..., 36] and their changes a second: the root's velocity
-    in the world, its angular velocity in its own axes, and the hinges' speeds."""
+    """MuJoCo's qvel [..., 35] from poses [..., 36] and their derivatives per second.
+
+    It holds the root's velocity in the world, its angular velocity in its own axes, and the hinges'
+    speeds.
+    """
     to_xyzw = [4, 5, 6, 3]
     turning = rotations.multiply_xyzw(
         rotations.invert_xyzw(qpos[..., to_xyzw]), rates[..., to_xyzw]

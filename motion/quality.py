@@ -1,4 +1,4 @@
-"""Judging a clip: each measure of `metrics` frame by frame, and where it is worst."""
+"""Checking a clip: each measure of `metrics` frame by frame, and its worst frames."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import dynamics, g1, metrics
-from .anatomy import body_joints
 from .clip import Clip
 from .editing import centred_qpos
 from .errors import InputError
-from .feet import find_feet
+from .humanoid import body_joints, find_feet
 
 MAX_FLOOR = 10_000.0  # m
 MAX_WORST = 100
@@ -21,7 +20,7 @@ PEAK_SECONDS = 0.25
 _BLOCK_JOINTS = 2**19  # posed at a time
 _OVERLAP = 3  # frames that a third difference reaches
 
-# The unit, and the value that a frame may reach. The hinges' allows for rounding in a file.
+# The unit and the threshold. That of joint limits allows for rounding in a file.
 _MEASURES = {
     "slide": ("m/s", dynamics.CONTACT_SPEED),
     "penetration": ("m", 0.015),
@@ -33,6 +32,8 @@ _MEASURES = {
 
 @dataclass(frozen=True)
 class Peak:
+    """A local maximum of a measure, with the joint that causes it."""
+
     frame: int
     seconds: float
     value: float
@@ -41,10 +42,12 @@ class Peak:
 
 @dataclass(frozen=True, eq=False)
 class Measure:
+    """One measure over a whole clip."""
+
     name: str
     unit: str
     threshold: float | None
-    """A frame above this counts as a fault. Jerk has none: what is too much depends on the act."""
+    """A frame above this counts as a fault. Jerk has none, as it depends on the action."""
     values: np.ndarray
     """[F]."""
     worst: tuple[Peak, ...]
@@ -52,11 +55,14 @@ class Measure:
 
     @property
     def frames_over(self) -> int | None:
+        """The number of frames above the threshold, if there is one."""
         return None if self.threshold is None else int((self.values > self.threshold).sum())
 
 
 @dataclass(frozen=True, eq=False)
 class Quality:
+    """What `check_clip` found."""
+
     fps: float
     feet: tuple[str, ...]
     """The joints that slide was measured on."""
@@ -69,7 +75,11 @@ class Quality:
 def check_clip(
     clip: Clip, *, feet: Sequence[str] | None = None, floor: float = 0.0, worst: int = 3
 ) -> Quality:
-    """Measure a humanoid clip. `feet` names ankles and toes; `floor` is a height in metres."""
+    """Measure a humanoid clip, listing up to `worst` peaks of each measure.
+
+    `feet` names the ankles and toes, and `floor` is a height in metres. Raises `InputError` for an
+    argument out of range, or if the feet are neither named nor found.
+    """
     if not abs(floor) <= MAX_FLOOR:
         raise InputError(f"The floor's height must be within ±{MAX_FLOOR:g} m, not {floor}.")
     if not 0 <= worst <= MAX_WORST:
@@ -100,10 +110,8 @@ def check_clip(
 
 
 def _frame_by_frame(clip: Clip, feet: np.ndarray, floor: float) -> dict[str, np.ndarray]:
-    """For each measure [2, F]: its values, and the joints that they are of."""
-    positions = clip.skeleton.forward_kinematics_xyzw(
-        clip.root_translation - (0, floor, 0), clip.local_rotation_xyzw, clip.local_translation
-    )[0]
+    """For each measure [2, F]: its values, and the joint that causes each."""
+    positions = clip.forward_kinematics_xyzw()[0] - (0, floor, 0)
     heights, body = positions[..., 1], body_joints(clip.skeleton)
     speeds = np.stack([metrics.slide(positions, clip.fps, foot) for foot in feet[:, None]], -1)
     jerk = metrics.jerk(positions, clip.fps)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .files import StrPath
-from .plots import check_plot_path, save_plot
+from .plots.saving import check_plot_path, save_plot
 from .quality import Quality
 
 _LINE, _FAULT = "#2b6cb0", "#c53030"
@@ -11,6 +11,7 @@ _MAX_POINTS = 4000
 
 
 def plot_quality(quality: Quality, path: StrPath, *, title: str = "") -> None:
+    """Write the plot as PNG, SVG or PDF. Raises `FormatError` for another extension."""
     check_plot_path(path)
     from matplotlib.figure import Figure
 

@@ -36,6 +36,7 @@ def multiply_xyzw(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 
 def invert_xyzw(xyzw: np.ndarray) -> np.ndarray:
+    """The inverse [..., 4] of unit quaternions."""
     return xyzw * np.array([-1, -1, -1, 1], dtype=xyzw.dtype)
 
 
@@ -59,19 +60,19 @@ def continuous(quaternions: np.ndarray) -> np.ndarray:
 
 
 def slerp_xyzw(a: np.ndarray, b: np.ndarray, fraction: ArrayLike) -> np.ndarray:
-    """Go `fraction` [...] of the shorter way from `a` to `b` at constant angular speed."""
+    """Spherical interpolation from `a` to `b` [..., 4] by `fraction` [...], the shorter way."""
     turn = xyzw_to_axis_angle(multiply_xyzw(invert_xyzw(a), b))
     return multiply_xyzw(a, axis_angle_to_xyzw(turn * np.asarray(fraction)[..., None]))
 
 
 def axis_angle_to_xyzw(axis_angle: np.ndarray) -> np.ndarray:
-    """From a vector along the axis whose length is the angle in radians."""
+    """Quaternions [..., 4] from rotation vectors [..., 3], whose length is the angle in radians."""
     half = np.linalg.norm(axis_angle, axis=-1, keepdims=True) / 2
     return np.concatenate([axis_angle * np.sinc(half / np.pi) / 2, np.cos(half)], axis=-1)
 
 
 def xyzw_to_axis_angle(xyzw: np.ndarray) -> np.ndarray:
-    """To a vector along the axis whose length is the angle, at most π."""
+    """Rotation vectors [..., 3], at most π long, from unit quaternions [..., 4]."""
     xyzw = np.where(xyzw[..., 3:] < 0, -xyzw, xyzw)
     half = np.arctan2(np.linalg.norm(xyzw[..., :3], axis=-1, keepdims=True), xyzw[..., 3:])
     return 2 * xyzw[..., :3] / np.sinc(half / np.pi)
@@ -118,14 +119,14 @@ def matrix_to_6d(matrix: np.ndarray) -> np.ndarray:
 
 
 def matrix_from_6d(sixd: np.ndarray) -> np.ndarray:
-    """The rotation that keeps the first column's direction and the plane of both."""
+    """Matrices [..., 3, 3] from 6D rotations [..., 6], orthonormalised by Gram-Schmidt."""
     x = normalize(sixd[..., :3])
     z = normalize(cross(x, sixd[..., 3:]))
     return np.stack([x, cross(z, x), z], axis=-1)
 
 
 def heading_to_matrix(heading: ArrayLike) -> np.ndarray:
-    """The turn about +Y, [..., 3, 3]."""
+    """The rotation [..., 3, 3] about +Y by `heading` [...]."""
     cos, sin = np.cos(heading), np.sin(heading)
     matrix = np.zeros((*cos.shape, 3, 3))
     matrix[..., 0, 0] = matrix[..., 2, 2] = cos
@@ -134,17 +135,17 @@ def heading_to_matrix(heading: ArrayLike) -> np.ndarray:
 
 
 def heading_to_xyzw(heading: ArrayLike) -> np.ndarray:
-    """The turn about +Y, [..., 4]."""
+    """The rotation [..., 4] about +Y by `heading` [...]."""
     return axis_angle_to_xyzw(np.multiply.outer(heading, [0.0, 1.0, 0.0]))
 
 
 def matrix_to_heading(matrix: np.ndarray) -> np.ndarray:
-    """The heading of a frame's +Z axis."""
+    """The heading [...] of the +Z axis of rotations [..., 3, 3]."""
     return np.arctan2(matrix[..., 0, 2], matrix[..., 2, 2])
 
 
 def turn_ground(xz: np.ndarray, heading: ArrayLike) -> np.ndarray:
-    """Turn ground vectors [..., 2] about +Y."""
+    """Rotate ground vectors (x, z) [..., 2] about +Y by `heading` [...]."""
     cos, sin = np.cos(heading), np.sin(heading)
     x, z = xz[..., 0], xz[..., 1]
     return np.stack([cos * x + sin * z, cos * z - sin * x], axis=-1)

@@ -1,27 +1,21 @@
-"""Hiding the seam between two stretches of motion, on any skeleton."""
+"""Joining, blending and inertializing clips of any skeleton."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from . import rotations
 from .clip import Clip
-from .editing import frame_blocks
+from .editing.timing import frame_blocks
+from .geometry.curves import smoothstep  # noqa: F401
 
 FADE_SECONDS = 0.1
-"""The time constant of the critically damped spring that takes up a jump."""
-
-
-def smoothstep(values: ArrayLike, zero: ArrayLike = 0.0, one: ArrayLike = 1.0) -> np.ndarray:
-    """0 at `zero` and 1 at `one`, which may be the lower, with an S between them."""
-    fraction = np.clip(np.subtract(values, zero) / np.subtract(one, zero), 0, 1)
-    return fraction * fraction * (3 - 2 * fraction)
+"""The time constant of inertialization."""
 
 
 def taken(clip: Clip, frames: np.ndarray) -> Clip:
-    """A clip of new arrays that holds these frames, in this order."""
+    """A copy of the frames at the indices `frames` [N], in that order."""
     contacts, bones = clip.contacts, clip.local_translation
     return replace(
         clip,
@@ -33,7 +27,7 @@ def taken(clip: Clip, frames: np.ndarray) -> Clip:
 
 
 def chained(clips: Sequence[Clip]) -> Clip:
-    """Clips of one skeleton, one after another, as they are."""
+    """Clips of one skeleton joined end to end, without blending."""
     contacts = [clip.contacts for clip in clips if clip.contacts is not None]
     animated = any(clip.local_translation is not None for clip in clips)
     return replace(
@@ -46,7 +40,7 @@ def chained(clips: Sequence[Clip]) -> Clip:
 
 
 def blended(a: Clip, b: Clip, share: np.ndarray) -> Clip:
-    """Each frame `share` [F] of the way from `a` to `b`, with the contacts of the nearer."""
+    """Each frame interpolated from `a` to `b` by `share` [F], with the contacts of the nearer."""
     local, part = np.empty(a.local_rotation_xyzw.shape), share[:, None]
     for block in frame_blocks(len(a), len(a.skeleton)):
         ends = a.local_rotation_xyzw[block], b.local_rotation_xyzw[block]
@@ -60,14 +54,14 @@ def blended(a: Clip, b: Clip, share: np.ndarray) -> Clip:
     return Clip(a.skeleton, root, local, a.fps, contacts, bones, a.bone_ends)
 
 
-def difference(a: Clip, b: Clip) -> np.ndarray:
-    """What `offset` adds to `b` to make `a`, [F, J, 6]: translations, then rotation vectors."""
+def pose_difference(a: Clip, b: Clip) -> np.ndarray:
+    """The offsets [F, J, 6] that turn `b` into `a`: translations, then rotation vectors."""
     undo = rotations.invert_xyzw(b.local_rotation_xyzw)
     turns = rotations.xyzw_to_axis_angle(rotations.multiply_xyzw(a.local_rotation_xyzw, undo))
     return np.concatenate([a.translations() - b.translations(), turns], axis=-1)
 
 
-def offset(clip: Clip, offsets: np.ndarray) -> Clip:
+def add_offsets(clip: Clip, offsets: np.ndarray) -> Clip:
     """The clip with `offsets` [n, J, 6] added to its first n frames."""
     first = slice(len(offsets))
     root, local = clip.root_translation.copy(), clip.local_rotation_xyzw.copy()
@@ -81,16 +75,17 @@ def offset(clip: Clip, offsets: np.ndarray) -> Clip:
 
 
 def eased_in(clip: Clip, context: Clip) -> Clip:
-    """The clip, starting with the first two frames of `context` and springing back to its own.
+    """The clip, starting from the first two frames of `context` and decaying to its own motion.
 
-    Those two frames are all of the spring's state, so a fade that is cut short can be taken up.
+    This is inertialization with a critically damped spring. Those two frames are the spring's whole
+    state, so a transition that is cut short can be continued.
     """
-    first, second = difference(context[:2], clip[:2])
+    first, second = pose_difference(context[:2], clip[:2])
     if max(np.abs(first).max(), np.abs(second).max()) < 1e-9:
         return clip
     decay = np.exp(-1 / (FADE_SECONDS * clip.fps))
     time = np.arange(min(round(10 * FADE_SECONDS * clip.fps), len(clip)))[:, None, None]
-    return offset(clip, (first + (second / decay - first) * time) * decay**time)
+    return add_offsets(clip, (first + (second / decay - first) * time) * decay**time)
 
 
 def eased_out(clip: Clip, frames: int) -> Clip:

@@ -14,17 +14,17 @@ from typing import Self
 import numpy as np
 
 from .clip import Clip
-from .travel import on_ground, unit
+from .geometry.ground import on_ground, unit
 
 VELOCITY_SECONDS = 0.1
 """A difference in velocity counts as the distance that it makes in this time."""
-SKETCH_WIDTH = 16
+_COMPONENTS = 16
 
 _BLOCK = 1024  # clouds made at a time
 
 
 def joint_positions(clip: Clip) -> np.ndarray:
-    """[F, J, 3] in float32, which is exact enough to compare by and twice as fast."""
+    """World positions [F, J, 3] in float32, which is precise enough here and twice as fast."""
     local = clip.local_rotation_xyzw.astype(np.float32)
     return clip.skeleton.forward_kinematics_xyzw(
         clip.root_translation, local, clip.local_translation
@@ -32,7 +32,7 @@ def joint_positions(clip: Clip) -> np.ndarray:
 
 
 class Clouds:
-    """The cloud of each frame: the points of that frame and of the `steps` after it."""
+    """The point cloud of each frame: the points of that frame and of the `steps` after it."""
 
     def __init__(self, points: np.ndarray, weights: np.ndarray, steps: int, fps: float) -> None:
         """`points` are [F, P, 3], and their `weights` [P] add up to 1."""
@@ -55,8 +55,10 @@ class Clouds:
         return self._flat(ground), self._flat(self._heights[rows]), centres
 
     def fit(self, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For pairs of frames [n]: the distance in metres, and the turn and then the shift that
-        lay b's cloud on a's."""
+        """Align the clouds of frames `b` [n] to those of `a` [n].
+
+        Returns the remaining distance in metres, and the turn and then the shift that align them.
+        """
         distance, (turn, shift) = np.empty(len(a)), np.empty((2, len(a)), complex)
         for start in range(0, len(a), _BLOCK // 8):
             block = slice(start, start + _BLOCK // 8)
@@ -77,22 +79,28 @@ class Clouds:
 
 @dataclass(frozen=True, eq=False)
 class Sketches:
-    """Clouds reduced to their principal components, so that all pairs can be compared by matrix
-    products. The distance of two sketches is a little under that of their clouds, never over."""
+    """Point clouds projected on their principal components, to compare all pairs by matrix
+    products.
+
+    The distance between two projections is slightly under that between their clouds, never over.
+    """
 
     ground: np.ndarray
     """[n, 2 · width] float32: complex numbers."""
     rest: np.ndarray
-    """[n, width + 2]: the heights, the squared length of the whole sketch, and 1."""
+    """[n, width + 2]: the heights, the squared length of the whole projection, and 1."""
     axes: tuple[np.ndarray, np.ndarray, np.ndarray]
-    """Those of the ground vectors and of the heights, and the mean heights."""
+    """The principal axes of the ground vectors and of the heights, and the mean heights."""
 
     @classmethod
     def of(
         cls, clouds: Clouds, *, usable: np.ndarray | None = None, like: "Sketches | None" = None
     ) -> Self:
-        """Frames that are not `usable` are far from all. Only sketches that were made `like` one
-        another can be compared."""
+        """Project the clouds. Frames that are not `usable` [F] come out far from all others.
+
+        `like` reuses another projection's axes; only projections with the same axes can be
+        compared.
+        """
         frames = np.arange(len(clouds))
         usable = np.ones(len(frames), bool) if usable is None else usable[: len(frames)]
         if like is None:
@@ -118,7 +126,7 @@ class Sketches:
         return type(self)(self.ground[frames], self.rest[frames], self.axes)
 
     def squared_distances(self, others: "Sketches") -> np.ndarray:
-        """[n, m] in square metres. It is quickest when `self` is the smaller."""
+        """Squared distances [n, m] to `others`, in m². Quickest when `self` is the smaller."""
         twice = 2 * self.ground
         turned = (1j * twice.view(np.complex64)).view(np.float32)
         along, across = twice @ others.ground.T, turned @ others.ground.T
@@ -133,7 +141,7 @@ class Sketches:
 
 def _principal_axes(rows: np.ndarray) -> np.ndarray:
     """Orthonormal columns [D, width] that span most of `rows` [n, D], by subspace iteration."""
-    shape = rows.shape[1], min(SKETCH_WIDTH, rows.shape[1])
+    shape = rows.shape[1], min(_COMPONENTS, rows.shape[1])
     axes = np.random.default_rng(0).normal(size=shape).astype(rows.dtype)
     adjoint = rows.conj().T
     for _ in range(4):

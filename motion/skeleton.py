@@ -1,19 +1,24 @@
 """A joint hierarchy and its forward kinematics."""
 
-import re
+import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from . import kinematics
 from .errors import InputError
+from .geometry import kinematics
 
 
 @dataclass(frozen=True, eq=False)
 class Skeleton:
-    """Joints in an order that puts each parent before its children; joint 0 is the root."""
+    """A joint hierarchy. Parents come before their children, and joint 0 is the root.
+
+    Raises `InputError` for any other order, or for arrays of the wrong shape.
+    """
 
     name: str
     joint_names: tuple[str, ...]
@@ -46,6 +51,7 @@ class Skeleton:
         return f"Skeleton({self.name!r}, {len(self)} joints)"
 
     def index(self, joint_name: str) -> int:
+        """The index of a joint. Raises `InputError`, listing the names, if there is none."""
         if joint_name not in self.joint_names:
             raise InputError(
                 f"{self.name} has no joint {joint_name!r}. "
@@ -54,7 +60,7 @@ class Skeleton:
         return self.joint_names.index(joint_name)
 
     def indices(self, joint_names: Iterable[str]) -> np.ndarray:
-        """Where each name stands here. `big.indices(small.joint_names)` picks a subset."""
+        """The index of each name. `big.indices(small.joint_names)` picks a subset."""
         return np.array([self.index(name) for name in joint_names], np.intp)
 
     def matches(self, other: "Skeleton") -> bool:
@@ -72,6 +78,23 @@ class Skeleton:
         for joint in range(1, len(self)):
             depth[joint] = depth[self.parents[joint]] + 1
         return [np.flatnonzero(depth == level) for level in range(1, depth.max() + 1)]
+
+    @cached_property
+    def descendants(self) -> np.ndarray:
+        """[J, J] bool: whether the column's joint is the row's, or is below it in the hierarchy."""
+        below = np.eye(len(self), dtype=bool)
+        for joint in range(len(self) - 1, 0, -1):
+            below[self.parents[joint]] |= below[joint]
+        below.flags.writeable = False
+        return below
+
+    def path_to(self, joint: int) -> list[int]:
+        """The joints from the root down to `joint`, both included."""
+        return np.flatnonzero(self.descendants[:, joint]).tolist()
+
+    def common_ancestor(self, joints: list[int]) -> int:
+        """The deepest joint that is on the path to each of `joints`."""
+        return int(np.flatnonzero(self.descendants[:, joints].all(axis=1))[-1])
 
     def rest_positions(self) -> np.ndarray:
         """Joint positions [J, 3] relative to the root when no joint is rotated."""
@@ -114,19 +137,19 @@ class Skeleton:
     def _flattened(
         self, root: np.ndarray, local: np.ndarray, bones: np.ndarray | None, form: tuple[int, ...]
     ) -> tuple[tuple[int, ...], tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """The leading axes, and the root, rotations and offsets with those axes made one."""
+        """The leading axes, and the root, rotations and offsets with those axes flattened."""
         pose = (len(self), *form)
         self.check_shape(local, form, "rotations")
         leading = local.shape[: -len(pose)]
         if local.dtype not in (np.float32, np.float64):
             local = local.astype(np.float64)
-        root = _spread(root, leading, (3,), "root_translation")
+        root = _broadcast(root, leading, (3,), "root_translation")
         if bones is not None:
-            bones = _spread(bones, leading, (len(self), 3), "local_translation")
+            bones = _broadcast(bones, leading, (len(self), 3), "local_translation")
         return leading, (root, local.reshape(-1, *pose), self.offsets if bones is None else bones)
 
     def check_shape(self, array: np.ndarray, form: tuple[int, ...], what: str) -> None:
-        """Refuse an array that is not [..., J, *form]."""
+        """Raise `InputError`, calling the array `what`, unless it is [..., J, *form]."""
         pose = (len(self), *form)
         if array.shape[-len(pose) :] != pose:
             raise InputError(
@@ -158,10 +181,10 @@ class Skeleton:
         return local
 
 
-def _spread(
+def _broadcast(
     array: np.ndarray, leading: tuple[int, ...], form: tuple[int, ...], what: str
 ) -> np.ndarray:
-    """`array` broadcast over the leading axes, which are then made one."""
+    """`array` broadcast over the leading axes, which are then flattened."""
     shape = (*leading, *form)
     if np.shape(array) != shape:
         try:
@@ -174,7 +197,16 @@ def _spread(
     return np.asarray(array).reshape(-1, *form)
 
 
-def words_of(joint_name: str) -> list[str]:
-    """In lower case and without its namespace: `rig:LeftToeBase` has left, toe and base."""
-    bare = re.split("[:|]", joint_name)[-1]
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", bare)]
+@cache
+def joint_records(name: str) -> dict[str, dict[str, Any]]:
+    """The table of each joint in `data/<name>.toml`, in the skeleton's order."""
+    return tomllib.loads((Path(__file__).parent / "data" / f"{name}.toml").read_text("utf-8"))
+
+
+def load_skeleton(name: str) -> Skeleton:
+    """The built-in skeleton that `data/<name>.toml` describes."""
+    joints = joint_records(name)
+    names = tuple(joints)
+    parents = [names.index(j["parent"]) if "parent" in j else -1 for j in joints.values()]
+    offsets = [joint["offset"] for joint in joints.values()]
+    return Skeleton(name, names, np.array(parents), np.array(offsets))

@@ -16,7 +16,7 @@ ROOT_MARGIN = 0.06  # m
 def smooth_root(
     root_translation: np.ndarray, *, margin: ArrayLike = ROOT_MARGIN, upstream: bool = False
 ) -> np.ndarray:
-    """Root positions [..., F, 3] without their sway over the ground. Heights are kept."""
+    """Root positions [..., F, 3] with x and z smoothed within `margin` metres. Heights are kept."""
     smooth = np.array(root_translation, np.float64)
     if smooth.shape[-1:] != (3,):
         raise InputError(f"Expected root positions [..., frames, 3], not {list(smooth.shape)}.")
@@ -34,10 +34,11 @@ def smooth_signal(
     unit_length: bool = False,
     upstream: bool = False,
 ) -> np.ndarray:
-    """Smooth with `refine`: every 2ⁿth frame first, then twice as many, and at last all.
+    """Smooth from coarse to fine with `refine`: every 2ⁿth frame first, and all frames last.
 
     The result keeps every margin. With `upstream` it is Kimodo's instead, which runs half a frame
-    ahead and so can leave its margins and pins by centimetres.
+    ahead and so can leave its margins and pins by centimetres. Raises `InputError` for NaN or
+    shapes that do not fit.
     """
     signal, margins = _checked(signal, margins)
     frames = signal.shape[-2]
@@ -109,11 +110,11 @@ def refine(
 
     # With the frames last in memory, every coordinate of every signal is a column for the solver.
     signal, smooth = signal.mT.copy().mT, start.mT.copy().mT
-    pull, debt = position_weight * signal, np.zeros_like(signal)
+    pull, dual = position_weight * signal, np.zeros_like(signal)
     for _ in range(iterations):
-        allowed = _nearest_allowed(smooth + debt, signal, margins, unit_length)
-        debt += relaxation * (smooth - allowed)
-        wanted = (pull + step * (allowed - debt)).mT
+        allowed = _nearest_allowed(smooth + dual, signal, margins, unit_length)
+        dual += relaxation * (smooth - allowed)
+        wanted = (pull + step * (allowed - dual)).mT
         smooth = solve(wanted.reshape(-1, frames).T).T.reshape(wanted.shape).mT
     return np.ascontiguousarray(smooth)
 
@@ -142,7 +143,7 @@ def _nearest_allowed(
 
 
 def _halfway(values: np.ndarray) -> np.ndarray:
-    """The values half a frame later. The last carries on as it came."""
+    """The values half a frame later. The last one is extrapolated."""
     if values.shape[-2] == 1:
         return values
     steps = np.diff(values, axis=-2)

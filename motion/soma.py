@@ -9,8 +9,8 @@ import numpy as np
 from . import rotations
 from .clip import Clip
 from .errors import InputError
-from .skeleton import Skeleton
-from .skeletons import SKELETONS, joint_records
+from .skeleton import Skeleton, joint_records
+from .skeletons import SKELETONS
 
 SMALL, FULL = SKELETONS["somaskel30"], SKELETONS["somaskel77"]
 SUBSET = FULL.indices(SMALL.joint_names)
@@ -36,7 +36,7 @@ NATIVE = Skeleton(
 
 
 def to_full(local30: np.ndarray) -> np.ndarray:
-    """Local rotations of all 77 joints. Those that are added take `RELAXED_HANDS`."""
+    """Local rotations of all 77 joints from those of 30. The others take `RELAXED_HANDS`."""
     SMALL.check_shape(local30, (3, 3), "rotations")
     local77 = np.broadcast_to(RELAXED_HANDS, (*local30.shape[:-3], *RELAXED_HANDS.shape)).copy()
     local77[..., SUBSET, :, :] = local30
@@ -44,7 +44,7 @@ def to_full(local30: np.ndarray) -> np.ndarray:
 
 
 def to_small(local77: np.ndarray) -> np.ndarray:
-    """Local rotations of the 30 joints. The fingers come out straight."""
+    """Local rotations of the 30 joints from those of 77. The fingers come out straight."""
     FULL.check_shape(local77, (3, 3), "rotations")
     return local77[..., SUBSET, :, :]
 
@@ -55,7 +55,10 @@ def full_contacts(contacts: np.ndarray) -> np.ndarray:
 
 
 def resized(clip: Clip) -> Clip:
-    """A clip of either SOMA skeleton on the other."""
+    """A clip of either SOMA skeleton on the other.
+
+    Raises `InputError` for another skeleton, or for animated bone lengths.
+    """
     if clip.skeleton.matches(SMALL):
         skeleton, convert = FULL, to_full
     elif clip.skeleton.matches(FULL):

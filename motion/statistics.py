@@ -16,6 +16,8 @@ MAX_FILE_BYTES = 2**20
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
+    """The mean [width] and standard deviation [width] of each column of features."""
+
     mean: np.ndarray
     std: np.ndarray
 
@@ -23,7 +25,10 @@ class Statistics:
 
     @classmethod
     def fit(cls, batches: Iterable[np.ndarray]) -> Self:
-        """Of all the frames in `batches` [..., width], which are read once, one at a time."""
+        """The statistics of all frames in `batches` [..., width], which are read one at a time.
+
+        Raises `InputError` for no frames, mixed widths, NaN or infinity.
+        """
         count, mean, squares = 0, np.zeros(()), np.zeros(())
         for batch in batches:
             rows = np.asarray(batch, np.float64).reshape(-1, batch.shape[-1])
@@ -41,7 +46,10 @@ class Statistics:
 
     @classmethod
     def load(cls, *folders: StrPath) -> Self:
-        """From the `mean.npy` and `std.npy` of a folder, or of several laid side by side."""
+        """Read `mean.npy` and `std.npy` from a folder, or concatenate those of several.
+
+        Raises `FormatError` if one is missing, over `MAX_FILE_BYTES`, or not a vector of floats.
+        """
         means = [_read_vector(Path(folder) / "mean.npy") for folder in folders]
         stds = [_read_vector(Path(folder) / "std.npy") for folder in folders]
         for folder, mean, std in zip(folders, means, stds, strict=True):
@@ -58,6 +66,7 @@ class Statistics:
 
     @property
     def width(self) -> int:
+        """The number of columns."""
         return len(self.mean)
 
     @property
@@ -69,9 +78,11 @@ class Statistics:
         return type(self)(self.mean[columns], self.std[columns])
 
     def normalize(self, features: np.ndarray) -> np.ndarray:
+        """(x - mean) / scale, for features [..., width]."""
         return (features - self.mean) / self.scale
 
     def denormalize(self, features: np.ndarray) -> np.ndarray:
+        """The inverse of `normalize`."""
         return features * self.scale + self.mean
 
 

@@ -1,6 +1,6 @@
-"""Where any figure stands and which way it faces, and moving it over the ground.
+"""A figure's position and heading on the ground, and moving it there.
 
-Ground vectors are complex here, z + ix. Heading h is then exp(ih), and a turn is a product.
+Ground vectors are complex, as `geometry.ground` describes.
 """
 
 from collections.abc import Sequence
@@ -10,28 +10,22 @@ from typing import Self
 import numpy as np
 
 from . import rotations
-from .anatomy import find_anatomy, sampled_positions
+from .aiming import FORWARD, LEFT, UP
 from .clip import Clip
-from .editing import world_track
+from .editing.root_motion import world_track
 from .errors import InputError
-from .feet import find_feet
+from .geometry.ground import on_ground, unit
+from .humanoid import find_anatomy, find_feet, sampled_positions
 
 MAX_POINTS = 32
 _FOOT_WEIGHT = 2.0
 
 
-def on_ground(xyz: np.ndarray) -> np.ndarray:
-    """The complex ground vectors [...] of vectors [..., 3]."""
-    return xyz[..., 2] + 1j * xyz[..., 0]
-
-
-def unit(ground: np.ndarray) -> np.ndarray:
-    """Ground vectors of length 1. Zero becomes +Z."""
-    return np.exp(1j * np.angle(ground))
-
-
 def moved(clip: Clip, turn: np.ndarray | complex, shift: np.ndarray | complex) -> Clip:
-    """The clip turned about the origin and then shifted: as a whole, or frame by frame [F]."""
+    """The clip rotated about the origin by the unit vector `turn`, and then shifted by `shift`.
+
+    Each is one ground vector, or one a frame [F].
+    """
     root, local = clip.root_translation.copy(), clip.local_rotation_xyzw.copy()
     ground = turn * on_ground(root) + shift
     root[:, 0], root[:, 2] = np.imag(ground), np.real(ground)
@@ -45,10 +39,12 @@ def moved(clip: Clip, turn: np.ndarray | complex, shift: np.ndarray | complex) -
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """What it takes to compare and to place the poses of one skeleton, humanoid or not."""
+    """The joints and weights by which poses of one skeleton, humanoid or not, are compared and
+    placed.
+    """
 
     hips: int
-    """The joint that carries the body. Any above it only carry that."""
+    """The joint where legs and trunk meet. Any above it only place the body in the world."""
     leftward: np.ndarray
     """[3] in the frame of the hips."""
     feet: np.ndarray
@@ -62,7 +58,7 @@ class Body:
 
     @classmethod
     def of(cls, clips: Sequence[Clip]) -> Self:
-        """From clips of one skeleton."""
+        """Measure clips of one skeleton. Raises `InputError` if it has no bones."""
         longest = max(clips, key=len)
         skeleton, anatomy = longest.skeleton, find_anatomy(longest.skeleton)
         forks = np.bincount(skeleton.parents[1:], minlength=len(skeleton)) > 1
@@ -72,11 +68,8 @@ class Body:
         except InputError:
             feet = np.zeros(0, np.intp)
 
-        inside = np.arange(len(skeleton)) == hips
-        for joint in range(hips + 1, len(skeleton)):
-            inside[joint] = inside[skeleton.parents[joint]]
-        poses = sampled_positions(longest, 64)[1]
-        # A joint counts for as much as its bone is long, so that fingers do not outvote legs.
+        poses, inside = sampled_positions(longest, 64)[1], skeleton.descendants[hips]
+        # A joint counts for as much as its bone is long, so that fingers do not outweigh legs.
         weights = np.linalg.norm(poses - poses[:, skeleton.parents], axis=-1).mean(0) * inside
         weights[hips] = 0
         if weights.sum() < 1e-6:
@@ -87,23 +80,20 @@ class Body:
         points = points[weights[points] > 1e-3 * weights.max()]
         size = float(np.median(np.ptp(poses[:, points], axis=1).max(-1)))
 
-        sides = anatomy.leftward(skeleton, poses.swapaxes(0, 1)) if anatomy else np.zeros(3)
+        sides = anatomy.leftward(poses.swapaxes(0, 1)) if anatomy else np.zeros(3)
         leftward = _leftward(clips, hips, longest[:: -(-len(longest) // 64)], sides)
         return cls(hips, leftward, feet, points, weights[points] / weights[points].sum(), size)
 
     def track(self, clip: Clip) -> tuple[np.ndarray, np.ndarray]:
-        """The ground under the hips [F], and the unit vectors [F] that they face along."""
+        """The ground position [F] of the hips, and the unit vector [F] that they face along."""
         position, xyzw = world_track(clip, self.hips)
         return on_ground(position), -1j * unit(on_ground(rotations.rotate(xyzw, self.leftward)))
 
     def rooted(self, clip: Clip) -> Clip:
-        """The same body in the same places, with its travel and heading on joint 0."""
+        """The same world positions of the body, with its travel and heading on joint 0."""
         if self.hips == 0:
             return clip
-        parents, carriers = clip.skeleton.parents, [self.hips]
-        while carriers[-1]:
-            carriers.append(int(parents[carriers[-1]]))
-        del carriers[0]
+        parents, carriers = clip.skeleton.parents, clip.skeleton.path_to(self.hips)[:-1]
         ground, facing = self.track(clip)
         at_origin = moved(clip, facing.conj(), -ground * facing.conj())
         local, bones = clip.local_rotation_xyzw.copy(), clip.translations()
@@ -118,17 +108,18 @@ class Body:
 
 
 def _leftward(clips: Sequence[Clip], hips: int, sample: Clip, sides: np.ndarray) -> np.ndarray:
-    """From the vectors `sides` between the legs of `sample`; failing that, a figure is taken to
-    face the way that it mostly goes, and failing that to have its left on a level axis."""
+    """The left axis in the hips' frame: from the vectors `sides` between the legs of `sample`, or
+    else from the direction of travel, or else a level axis.
+    """
     undo = rotations.invert_xyzw(world_track(sample, hips)[1])
     found = rotations.rotate(undo, sides).mean(0)
     if np.linalg.norm(found) > 1e-3:
         return rotations.normalize(found)
-    up, found = np.eye(3)[1], np.zeros(3)
+    found = np.zeros(3)
     for clip in clips:
         position, xyzw = world_track(clip, hips)
-        beside = rotations.cross(up, np.diff(position, axis=0))
+        beside = rotations.cross(UP, np.diff(position, axis=0))
         found += rotations.rotate(rotations.invert_xyzw(xyzw[:-1]), beside).sum(0)
     if np.linalg.norm(found) > 0.5:
         return rotations.normalize(found)
-    return np.eye(3)[int(abs(rotations.rotate(undo, up).mean(0)[0]) > 0.7) * 2]
+    return FORWARD if abs(rotations.rotate(undo, UP).mean(0)[0]) > 0.7 else LEFT

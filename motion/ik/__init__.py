@@ -5,7 +5,7 @@ solution = solve(preset_rig("g1"), goals, guess=clip)
 """
 
 from .goals import FloorGoal, Goal, OrientationGoal, PositionGoal
-from .limits import Fixed, Hinge, Limit, SwingTwist
+from .joint_limits import Fixed, Hinge, Limit, SwingTwist
 from .problem import Settings
 from .rig import Rig
 from .rig_file import find_rig, preset_rig, read_rig

@@ -55,7 +55,7 @@ _KINDS = {
 
 
 def goal_table(skeleton: Skeleton, goals: Sequence[Goal]) -> np.ndarray:
-    """What stays the same from frame to frame, as `tables.GOAL` records."""
+    """Each goal's kind, joint and offset as `tables.GOAL` records [G]."""
     if not goals:
         raise InputError("There is nothing to solve: give at least one goal.")
     table = np.zeros(len(goals), tables.GOAL)
@@ -71,7 +71,10 @@ def goal_table(skeleton: Skeleton, goals: Sequence[Goal]) -> np.ndarray:
 
 
 def goal_tracks(goals: Sequence[Goal], frames: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    """Targets [F, G, 4] and weights [F, G]. F is `frames`, or if that is 1, the longest track."""
+    """Targets [F, G, 4] and weights [F, G]. F is `frames`, or if that is 1, the longest track.
+
+    Raises `InputError` for a wrong shape, infinity, a negative weight, or tracks of unequal length.
+    """
     tracks = [(_target(goal), np.atleast_1d(np.asarray(goal.weight, float))) for goal in goals]
     if frames == 1:
         frames = max(len(track) for pair in tracks for track in pair)

@@ -1,4 +1,4 @@
-"""A skeleton with what the solver must know of it."""
+"""A skeleton with its joint limits, kinematic groups and stiffness."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,12 +11,16 @@ from ..clip import Clip
 from ..errors import InputError
 from ..skeleton import Skeleton
 from . import tables
-from .limits import Limit
+from .joint_limits import Limit
 
 
 @dataclass(frozen=True, eq=False)
 class Rig:
-    """`Rig(skeleton)` lets the root move and every joint turn freely. Joints go by name."""
+    """What the solver knows of a skeleton, with joints by name.
+
+    `Rig(skeleton)` lets the root move and every joint turn freely. Raises `InputError` for an
+    unknown joint or a limit that is not valid.
+    """
 
     skeleton: Skeleton
     limits: Mapping[str, Limit] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from .. import g1
 from ..errors import FormatError, InputError, first_problem
@@ -14,13 +14,15 @@ from ..files import StrPath
 from ..formats.source import naming, read_toml
 from ..skeleton import Skeleton
 from ..skeletons import named_skeleton
-from .limits import Fixed, Hinge, Limit, Range, SwingTwist
+from .joint_limits import Fixed, Hinge, Limit, Range, SwingTwist
 from .rig import Rig
 
 PRESETS = ("g1skel34", "somaskel77", "somaskel30", "smplx22", "cmu")
 
 _DATA = Path(__file__).parent / "data"
 _Vector = tuple[float, float, float]
+_Degrees = Annotated[Range, AfterValidator(lambda span: tuple(np.radians(span).tolist()))]
+"""A range that a file gives in degrees, as radians."""
 
 
 class _Table(BaseModel):
@@ -37,27 +39,24 @@ class _Fixed(_Table):
 class _Hinge(_Table):
     type: Literal["hinge"]
     axis: _Vector
-    range: Range = (-180, 180)
+    range: _Degrees = (-np.pi, np.pi)
     mount_xyzw: tuple[float, float, float, float] = (0, 0, 0, 1)
 
     def limit(self) -> Limit:
-        return Hinge(self.axis, _radians(self.range), self.mount_xyzw)
+        return Hinge(**self.model_dump(exclude={"type"}))
 
 
 class _SwingTwist(_Table):
     type: Literal["spherical", "direct"]
     axis: _Vector
     bend_axis: _Vector
-    twist: Range
-    bend: Range
-    spread: Range
+    twist: _Degrees
+    bend: _Degrees
+    spread: _Degrees
     mount_xyzw: tuple[float, float, float, float] = (0, 0, 0, 1)
 
     def limit(self) -> Limit:
-        twist, bend, spread = map(_radians, (self.twist, self.bend, self.spread))
-        return SwingTwist(
-            self.axis, self.bend_axis, twist, bend, spread, self.type, self.mount_xyzw
-        )
+        return SwingTwist(clamp=self.type, **self.model_dump(exclude={"type"}))
 
 
 class _RigFile(_Table):
@@ -82,13 +81,11 @@ class _RigFile(_Table):
         )
 
 
-def find_rig(skeleton: Skeleton | str) -> Rig | None:
+def find_rig(skeleton: Skeleton) -> Rig | None:
     """The preset whose joint names the skeleton has, with the skeleton's own bone lengths.
 
     A preset's axes hold only for its own rest pose, so the limbs must point as the limits say.
     """
-    if isinstance(skeleton, str):
-        return _named_rig(skeleton)
     for name in PRESETS:
         try:
             rig = _preset(name).rig(skeleton)
@@ -100,7 +97,12 @@ def find_rig(skeleton: Skeleton | str) -> Rig | None:
 
 
 def preset_rig(skeleton: Skeleton | str) -> Rig:
-    """`find_rig`, or an error. A name is one of `skeletons.SKELETONS`, or `g1`."""
+    """The preset that `find_rig` finds. A name is one of `skeletons.SKELETONS`, or `g1`.
+
+    Raises `InputError` if none fits.
+    """
+    if isinstance(skeleton, str):
+        return _named_rig(skeleton)
     if (rig := find_rig(skeleton)) is None:
         raise InputError(
             f"No preset rig fits the joints and rest pose of {skeleton}. "
@@ -110,7 +112,7 @@ def preset_rig(skeleton: Skeleton | str) -> Rig:
 
 
 def read_rig(path: StrPath, skeleton: Skeleton) -> Rig:
-    """The rig that a TOML file describes for `skeleton`."""
+    """The rig that a TOML file describes for `skeleton`. Raises `FormatError` for a faulty file."""
     with naming(path):
         try:
             return _RigFile.model_validate(read_toml(Path(path))).rig(skeleton)
@@ -145,7 +147,3 @@ def _g1_limits() -> dict[str, Limit]:
         **{names[joint]: Hinge(axis, tuple(span), mount) for joint, axis, span, mount in hinges},
         **{names[joint]: Fixed() for joint in g1.TIPS},
     }
-
-
-def _radians(degrees: Range) -> Range:
-    return float(np.radians(degrees[0])), float(np.radians(degrees[1]))

@@ -18,11 +18,11 @@ _RIGID = 0.01  # m by which a guess's joint may leave its offset
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """The solved poses, with the remaining errors."""
+
     clip: Clip
     errors: np.ndarray
     """[F, G] metres or radians by which each goal is missed; NaN where its target was NaN."""
-    iterations: np.ndarray
-    """[F]"""
 
 
 def solve(
@@ -30,45 +30,42 @@ def solve(
     goals: Sequence[Goal],
     *,
     guess: Clip | None = None,
-    start: Clip | None = None,
     warm: bool = True,
     pull: ArrayLike = 0.01,
     steadiness: ArrayLike = 0.0,
     settings: Settings | None = None,
-    fps: float | None = None,
 ) -> Solution:
     """The poses, inside the rig's limits, that come nearest to the goals, frame after frame.
 
     `guess` has one frame or one for each; without it, it is the rig's rest pose. Joints that are
     fixed or carry no goal keep the guess's rotation. Each frame starts from the answer before it,
-    or if not `warm` from its own guess. The first starts from the last frame of `start`, if given.
+    or if not `warm` from its own guess.
 
     `pull` draws each joint toward the guess and `steadiness` toward the frame before. They are
     weights like a goal's, one number or one a joint [J], times the rig's stiffness. Joint 0's hold
     for the root's position too, except that a root with no guess is not pulled.
 
     The search is local: where the body may face any way, give the root's rotation in the guess.
+    Raises `InputError` for faulty goals, or a guess of another skeleton or with moving bones.
     """
     problem = Problem(rig, goals, settings or Settings())
-    guesses = _poses(rig, guess or rig.rest(), "guess")
+    start = guess or rig.rest()
+    guesses = _checked_poses(rig, start)
     targets, weights = goal_tracks(goals, len(guesses))
     lost = np.isnan(targets).any(-1)
     targets[lost], weights[lost] = rotations.IDENTITY_XYZW, 0.0
     springs = joint_springs(rig, pull, steadiness)
     if guess is None:
         springs[0, [0, -1]] = 0.0
-    before = None if start is None else _poses(rig, start[-1:], "start")[0]
-    poses, errors, iterations = problem.solve(targets, weights, guesses, springs, before, warm=warm)
+    poses, errors = problem.solve(targets, weights, guesses, springs, None, warm=warm)
     errors[lost] = np.nan
     poses[:, :-1] = rotations.continuous(poses[:, :-1])
-    if fps is None:
-        fps = (guess or start or rig.rest()).fps
-    clip = replace(clip_of(rig.skeleton, poses, fps), bone_ends=guess and guess.bone_ends)
-    return Solution(clip, errors, iterations)
+    clip = replace(clip_of(rig.skeleton, poses, start.fps), bone_ends=start.bone_ends)
+    return Solution(clip, errors)
 
 
 def joint_springs(rig: Rig, pull: ArrayLike, steadiness: ArrayLike) -> np.ndarray:
-    """[2, J + 1], as `Problem.solve` takes them."""
+    """The weights [2, J + 1] toward the guess and the frame before, for `Problem.solve`."""
     names = rig.skeleton.joint_names
     springs = np.empty((2, len(names) + 1))
     for row, (name, given) in enumerate({"pull": pull, "steadiness": steadiness}.items()):
@@ -80,17 +77,19 @@ def joint_springs(rig: Rig, pull: ArrayLike, steadiness: ArrayLike) -> np.ndarra
     return springs
 
 
-def _poses(rig: Rig, clip: Clip, what: str) -> np.ndarray:
+def _checked_poses(rig: Rig, clip: Clip) -> np.ndarray:
     if clip.skeleton.joint_names != rig.skeleton.joint_names:
-        raise InputError(f"The {what} is of {clip.skeleton}, but the rig is of {rig.skeleton}.")
+        raise InputError(f"The guess is of {clip.skeleton}, but the rig is of {rig.skeleton}.")
     if not clip.local_rotation_xyzw.any(-1).all():
-        raise InputError(f"The {what} holds a zero quaternion.")
+        raise InputError("The guess holds a zero quaternion.")
     if clip.local_translation is not None:
-        strays = np.abs(clip.local_translation - rig.skeleton.offsets)[:, 1:].max((0, 2), initial=0)
-        if strays.max(initial=0) > _RIGID:
+        deviations = np.abs(clip.local_translation - rig.skeleton.offsets)[:, 1:].max(
+            (0, 2), initial=0
+        )
+        if deviations.max(initial=0) > _RIGID:
             raise InputError(
-                f"The {what} moves {rig.skeleton.joint_names[1 + strays.argmax()]!r:.80} "
-                f"{strays.max():.2f} m from its offset, and the solver's bones are rigid. "
+                f"The guess moves {rig.skeleton.joint_names[1 + deviations.argmax()]!r:.80} "
+                f"{deviations.max():.2f} m from its offset, and the solver's bones are rigid. "
                 "Put that motion on the root, and leave out local_translation."
             )
     poses = poses_of(clip)

@@ -1,4 +1,4 @@
-"""The records in which a rig and its goals reach the compiled code."""
+"""NumPy record types that pass a rig and its goals to the compiled code."""
 
 import numpy as np
 
@@ -19,6 +19,6 @@ JOINT = np.dtype(
 )
 GOAL = np.dtype([("kind", "i8"), ("joint", "i8"), ("offset", "f8", 3)])
 
-FREEDOM = np.dtype([("row", "i8"), ("above", "i8"), ("axis", "f8", 3)])
-"""One degree of freedom: its row of the pose, the next freedom toward the root or -1, and its axis
+DOF = np.dtype([("row", "i8"), ("above", "i8"), ("axis", "f8", 3)])
+"""One degree of freedom: its row of the pose, the next one toward the root or -1, and its axis
 in the joint's frame. The root's three shifts have the pose's last row and the world's axes."""

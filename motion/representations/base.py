@@ -1,4 +1,4 @@
-"""What all representations share. Features are [..., F, width] and not normalised."""
+"""The interface of all representations. Features are [..., F, width] and not normalised."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,19 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import dynamics, rotations
-from ..clip import Clip
+from ..clip import Clip, check_fps
 from ..errors import InputError
-from ..features import GLOBAL_ROOT, LOCAL_ROOT, global_root, integrate_root
+from ..features import GLOBAL_ROOT, global_root, integrate_root, local_root
 from ..layout import Layout
 from ..skeleton import Skeleton
 from ..skeletons import joint_groups
 
-GROUND = np.array([1.0, 0.0, 1.0])
-
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    """The motion that features stand for."""
+    """Motion decoded from features."""
 
     skeleton: Skeleton
     fps: float
@@ -36,15 +34,18 @@ class Decoded:
 
     @property
     def root_translation(self) -> np.ndarray:
+        """[..., F, 3] in the world."""
         return self.positions[..., 0, :]
 
     @cached_property
     def local_rotations(self) -> np.ndarray:
+        """[..., F, J, 3, 3]. Raises `InputError` if the representation holds no rotations."""
         if self.global_rotations is None:
             raise InputError("These features hold joint positions but no rotations.")
         return self.skeleton.local_rotations(self.global_rotations)
 
     def clip(self) -> Clip:
+        """The motion as a clip. Raises `InputError` for a batch, or without rotations."""
         if self.positions.ndim != 3:
             raise InputError("A clip holds one motion. Decode one sequence of the batch.")
         local = rotations.continuous(rotations.matrix_to_xyzw(self.local_rotations))
@@ -52,18 +53,18 @@ class Decoded:
 
 
 class Representation(ABC):
-    """Features that start with `GLOBAL_ROOT` and go on with a body.
+    """Features that start with `GLOBAL_ROOT`, followed by a body.
 
-    A subclass declares the body's layout and which of its blocks turn with the world, and encodes
-    and decodes. Rotation, translation and the local root follow from that.
+    A subclass declares the body's layout and which of its blocks rotate with the world, and encodes
+    and decodes. Rotation, translation and the local root follow from that. Methods raise
+    `InputError` for arrays of the wrong shape.
     """
 
     def __init__(
         self, skeleton: Skeleton, fps: float, body: Layout, *, turning: Iterable[str]
     ) -> None:
         """`turning` names the blocks of `body` that are vectors in world axes throughout."""
-        if not 0 < fps < math.inf:
-            raise InputError(f"fps must be a positive number, not {fps}.")
+        check_fps(fps)
         self.skeleton, self.fps, self.groups = skeleton, fps, joint_groups(skeleton)
         self.body_layout, self.layout = body, GLOBAL_ROOT + body
         self._turning = ("root_position", *turning)
@@ -101,7 +102,7 @@ class Representation(ABC):
         if lengths is None:
             return self._encode(positions, global_rotations)
 
-        lengths = checked_lengths(lengths, positions.shape[:-2])
+        lengths = _checked_lengths(lengths, positions.shape[:-2])
         features = np.zeros((*positions.shape[:-2], self.layout.width))
         for length in np.unique(lengths):
             part = lengths == length, slice(length)
@@ -123,8 +124,11 @@ class Representation(ABC):
     def decode(
         self, features: np.ndarray, *, joints_from: Literal["rotations", "positions"] | None = None
     ) -> Decoded:
-        """The motion. Its joints follow from the rotations if there are any, which keeps the bones
-        their length, or else from the positions."""
+        """The motion that `features` describe.
+
+        By default, joint positions come from the rotations if there are any, which keeps the bones'
+        lengths, and otherwise from the positions.
+        """
         blocks = self.layout.unpack(features)
         sources = ["rotations", "positions"] if "rotations_6d" in blocks else ["positions"]
         if joints_from not in (None, *sources):
@@ -178,7 +182,7 @@ class Representation(ABC):
 
     def heading(self, features: np.ndarray) -> np.ndarray:
         """[..., F] radians."""
-        return angle_of(self._layout_of(features).view(features, "heading_cos_sin"))
+        return heading_of(self._layout_of(features).view(features, "heading_cos_sin"))
 
     def rotate(self, features: np.ndarray, radians: ArrayLike) -> np.ndarray:
         """Turn each sequence by `radians` [...] about the world's +Y axis."""
@@ -232,17 +236,12 @@ class Representation(ABC):
 
         With `lengths` [...], each sequence's rates end at its last frame rather than its padding.
         """
-        position, heading = self.root_position(features), self.heading(features)
-        turning = dynamics.velocity(heading, self.fps, axis=-1, angles=True)
-        moving = dynamics.velocity(position[..., ::2], self.fps, axis=-2)
+        local = local_root(self.root_position(features), self.heading(features), self.fps)
         if lengths is not None:
-            steps = checked_lengths(lengths, heading.shape)[..., None] - 1
-            source = np.clip(np.arange(heading.shape[-1]), 0, np.maximum(steps - 1, 0))
-            turning = np.take_along_axis(turning, source, -1) * (steps > 0)
-            moving = np.take_along_axis(moving, source[..., None], -2) * (steps > 0)[..., None]
-        return LOCAL_ROOT.pack(
-            heading_velocity=turning, root_velocity_xz=moving, root_height=position[..., 1]
-        )
+            steps = _checked_lengths(lengths, local.shape[:-1])[..., None, None] - 1
+            source = np.minimum(np.arange(local.shape[-2])[:, None], np.maximum(steps - 1, 0))
+            local[..., :3] = np.take_along_axis(local[..., :3], source, -2) * (steps > 0)
+        return local
 
     def global_root(self, local_root: np.ndarray) -> np.ndarray:
         """`GLOBAL_ROOT` [..., F, 5] from `LOCAL_ROOT`, starting over the origin with heading 0."""
@@ -250,14 +249,16 @@ class Representation(ABC):
 
 
 def cos_sin(heading: np.ndarray) -> np.ndarray:
+    """(cos, sin) [..., 2] of headings [...]."""
     return np.stack([np.cos(heading), np.sin(heading)], axis=-1)
 
 
-def angle_of(cos_sin: np.ndarray) -> np.ndarray:
+def heading_of(cos_sin: np.ndarray) -> np.ndarray:
+    """Headings [...] from (cos, sin) [..., 2]."""
     return np.arctan2(cos_sin[..., 1], cos_sin[..., 0])
 
 
-def checked_lengths(lengths: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+def _checked_lengths(lengths: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     """The frame counts [...] of sequences padded to `shape` [..., F]."""
     counts = np.asarray(lengths)
     whole = counts.shape == shape[:-1] and counts.dtype.kind in "iu"

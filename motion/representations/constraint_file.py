@@ -9,7 +9,7 @@ from ..errors import FormatError, InputError
 from ..files import StrPath
 from ..formats.json_file import read_json
 from ..skeleton import Skeleton
-from .base import angle_of
+from .base import heading_of
 from .constraints import Constraint
 
 MAX_BYTES = 64 * 2**20
@@ -27,7 +27,10 @@ _END_EFFECTORS = {
 
 
 def read_constraints(path: StrPath, skeleton: Skeleton) -> list[Constraint]:
-    """The constraints in a file. Poses of one SOMA skeleton serve for the other too."""
+    """The constraints in a file. Poses of either SOMA skeleton are accepted for the other.
+
+    Raises `FormatError` for a file over `MAX_BYTES` or a faulty constraint, which it names.
+    """
     try:
         return parse_constraints(read_json(path, MAX_BYTES), skeleton)
     except InputError as error:
@@ -35,6 +38,7 @@ def read_constraints(path: StrPath, skeleton: Skeleton) -> list[Constraint]:
 
 
 def parse_constraints(entries: Any, skeleton: Skeleton) -> list[Constraint]:
+    """The constraints in parsed JSON. Raises `InputError`, naming the faulty one."""
     if not (isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)):
         raise InputError(
             "constraints: it must hold a list of constraints, each an object with a type."
@@ -62,7 +66,7 @@ def _constraint(entry: dict[str, Any], skeleton: Skeleton) -> Constraint:
 
     if kind == "root2d":
         facing = optional_pairs("global_root_heading")
-        heading = None if facing is None else angle_of(facing)
+        heading = None if facing is None else heading_of(facing)
         return Constraint(frames, _numbers(entry, "smooth_root_2d", (count, 2)), heading=heading)
 
     local = _local_rotations(_numbers(entry, "local_joints_rot", (count, None, 3)), skeleton)

@@ -1,4 +1,4 @@
-"""What a motion must do in some of its frames."""
+"""Constraints on the root and joints in chosen frames."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -90,8 +90,10 @@ class Constraint:
         *,
         root_xz: np.ndarray | None = None,
     ) -> Self:
-        """As `full_body`, but of the joints only the `names` among `skeletons.END_EFFECTORS` hold,
-        with their rotations [K, J, 3, 3] too."""
+        """As `full_body`, but fixing only the `names` among `skeletons.END_EFFECTORS`.
+
+        Their rotations are fixed too, from `global_rotations` [K, J, 3, 3].
+        """
         skeleton.check_shape(global_rotations, (3, 3), "rotations")
         placed, turned = joint_groups(skeleton).end_effectors(names)
         return replace(
@@ -101,7 +103,7 @@ class Constraint:
         )
 
     def check_fits(self, frames: int, skeleton: Skeleton) -> None:
-        """Refuse a constraint that reaches beyond a motion of this length and skeleton."""
+        """Raise `InputError` if it fixes a frame or a joint that such a motion does not have."""
         if self.frames.max(initial=0) >= frames:
             raise InputError(
                 f"A constraint fixes frame {self.frames.max()}, but the last is {frames - 1}."

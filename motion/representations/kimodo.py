@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .. import rotations
+from ..aiming import GROUND
 from ..errors import InputError
 from ..layout import Layout
 from ..skeleton import Skeleton
 from ..smoothing import smooth_root
-from .base import GROUND, Representation, cos_sin
+from .base import Representation, cos_sin
 from .constraints import Constraint
 
 MAX_FRAMES = 1_000_000
@@ -61,13 +62,11 @@ class KimodoRepresentation(Representation):
                 cells = np.ix_(constraint.frames, columns.ravel())
                 observed[cells], mask[cells] = values.reshape(len(values), columns.size), True
 
-        positions, known = (
-            self.layout.view(observed, "positions"),
-            self.layout.view(mask, "positions"),
-        )
-        if (adrift := np.flatnonzero(known.any((1, 2)) & ~mask[:, 0])).size:
+        positions, known = (self.layout.view(each, "positions") for each in (observed, mask))
+        if (rootless := np.flatnonzero(known.any((1, 2)) & ~mask[:, 0])).size:
             raise InputError(
-                f"Frame {adrift[0]} fixes joint positions but not the root_xz that they count from."
+                f"Frame {rootless[0]} fixes joint positions but not the root_xz that they count "
+                "from."
             )
         root = self.layout.view(observed, "root_position") * GROUND
         observed[:, self.layout["positions"]] = (positions - known * root[:, None]).reshape(

@@ -3,8 +3,9 @@
 import numpy as np
 
 from .. import features, g1, rotations
+from ..aiming import GROUND
 from ..clip import Clip
-from .base import GROUND, Representation
+from .base import Representation
 
 
 class MotionBricksRepresentation(Representation):

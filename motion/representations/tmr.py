@@ -3,9 +3,10 @@
 import numpy as np
 
 from .. import rotations
+from ..aiming import GROUND
 from ..layout import Layout
 from ..skeleton import Skeleton
-from .base import GROUND, Representation, angle_of
+from .base import Representation, heading_of
 
 
 class TmrRepresentation(Representation):
@@ -28,7 +29,7 @@ class TmrRepresentation(Representation):
         blocks["root_position"] = positions[..., 0, :]
         blocks["positions"] = positions[..., 1:, :] - positions[..., :1, :] * GROUND
         if not self.upstream:
-            facing = rotations.heading_to_matrix(angle_of(blocks["heading_cos_sin"]))
+            facing = rotations.heading_to_matrix(heading_of(blocks["heading_cos_sin"]))
             for name in ("positions", "velocities"):
                 blocks[name] = blocks[name] @ facing
         return self.layout.pack(**blocks)
@@ -36,5 +37,5 @@ class TmrRepresentation(Representation):
     def _decode(self, blocks: dict[str, np.ndarray]) -> np.ndarray:
         root, others = blocks["root_position"][..., None, :], blocks["positions"]
         if not self.upstream:
-            others = others @ rotations.heading_to_matrix(-angle_of(blocks["heading_cos_sin"]))
+            others = others @ rotations.heading_to_matrix(-heading_of(blocks["heading_cos_sin"]))
         return np.concatenate([root, others + root * GROUND], axis=-2)

@@ -1,15 +1,12 @@
-"""Bone pairs as data: the presets of known skeletons, and a user's file."""
+"""The pairs file, in which a user names the joints of body parts."""
 
-import tomllib
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
 from ..errors import FormatError
 from ..files import StrPath
 from ..formats.source import naming, read_toml
-from ..skeleton import Skeleton
-from .humanoid import PARTS
+from ..humanoid import PARTS
 
 VERSION = 1
 
@@ -23,7 +20,10 @@ class Pairs:
 
 
 def read_pairs(path: StrPath) -> Pairs:
-    """A TOML file with a `[source]` table, a `[target]` table, or both."""
+    """Read a TOML file with a `[source]` table, a `[target]` table, or both.
+
+    Raises `FormatError` for an unknown version, table or part.
+    """
     with naming(path):
         tables = read_toml(Path(path))
         if (version := tables.pop("version", VERSION)) != VERSION:
@@ -40,18 +40,3 @@ def _checked(name: str, table: object) -> dict[str, str]:
         if not isinstance(joint, str):
             raise FormatError(f"{name}.{part} must be a joint's name in quotes.")
     return table
-
-
-@cache
-def _presets() -> dict[str, dict]:
-    return tomllib.loads(Path(__file__).with_name("presets.toml").read_text("utf-8"))
-
-
-def preset(skeleton: Skeleton) -> dict[str, str]:
-    """Joint names by part, if the skeleton has the joints of a known one; else nothing."""
-    names = [name for name in skeleton.joint_names if not name.endswith("_end")]
-    for each in _presets().values():
-        parts = each["parts"]
-        if len(names) in each["joints"] and {*parts.values(), *each.get("also", ())} <= set(names):
-            return dict(parts)
-    return {}

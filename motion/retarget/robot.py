@@ -6,26 +6,27 @@ from .. import g1
 from ..aiming import about_xyzw, angle_about, relative_xyzw, twist_angle
 from ..clip import Clip
 from ..editing import centred_qpos
+from ..geometry.curves import gaussian_smooth, gaussian_smooth_xyzw
+from ..humanoid import ARM, LEG, SIDES
 from ..ik import FloorGoal, Goal, OrientationGoal, PositionGoal, Settings, preset_rig, solve
 from ..metrics import HINGE_TOP_SPEEDS
 from ..rotations import invert_xyzw, multiply_xyzw, rotate
-from .curves import blurred, blurred_xyzw
-from .footing import Footing, sole_points
-from .humanoid import ARM, LEG, SIDES
-from .performance import Performance
-from .physique import Physique
-from .posing import part_frames
+from .character_pose import part_frames
+from .foot_targets import FootTargets, sole_points
+from .humanoid import RestPose
+from .source_motion import SourceMotion
 
 REACH = 0.99
-"""Of a leg's length. It leaves 16° in the knee, which a controller needs to act on."""
+"""Of a leg's length. It leaves 16° in the knee, which a controller needs to motion on."""
 
 _MARGIN = 1e-3  # rad inside each range, so that rounding in a file cannot pass it
-_CHOICES = 40  # angles of a chain's first hinge
-_CALM_SECONDS = 0.04  # of turning, which cost as much as missing by the angle turned in them
+_CANDIDATES = 40  # angles of a chain's first hinge
+_SMOOTHNESS_SECONDS = 0.04  # a hinge's motion in this time costs as much as an error of that angle
 
 
-def on_hinges(act: Performance, footing: Footing, robot: Physique) -> Clip:
-    body, frames = robot.body, part_frames(act, footing, robot)
+def pose_g1(motion: SourceMotion, legs: FootTargets, robot: RestPose) -> Clip:
+    """The motion on the G1, by inverse kinematics on its 29 hinges."""
+    body, frames = robot.body, part_frames(motion, legs, robot)
     # Each part is turned by the link after its last hinge.
     links = {body["pelvis"]: (body["pelvis"], 0.6), body["chest"]: (body["chest"], 0.4)}
     for side in SIDES:
@@ -38,19 +39,19 @@ def on_hinges(act: Performance, footing: Footing, robot: Physique) -> Clip:
         for link, (joint, _) in links.items()
     }
     for wrist in body.both("wrist"):  # the noisiest part of a capture
-        world[wrist] = blurred_xyzw(world[wrist], 0.04 * act.fps)
+        world[wrist] = gaussian_smooth_xyzw(world[wrist], 0.04 * motion.fps)
 
-    pelvis = footing.hips + rotate(act.pelvis, robot.places[0])
+    pelvis = legs.hips + rotate(motion.pelvis, robot.rest_positions[0])
     goals: list[Goal] = [OrientationGoal(link, world[link], links[link][1]) for link in links]
-    goals += [PositionGoal(0, pelvis, 1.5), *_foot_goals(footing, robot), *_floor_goals(robot)]
-    guess = _guess(world, pelvis, act.fps)
+    goals += [PositionGoal(0, pelvis, 1.5), *_foot_goals(legs, robot), *_floor_goals(robot)]
+    guess = _guess(world, pelvis, motion.fps)
     settings = Settings(tolerance=1e-4)
     solved = solve(preset_rig("g1"), goals, guess=guess, warm=False, pull=0.04, settings=settings)
     return within_means(solved.clip)
 
 
 def within_means(clip: Clip) -> Clip:
-    """A G1 clip with no hinge beyond its range or faster than its motor."""
+    """A G1 clip with no hinge beyond its range or faster than its motor's top speed."""
     qpos = centred_qpos(clip)
     angles = np.clip(qpos[:, 7:], g1.HINGE_LIMITS[:, 0] + _MARGIN, g1.HINGE_LIMITS[:, 1] - _MARGIN)
     # The mean of the tightest curves above and below whose slope is within the top speed.
@@ -64,18 +65,18 @@ def within_means(clip: Clip) -> Clip:
     return Clip.from_qpos(qpos, fps=clip.fps, contacts=clip.contacts)
 
 
-def _foot_goals(footing: Footing, robot: Physique) -> list[Goal]:
+def _foot_goals(legs: FootTargets, robot: RestPose) -> list[Goal]:
     """Where an ankle meets its limit, the end of the foot that is planted stays."""
     goals: list[Goal] = []
     for n, ankle in enumerate(robot.body.both("ankle")):
         for end, offset in enumerate(sole_points(robot)[n]):
-            place = footing.ankles[:, n] + rotate(footing.feet[:, n], offset)
-            weight = 1.5 + 8 * footing.contacts[:, n, end]
+            place = legs.ankles[:, n] + rotate(legs.feet[:, n], offset)
+            weight = 1.5 + 8 * legs.contacts[:, n, end]
             goals += [PositionGoal(ankle, place, weight, offset), FloorGoal(ankle, 0, 10, offset)]
     return goals
 
 
-def _floor_goals(robot: Physique) -> list[Goal]:
+def _floor_goals(robot: RestPose) -> list[Goal]:
     body = robot.body
     tips = [wrist + 1 for wrist in body.both("wrist")]
     joints = [*body.both("knee"), *body.both("elbow"), *body.both("wrist"), *tips]
@@ -83,7 +84,7 @@ def _floor_goals(robot: Physique) -> list[Goal]:
 
 
 def _guess(world: dict[int, np.ndarray], pelvis: np.ndarray, fps: float) -> Clip:
-    """The hinges between each link and the link above it, read off their rotations."""
+    """The solver's starting poses: hinge angles from the rotation between neighbouring links."""
     qpos = np.empty((len(pelvis), g1.QPOS_WIDTH))
     qpos[:, g1.ROOT_POSITION], qpos[:, g1.ROOT_XYZW] = pelvis, world[0]
     for link in world.keys() - {0}:
@@ -93,14 +94,14 @@ def _guess(world: dict[int, np.ndarray], pelvis: np.ndarray, fps: float) -> Clip
         hinges = np.searchsorted(g1.HINGE_JOINTS, chain)
         turn = relative_xyzw(world[above], world[link])
         if len(chain) == 3:
-            qpos[:, 7 + hinges] = blurred(_calmest_angles(turn, hinges, fps), 0.04 * fps)
+            qpos[:, 7 + hinges] = gaussian_smooth(_smoothest_angles(turn, hinges, fps), 0.04 * fps)
         else:
             own = relative_xyzw(g1.HINGE_MOUNTS_XYZW[hinges, None], turn)
             qpos[:, 7 + hinges] = twist_angle(own, g1.HINGE_AXES[hinges, None]).T
     return Clip.from_qpos(qpos, fps=fps)
 
 
-def _calmest_angles(turn: np.ndarray, hinges: np.ndarray, fps: float) -> np.ndarray:
+def _smoothest_angles(turn: np.ndarray, hinges: np.ndarray, fps: float) -> np.ndarray:
     """Angles [F, 3] of three hinges in a row that follow a rotation [F, 4] over the whole clip.
 
     Most rotations have two answers, and with an arm held out sideways there are endless ones. A
@@ -110,11 +111,11 @@ def _calmest_angles(turn: np.ndarray, hinges: np.ndarray, fps: float) -> np.ndar
     axes, mounts, limits = (
         t[hinges] for t in (g1.HINGE_AXES, g1.HINGE_MOUNTS_XYZW, g1.HINGE_LIMITS)
     )
-    first = np.linspace(limits[0, 0], limits[0, 1], _CHOICES)
+    first = np.linspace(limits[0, 0], limits[0, 1], _CANDIDATES)
     bases = multiply_xyzw(multiply_xyzw(mounts[0], about_xyzw(axes[0], first)), mounts[1])
-    angles = np.empty((len(turn), _CHOICES, 3), np.float32)
-    came_from = np.empty((len(turn), _CHOICES), np.uint8)
-    totals, columns = np.zeros(_CHOICES), np.arange(_CHOICES)
+    angles = np.empty((len(turn), _CANDIDATES, 3), np.float32)
+    came_from = np.empty((len(turn), _CANDIDATES), np.uint8)
+    totals, columns = np.zeros(_CANDIDATES), np.arange(_CANDIDATES)
     for start in range(0, len(turn), 256):
         left = relative_xyzw(bases, turn[start : start + 256, None])
         second = np.clip(angle_about(axes[1], axes[2], rotate(left, axes[2])), *limits[1])
@@ -126,7 +127,7 @@ def _calmest_angles(turn: np.ndarray, hinges: np.ndarray, fps: float) -> np.ndar
         block[..., 0], block[..., 1], block[..., 2] = first, second, third
         before = angles[np.maximum(np.arange(start, start + len(block)) - 1, 0)]
         moves = np.vecdot(before, before)[:, None] - 2 * block @ before.mT
-        moves = (moves + np.vecdot(block, block)[..., None]) * (_CALM_SECONDS * fps) ** 2
+        moves = (moves + np.vecdot(block, block)[..., None]) * (_SMOOTHNESS_SECONDS * fps) ** 2
         for frame, (cost, move) in enumerate(zip(costs, moves, strict=True), start):
             paths = totals + move
             came_from[frame] = best = paths.argmin(axis=1)

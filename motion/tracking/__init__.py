@@ -3,10 +3,10 @@
 tracked = track(read_trackers("take.csv").trackers, preset_rig("somaskel30"))
 """
 
+from .auto_rig import humanoid_rig, rigged
 from .body import trackers_of
 from .calibration import Calibration
-from .graph import PostureGraph, build_graph, read_graph, shipped_graph, write_graph
-from .rigs import humanoid_rig, rigged
+from .posture_graph import PostureGraph, build_graph, read_graph, shipped_graph, write_graph
 from .tracker import BodyTracker, Options, Tracked, track
 from .tracker_file import TrackerFile, read_trackers
 from .trackers import NAMES, Trackers

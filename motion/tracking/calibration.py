@@ -1,4 +1,4 @@
-"""Fitting a person's trackers to a figure of another size.
+"""Calibrator a person's trackers to a figure of another size.
 
 The room is scaled until the person's legs are as long as the figure's, so that planted feet stay
 planted. The head and the wrists are then moved by what the trunk and the arms still differ.
@@ -27,7 +27,10 @@ _STRAIGHTEST = 0.985
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Calibration:
-    """What is known of the person. What is not given is taken to be as on the figure."""
+    """The person's measurements. What is not given is taken to be as on the figure.
+
+    Raises `InputError` for a height or reach outside 0.3 to 3 m.
+    """
 
     height: float | None = None
     """Metres."""
@@ -43,8 +46,11 @@ class Calibration:
                 raise InputError(f"The {name} must be 0.3 to 3 metres, not {value:g}.")
 
 
-class Fitting:
-    """Turns one person's trackers, frame after frame, into targets for the figure's joints."""
+class Calibrator:
+    """Turns one person's trackers, frame after frame, into targets for the figure's joints.
+
+    Raises `InputError` if the calibration's `t_pose` is not a T-pose.
+    """
 
     def __init__(self, body: Body, calibration: Calibration, floor: float) -> None:
         figure = body.trackers(body.t_pose)
@@ -75,11 +81,15 @@ class Fitting:
         self.reset()
 
     def reset(self) -> None:
+        """Forget the corrections that are held for lost trackers."""
         self._last_straps, self._last_shifts = np.zeros((2, 6, 3))
 
     def __call__(self, positions: np.ndarray, xyzw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The targets for the next frames. A correction that needs a lost tracker stays as it
-        last was, so that one loss does not become several."""
+        """Targets for the next frames, from positions [F, 6, 3] and rotations [F, 6, 4].
+
+        A correction that needs a lost tracker keeps its last value, so that one loss does not
+        become several.
+        """
         turns = rotations.multiply_xyzw(xyzw, self._mounts)
         straps = _held(rotations.rotate(turns, self._straps), self._last_straps)
         places = self._floor + (positions - self._floor) * self._scale + straps
@@ -119,7 +129,7 @@ def _span(places: np.ndarray) -> float:
 
 
 def _held(values: np.ndarray, before: np.ndarray) -> np.ndarray:
-    """`values` [F, 6, 3], with the last one that was known in place of NaN."""
+    """Forward-fill NaN in `values` [F, 6, 3], starting from `before` [6, 3]."""
     values = np.concatenate([before[None], values])
     known = np.where(np.isnan(values), 0, np.arange(len(values))[:, None, None])
     return np.take_along_axis(values, np.maximum.accumulate(known), 0)[1:]

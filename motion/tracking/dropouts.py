@@ -1,6 +1,7 @@
-"""Riding through lost trackers.
+"""Estimating trackers while they are lost.
 
-Frames are [12, 4]: six positions, then six rotations. Each of the twelve is lost by itself.
+Frames are [12, 4]: six positions, then six rotations. Each of the twelve can be lost by itself, and
+`seen` [12] marks those that are not.
 """
 
 from collections.abc import Callable
@@ -8,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import rotations
-from ..seams import smoothstep
+from ..aiming import heading_xyzw
+from ..geometry.curves import smoothstep
 from .trackers import HEAD, PELVIS
 
 COAST_HALFLIFE = 0.1
@@ -29,6 +31,7 @@ def difference(frames: np.ndarray, origin: np.ndarray) -> np.ndarray:
 
 
 def moved(frames: np.ndarray, by: np.ndarray) -> np.ndarray:
+    """The frames after world shifts and rotation vectors `by` [..., 12, 3]."""
     result = frames.copy()
     result[..., :6, :3] += by[..., :6, :]
     turns = rotations.axis_angle_to_xyzw(by[..., 6:, :])
@@ -36,7 +39,7 @@ def moved(frames: np.ndarray, by: np.ndarray) -> np.ndarray:
     return result
 
 
-def carried(frames: np.ndarray, place: np.ndarray, xyzw: np.ndarray) -> np.ndarray:
+def moved_with_pelvis(frames: np.ndarray, place: np.ndarray, xyzw: np.ndarray) -> np.ndarray:
     """The same frames, moved as one so that the pelvis has this place and rotation."""
     turn = rotations.multiply_xyzw(xyzw, rotations.invert_xyzw(frames[6 + PELVIS]))
     result = np.zeros((12, 4))
@@ -46,14 +49,13 @@ def carried(frames: np.ndarray, place: np.ndarray, xyzw: np.ndarray) -> np.ndarr
 
 
 def first_estimate(measured: np.ndarray, seen: np.ndarray, standing: np.ndarray) -> np.ndarray:
-    """With no frame before: the `standing` figure, put where the trackers that are seen are."""
+    """The estimate with no frame before: the `standing` frames, moved to the seen trackers."""
     facing = next((row for row in (7, 6, 10, 11) if seen[row]), None)
     xyzw = standing[7]
     if facing is not None:
         turn = rotations.multiply_xyzw(measured[facing], rotations.invert_xyzw(standing[facing]))
-        heading = rotations.normalize(turn * [0, 1, 0, 1] + [0, 0, 0, 1e-9])
-        xyzw = rotations.multiply_xyzw(heading, xyzw)
-    estimate = carried(standing, standing[PELVIS, :3], xyzw)
+        xyzw = rotations.multiply_xyzw(heading_xyzw(turn), xyzw)
+    estimate = moved_with_pelvis(standing, standing[PELVIS, :3], xyzw)
     if (anchor := next((row for row in (PELVIS, HEAD, 4, 5, 2, 3) if seen[row]), None)) is not None:
         estimate[:6] += measured[anchor] - estimate[anchor]
     return np.where(seen[:, None], measured, estimate)
@@ -62,7 +64,10 @@ def first_estimate(measured: np.ndarray, seen: np.ndarray, standing: np.ndarray)
 def next_estimate(
     measured: np.ndarray, seen: np.ndarray, last: np.ndarray, before: np.ndarray, seconds: float
 ) -> np.ndarray:
-    """From the two frames before. The pelvis goes with the other trackers; they go with it."""
+    """Extrapolate the lost trackers from the two frames before, which are `seconds` apart.
+
+    A lost pelvis moves with the other trackers, and those move with the pelvis.
+    """
     coasting = 0.5 ** (seconds / COAST_HALFLIFE)
     drift = difference(last, before) * coasting
     if seen[HEAD]:
@@ -72,26 +77,28 @@ def next_estimate(
     else:
         drift[PELVIS, ::2] = (last - before)[PELVIS, :3:2] * 0.5 ** (seconds / TRAVEL_HALFLIFE)
     pelvis = np.where(seen[:, None], measured, moved(last, drift))
-    last, before = (carried(f, pelvis[PELVIS, :3], pelvis[6 + PELVIS]) for f in (last, before))
+    last, before = (
+        moved_with_pelvis(f, pelvis[PELVIS, :3], pelvis[6 + PELVIS]) for f in (last, before)
+    )
     return np.where(seen[:, None], measured, moved(last, difference(last, before) * coasting))
 
 
-def settled(
+def settle_toward(
     frames: np.ndarray, seen: np.ndarray, expected: np.ndarray, seconds: float
 ) -> np.ndarray:
-    """Draw the lost ones toward `expected`, as seen from the pelvis."""
-    expected = carried(expected, frames[PELVIS, :3], frames[6 + PELVIS])
+    """Move the lost trackers toward `expected`, relative to the pelvis, for `seconds`."""
+    expected = moved_with_pelvis(expected, frames[PELVIS, :3], frames[6 + PELVIS])
     share = ~seen[:, None] * (1 - 0.5 ** (seconds / SETTLE_HALFLIFE))
     return moved(frames, difference(expected, frames) * share)
 
 
-def bridged(
+def fill_gaps(
     frames: np.ndarray, fps: float, follow: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """A whole recording [F, 12, 4] with its gaps filled, so that each ends on the true pose.
 
-    `follow` gives the frames that live tracking reaches. It runs one frame into each return, and
-    what it is off by there is spread back over the end of the gap.
+    `follow` gives the frames that live tracking reaches. It runs one frame past each gap, and its
+    error there is spread back over the end of the gap.
     """
     lost = np.isnan(frames[..., 0])
     hidden = lost.copy()

@@ -8,50 +8,63 @@ from numpy.typing import ArrayLike
 from .. import rotations
 from ..clip import Clip
 from ..errors import InputError
+from ..geometry.curves import smoothstep
 from ..ik import OrientationGoal, PositionGoal, Rig, Settings
 from ..ik.problem import Problem, clip_of, poses_of
 from ..ik.solver import joint_springs
-from ..seams import smoothstep
 from . import dropouts
 from .body import Body
-from .calibration import Calibration, Fitting
-from .graph import PostureGraph, shipped_graph
-from .search import Guesser
-from .trackers import FARTHEST, LEFT_ANKLE, PELVIS, Trackers, check_fps, checked_poses
+from .calibration import Calibration, Calibrator
+from .posture_graph import PostureGraph, shipped_graph
+from .posture_search import PostureSearch
+from .trackers import (
+    LEFT_ANKLE,
+    MAX_DISTANCE,
+    PELVIS,
+    Trackers,
+    check_tracker_fps,
+    checked_poses,
+    pack_frames,
+)
 
 MISS = 0.01
 """Metres. A tracker that is further off than this is missed."""
 
 WEIGHTS = np.array([3, 3, 3, 3, 3, 3, 0.15, 0.3, 0.1, 0.1, 0.15, 0.15])
+"""Of the six positions and then the six rotations."""
 STUCK = np.repeat([0.5 * MISS, 0.15], 6)
-"""Errors past which a solve is taken to have stuck, and a goal's pull begins to fade."""
+"""Errors beyond which a solve counts as stuck in a local minimum, and a goal's weight fades."""
 _FEET = np.tile(np.arange(6) >= LEFT_ANKLE, 2)
 _ESTIMATE_WEIGHT = 0.1
 _FLOOR_WEIGHT, _FLOOR_MARGIN = 20.0, 5e-4
 PULL = 0.015
 """How strongly each joint is drawn toward the guess."""
 LAG = 0.03
-"""Seconds by which what the trackers leave open follows the guess."""
+"""Seconds by which joints that the trackers do not determine lag behind the guess."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Options:
+    """How trackers are turned into poses."""
+
     calibration: Calibration | None = None
     """Without one, the trackers are the joints' own frames."""
     graph: PostureGraph | None = field(default_factory=shipped_graph)
+    """Where guesses come from. Without one, the guess is to stand relaxed."""
     restarts: bool = True
+    """Whether a stuck solve is tried again from other postures."""
     floor: float | None = 0.0
     """The height that the feet stay above."""
     solver: Settings = field(default_factory=lambda: Settings(tolerance=3e-3))
 
     def __post_init__(self) -> None:
-        if self.floor is not None and not abs(self.floor) <= FARTHEST:
+        if self.floor is not None and not abs(self.floor) <= MAX_DISTANCE:
             raise InputError(f"The floor must be a height in metres, not {self.floor:g}.")
 
 
 @dataclass(frozen=True, eq=False)
 class Tracked:
-    """Errors are measured from the calibrated trackers, and are NaN where a tracker was lost."""
+    """Tracked poses. Errors are from the calibrated trackers, and NaN where one was lost."""
 
     clip: Clip
     position_errors: np.ndarray
@@ -71,11 +84,11 @@ class BodyTracker:
     """Follows one person frame by frame, with no look ahead. Use it from one thread at a time."""
 
     def __init__(self, rig: Rig, fps: float, options: Options | None = None) -> None:
-        check_fps(fps)
+        check_tracker_fps(fps)
         self._options = options = options or Options()
         self._body, self._fps = Body(rig), fps
         body, calibration, floor = self._body, options.calibration, options.floor or 0.0
-        self._fitting = calibration and Fitting(body, calibration, floor)
+        self._calibrator = calibration and Calibrator(body, calibration, floor)
         soles = [] if options.floor is None else body.floor_goals(floor)
         goals = [
             *(PositionGoal(joint, ()) for joint in body.tracked),
@@ -88,34 +101,35 @@ class BodyTracker:
         self._weights[0, :12], self._weights[0, 12:] = WEIGHTS, _FLOOR_WEIGHT
         self._springs = joint_springs(rig, PULL, PULL * np.sqrt(LAG * fps))
         self._springs[:, [0, -1]] = 0
-        self._standing = self._frames(poses_of(body.relaxed)[0])
+        self._standing = self._body.frames(poses_of(body.relaxed)[0])
         self._standing[:6, 1] += body.t_pose.root_translation[0, 1] + floor
         self.reset()
 
     def reset(self) -> None:
         """Forget the frames so far, as after a jump to another place."""
-        if self._fitting:
-            self._fitting.reset()
-        self._forget()
+        if self._calibrator:
+            self._calibrator.reset()
+        self._reset_history()
 
-    def _forget(self) -> None:
-        self._guesser, self._located = Guesser(self._body, self._options.graph), False
+    def _reset_history(self) -> None:
+        self._search, self._located = PostureSearch(self._body, self._options.graph), False
         self._poses: list[np.ndarray] = []
         self._was_lost, self._unsettled = np.zeros(12, bool), False
         self._return_offsets, self._return_left = np.zeros((12, 3)), np.zeros(12)
 
     def step(self, positions: ArrayLike, rotations_xyzw: ArrayLike) -> Tracked:
-        """The next frame, from positions [6, 3] and rotations [6, 4]."""
+        """Solve the next frame from positions [6, 3] in metres and rotations [6, 4].
+
+        A lost tracker is NaN. Raises `InputError` for wrong shapes or a pose out of range.
+        """
         places, turns = checked_poses(positions, rotations_xyzw, ndim=2)
         frames = self._calibrated(places[None], turns[None])
         return self._tracked(frames, *self._follow(frames))
 
     def _calibrated(self, places: np.ndarray, turns: np.ndarray) -> np.ndarray:
-        frames = np.zeros((len(places), 12, 4))
-        frames[:, :6, :3], frames[:, 6:] = (
-            self._fitting(places, turns) if self._fitting else (places, turns)
-        )
-        return frames
+        if self._calibrator:
+            places, turns = self._calibrator(places, turns)
+        return pack_frames(places, turns)
 
     def _follow(
         self, frames: np.ndarray, *, glide: bool = True
@@ -126,25 +140,27 @@ class BodyTracker:
         seen = ~np.isnan(frames[..., 0])
         for index, complete in enumerate(seen.min(-1).tolist()):
             if not self._located and seen[index, :6].any():
-                self._forget()  # it has only stood at the origin, for want of a place
+                self._reset_history()  # until now it stood at the origin, with no position known
                 self._located = True
             if complete and not self._unsettled:
                 self._targets[0, :12] = frames[index]
-                guess = self._guesser.guess(frames[index], None)
+                guess = self._search.guess(frames[index], None)
                 pose, errors[index], restarted[index] = self._solve(guess, self._weights, STUCK)
             else:
-                pose, restarted[index] = self._ride_through(frames[index], seen[index], glide)
-                off = dropouts.difference(frames[index], self._frames(pose))
+                pose, restarted[index] = self._solve_with_dropouts(
+                    frames[index], seen[index], glide
+                )
+                off = dropouts.difference(frames[index], self._body.frames(pose))
                 errors[index] = np.linalg.norm(off, axis=-1)
             poses[index], self._poses = pose, [*self._poses[-1:], pose]
         return poses, errors, restarted
 
-    def _ride_through(
+    def _solve_with_dropouts(
         self, measured: np.ndarray, seen: np.ndarray, glide: bool
     ) -> tuple[np.ndarray, bool]:
         seconds = 1 / self._fps
         if self._poses:
-            before, last = self._frames(np.stack([self._poses[0], self._poses[-1]]))
+            before, last = self._body.frames(np.stack([self._poses[0], self._poses[-1]]))
             unbroken = seen & ~self._was_lost
             estimate = dropouts.next_estimate(measured, unbroken, last, before, seconds)
         else:
@@ -161,11 +177,13 @@ class BodyTracker:
         )
         self._was_lost, self._unsettled = ~seen, not seen.all() or self._return_left.any()
 
-        guess = self._guesser.guess(frames, seen)
-        self._targets[0, :12] = dropouts.settled(frames, seen, self._frames(guess[0]), seconds)
+        guess = self._search.guess(frames, seen)
+        self._targets[0, :12] = dropouts.settle_toward(
+            frames, seen, self._body.frames(guess[0]), seconds
+        )
         weights = self._weights.copy()
         weights[0, :12] = np.where(seen, WEIGHTS, _ESTIMATE_WEIGHT * np.repeat([1, 0.3], 6))
-        if not seen[:6].any():  # a foot on the floor would else hold the whole body back
+        if not seen[:6].any():  # a foot on the floor would otherwise hold the whole body back
             weights[0, PELVIS] = WEIGHTS[PELVIS]
         pose, _, restarted = self._solve(guess, weights, np.where(seen, STUCK, np.inf))
         return pose, restarted
@@ -177,7 +195,7 @@ class BodyTracker:
         last = self._poses[-1] if self._poses else None
         if last is None:
             self._place(guess)
-        (pose,), (errors,), _ = solve(targets, weights, guess, springs, last, warm=True)
+        (pose,), (errors,) = solve(targets, weights, guess, springs, last, warm=True)
         if (errors[:12] <= stuck).all():
             return pose, errors[:12], False
 
@@ -192,7 +210,7 @@ class BodyTracker:
             for _ in range(3):
                 excess = np.maximum(errors[:12] / stuck, 1)
                 eased[0, :12] = weights[0, :12] / excess**0.75
-                (pose,), (errors,), _ = solve(targets, eased, guess, springs, pose, warm=True)
+                (pose,), (errors,) = solve(targets, eased, guess, springs, pose, warm=True)
                 if (errors[:12] <= stuck).all():
                     break
         return pose, errors[:12], restarted
@@ -207,12 +225,10 @@ class BodyTracker:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Solve from several postures in one call, and keep the success that is nearest to the last
         frame. With no success, only a much smaller error is worth a jump."""
-        seeds = self._place(np.concatenate([guess, self._guesser.seeds()]))
+        seeds = self._place(np.concatenate([guess, self._search.seeds()]))
         targets, all_weights = self._targets.repeat(len(seeds), 0), weights.repeat(len(seeds), 0)
         springs = self._springs * [[1], [0]]
-        poses, misses, _ = self._problem.solve(
-            targets, all_weights, seeds, springs, None, warm=False
-        )
+        poses, misses = self._problem.solve(targets, all_weights, seeds, springs, None, warm=False)
         good = (misses[:, :12] <= stuck).all(-1)
         if not good.any():
             costs = np.square(misses * weights).sum(-1)
@@ -229,16 +245,11 @@ class BodyTracker:
         place, turn = self._targets[0, PELVIS, :3], self._targets[0, 6 + PELVIS]
         if self._body.tracked[PELVIS] != 0:
             poses[:, 0], poses[:, -1] = rotations.IDENTITY_XYZW, 0
-            places, turns = self._body.frames(poses)
-            turn = rotations.multiply_xyzw(turn, rotations.invert_xyzw(turns[:, PELVIS]))
-            place = place - rotations.rotate(turn, places[:, PELVIS])
+            frames = self._body.frames(poses)
+            turn = rotations.multiply_xyzw(turn, rotations.invert_xyzw(frames[:, 6 + PELVIS]))
+            place = place - rotations.rotate(turn, frames[:, PELVIS, :3])
         poses[:, 0], poses[:, -1, :3] = turn, place
         return poses
-
-    def _frames(self, poses: np.ndarray) -> np.ndarray:
-        frames = np.zeros((*poses.shape[:-2], 12, 4))
-        frames[..., :6, :3], frames[..., 6:, :] = self._body.frames(poses)
-        return frames
 
     def _tracked(
         self, frames: np.ndarray, poses: np.ndarray, errors: np.ndarray, restarted: np.ndarray
@@ -251,16 +262,19 @@ class BodyTracker:
 
 
 def track(trackers: Trackers, rig: Rig, options: Options | None = None) -> Tracked:
-    """A whole recording. It gives what `BodyTracker` would, except that it looks ahead across
-    gaps, so that a lost tracker is met the moment it returns."""
+    """Solve a whole recording.
+
+    The result is `BodyTracker`'s, except that it looks ahead across gaps, so that a lost tracker is
+    met in the frame in which it returns.
+    """
     tracker = BodyTracker(rig, trackers.fps, options)
     frames = filled = tracker._calibrated(trackers.positions, trackers.rotations_xyzw)
     if np.isnan(frames[..., 0]).any():
-        first = (~np.isnan(frames[:, :6, 0])).any(-1).argmax()  # until then, it waits there
-        filled = dropouts.bridged(
+        first = (~np.isnan(frames[:, :6, 0])).any(-1).argmax()  # earlier frames repeat this one
+        filled = dropouts.fill_gaps(
             frames[np.maximum(np.arange(len(frames)), first)],
             trackers.fps,
-            lambda some: tracker._frames(tracker._follow(some, glide=False)[0]),
+            lambda some: tracker._body.frames(tracker._follow(some, glide=False)[0]),
         )
         tracker.reset()
     return tracker._tracked(frames, *tracker._follow(filled))

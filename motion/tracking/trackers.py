@@ -9,14 +9,17 @@ from ..errors import InputError
 
 NAMES = ("head", "pelvis", "left_wrist", "right_wrist", "left_ankle", "right_ankle")
 HEAD, PELVIS, LEFT_WRIST, RIGHT_WRIST, LEFT_ANKLE, RIGHT_ANKLE = range(6)
-FARTHEST = 1e6
+MAX_DISTANCE = 1e6
 """Metres from the origin."""
 FPS_RANGE = (1.0, 10_000.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Trackers:
-    """World poses in the order of `NAMES`. A lost position or rotation is NaN."""
+    """World poses in the order of `NAMES`. A lost position or rotation is NaN.
+
+    Raises `InputError` for wrong shapes, or for a pose or a rate out of range.
+    """
 
     positions: np.ndarray
     """[F, 6, 3] metres, +Y up."""
@@ -28,7 +31,7 @@ class Trackers:
         positions, turns = checked_poses(self.positions, self.rotations_xyzw, ndim=3)
         object.__setattr__(self, "positions", positions)
         object.__setattr__(self, "rotations_xyzw", turns)
-        check_fps(self.fps)
+        check_tracker_fps(self.fps)
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -38,7 +41,15 @@ class Trackers:
         return Trackers(self.positions[frames], self.rotations_xyzw[frames], fps)
 
 
-def check_fps(fps: float) -> None:
+def pack_frames(positions: np.ndarray, rotations_xyzw: np.ndarray) -> np.ndarray:
+    """Tracker frames [..., 12, 4]: six positions, padded with a zero, and then six rotations."""
+    frames = np.zeros((*positions.shape[:-2], 12, 4))
+    frames[..., :6, :3], frames[..., 6:, :] = positions, rotations_xyzw
+    return frames
+
+
+def check_tracker_fps(fps: float) -> None:
+    """Raise `InputError` for a rate outside `FPS_RANGE`."""
     if not FPS_RANGE[0] <= fps <= FPS_RANGE[1]:
         raise InputError(f"fps must be from {FPS_RANGE[0]:g} to {FPS_RANGE[1]:g}, not {fps:g}.")
 
@@ -52,8 +63,10 @@ def checked_poses(
     if len(places) != len(turns):
         raise InputError(f"There are {len(places)} frames of positions, {len(turns)} of rotations.")
     distances, lengths = np.hypot.reduce(places, -1), np.hypot.reduce(turns, -1)
-    if (bad := distances > FARTHEST).any():
-        raise InputError(f"{_first(bad)} is over {FARTHEST:,.0f} m away. A lost tracker is NaN.")
+    if (bad := distances > MAX_DISTANCE).any():
+        raise InputError(
+            f"{_first(bad)} is over {MAX_DISTANCE:,.0f} m away. A lost tracker is NaN."
+        )
     if (bad := np.abs(lengths - 1) > 0.1).any():
         raise InputError(
             f"{_first(bad)} has a quaternion of length {lengths[bad][0]:.3g}, not 1. "

@@ -37,7 +37,8 @@ def test_features_of_a_clip(recorded):
 
 
 def test_features_back_to_motion(recorded):
-    close(features.local_to_global(recorded["local_413"]), recorded["local_to_global_414"])
+    integrated = features.global_root(*features.integrate_root(recorded["local_413"]))
+    close(integrated, recorded["local_to_global_414"][:, :5])
     root = GLOBAL.view(recorded["global_414"], "root_position")
     local = features.to_local_rotations(recorded["global_414"], GLOBAL)
     close(local, recorded["inverse/local_rotations"])

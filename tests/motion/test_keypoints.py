@@ -5,7 +5,7 @@ from motionserve.motion import FormatError, InputError, read_clip, read_clip_fil
 from motionserve.motion.editing import world_xyzw
 from motionserve.motion.keypoints import fit_keypoints
 from motionserve.motion.metrics import slide
-from motionserve.motion.retarget import with_locked_feet
+from motionserve.motion.retarget import lock_feet_with_report
 from motionserve.motion.skeletons import SKELETONS, joint_groups
 from support import shared
 from support.walks import human_walk
@@ -55,7 +55,7 @@ def test_two_full_turns_twist_no_foot_and_no_head():
     assert errors[:, SMPL.indices(["left_ankle", "right_ankle", "head", "left_hip"])].max() < 25
 
 
-def test_steadying_calms_twists_and_moves_no_joint():
+def test_averaging_smooths_twists_and_moves_no_joint():
     points = human_walk().positions()
     points += np.random.default_rng(0).normal(0, 0.004, points.shape)
     raw, steady = (fit_keypoints(points, 30, steady_seconds=seconds) for seconds in (0, 0.4))
@@ -69,7 +69,7 @@ def test_steadying_calms_twists_and_moves_no_joint():
 def test_foot_locking_stops_a_drift_and_leaves_the_arms():
     points = human_walk().positions() + np.arange(90)[:, None, None] * [0.003, 0, 0]
     clip = fit_keypoints(points, 30)
-    locked, feet = with_locked_feet(clip), joint_groups(SMPL).foot_points
+    locked, feet = lock_feet_with_report(clip).clip, joint_groups(SMPL).foot_points
     before, after = (slide(each.positions(), 30, feet).mean() for each in (clip, locked))
     assert after < 0.02 < 0.06 < before
     np.testing.assert_array_equal(

@@ -3,23 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from motionserve.motion import Clip, FormatError, InputError, Skeleton, g1, quality, read_clip
-from motionserve.motion.feet import find_feet
+from motionserve.motion import Clip, FormatError, InputError, Skeleton, g1, quality
 from motionserve.motion.quality import check_clip
 from motionserve.motion.quality_plot import plot_quality
-from motionserve.motion.skeletons import SKELETONS, joint_groups
-from support import shared
-from support.poses import gliding_qpos, wandering
+from motionserve.motion.skeletons import SKELETONS
+from support.poses import gliding_qpos, renamed, wandering
 
 HUMAN = SKELETONS["somaskel30"]
-
-
-def renamed(clip, names):
-    return replace(clip, skeleton=replace(clip.skeleton, joint_names=tuple(names)))
-
-
-def unnamed(clip):
-    return renamed(clip, (f"bone{joint}" for joint in range(len(clip.skeleton))))
 
 
 def faulty():
@@ -29,55 +19,6 @@ def faulty():
     qpos[:, 2] -= np.interp(np.arange(120), [45, 50, 55, 75, 80, 85], [0, 0.03, 0, 0, 0.05, 0])
     qpos[101:, 7 + g1.HINGE_NAMES.index("waist_roll")] = 1.1
     return Clip.from_qpos(qpos)
-
-
-@pytest.mark.parametrize("skeleton", SKELETONS.values(), ids=SKELETONS)
-def test_the_feet_of_the_known_skeletons_are_their_contact_points(skeleton):
-    assert (find_feet(wandering(skeleton)) == joint_groups(skeleton).foot_points).all()
-
-
-@pytest.mark.parametrize(
-    ("ankle", "toe"),
-    [
-        ("mixamorig:{Side}Foot", "mixamorig:{Side}ToeBase"),
-        ("foot_{s}", "ball_{s}"),
-        ("Bip01 {S} Foot", "Bip01 {S} Toe0"),
-        ("{s}foot", "{s}toes"),
-        ("Ankle{Side}", "Foot{Side}"),
-        ("DEF-foot.{S}", "DEF-toe.{S}"),
-        ("{S}Foot", "tip{s}"),
-    ],
-)
-def test_feet_are_found_under_each_rigs_names(ankle, toe):
-    names = [f"bone{joint}" for joint in range(30)]
-    for side, joint in (("Left", 24), ("Right", 28)):
-        words = {"Side": side, "S": side[0], "s": side[0].lower()}
-        names[joint : joint + 2] = ankle.format(**words), toe.format(**words)
-    names[8:10] = "ik_foot_l", "ik_foot_r"
-    upside_down = replace(wandering(HUMAN), local_rotation_xyzw=np.tile([1, 0, 0, 0], (20, 30, 1)))
-    assert find_feet(renamed(upside_down, names)).tolist() == [24, 25, 28, 29]
-
-
-def test_unnamed_feet_are_found_only_if_the_figure_stands_on_them():
-    clip = unnamed(wandering(HUMAN))
-    assert sorted(find_feet(clip)) == [24, 25, 28, 29]
-    local = clip.local_rotation_xyzw.copy()
-    local[:, 0] = [1, 0, 0, 0]
-    with pytest.raises(InputError, match="--feet"):
-        find_feet(replace(clip, local_rotation_xyzw=local))
-
-
-def test_feet_are_found_in_other_peoples_files():
-    expected = {
-        "bvh/anatomical_names_zup.bvh": ("L_Foot", "L_Toe", "R_Foot", "R_Toe"),
-        "bvh/cmu_daz_10_01.bvh": ("lFoot", "rFoot"),
-        "bvh/mixed_orders_zup.bvh": ("LeftFoot", "LeftForeFoot", "RightFoot", "RightForeFoot"),
-        "glb/mesh2motion_human.glb": ("foot_l", "ball_l", "foot_r", "ball_r"),
-    }
-    for name, feet in expected.items():
-        found = check_clip(read_clip(shared(f"data/formats/{name}")))
-        assert found.feet == feet
-        assert abs(found.foot_height) < 0.12
 
 
 def test_each_fault_is_reported_at_its_frame_and_joint():

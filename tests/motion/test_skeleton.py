@@ -131,3 +131,14 @@ def test_the_toolkit_imports_nothing_heavy():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert result.stdout.split() == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_paths_and_ancestors_follow_the_parents(seed):
+    random = np.random.default_rng(seed)
+    parents = [-1, *(random.integers(joint) for joint in range(1, 20))]
+    tree = Skeleton("tree", tuple(map(str, range(20))), np.array(parents), np.zeros((20, 3)))
+    for joint in range(1, 20):
+        assert tree.path_to(joint) == [*tree.path_to(parents[joint]), joint]
+        shared = set(tree.path_to(joint)) & set(tree.path_to(19))
+        assert tree.common_ancestor([joint, 19]) == max(shared)

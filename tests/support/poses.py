@@ -1,5 +1,7 @@
 """Small made-up motions for tests of the toolkit and of styles."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from motionserve.motion import Clip, g1, rotations
@@ -35,3 +37,8 @@ def wandering(skeleton, frames=20, seed=0):
     root = np.stack([np.sin(seconds), 0.9 + 0.02 * np.cos(9 * seconds), seconds], axis=-1)
     root[:, ::2] += random.uniform(-2, 2, 2)
     return Clip(skeleton, root, rotations.axis_angle_to_xyzw(turns))
+
+
+def renamed(clip, names):
+    """The clip with other joint names."""
+    return replace(clip, skeleton=replace(clip.skeleton, joint_names=tuple(names)))

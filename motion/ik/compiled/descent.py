@@ -1,4 +1,4 @@
-"""The iteration: linearise, step, hold the joints that meet a limit, and keep what is better."""
+"""The solver's iteration: linearise, step, hold joints at their limits, and keep improvements."""
 
 import math
 
@@ -6,19 +6,19 @@ import numpy as np
 
 from ..tables import FLOOR
 from .algebra import Vector, axis_angle, dot, invert, mix, multiply, quaternion, turn, vector
-from .body import clamp, differentiate, forward, measure
+from .jacobians import clamp, differentiate, forward, measure
 from .jit import entry, inner
-from .steps import LONGEST_TURN, damped, selectively_damped
+from .steps import MAX_TURN, damped, selectively_damped
 
 _LIMIT_PASSES = 4
-_LEAST_GAIN = 1e-4
+_MIN_GAIN = 1e-4
 """A step that takes less than this share off the cost is the last."""
 _SWING, _POOR_GAIN = 0.1, 0.05
 """A step of more radians that gains a smaller share has overshot, as toward a goal out of reach."""
 
 
 @inner
-def _toward(pose: np.ndarray, other: np.ndarray, row: int) -> Vector:
+def _difference(pose: np.ndarray, other: np.ndarray, row: int) -> Vector:
     """The turn, in the joint's frame, or the root's shift that takes `pose` to `other`."""
     if row == len(pose) - 1:
         return mix(vector(other[row]), 1.0, vector(pose[row]), -1.0)
@@ -44,40 +44,40 @@ def _copy(source: np.ndarray, target: np.ndarray) -> None:
 @inner
 def _linearise(
     goals: np.ndarray,
-    freedoms: np.ndarray,
+    dofs: np.ndarray,
     tips: np.ndarray,
     weights: np.ndarray,
-    misses: np.ndarray,
+    residuals: np.ndarray,
     rates: np.ndarray,
     pulls: np.ndarray,
-    strays: np.ndarray,
+    deviations: np.ndarray,
     hessian: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
-    for n in range(len(freedoms)):
+    for n in range(len(dofs)):
         for m in range(n):
             hessian[n, m] = 0.0
-        pull = pulls[freedoms[n]["row"]]
-        hessian[n, n], gradient[n] = pull * pull, pull * pull * strays[n]
+        pull = pulls[dofs[n]["row"]]
+        hessian[n, n], gradient[n] = pull * pull, pull * pull * deviations[n]
     for goal in range(len(goals)):
         square, n = weights[goal] * weights[goal], tips[goal]
-        if square == 0 or (goals[goal]["kind"] == FLOOR and misses[goal, 1] == 0):
+        if square == 0 or (goals[goal]["kind"] == FLOOR and residuals[goal, 1] == 0):
             continue
         while n >= 0:
             x, y, z = rates[goal, n, 0], rates[goal, n, 1], rates[goal, n, 2]
-            gradient[n] += square * dot((x, y, z), vector(misses[goal]))
+            gradient[n] += square * dot((x, y, z), vector(residuals[goal]))
             m = n
             while m >= 0:
                 product = x * rates[goal, m, 0] + y * rates[goal, m, 1] + z * rates[goal, m, 2]
                 hessian[n, m] += square * product
-                m = freedoms[m]["above"]
-            n = freedoms[n]["above"]
+                m = dofs[m]["above"]
+            n = dofs[n]["above"]
 
 
 @inner
 def _advance(
     joints: np.ndarray,
-    freedoms: np.ndarray,
+    dofs: np.ndarray,
     pose: np.ndarray,
     step: np.ndarray,
     trial: np.ndarray,
@@ -90,13 +90,13 @@ def _advance(
     spring that holds that joint on its limit, so that solving again has the others make up for it.
     """
     scale, longest, held, first = 1.0, 0.0, False, 0
-    for n in range(len(freedoms)):
-        if freedoms[n]["row"] < len(joints) and abs(step[n]) * scale > LONGEST_TURN:
-            scale = LONGEST_TURN / abs(step[n])
-    while first < len(freedoms):
-        row, end, way = freedoms[first]["row"], first, (0.0, 0.0, 0.0)
-        while end < len(freedoms) and freedoms[end]["row"] == row:
-            way = mix(way, 1.0, vector(freedoms[end]["axis"]), step[end] * scale)
+    for n in range(len(dofs)):
+        if dofs[n]["row"] < len(joints) and abs(step[n]) * scale > MAX_TURN:
+            scale = MAX_TURN / abs(step[n])
+    while first < len(dofs):
+        row, end, way = dofs[first]["row"], first, (0.0, 0.0, 0.0)
+        while end < len(dofs) and dofs[end]["row"] == row:
+            way = mix(way, 1.0, vector(dofs[end]["axis"]), step[end] * scale)
             end += 1
         _move(pose, row, way, 1.0, trial)
         longest = max(longest, math.sqrt(dot(way, way)))
@@ -104,16 +104,16 @@ def _advance(
             q, past = clamp(joints, row, quaternion(trial[row]))
             trial[row, 0], trial[row, 1], trial[row, 2], trial[row, 3] = q
             if past:
-                allowed = _toward(pose, trial, row)
+                allowed = _difference(pose, trial, row)
                 back = mix(allowed, 1.0, way, -1.0)
                 square = dot(back, back)
                 if square > 1e-8:
                     held, spring = True, 100 / square
                     for n in range(first, end):
-                        part = spring * dot(back, vector(freedoms[n]["axis"]))
+                        part = spring * dot(back, vector(dofs[n]["axis"]))
                         gradient[n] += part * dot(back, allowed)
                         for m in range(first, n + 1):
-                            hessian[n, m] += part * dot(back, vector(freedoms[m]["axis"]))
+                            hessian[n, m] += part * dot(back, vector(dofs[m]["axis"]))
         first = end
     return longest, held
 
@@ -122,7 +122,7 @@ def _advance(
 def descend(
     joints: np.ndarray,
     goals: np.ndarray,
-    all_freedoms: np.ndarray,
+    all_dofs: np.ndarray,
     stages: np.ndarray,
     all_tips: np.ndarray,
     idle: np.ndarray,
@@ -136,24 +136,23 @@ def descend(
     selective: bool,
     first_damping: float,
     tolerance: float,
-    most_iterations: int,
+    max_iterations: int,
     poses: np.ndarray,
     errors: np.ndarray,
-    iterations: np.ndarray,
-    room: np.ndarray,
+    work: np.ndarray,
     rates: np.ndarray,
     lines: np.ndarray,
     scratch: np.ndarray,
     world: np.ndarray,
-    misses: np.ndarray,
+    residuals: np.ndarray,
 ) -> None:
-    """Fill `poses`, `errors` and `iterations`; the arrays after them are room to work in.
+    """Fill `poses` and `errors`; the arrays after them are work arrays.
 
-    Stage s moves `all_freedoms[stages[s]:stages[s + 1]]`. `springs` [2, J + 1] are the pulls toward
+    Stage s moves `all_dofs[stages[s]:stages[s + 1]]`. `springs` [2, J + 1] are the pulls toward
     the guess and toward the frame before, which add up to one pull toward an anchor between them.
     """
-    hessian, trial, anchor = room[2], scratch[0], scratch[1]
-    gradient, step, strays, pulls = lines[0], lines[1], lines[2], lines[3]
+    hessian, trial, anchor = work[2], scratch[0], scratch[1]
+    gradient, step, deviations, pulls = lines[0], lines[1], lines[2], lines[3]
     for frame in range(len(poses)):
         pose, targets, weights = poses[frame], all_targets[frame], all_weights[frame]
         guess = guesses[min(frame, len(guesses) - 1)]
@@ -163,7 +162,7 @@ def descend(
             both = springs[0, row] * springs[0, row] + steady
             pulls[row] = math.sqrt(both)
             share = steady / both if steady > 0 and not idle[row] else 0.0
-            _move(guess, row, _toward(guess, before, row), share, anchor)
+            _move(guess, row, _difference(guess, before, row), share, anchor)
             source = before if warm and follows and not idle[row] else guess
             q = quaternion(source[row])
             if row < len(joints):
@@ -172,64 +171,63 @@ def descend(
             pose[row, 0], pose[row, 1], pose[row, 2], pose[row, 3] = q
 
         for stage in range(len(all_tips)):
-            freedoms, tips = all_freedoms[stages[stage] : stages[stage + 1]], all_tips[stage]
-            damping, bound, cost, longest = first_damping, LONGEST_TURN, math.inf, math.inf
+            dofs, tips = all_dofs[stages[stage] : stages[stage + 1]], all_tips[stage]
+            damping, bound, cost, longest = first_damping, MAX_TURN, math.inf, math.inf
             _copy(pose, trial)
-            for iteration in range(most_iterations + 1):
+            for iteration in range(max_iterations + 1):
                 forward(joints, trial, world)
-                measure(goals, targets, world, misses)
+                measure(goals, targets, world, residuals)
                 new_cost, last_row, way = 0.0, -1, (0.0, 0.0, 0.0)
                 for goal in range(len(goals)):
                     if tips[goal] >= 0:
-                        miss = vector(misses[goal])
-                        new_cost += weights[goal] * weights[goal] * dot(miss, miss)
-                for n in range(len(freedoms)):
-                    row = freedoms[n]["row"]
+                        residual = vector(residuals[goal])
+                        new_cost += weights[goal] * weights[goal] * dot(residual, residual)
+                for n in range(len(dofs)):
+                    row = dofs[n]["row"]
                     if row != last_row:
-                        last_row, way = row, _toward(trial, anchor, row)
-                    strays[n] = dot(way, vector(freedoms[n]["axis"]))
-                    new_cost += pulls[row] * pulls[row] * strays[n] * strays[n]
+                        last_row, way = row, _difference(trial, anchor, row)
+                    deviations[n] = dot(way, vector(dofs[n]["axis"]))
+                    new_cost += pulls[row] * pulls[row] * deviations[n] * deviations[n]
 
                 if new_cost < cost:
                     _copy(trial, pose)
                     gain, swung = (cost - new_cost) / (new_cost + 1e-30), longest > _SWING
-                    if longest < tolerance or (gain < _LEAST_GAIN and not swung):
+                    if longest < tolerance or (gain < _MIN_GAIN and not swung):
                         break
                     if gain < _POOR_GAIN and swung:
                         damping, bound = max(damping * 4, 0.05 * new_cost), min(bound, longest) / 2
                     elif iteration:
-                        damping, bound = damping / 4 + 1e-10, min(bound * 2, LONGEST_TURN)
+                        damping, bound = damping / 4 + 1e-10, min(bound * 2, MAX_TURN)
                     cost = new_cost
-                    differentiate(goals, freedoms, tips, world, rates)
+                    differentiate(goals, dofs, tips, world, rates)
                     _linearise(
-                        goals, freedoms, tips, weights, misses, rates, pulls, strays,
-                        room[3], lines[4],
+                        goals, dofs, tips, weights, residuals, rates, pulls, deviations,
+                        work[3], lines[4],
                     )  # fmt: skip
                 elif longest < tolerance:
                     break
                 else:
                     damping, bound = max(damping * 8, 1e-4, 0.02 * cost), min(bound, longest) / 3
-                if iteration == most_iterations:
+                if iteration == max_iterations:
                     break
 
-                iterations[frame] += 1
-                for n in range(len(freedoms)):
+                for n in range(len(dofs)):
                     gradient[n] = lines[4, n]
                     for m in range(n + 1):
-                        hessian[n, m] = room[3, n, m]
+                        hessian[n, m] = work[3, n, m]
                 for _ in range(_LIMIT_PASSES):
                     if selective:
                         selectively_damped(
-                            freedoms, tips, rates, weights, pulls, hessian, gradient, bound,
-                            room, step,
+                            dofs, tips, rates, weights, pulls, hessian, gradient, bound,
+                            work, step,
                         )  # fmt: skip
                     else:
-                        damped(freedoms, hessian, gradient, damping, room[0], step)
-                    longest, held = _advance(joints, freedoms, pose, step, trial, hessian, gradient)
+                        damped(dofs, hessian, gradient, damping, work[0], step)
+                    longest, held = _advance(joints, dofs, pose, step, trial, hessian, gradient)
                     if not held:
                         break
 
         forward(joints, pose, world)
-        measure(goals, targets, world, misses)
+        measure(goals, targets, world, residuals)
         for goal in range(len(goals)):
-            errors[frame, goal] = math.sqrt(dot(vector(misses[goal]), vector(misses[goal])))
+            errors[frame, goal] = math.sqrt(dot(vector(residuals[goal]), vector(residuals[goal])))

@@ -1,4 +1,4 @@
-"""How the inner loop is compiled and cached."""
+"""Compiling with numba, and keeping its cache valid when any compiled source changes."""
 
 import hashlib
 from collections.abc import Callable
@@ -7,11 +7,13 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from .. import tables
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _HERE = Path(__file__).parent
-_SOURCES = [*sorted(_HERE.glob("*.py")), _HERE.parent / "tables.py"]
+_SOURCES = [*sorted(_HERE.glob("*.py")), Path(tables.__file__)]
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:8]
 
 

@@ -6,13 +6,13 @@ import numpy as np
 
 from .jit import inner
 
-LONGEST_TURN = math.pi / 4
-"""Of one freedom in one step."""
+MAX_TURN = math.pi / 4
+"""Of one DOF in one step."""
 
 
 @inner
 def damped(
-    freedoms: np.ndarray,
+    dofs: np.ndarray,
     hessian: np.ndarray,
     gradient: np.ndarray,
     damping: float,
@@ -21,31 +21,31 @@ def damped(
 ) -> None:
     """Damped least squares.
 
-    Two freedoms are coupled only if one carries the other, so factoring from the leaves to the
+    Two DOFs are coupled only if one carries the other, so factoring from the leaves to the
     root (Featherstone's LᵀDL) fills nothing in and skips every zero.
     """
-    count = len(freedoms)
+    count = len(dofs)
     for k in range(count):
         step[k], i = gradient[k], k
         while i >= 0:
             factors[k, i] = hessian[k, i]
-            i = freedoms[i]["above"]
+            i = dofs[i]["above"]
         factors[k, k] += damping
     for k in range(count - 1, -1, -1):
-        i = freedoms[k]["above"]
+        i = dofs[k]["above"]
         while i >= 0:
             ratio, j = factors[k, i] / factors[k, k], i
             while j >= 0:
                 factors[i, j] -= ratio * factors[k, j]
-                j = freedoms[j]["above"]
+                j = dofs[j]["above"]
             factors[k, i] = ratio
             step[i] -= ratio * step[k]
-            i = freedoms[i]["above"]
+            i = dofs[i]["above"]
     for k in range(count):
-        total, i = step[k] / factors[k, k], freedoms[k]["above"]
+        total, i = step[k] / factors[k, k], dofs[k]["above"]
         while i >= 0:
             total -= factors[k, i] * step[i]
-            i = freedoms[i]["above"]
+            i = dofs[i]["above"]
         step[k] = total
 
 
@@ -78,7 +78,7 @@ def diagonalise(count: int, matrix: np.ndarray, vectors: np.ndarray) -> None:
 
 @inner
 def selectively_damped(
-    freedoms: np.ndarray,
+    dofs: np.ndarray,
     tips: np.ndarray,
     rates: np.ndarray,
     weights: np.ndarray,
@@ -86,7 +86,7 @@ def selectively_damped(
     hessian: np.ndarray,
     gradient: np.ndarray,
     longest: float,
-    room: np.ndarray,
+    work: np.ndarray,
     step: np.ndarray,
 ) -> None:
     """Buss and Kim's selectively damped least squares.
@@ -94,7 +94,7 @@ def selectively_damped(
     Each singular direction gets its own bound: `longest`, times how far the goals move along it
     over how far they would move if no joint's turn cancelled another's.
     """
-    count, matrix, vectors = len(freedoms), room[0], room[1]
+    count, matrix, vectors = len(dofs), work[0], work[1]
     for i in range(count):
         step[i] = 0.0
         for j in range(i + 1):
@@ -108,7 +108,7 @@ def selectively_damped(
         for n in range(count):
             along += vectors[mode, n] * gradient[n]
             largest = max(largest, abs(vectors[mode, n]))
-            together += pulls[freedoms[n]["row"]] * abs(vectors[mode, n])
+            together += pulls[dofs[n]["row"]] * abs(vectors[mode, n])
         apart = together + 1e-30
         for goal in range(len(tips)):
             x = y = z = 0.0
@@ -118,7 +118,7 @@ def selectively_damped(
                 a, b, c = rates[goal, n, 0], rates[goal, n, 1], rates[goal, n, 2]
                 x, y, z = x + share * a, y + share * b, z + share * c
                 apart += abs(share) * math.sqrt(a * a + b * b + c * c)
-                n = freedoms[n]["above"]
+                n = dofs[n]["above"]
             together += math.sqrt(x * x + y * y + z * z)
         bound = longest * together / apart / largest
         along = min(max(along / matrix[mode, mode], -bound), bound)

@@ -18,6 +18,8 @@ from motionserve.motion.ik import (
     preset_rig,
     solve,
 )
+from motionserve.motion.ik.compiled.jacobians import differentiate, forward
+from motionserve.motion.ik.compiled.jit import entry
 from motionserve.motion.ik.problem import Problem, clip_of, poses_of
 from support.poses import wandering
 from support.walks import captured_walk
@@ -26,6 +28,13 @@ ARM = Skeleton(
     "arm", ("base", "upper", "lower", "tip"), np.arange(-1, 3), np.tile([1.0, 0, 0], (4, 1))
 )
 ENDS = ("left_wrist_yaw_skel", "right_ankle_roll_skel", "waist_pitch_skel")
+
+
+@entry
+def jacobian(joints, goals, dofs, tips, pose, rates):
+    world = np.zeros((len(joints), 7))
+    forward(joints, pose, world)
+    differentiate(goals, dofs, tips, world, rates)
 
 
 def clamped(rig, clip):
@@ -45,9 +54,10 @@ def test_jacobians_are_those_of_finite_differences(name):
         places, turns = (each[0] for each in clip_of(skeleton, pose[None]).forward_kinematics())
         return places[hand] + turns[hand] @ offset, turns[foot], places[foot] * [0, 1, 0]
 
-    rates, step = problem.jacobian(pose), 1e-6
+    rates, step = np.zeros((len(goals), len(problem.dofs), 3)), 1e-6
+    jacobian(rig.table, problem.goals, problem.dofs, problem.tips, pose, rates)
     assert np.abs(rates).sum() > 10
-    for n, (row, _, axis) in enumerate(problem.freedoms):
+    for n, (row, _, axis) in enumerate(problem.dofs):
         moved = pose.copy()
         if row == len(skeleton):
             moved[row, :3] += step * axis

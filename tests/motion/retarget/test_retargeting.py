@@ -15,17 +15,23 @@ from motionserve.motion import (
     rotations,
     write_clip,
 )
-from motionserve.motion.editing import rebased, reoriented, scaled, with_root_track, world_xyzw
+from motionserve.motion.editing import (
+    at_rest,
+    rebased,
+    reoriented,
+    scaled,
+    with_root_track,
+    world_xyzw,
+)
 from motionserve.motion.formats import read_figure
+from motionserve.motion.humanoid import find_humanoid
 from motionserve.motion.retarget import (
     Pairs,
-    find_humanoid,
+    lock_feet_with_report,
     retarget,
     retarget_with_report,
     travel_scale,
-    with_locked_feet,
 )
-from motionserve.motion.retarget.humanoid import at_rest
 from motionserve.motion.seams import chained, taken
 from motionserve.motion.skeletons import SKELETONS, joint_groups
 from support import shared
@@ -46,7 +52,7 @@ WALKS = [
 ]
 
 
-def assert_within_means(clip):
+def assert_within_limits(clip):
     assert metrics.limit_excess(clip.qpos()).max() == 0
     assert metrics.speed_excess(clip.qpos(), clip.fps).max() == 0
 
@@ -78,7 +84,7 @@ def test_captured_walks(name):
     source = read_clip(shared(f"data/{name}"))[:500]
     clip = retarget(source, "g1")
     assert_walks(clip)
-    assert_within_means(clip)
+    assert_within_limits(clip)
     assert np.vecdot(bones(clip), bones(source)[-len(clip) :]).mean() > 0.96
 
 
@@ -89,7 +95,7 @@ def test_to_each_human_and_back(skeleton):
     assert_walks(human, joint_groups(human.skeleton).foot_points)
     back = retarget(human, "g1")
     assert_walks(back)
-    assert_within_means(back)
+    assert_within_limits(back)
     assert np.vecdot(bones(back), bones(captured_walk())).min() > 0.95
 
 
@@ -118,6 +124,18 @@ def test_a_characters_pelvis_goes_where_the_robots_does(skeleton, degrees, size)
     )
     pelvis = rotations.multiply_xyzw(clip.local_rotation_xyzw[:, 0], facing)
     assert rotations.angle_between(pelvis, walk.local_rotation_xyzw[:, 0]).max() < np.radians(1)
+
+
+@pytest.mark.parametrize("name", ["CesiumMan", "mesh2motion_human", "robot"])
+def test_the_pelvis_of_each_sample_character_goes_where_the_robots_does(name):
+    walk, figure = (
+        captured_walk(30).turned(1.0),
+        read_figure(shared(f"data/formats/glb/{name}.glb"))[0],
+    )
+    result = retarget_with_report(walk, figure)
+    expected = travel_scale("g1", figure) * walk.root_translation[:, ::2]
+    pelvis = result.clip.positions()[:, result.target["pelvis"], ::2]
+    np.testing.assert_allclose(pelvis, expected, atol=1e-9)
 
 
 def test_what_was_assumed_is_a_warning():
@@ -177,10 +195,10 @@ def test_a_walk_on_the_spot_travels_on_the_robot_and_stays_on_a_character():
     assert np.ptp(retarget(in_place, "somaskel30").root_translation[:, 2]) < 0.2
 
 
-def test_wild_motion_stays_inside_the_robots_means():
+def test_wild_motion_stays_within_the_robots_limits():
     skeleton, random = SKELETONS["smplx22"], np.random.default_rng(0)
     turns = rotations.axis_angle_to_xyzw(random.normal(0, 0.25, (40, 22, 3)).cumsum(axis=0))
-    assert_within_means(retarget(Clip(skeleton, np.tile([0, 1.0, 0], (40, 1)), turns), "g1"))
+    assert_within_limits(retarget(Clip(skeleton, np.tile([0, 1.0, 0], (40, 1)), turns), "g1"))
 
 
 def test_a_bvh_without_frames_is_a_target(tmp_path):
@@ -199,10 +217,12 @@ def test_a_bvh_without_frames_is_a_target(tmp_path):
 
 def test_locking_feet_keeps_root_motion_and_a_robots_arms():
     walk, robot = with_root_track(human_walk()), captured_walk()
-    locked = with_locked_feet(walk)
+    locked = lock_feet_with_report(walk).clip
     np.testing.assert_allclose(locked.root_translation, walk.root_translation, atol=1e-9)
     assert np.linalg.norm(locked.positions() - walk.positions(), axis=-1).max() < 0.06
-    np.testing.assert_allclose(with_locked_feet(robot).qpos()[:, 19:], robot.qpos()[:, 19:])
+    np.testing.assert_allclose(
+        lock_feet_with_report(robot).clip.qpos()[:, 19:], robot.qpos()[:, 19:]
+    )
 
 
 def test_the_g1s_own_parts_cannot_be_paired_anew():

@@ -4,7 +4,16 @@ import numpy as np
 import pytest
 
 from motionserve.benchmarks.tracking import contortions, score, solve_with_mink, tracking_with
-from motionserve.motion import FormatError, InputError, g1, metrics, read_clip, rotations
+from motionserve.motion import (
+    AssumptionWarning,
+    FormatError,
+    InputError,
+    g1,
+    metrics,
+    read_clip,
+    rotations,
+)
+from motionserve.motion.editing import at_rest, chained, with_root_track
 from motionserve.motion.ik import preset_rig
 from motionserve.motion.tracking import (
     BodyTracker,
@@ -21,6 +30,7 @@ from motionserve.motion.tracking import (
 )
 from motionserve.motion.tracking.body import Body
 from support import shared
+from support.poses import renamed
 from support.walks import accelerations, captured_walk, human_walk
 
 G1, SMPL = preset_rig("g1"), preset_rig("smplx22")
@@ -63,7 +73,7 @@ def test_live_tracking_gives_the_same_as_a_recording(trackers):
 
 @pytest.mark.parametrize("live", [False, True])
 @pytest.mark.parametrize("lost", [[0], [1], [2], [4], range(6)], ids=str)
-def test_a_lost_tracker_is_ridden_through(trackers, lost, live):
+def test_a_lost_tracker_is_estimated_until_it_returns(trackers, lost, live):
     places, turns = trackers.positions.copy(), trackers.rotations_xyzw.copy()
     places[30:38, lost] = turns[30:38, lost] = np.nan
     if live:
@@ -119,7 +129,7 @@ def test_feet_stay_above_the_floor():
 
 
 def test_restarts_free_solves_that_stick():
-    jumps, free = trackers_of(contortions(100), G1), Options(floor=None)
+    jumps, free = trackers_of(contortions(60), G1), Options(floor=None)
     stuck = track(jumps, G1, replace(free, restarts=False))
     restarted = track(jumps, G1, free)
     assert restarted.restarted.any() and not stuck.restarted.any()
@@ -169,6 +179,20 @@ def test_a_graph_merges_postures_and_comes_back_from_its_file(tmp_path):
         np.savez(tmp_path / "later.npz", **dict(file) | {"posture_graph_version": 2})
     with pytest.raises(FormatError, match="format 2"):
         read_graph(tmp_path / "later.npz")
+
+
+def test_a_capture_gets_a_rig_and_what_was_assumed_is_a_warning():
+    walk = replace(human_walk(frames=30), contacts=None)
+    walk = renamed(walk, (f"my_{name}" for name in walk.skeleton.joint_names))
+    clip, rig = rigged(with_root_track(walk))  # its pelvis moves on its root, as a GLB's does
+    assert len(clip) == 30 and "my_left_knee" in rig.limits
+    with pytest.warns(AssumptionWarning, match="calibration pose"):
+        assert len(rigged(chained([at_rest(walk.skeleton), walk]))[0]) == 30
+
+    local, neck = walk.local_rotation_xyzw.copy(), walk.skeleton.index("my_neck")
+    local[:, neck] = rotations.heading_to_xyzw(3.0)
+    with pytest.warns(AssumptionWarning, match="no joint limits hold for my_neck"):
+        assert "my_neck" not in rigged(replace(walk, local_rotation_xyzw=local))[1].limits
 
 
 def test_bad_trackers_are_refused(trackers):

@@ -1,0 +1,146 @@
+"""Drawing the G1 with MuJoCo, which the `render` extra installs."""
+
+import ctypes.util
+import os
+import sys
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from .. import g1, rotations
+from ..capsules import capsules_of
+from ..clip import Clip
+from ..errors import MotionServeError
+from ..meshes import Mesh
+from .camera import ELEVATION, FIELD_OF_VIEW, Camera
+from .capsule_renderer import BACKDROP
+
+_GHOSTS = 4
+_TO_MUJOCO = [2, 0, 1]
+_SILVER, _DARK, _GHOST = ".78 .8 .83 1", ".16 .17 .2 1", ".95 .55 .1 .05"
+_SKY = " ".join(f"{level / 255:.3f}" for level in BACKDROP)
+
+
+class NoMujocoError(MotionServeError):
+    """MuJoCo is not installed, or has no OpenGL to draw with."""
+
+
+class MujocoRenderer:
+    """Draws the G1. Each link is a mocap body, so MuJoCo simulates nothing."""
+
+    def __init__(self, camera: Camera, size: tuple[int, int], meshes: list[Mesh]) -> None:
+        self._mujoco = mujoco = _import_mujoco()
+        model = mujoco.MjModel.from_xml_string(_scene(size, meshes))
+        self._model, self._data, self._camera = model, mujoco.MjData(model), camera
+        try:
+            self._renderer = mujoco.Renderer(model, size[1], size[0])
+        except Exception as error:  # each kind of OpenGL fails in its own way
+            raise NoMujocoError(f"MuJoCo cannot draw here ({error!s:.100}).") from None
+        self._view, self._shown = mujoco.MjvCamera(), mujoco.MjvOption()
+        self._view.distance, self._view.elevation = camera.distance, -ELEVATION
+        self._view.azimuth = camera.azimuth + 180
+
+    def picture(
+        self, frame: int, pose: Clip, ghosts: Clip | None, marks: np.ndarray
+    ) -> Image.Image:
+        """Draw the one frame of `pose`, with translucent `ghosts` and floor `marks` [N, 3]."""
+        mujoco, data, target = self._mujoco, self._data, self._camera.targets[frame][_TO_MUJOCO]
+        posed = [clip.forward_kinematics() for clip in (pose, ghosts) if clip is not None]
+        positions, world = (np.concatenate(part) for part in zip(*posed, strict=True))
+        count = positions[..., 0].size
+        data.mocap_pos[:count] = positions.reshape(-1, 3)[:, _TO_MUJOCO]
+        data.mocap_quat[:count] = rotations.matrix_to_xyzw(world).reshape(-1, 4)[
+            :, [3, *_TO_MUJOCO]
+        ]
+        data.mocap_pos[-2:, :2] = target[:2], np.round(target[:2])  # the sun, and the floor
+        self._view.lookat[:], self._shown.geomgroup[1] = target, ghosts is not None
+        mujoco.mj_kinematics(self._model, data)
+        mujoco.mj_camlight(self._model, data)
+        self._renderer.update_scene(data, self._view, self._shown)
+        scene = self._renderer.scene
+        for mark in marks:
+            size, colour = np.array([0.035, 0.001, 0]), np.array([0.92, 0.5, 0.05, 1], np.float32)
+            disc = mujoco.mjtGeom.mjGEOM_CYLINDER, size, mark[_TO_MUJOCO], np.eye(3).ravel(), colour
+            mujoco.mjv_initGeom(scene.geoms[scene.ngeom], *disc)
+            scene.ngeom += 1
+        for geom in scene.geoms[: scene.ngeom]:
+            if geom.rgba[3] < 1:
+                geom.category = mujoco.mjtCatBit.mjCAT_DECOR  # casts no shadow
+        return Image.fromarray(self._renderer.render())
+
+    def close(self) -> None:
+        """Release the OpenGL context."""
+        self._renderer.close()
+
+
+def _import_mujoco() -> Any:
+    if sys.platform == "linux" and "MUJOCO_GL" not in os.environ:
+        found = [name for name in ("OSMesa", "EGL") if ctypes.util.find_library(name)]
+        if not (found or os.environ.get("DISPLAY")):
+            raise NoMujocoError("MuJoCo needs OSMesa to draw without a display (libosmesa6).")
+        os.environ["MUJOCO_GL"] = found[0].lower() if found else "glfw"
+    try:
+        import mujoco
+    except ImportError:
+        raise NoMujocoError("MuJoCo is not installed: pip install 'motionserve[render]'") from None
+    except Exception as error:  # as above
+        raise NoMujocoError(f"MuJoCo cannot draw here ({error!s:.100}).") from None
+    return mujoco
+
+
+def _numbers(array: np.ndarray) -> str:
+    return " ".join(f"{value:.7g}" for value in array.ravel().tolist())
+
+
+def _scene(size: tuple[int, int], meshes: list[Mesh]) -> str:
+    shapes: list[list[tuple[str, bool]]] = [[] for _ in g1.SKELETON.joint_names]
+    assets = ""
+    for number, mesh in enumerate(meshes):
+        vertices, faces = _numbers(mesh.vertices[:, _TO_MUJOCO]), _numbers(mesh.triangles)
+        assets += f'<mesh name="{number}" vertex="{vertices}" face="{faces}" inertia="shell"/>'
+        shapes[g1.SKELETON.index(mesh.joint)].append((f'type="mesh" mesh="{number}"', mesh.dark))
+    rest = g1.SKELETON.rest_positions()
+    standing = Clip.from_qpos([[0, 0, 0, 1] + [0] * 32])
+    for joint, *ends, radius in () if meshes else zip(*capsules_of(standing), strict=True):
+        points = _numbers((np.array(ends) - rest[joint])[:, _TO_MUJOCO])
+        dark = g1.SKELETON.joint_names[joint].endswith(
+            ("pelvis_skel", "ankle_roll_skel", "wrist_yaw_skel")
+        )
+        shapes[joint].append((f'type="capsule" fromto="{points}" size="{radius}"', dark))
+
+    def body(geoms: list[tuple[str, bool]], ghost: bool) -> str:
+        looks = ((shape, _GHOST if ghost else _DARK if dark else _SILVER) for shape, dark in geoms)
+        inner = "".join(
+            f'<geom {shape} rgba="{rgba}" group="{int(ghost)}"/>' for shape, rgba in looks
+        )
+        return f'<body mocap="true">{inner}</body>'
+
+    bodies = "".join(body(geoms, copy > 0) for copy in range(1 + _GHOSTS) for geoms in shapes)
+    return f"""<mujoco>
+      <default><geom contype="0" conaffinity="0" density="0"/></default>
+      <statistic extent="3"/>
+      <visual>
+        <global offwidth="{size[0]}" offheight="{size[1]}" fovy="{FIELD_OF_VIEW}"/>
+        <quality shadowsize="2048"/>
+        <map shadowclip="0.6" haze="0.6" zfar="12"/>
+        <rgba haze="{_SKY} 1"/>
+        <headlight ambient=".5 .5 .5" diffuse=".35 .35 .35" specular=".1 .1 .1"/>
+      </visual>
+      <asset>
+        <texture type="skybox" builtin="flat" rgb1="{_SKY}" rgb2="{_SKY}" width="8" height="48"/>
+        <texture name="floor" type="2d" builtin="checker" rgb1=".98 .99 1" rgb2=".92 .94 .97"
+                 width="256" height="256"/>
+        <material name="floor" texture="floor" texuniform="true" texrepeat="2 2" specular="0"/>
+        {assets}
+      </asset>
+      <worldbody>
+        {bodies}
+        <body mocap="true">
+          <light directional="true" pos="1.6 1.2 4" dir="-.4 -.3 -1" diffuse=".36 .35 .34"/>
+        </body>
+        <body mocap="true">
+          <geom type="box" pos="0 0 -.01" size="30 30 .01" material="floor"/>
+        </body>
+      </worldbody>
+    </mujoco>"""

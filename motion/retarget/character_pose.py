@@ -1,0 +1,127 @@
+"""Posing a skeleton whose joints turn freely, so that its body parts match the source's."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from .. import rotations
+from ..aiming import LEFT, UP, about_xyzw, relative_xyzw, swing_xyzw, twist_angle, unrotate
+from ..clip import Clip
+from ..formats.rig import depth_first
+from ..humanoid import ARM, LEG, SIDES
+from ..rotations import invert_xyzw, multiply_xyzw, rotate, slerp_xyzw
+from .foot_targets import FootTargets
+from .humanoid import RestPose
+from .source_motion import SourceMotion, spine_vectors
+
+
+def part_frames(motion: SourceMotion, legs: FootTargets, target: RestPose) -> dict[int, np.ndarray]:
+    """The world rotation [F, 4] of each body part, by the target's joint that turns it."""
+    body = target.body
+    frames = {_base(target): motion.pelvis, body["pelvis"]: motion.pelvis} | _spine(motion, target)
+    chest = frames[body["chest"]]
+    if "head" in body.joints:
+        neck = body.between(body["chest"], body["head"])
+        neck = [j for j in neck if j not in body.skeleton.path_to(body["left_shoulder"])]
+        frames |= {j: slerp_xyzw(chest, motion.head, n / len(neck)) for n, j in enumerate(neck, 1)}
+    for n, side in enumerate(SIDES):
+        if (collar := body.joints.get(f"{side}_collar")) is not None:
+            frames[collar] = multiply_xyzw(chest, motion.collars[:, n])
+        arm = motion.upper_arms[:, n], motion.forearms[:, n], motion.hands[:, n]
+        leg = legs.thighs[:, n], legs.shins[:, n], legs.feet[:, n]
+        frames |= zip(body.limb(side, ARM) + body.limb(side, LEG), arm + leg, strict=True)
+    return frames
+
+
+def pose_character(motion: SourceMotion, legs: FootTargets, target: RestPose) -> Clip:
+    """The motion on the target's skeleton."""
+    body, frames = target.body, part_frames(motion, legs, target)
+    for side in SIDES:
+        # Skin collapses at a wrist that has all of the hand's twist, so the forearm takes half.
+        _, elbow, wrist = body.limb(side, ARM)
+        twist = twist_angle(relative_xyzw(frames[elbow], frames[wrist]), UP)
+        half = np.sin(twist) / np.maximum(2 + 2 * np.cos(twist), 1) ** 0.5
+        frames[elbow] = multiply_xyzw(frames[elbow], about_xyzw(UP, half))
+    world = {j: multiply_xyzw(frame, invert_xyzw(target.axes[j])) for j, frame in frames.items()}
+    for n, side in enumerate(SIDES):
+        if (toe := body.joints.get(f"{side}_toe")) is not None:
+            ankle = body[f"{side}_ankle"]
+            bent = multiply_xyzw(frames[ankle], about_xyzw(LEFT, -legs.toe_bends[:, n]))
+            at_rest = relative_xyzw(target.rest_xyzw[ankle], target.rest_xyzw[toe])
+            world[toe] = multiply_xyzw(bent, relative_xyzw(target.axes[ankle], at_rest))
+    base = _base(target)
+    place = legs.hips + rotate(motion.pelvis, target.rest_positions[base])
+    return _assemble_clip(target, world, base, place, motion.fps)
+
+
+def _spine(motion: SourceMotion, target: RestPose) -> dict[int, np.ndarray]:
+    """Spread the bend evenly over the spine, and then lean the whole back as the source's does."""
+    spine, (_, _, lower, upper) = target.body.spine(), spine_vectors(target)
+    frames = [
+        slerp_xyzw(motion.pelvis, motion.chest, (n + 1) / len(spine)) for n in range(len(spine))
+    ]
+    bones = [*np.diff(target.rest_positions[spine], axis=0), upper]
+    chord = np.sum([rotate(frame, bone) for frame, bone in zip(frames, bones, strict=True)], axis=0)
+    lean = swing_xyzw(chord, rotate(motion.trunk, lower + upper))
+    return {joint: multiply_xyzw(lean, frame) for joint, frame in zip(spine, frames, strict=True)}
+
+
+def _base(target: RestPose) -> int:
+    """The first joint that travels with the hips. Those above it, such as a root on the floor,
+    stay where they are."""
+    chain = target.body.skeleton.path_to(target.body["pelvis"])
+    while len(chain) > 1 and np.linalg.norm(target.rest_positions[chain[-2]]) < 0.5 * target.leg:
+        chain.pop()
+    return chain[-1]
+
+
+def _effective_parents(target: RestPose, base: int) -> list[int]:
+    """The joint that each follows: its parent, unless the rig detaches a part from the body, as IK
+    rigs do with feet.
+    """
+    body, skeleton = target.body, target.body.skeleton
+    carriers = skeleton.parents.tolist()
+    links = [(base, body["chest"]), (body["chest"], body.joints.get("head"))]
+    for side in SIDES:
+        arm = [body["chest"], body.joints.get(f"{side}_collar"), *body.limb(side, ARM)]
+        leg = [base, *body.limb(side, LEG), body.joints.get(f"{side}_toe")]
+        for chain in (arm, leg):
+            links += pairwise(joint for joint in chain if joint is not None)
+    for above, below in links:
+        if below is not None and above not in (chain := skeleton.path_to(below)):
+            others = [j for j in body.joints.values() if not skeleton.descendants[below, j]]
+            shared = skeleton.descendants[:, others].any(axis=1)
+            carriers[next((j for j in chain if not shared[j]), below)] = above
+    return carriers
+
+
+def _assemble_clip(
+    target: RestPose, given: dict[int, np.ndarray], base: int, place: np.ndarray, fps: float
+) -> Clip:
+    """A clip from some joints' world rotations and the base's place. The rest follow rigidly."""
+    skeleton, carriers = target.body.skeleton, _effective_parents(target, base)
+    world, positions = (np.empty((len(place), len(skeleton), width)) for width in (4, 3))
+    for joint in depth_first(carriers):
+        if (above := carriers[joint]) < 0:
+            positions[:, joint], world[:, joint] = target.positions[0, 0] * UP, target.world[0, 0]
+        else:
+            offset = unrotate(
+                target.rest_xyzw[above], target.rest_positions[joint] - target.rest_positions[above]
+            )
+            positions[:, joint] = positions[:, above] + rotate(world[:, above], offset)
+            rigid = relative_xyzw(target.rest_xyzw[above], target.rest_xyzw[joint])
+            world[:, joint] = multiply_xyzw(world[:, above], rigid)
+        if joint in given:
+            world[:, joint] = given[joint]
+        if joint == base:
+            positions[:, joint] = place
+
+    parents = skeleton.parents
+    local = relative_xyzw(world[:, parents], world)
+    local[:, 0] = world[:, 0]
+    moved = None
+    if loose := [j for j in range(1, len(skeleton)) if j == base or carriers[j] != parents[j]]:
+        moved = np.tile(skeleton.offsets, (len(place), 1, 1))
+        steps = positions[:, loose] - positions[:, parents[loose]]
+        moved[:, loose] = unrotate(world[:, parents[loose]], steps)
+    return Clip(skeleton, positions[:, 0], rotations.continuous(local), fps, None, moved)

@@ -1,0 +1,145 @@
+"""A motion independent of its skeleton: each body part's rotation, and the feet's contacts.
+
+Lengths are in the source's leg lengths, which removes both its unit and its height. Arrays have the
+frames first, and then the left and the right side.
+"""
+
+import numpy as np
+
+from .. import g1
+from ..aiming import LEFT, UP, frame_xyzw, swing_xyzw, unrotate, vector_angle
+from ..geometry.curves import gaussian_smooth, smoothstep, speeds, weighted_smooth
+from ..humanoid import ARM, LEG, SIDES, Humanoid
+from ..rotations import IDENTITY_XYZW, cross, multiply_xyzw, normalize, rotate
+from .humanoid import FLEXION, RestPose
+
+HEEL = 0.06
+"""How far a heel is behind its ankle, in leg lengths."""
+
+_MIN_STANCE_SECONDS = 0.15  # s, of a foot that stands above the floor
+
+
+class SourceMotion:
+    """What retargeting reads from the source. Rotations are those of `RestPose.frames`."""
+
+    def __init__(self, source: RestPose) -> None:
+        from scipy.ndimage import grey_opening
+
+        body, positions = source.body, source.positions / source.leg
+        self.fps = source.clip.fps
+        self.treadmill = _treadmill(positions, body, self.fps)
+        """[F, 3] the travel that is added to a walk on the spot, so that its feet are planted."""
+        positions = positions + self.treadmill[:, None]
+        self.pelvis, self.chest = source.frames(body["pelvis"]), source.frames(body["chest"])
+        self.head = source.frames(body["head"]) if "head" in body.joints else self.chest
+        self.trunk = self._trunk(source)
+        """The chest's frame, swung to where a stiff back would carry the shoulders."""
+        self.collars = np.stack([self._collar_swing(source, side) for side in SIDES], axis=1)
+        """[F, 2, 4] each collarbone's swing in the chest's frame."""
+        self.upper_arms, self.forearms = _limbs(source, ARM)
+        self.thighs = _limbs(source, LEG)[0]
+        self.hands, self.feet = source.frames(body.both("wrist")), source.frames(body.both("ankle"))
+
+        hips, ankles = positions[:, body.both("hip")], positions[:, body.both("ankle")]
+        self.legs = (ankles - hips) * (source.leg / source.bones.sum(axis=1))[:, None]
+        """[F, 2, 3] from hip to ankle, each in its own length."""
+        toes = source.toes / source.leg
+        tips = ankles + rotate(self.feet, toes)
+        self.speeds = speeds(np.stack([ankles, tips], axis=2), self.fps)
+        """[F, 2, 2] the speed of each ankle and toe."""
+        pace = speeds(hips.mean(axis=1), self.fps)[:, None, None]
+        self.still = smoothstep(self.speeds, 0.45 + 0.2 * pace, 0.15 + 0.1 * pace)
+        """[F, 2, 2] from 0 to 1. A runner's planted foot is less still than a walker's."""
+
+        heels = ankles + rotate(self.feet, toes * UP - [0, 0, HEEL])
+        soles, planted = np.minimum(heels[..., 1], tips[..., 1]), self.still.max(axis=-1)
+        lowest = positions[:, [j for part, j in body.joints.items() if part != "pelvis"], 1].min(1)
+        floor = _floor(soles, planted, lowest)
+        self.floor = floor * source.leg
+        """The floor's height in the source, in metres."""
+        low = smoothstep(soles - floor, 0.12, 0.07)
+        self.grounded = planted * low
+        """[F, 2] from 0 to 1: whether each foot is planted on the floor, not on a stair."""
+        # At the top of a hop, a foot hangs still for a moment. On a stair, it stays.
+        staying = grey_opening(self.still, (max(round(_MIN_STANCE_SECONDS * self.fps), 1), 1, 1))
+        self.still = staying + low[..., None] * (self.still - staying)
+        ground = floor + _ground_height(soles - floor, self.grounded, self.fps)
+        self.clearance = soles - ground[:, None]
+        """[F, 2] the height of each sole above the ground."""
+        level = ground[:, None] - toes[:, 1]
+        self.ankle_heights = ankles[..., 1] - level
+        """[F, 2] above those of flat feet."""
+        self.hips = hips.mean(axis=1) - level.mean(axis=1)[:, None] * UP
+        """[F, 3] the point between the hips, with its height above the ankles of flat feet."""
+        self.anchor = positions[:, 0, ::2] if body.skeleton.matches(g1.SKELETON) else None
+        """[F, 2] the ground point of a G1's pelvis, which is the point that plans steer."""
+
+    def __len__(self) -> int:
+        return len(self.hips)
+
+    def _trunk(self, source: RestPose) -> np.ndarray:
+        waist, chest, lower, upper = spine_vectors(source)
+        top = source.positions[:, chest] + rotate(self.chest, upper)
+        stiff = rotate(self.chest, lower + upper)
+        return multiply_xyzw(swing_xyzw(stiff, top - source.positions[:, waist]), self.chest)
+
+    def _collar_swing(self, source: RestPose, side: str) -> np.ndarray:
+        if (collar := source.body.joints.get(f"{side}_collar")) is None:
+            return np.broadcast_to(IDENTITY_XYZW, self.chest.shape)
+        shoulder = source.body[f"{side}_shoulder"]
+        bone = unrotate(self.chest, source.positions[:, shoulder] - source.positions[:, collar])
+        return swing_xyzw(source.rest_positions[shoulder] - source.rest_positions[collar], bone)
+
+
+def spine_vectors(rest: RestPose) -> tuple[int, int, np.ndarray, np.ndarray]:
+    """The first spine joint, the chest, the vector between them, and that on to the shoulders."""
+    body, places = rest.body, rest.rest_positions
+    waist, chest = body.spine()[0], body["chest"]
+    top = places[body.both("shoulder")].mean(axis=0)
+    return waist, chest, places[chest] - places[waist], top - places[chest]
+
+
+def _limbs(source: RestPose, limb: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The frames [F, 2, 4] of the upper and the lower bones, which share the hinge between them."""
+    joints = [source.body.limb(side, limb) for side in SIDES]
+    upper, lower = np.moveaxis(np.diff(source.positions[:, joints], axis=2), 2, 0)
+    rigged = rotate(source.frames([source.body.carrier(*each[:2]) for each in joints]), LEFT)
+    seen = FLEXION[limb] * normalize(cross(upper, lower))
+    # A nearly straight limb does not show its plane, and one bent backward shows it reversed.
+    trust = smoothstep(vector_angle(upper, lower), np.radians(10), np.radians(45))
+    trust *= smoothstep(np.vecdot(seen, rigged), -0.7, 0.0)
+    frames = frame_xyzw(rigged + trust[..., None] * (seen - rigged), -upper)
+    return frames, multiply_xyzw(swing_xyzw(upper, lower), frames)
+
+
+def _treadmill(positions: np.ndarray, body: Humanoid, fps: float) -> np.ndarray:
+    """The travel [F, 3] of an in-place walk: the hips stay, and the lower foot slides one way."""
+    hips = positions[:, body.both("hip"), ::2].mean(axis=1)
+    feet = [body.joints.get(f"{side}_toe", body[f"{side}_ankle"]) for side in SIDES]
+    travel = np.zeros((len(hips), 3))
+    if len(hips) < 8 or np.ptp(hips, axis=0).max() > 0.4:
+        return travel
+    steps = np.diff(positions[:, feet][..., ::2], axis=0) * fps
+    heights = positions[:, [feet, body.both("ankle")], 1].mean(axis=1)
+    slips = steps[np.arange(len(steps)), (heights[1:] + heights[:-1]).argmin(axis=1)]
+    belt = np.median(slips, axis=0)
+    speed = np.linalg.norm(belt)
+    if speed > 0.3 and np.mean(slips @ belt > 0.3 * speed**2) > 0.6:
+        pace = gaussian_smooth(np.clip(slips @ belt / speed**2, 0.3, 2), 0.04 * fps)
+        travel[1:, ::2] = np.outer(pace.cumsum() / fps, -belt)
+    return travel
+
+
+def _floor(soles: np.ndarray, planted: np.ndarray, lowest: np.ndarray) -> float:
+    """The height at which the feet mostly stand, unless the body is often lower (a handstand)."""
+    weights = planted.ravel() + 1e-3 * (soles == soles.min(axis=1, keepdims=True)).ravel()
+    low = np.quantile(soles.ravel(), 0.05, weights=weights, method="inverted_cdf")
+    weights = weights * smoothstep(soles.ravel() - low, 0.08, 0.04)
+    return float(min(np.average(soles.ravel(), weights=weights), np.quantile(lowest, 0.1) + 0.03))
+
+
+def _ground_height(heights: np.ndarray, grounded: np.ndarray, fps: float) -> np.ndarray:
+    """The height [F] of the ground under the feet, since a studio's floor is seldom level."""
+    weights = grounded.sum(axis=1)
+    mean = (grounded * heights).sum(axis=1) / np.maximum(weights, 1e-9)
+    return weighted_smooth(mean, weights, 0.2 * fps, leak=1e-3)
