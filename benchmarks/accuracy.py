@@ -1,39 +1,49 @@
-"""What a lower precision changes in the plans of float32 agents under random commands."""
+"""How much a lower precision changes plans, for agents under random commands."""
 
 import numpy as np
 
-from ..inference.request import infer, split
-from ..planner import Command, Planner, planning
+from ..planner import Agent, AgentState, Command, Planner
 from ..planner.plan import REPLAN_FRAMES
+from .recording import record_stages
 
 AGENTS, PLANS_EACH = 16, 8
 
 
 def measure_error(exact: Planner, other: Planner) -> dict[str, float]:
-    """Codes and joints are compared in the plans whose duration held. Feet are not locked."""
+    """Compare the plans of `other` with those of `exact`, from the same states.
+
+    Codes and joints (in mm) are compared where both chose one duration. Feet are not locked.
+    """
     random, styles = np.random.default_rng(0), sorted(s.name for s in exact.bundle.styles)
     states = [exact.agent(seed, foot_lock=False).state for seed in range(AGENTS)]
-    codes, distances = [], []
+    changed, distances = [], []
     for _ in range(PLANS_EACH):
         picks, moves = random.choice(len(styles), AGENTS), random.uniform(-1, 1, (AGENTS, 2))
         commands = [Command(styles[i], tuple(move)) for i, move in zip(picks, moves, strict=True)]
-        question = planning.ask(states, commands, exact.styles)
-        answers = [infer(planner.stages, question.request) for planner in (exact, other)]
-        states, others = (planning.conclude(question, answer) for answer in answers)
-        each = (split(answer, answer["tokens"]) for answer in answers)
-        for state, changed, a, b in zip(states, others, *each, strict=True):
-            if a["tokens"] == b["tokens"]:
-                codes.append(a["codes"] != b["codes"])
-                ours, theirs = (s.playhead.plan.clip.positions() for s in (state, changed))
-                distances.append(np.linalg.norm(ours - theirs, axis=-1))
-        states = [state.advanced(REPLAN_FRAMES) for state in states]
-
+        ours, theirs = (_plan(planner, states, commands) for planner in (exact, other))
+        for (codes, state), (other_codes, other_state) in zip(ours, theirs, strict=True):
+            if len(codes) == len(other_codes):
+                changed.append(codes != other_codes)
+                a, b = (each.playhead.plan.clip.positions() for each in (state, other_state))
+                distances.append(np.linalg.norm(a - b, axis=-1))
+        states = [state.advanced(REPLAN_FRAMES) for _, state in ours]
     millimetres = 1e3 * np.concatenate(distances)
     return {
         "plans": AGENTS * PLANS_EACH,
-        "durations_changed": AGENTS * PLANS_EACH - len(codes),
-        "codes_changed": float(np.concatenate(codes).mean()),
+        "durations_changed": AGENTS * PLANS_EACH - len(changed),
+        "codes_changed": float(np.concatenate(changed).mean()),
         "joint_mean_mm": float(millimetres.mean()),
         "joint_p99_mm": float(np.percentile(millimetres, 99)),
         "joint_worst_mm": float(millimetres.max()),
     }
+
+
+def _plan(
+    planner: Planner, states: list[AgentState], commands: list[Command]
+) -> list[tuple[np.ndarray, AgentState]]:
+    """For each state, the codes [tokens, 8] of its next plan, and the state with that plan."""
+    planner, (root, pose, _) = record_stages(planner)
+    agents = [Agent(planner, state) for state in states]
+    planner.plan_many(agents, commands)
+    codes = np.split(pose.outputs["codes"], root.outputs["tokens"].cumsum()[:-1])
+    return [(each, agent.state) for each, agent in zip(codes, agents, strict=True)]

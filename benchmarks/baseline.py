@@ -1,4 +1,4 @@
-"""The baseline: the networks alone, in eager PyTorch, padded to 16 tokens as MotionBricks is."""
+"""The PyTorch baseline: the networks alone, eager, padded to 16 tokens as in MotionBricks."""
 
 import importlib.util
 from itertools import pairwise
@@ -10,16 +10,20 @@ from .timing import Clock, Seconds
 
 
 def has_torch() -> bool:
+    """Whether PyTorch is installed."""
     return importlib.util.find_spec("torch") is not None
 
 
-class Baseline:
+class TorchBaseline:
+    """A bundle's networks in PyTorch, on the CPU."""
+
     def __init__(self, bundle: Bundle) -> None:
         from ..training.networks import Networks
 
         self._networks = Networks.from_bundle(bundle)
 
-    def answer(self, request: Arrays, threads: int) -> Arrays:
+    def infer(self, request: Arrays, threads: int) -> Arrays:
+        """The networks' response to `request`."""
         import torch
 
         from ..training.networks import run_requests
@@ -32,12 +36,13 @@ class Baseline:
             torch.set_num_threads(before)
 
     def seconds(self, request: Arrays, threads: int, clock: Clock) -> Seconds:
+        """The time that each stage takes for `request`, and the `whole`."""
         marks = [clock()]
         with (
             self._networks.pose.register_forward_pre_hook(lambda *_: marks.append(clock())),
             self._networks.vq.register_forward_pre_hook(lambda *_: marks.append(clock())),
         ):
-            self.answer(request, threads)
+            self.infer(request, threads)
         marks.append(clock())
         stages = zip(STAGES, pairwise(marks), strict=True)
         return {stage: end - start for stage, (start, end) in stages} | {

@@ -4,12 +4,12 @@ import importlib.metadata
 import os
 import platform
 import re
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest import mock
 
 from ..inference import Bundle, cpus, open_model, providers
 from ..inference.options import Precision, RuntimeOptions
@@ -18,7 +18,7 @@ from ..motion.folders import CACHE_VARIABLE
 from ..planner import Planner
 from ..planner.planner import MAX_BATCH
 from .accuracy import measure_error
-from .baseline import Baseline, has_torch
+from .baseline import TorchBaseline, has_torch
 from .random_model import write_random_model
 from .speed import measure_speed
 from .startup import measure_start
@@ -31,6 +31,8 @@ MAX_ROUNDS = 1000
 
 @dataclass(frozen=True)
 class Bench:
+    """What to measure. Raises `InputError` for an unknown part or a number out of range."""
+
     models: Sequence[str] = ("starter", RANDOM)
     parts: Sequence[str] = PARTS
     device: providers.Device = "cpu"
@@ -51,7 +53,10 @@ class Bench:
                 raise InputError(f"{name} must be from 1 to {most}, not {bad[0]}.")
 
     def run(self, note: Callable[[str], None] = lambda _: None) -> dict[str, Any]:
-        """The report. `note` hears of progress, and of what is left out."""
+        """The report that `--json` prints. `note` is called with progress and omissions.
+
+        Raises `ModelError` for a model that is missing or cannot run on the device.
+        """
         if self.device == "cuda":
             providers.require_cuda()
         bundles = {name: open_model(name) for name in self.models if name != RANDOM}
@@ -59,12 +64,20 @@ class Bench:
             note("The baseline is left out: it needs PyTorch (`pip install 'motionserve[train]'`).")
         reports = []
         for name in self.models:
-            with _scratch_folder() as scratch:
-                bundle = bundles.get(name) or write_random_model(scratch / RANDOM)
-                reports.append({"model": name} | self._model(name, bundle, note))
+            # A cache of its own keeps these graphs from evicting the user's.
+            with (
+                TemporaryDirectory(
+                    prefix="motionserve-bench-", ignore_cleanup_errors=True
+                ) as scratch,
+                mock.patch.dict(os.environ, {CACHE_VARIABLE: scratch}),
+            ):
+                bundle = bundles.get(name) or write_random_model(Path(scratch, RANDOM))
+                reports.append({"model": name} | self._measure_model(name, bundle, note))
         return {"version": VERSION, "machine": describe_machine(), "models": reports}
 
-    def _model(self, name: str, bundle: Bundle, note: Callable[[str], None]) -> dict[str, Any]:
+    def _measure_model(
+        self, name: str, bundle: Bundle, note: Callable[[str], None]
+    ) -> dict[str, Any]:
         on_cpu = self.device == "cpu"
         precisions: list[Precision] = ["float32", "int8" if on_cpu else "float16"]
 
@@ -76,7 +89,7 @@ class Bench:
 
         report: dict[str, Any] = {"parameters": bundle.architecture.parameter_count()}
         if "speed" in self.parts:
-            baseline = Baseline(bundle) if self.baseline and has_torch() else None
+            baseline = TorchBaseline(bundle) if self.baseline and has_torch() else None
             batches, report["speed"], used = sorted(set(self.batches)), [], 0
             for threads in sorted(set(self.threads)):
                 planners = load(threads)
@@ -103,6 +116,7 @@ class Bench:
 
 
 def describe_machine() -> dict[str, Any]:
+    """The CPU, the system and the versions of the libraries that do the arithmetic."""
     info = Path("/proc/cpuinfo")
     found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     return {
@@ -113,16 +127,3 @@ def describe_machine() -> dict[str, Any]:
         "numpy": importlib.metadata.version("numpy"),
         "torch": importlib.metadata.version("torch") if has_torch() else None,
     }
-
-
-@contextmanager
-def _scratch_folder() -> Iterator[Path]:
-    """A temporary folder that is also the cache, so that the user's own graphs stay in theirs."""
-    before = os.environ.get(CACHE_VARIABLE)
-    with tempfile.TemporaryDirectory(prefix="motionserve-bench-", ignore_cleanup_errors=True) as at:
-        os.environ[CACHE_VARIABLE] = at
-        try:
-            yield Path(at)
-        finally:
-            del os.environ[CACHE_VARIABLE]
-            os.environ.update({} if before is None else {CACHE_VARIABLE: before})

@@ -25,6 +25,7 @@ SUFFIXES = (".bvh", ".htr", ".glb", ".npz", ".csv")
 
 
 def swaying_robot(frames: int) -> Clip:
+    """A G1 clip at 30 FPS in which every hinge moves."""
     seconds = np.arange(frames)[:, None] / 30
     qpos = np.tile([0, 0, 0.78, 1.0, *np.zeros(g1.QPOS_WIDTH - 4)], (frames, 1))
     qpos[:, :2] = np.sin(seconds * [0.1, 0.13])
@@ -32,7 +33,7 @@ def swaying_robot(frames: int) -> Clip:
     return Clip.from_qpos(qpos)
 
 
-def cost(call: Callable[[], object]) -> str:
+def time_and_memory(call: Callable[[], object]) -> str:
     """CPU time, and then the peak memory of a second call."""
     start = time.process_time()
     call()
@@ -45,20 +46,19 @@ def cost(call: Callable[[], object]) -> str:
 
 
 def print_growth() -> None:
+    """Print each format's size, time and memory for clips of `MINUTES`."""
     with tempfile.TemporaryDirectory() as folder:
         for suffix in SUFFIXES:
             for minutes in MINUTES:
                 clip, path = swaying_robot(minutes * 1800), Path(folder, f"clip{suffix}")
-                writing, reading = (
-                    cost(partial(write_clip, clip, path)),
-                    cost(partial(read_clip, path)),
-                )
+                writing = time_and_memory(partial(write_clip, clip, path))
+                reading = time_and_memory(partial(read_clip, path))
                 size = path.stat().st_size / 1e6
                 print(f"{suffix} {minutes:2} min {size:4.0f} MB  write {writing}  read {reading}")
 
 
 def print_against_pybvh(paths: list[str]) -> None:
-    """pybvh's reading stops at Euler angles, so the second ratio adds its step to quaternions."""
+    """Print reading speed over pybvh's: up to its Euler angles, and on to quaternions."""
     read = importlib.import_module("pybvh").read_bvh_file
     warnings.simplefilter("ignore")
     totals = np.zeros(3)

@@ -1,4 +1,4 @@
-"""Judge a G1 motion graph as an engine: `python -m motionserve.benchmarks.graphs [GRAPH]`."""
+"""Evaluate a G1 motion graph as an engine: `python -m motionserve.benchmarks.graphs [GRAPH]`."""
 
 import sys
 import time
@@ -12,10 +12,11 @@ from ..planner import Command
 from ..planner.graph import GraphAgent, GraphPlanner, follow_path
 
 SPEED, TURNS, LEG_FRAMES = 0.8, 100, 135
-"""A leg is judged by its last second, whose middle is four seconds after the turn."""
+"""A leg is measured over its last second, whose middle is four seconds after the turn."""
 
 
 def print_steering(planner: GraphPlanner, foot_lock: bool) -> None:
+    """Print the slide, the worst steering errors over random turns, and a plan's time."""
     agent, clips, errors = planner.agent(foot_lock=foot_lock), [], []
     for heading in np.radians(np.random.default_rng(0).uniform(-115, 115, TURNS)).cumsum():
         command = Command(move=(np.sin(heading), np.cos(heading)), speed=SPEED)
@@ -26,10 +27,10 @@ def print_steering(planner: GraphPlanner, foot_lock: bool) -> None:
         )
     seconds = _plan_seconds(agent)
     positions, (direction, speed) = chained(clips).positions(), np.abs(errors).max(axis=0)
-    jolt = metrics.acceleration(positions, FPS).max()
+    acceleration = metrics.acceleration(positions, FPS).max()
     print(
         f"foot lock {foot_lock!s:5}: slide {metrics.slide(positions, FPS).mean():.4f} m/s; "
-        f"at worst {np.degrees(direction):.1f}°, {speed:.0%} and {jolt:.0f} m/s²; "
+        f"at worst {np.degrees(direction):.1f}°, {speed:.0%} and {acceleration:.0f} m/s²; "
         f"{1000 * seconds:.1f} ms a plan"
     )
 
@@ -47,6 +48,7 @@ def _plan_seconds(agent: GraphAgent) -> float:
 
 
 def print_figure_of_eight(planner: GraphPlanner) -> None:
+    """Print how far a walk strays from a path."""
     angles = np.linspace(0, 2 * np.pi, 2000)
     path = np.stack([3 * np.sin(angles), 1.5 * np.sin(2 * angles)], axis=1)
     ground = follow_path(planner.graph, path).root_translation[:, ::2]

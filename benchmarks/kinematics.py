@@ -17,6 +17,7 @@ SIZES = (4, 1_800, 18_000, 108_000)
 
 
 def kinematics_cases(poses: int) -> dict[str, Callable[[], object]]:
+    """Calls of forward kinematics on random poses, in each rotation form and precision."""
     skeleton, random = g1.SKELETON, np.random.default_rng(0)
     xyzw = rotations.normalize(random.normal(size=(poses, len(skeleton), 4)))
     root = random.normal(size=(poses, 3))
@@ -32,6 +33,7 @@ def kinematics_cases(poses: int) -> dict[str, Callable[[], object]]:
 
 
 def main() -> None:
+    """Print the times of forward kinematics and of the root smoother."""
     print(f"G1 positions and world rotations; the median of {ROUNDS} rounds")
     for poses in SIZES:
         times = median_seconds(kinematics_cases(poses))

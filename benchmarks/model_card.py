@@ -33,11 +33,14 @@ STYLED = re.compile(
 _PICTURED_SPEED = 0.8  # m/s
 
 
-def plain(takes: Sequence[Take]) -> list[np.ndarray]:
+def everyday_walks(takes: Sequence[Take]) -> list[np.ndarray]:
+    """The qpos [F, 36] of the takes whose action is not `STYLED`."""
     return [take.qpos for take in takes if not STYLED.search(take.action)]
 
 
 def graph_figures(walking: Walking) -> dict[str, Any]:
+    """The table's column for the shipped motion graph."""
+
     def agent() -> Any:
         return GraphPlanner.load().agent(foot_lock=False)
 
@@ -50,10 +53,11 @@ def graph_figures(walking: Walking) -> dict[str, Any]:
 
 
 def capture_figures(held_out: list[np.ndarray], distance: float) -> dict[str, Any]:
+    """The table's column for held-out captures, whose Fréchet distance is `distance`."""
     positions = [g1.forward_kinematics(qpos)[0] for qpos in held_out]
     walking = np.concatenate([is_walking(qpos) for qpos in held_out])
     slide = np.concatenate([metrics.slide(each, FPS) for each in positions])[walking]
-    jolts = np.concatenate(
+    accelerations = np.concatenate(
         [np.pad(metrics.acceleration(p, FPS), ((1, 1), (0, 0))) for p in positions]
     )
     return {
@@ -62,7 +66,7 @@ def capture_figures(held_out: list[np.ndarray], distance: float) -> dict[str, An
         "deepest_toe": metrics.penetration(
             np.concatenate(positions)[:, g1.FOOT_POINTS[1::2]]
         ).max(),
-        "acceleration_p99": np.percentile(jolts[walking], 99),
+        "acceleration_p99": np.percentile(accelerations[walking], 99),
         "beyond_limits": metrics.limit_excess(np.concatenate(held_out)).any(-1).mean(),
         "frechet_distance": distance,
     }
@@ -71,8 +75,10 @@ def capture_figures(held_out: list[np.ndarray], distance: float) -> dict[str, An
 def gap_figures(
     planner: Planner, takes: list[np.ndarray], foot_lock: bool, count: int = 200
 ) -> np.ndarray:
-    """Joint error and slide [2, 2] of in-betweening, then of interpolation, over gaps of one to
-    two seconds in walking, with four frames given on each side."""
+    """Joint error (m) and slide (m/s) [2, 2]: of in-betweening, then of interpolation.
+
+    The gaps are one to two seconds of walking, with four frames given on each side.
+    """
     rng, rows = np.random.default_rng(0), []
     starts = [(qpos, f) for qpos in takes for f in np.flatnonzero(is_walking(qpos)[:-68]).tolist()]
     for choice in rng.choice(len(starts), count):
@@ -96,8 +102,8 @@ def gap_figures(
     return np.mean(rows, axis=0)
 
 
-def draw(walks: dict[str, np.ndarray], path: Path) -> None:
-    """One stride of each walk from the side, from a landing of the left heel; and its curves."""
+def plot_strides(walks: dict[str, np.ndarray], path: Path) -> None:
+    """Plot one stride of each walk [F, 36] from the side, and its gait curves."""
     figure = Figure(figsize=(11, 1.75 * len(walks) + 2.3), layout="constrained")
     grid = figure.add_gridspec(len(walks) + 1, 3, height_ratios=[1] * len(walks) + [1.15])
     titles = (
@@ -157,10 +163,11 @@ def main(
     picture: Path | None = None,
     reference: Annotated[Path | None, typer.Option(help="Write the walking's Gaussian.")] = None,
 ) -> None:
+    """Print the model card's figures."""
     corpus, others = load_corpus(captures), load_corpus(unseen)
     clips, held_out = (
         [take.qpos for take in others.training + others.held_out],
-        plain(corpus.held_out),
+        everyday_walks(corpus.held_out),
     )
     walking, planner = Walking.of(held_out), Planner.load(model, threads=1)
     if reference:
@@ -173,7 +180,7 @@ def main(
     }
     columns["motion graph"] = graph_figures(walking)
     columns["captures"] = capture_figures(
-        held_out, walking.distance(Walking.of(plain(corpus.training)))
+        held_out, walking.distance(Walking.of(everyday_walks(corpus.training)))
     )
     print("| |", " | ".join(columns), "|")
     for figure, (label, form, factor) in FIGURES.items():
@@ -198,7 +205,7 @@ def main(
             name: each.agent(foot_lock=False).play(ahead, 240).qpos()[90:]
             for name, each in planners.items()
         }
-        draw(
+        plot_strides(
             {"held-out capture": max(held_out, key=lambda qpos: is_walking(qpos).sum())} | walks,
             picture,
         )

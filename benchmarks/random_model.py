@@ -1,4 +1,4 @@
-"""A model of random weights. It plans nonsense, at the cost of a trained model of its size."""
+"""A model with random weights, which costs as much to run as a trained model of its size."""
 
 import math
 
@@ -11,7 +11,7 @@ from ..motion.files import StrPath
 
 
 def write_random_model(folder: StrPath, architecture: Architecture = RELEASED) -> Bundle:
-    """Seeded, and with the starter model's statistics and styles."""
+    """Write a bundle of seeded weights, with the starter model's statistics and styles."""
     random, starter = np.random.default_rng(0), open_model("starter")
 
     def tensor(name: str, shape: tuple[int, ...]) -> np.ndarray:

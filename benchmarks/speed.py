@@ -1,4 +1,4 @@
-"""How long plans take, stage by stage, next to the baseline and the machine's floor."""
+"""The time of plans, stage by stage, next to the PyTorch baseline and the roofline floor."""
 
 import math
 import time
@@ -9,30 +9,17 @@ from typing import Any
 
 from ..inference.architecture import STAGES
 from ..inference.options import Precision
-from ..inference.packing import Arrays
-from ..inference.request import infer
-from ..inference.stages import Stage
 from ..motion.features import FPS
-from ..planner import Command, Planner, planning
+from ..planner import Command, Planner
 from ..planner.plan import REPLAN_FRAMES
 from ..planner.planner import MAX_BATCH
-from . import floor
-from .baseline import Baseline
+from . import roofline
+from .baseline import TorchBaseline
+from .recording import record_stages
 from .timing import Clock, Seconds, Workload, clock_for, interleave, timed
 
 TOKENS = 11
-_LONE_TURN = 0.3  # s; a lone plan gives the headline figures, so it gets the most samples
-
-
-class _TimedStage(Stage):
-    def __init__(self, stage: Stage, clock: Clock) -> None:
-        self.stage, self.clock, self.seconds = stage, clock, 0.0
-
-    def __call__(self, arrays: Arrays) -> Arrays:
-        start = self.clock()
-        results = self.stage(arrays)
-        self.seconds += self.clock() - start
-        return results
+_SINGLE_PLAN_SECONDS = 0.3  # a single plan gives the headline figures, so it gets the most samples
 
 
 class _Walkers:
@@ -42,8 +29,7 @@ class _Walkers:
         self, planner: Planner, count: int, clock: Clock, durations: tuple[int, ...] | None
     ) -> None:
         self.clock = clock
-        self.stages = [_TimedStage(stage, clock) for stage in planner.stages]
-        self.planner = Planner(planner.bundle, self.stages, planner.styles)
+        self.planner, self.stages = record_stages(planner, clock)
         self.agents = [self.planner.agent(seed) for seed in range(count)]
         style = "walk" if "walk" in planner.styles else next(iter(planner.styles))
         self.commands = [
@@ -51,10 +37,6 @@ class _Walkers:
             for turn in range(count)
         ]
         self.step()  # the first run of each size allocates
-
-    def request(self) -> Arrays:
-        states = [agent.state for agent in self.agents]
-        return planning.ask(states, self.commands, self.planner.styles).request
 
     def step(self) -> Seconds:
         """Plan for all of them, and play 16 frames."""
@@ -71,57 +53,61 @@ class _Walkers:
 
 def measure_speed(
     planners: Mapping[Precision, Planner],
-    baseline: Baseline | None,
+    baseline: TorchBaseline | None,
     *,
     on_cpu: bool,
     batches: Sequence[int],
     rounds: int,
 ) -> dict[str, Any]:
-    """All planners are of one model and have the same threads."""
+    """One entry of the report's `speed`: milliseconds a batch, and ratios within the run.
+
+    The planners are of one model and have the same threads; one of them is `float32`.
+    """
     exact = planners["float32"]
     threads = max(stage.threads for stage in exact.stages)
     clock = clock_for(on_cpu and threads == 1)
-    work: dict[Precision, floor.Work] = {
-        p: floor.plan_work(exact.bundle, TOKENS, p) for p in planners if on_cpu
+    costs: dict[Precision, roofline.PlanCost] = {
+        p: roofline.plan_cost(exact.bundle, TOKENS, p) for p in planners if on_cpu
     }
 
     workloads: dict[tuple[str, int | str], Workload] = {}
     equal_codes = None if baseline is None else True
     for batch in batches:
-        workload = partial(Workload, turn=_LONE_TURN) if batch == 1 else Workload
+        workload = partial(Workload, min_seconds=_SINGLE_PLAN_SECONDS) if batch == 1 else Workload
         walkers = {p: _Walkers(planners[p], batch, clock, (TOKENS,)) for p in planners}
         workloads |= {(p, batch): workload(walkers[p].step) for p in planners}
         if baseline:
-            request = walkers["float32"].request()
-            codes = baseline.answer(request, threads)["codes"]
-            equal_codes &= codes.tolist() == infer(exact.stages, request)["codes"].tolist()
+            root, pose, _ = walkers["float32"].stages
+            request = root.inputs
+            codes = baseline.infer(request, threads)["codes"]
+            equal_codes &= codes.tolist() == pose.outputs["codes"].tolist()
             workloads["pytorch", batch] = workload(
                 partial(baseline.seconds, request, threads, clock)
             )
     for p, planner in planners.items():
         workloads[p, "crowd"] = Workload(_Walkers(planner, MAX_BATCH, clock, None).step)
     with ThreadPoolExecutor(threads) as pool:
-        for p in work:
-            reading = floor.Reading(work[p].weight_bytes, threads, pool)
-            workloads[p, "reading"] = Workload(timed(reading, clock))
-            workloads[p, "multiplying"] = Workload(timed(floor.Multiplying(p, threads), clock))
+        for p in costs:
+            probe = roofline.BandwidthProbe(costs[p].weight_bytes, threads, pool)
+            workloads[p, "bandwidth"] = Workload(timed(probe, clock))
+            workloads[p, "matmul"] = Workload(timed(roofline.MatmulProbe(p, threads), clock))
         times = interleave(workloads, rounds)
 
     whole = {key: parts["whole"] for key, parts in times.items()}
     rates: dict[Precision, float] = {
-        p: floor.Multiplying.OPERATIONS / whole[p, "multiplying"] for p in work
+        p: roofline.MatmulProbe.OPERATIONS / whole[p, "matmul"] for p in costs
     }
     rows = []
     for engine in [*(["pytorch"] if baseline else []), *planners]:
         for batch in batches:
-            seconds, least = whole[engine, batch], None
-            if engine in work:
-                least = work[engine].seconds(batch, whole[engine, "reading"], rates)
+            seconds, floor = whole[engine, batch], None
+            if engine in costs:
+                floor = costs[engine].seconds(batch, whole[engine, "bandwidth"], rates)
             rows.append(
                 {"engine": engine, "batch": batch}
                 | {f"{part}_ms": 1e3 * value for part, value in times[engine, batch].items()}
                 | {
-                    "floor_ms": least and 1e3 * least,
+                    "floor_ms": floor and 1e3 * floor,
                     "plans_per_second": batch / seconds,
                     "times_baseline": baseline and whole["pytorch", batch] / seconds,
                     "times_lone": batch * whole[engine, 1] / seconds if 1 in batches else None,
@@ -137,11 +123,11 @@ def measure_speed(
         "agents": {p: int(MAX_BATCH / whole[p, "crowd"] * REPLAN_FRAMES / FPS) for p in planners},
         "floor": {
             p: {
-                "weights_mb": work[p].weight_bytes / 1e6,
-                "giga_operations": sum(work[p].operations.values()) / 1e9,
-                "read_gb_per_second": work[p].weight_bytes / whole[p, "reading"] / 1e9,
+                "weights_mb": costs[p].weight_bytes / 1e6,
+                "giga_operations": sum(costs[p].operations.values()) / 1e9,
+                "read_gb_per_second": costs[p].weight_bytes / whole[p, "bandwidth"] / 1e9,
                 "giga_operations_per_second": rates[p] / 1e9,
             }
-            for p in work
+            for p in costs
         },
     }

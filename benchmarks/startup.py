@@ -1,10 +1,10 @@
-"""How long a model takes to be ready, and what its pose stage holds, each in a new process."""
+"""A model's start-up time and its pose stage's memory, each measured in a new process."""
 
 import os
 import subprocess
 import sys
-import tempfile
 import time
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
@@ -24,17 +24,19 @@ _BATCH = 16
 
 
 def measure_start(bundle: Bundle, options: RuntimeOptions) -> dict[str, float]:
-    """Seconds are from the start of Python to the end of a first plan. Memory is the whole resident
-    size of a process with only the pose stage, after a batch of 16 of the longest plans."""
+    """Seconds and megabytes, with an empty graph cache and with a filled one.
+
+    Seconds run from the start of Python to the end of a first plan. Memory is the resident size of
+    a process with only the pose stage, after a batch of 16 of the longest plans. Raises
+    `ModelError` if the model does not load.
+    """
     report = {}
-    with tempfile.TemporaryDirectory(prefix="motionserve-bench-") as cache:
+    with TemporaryDirectory() as plan_cache, TemporaryDirectory() as pose_cache:
         for start in ("first", "cached"):
             began = time.perf_counter()
-            report[f"{start}_cpu_seconds"] = _in_new_process("plan", bundle, options, cache)
+            report[f"{start}_cpu_seconds"] = _in_new_process("plan", bundle, options, plan_cache)
             report[f"{start}_seconds"] = time.perf_counter() - began
-    with tempfile.TemporaryDirectory(prefix="motionserve-bench-") as cache:
-        for start in ("first", "cached"):
-            report[f"pose_{start}_mb"] = _in_new_process("pose", bundle, options, cache)
+            report[f"pose_{start}_mb"] = _in_new_process("pose", bundle, options, pose_cache)
     parameters = bundle.architecture.parameter_count("pose")
     return report | {"pose_float32_weights_mb": 4 * parameters / 1e6}
 

@@ -1,4 +1,4 @@
-"""Timing several workloads by turns, so that a busy machine slows them all alike."""
+"""Timing workloads in interleaved rounds, so that a busy machine slows them all alike."""
 
 import statistics
 import sys
@@ -17,19 +17,23 @@ ROUNDS = 9
 
 @dataclass(frozen=True)
 class Workload:
+    """Something to time."""
+
     run: Callable[[], Seconds]
-    """Does the work once, and says how long its parts took."""
-    turn: float = 0.02
-    """It repeats for this many seconds in each round, and at least once."""
+    """Does the work once, and returns the seconds that each part took."""
+    min_seconds: float = 0.02
+    """In each round it repeats for this long, and at least once."""
 
 
 def clock_for(on_one_thread: bool) -> Clock:
-    """CPU time where it can stand for wall time, because other programs disturb it less."""
+    """CPU time for work on one thread, since other programs disturb it less; else wall time."""
     coarse = sys.platform == "win32"  # it counts in steps of 16 ms
     return time.thread_time if on_one_thread and not coarse else time.perf_counter
 
 
 def timed(call: Callable[[], object], clock: Clock) -> Callable[[], Seconds]:
+    """A `Workload.run` that times `call` as its one part, `whole`."""
+
     def run() -> Seconds:
         start = clock()
         call()
@@ -43,7 +47,7 @@ def interleave(workloads: Mapping[Key, Workload], rounds: int) -> dict[Key, Seco
     samples: dict[Key, dict[str, list[float]]] = {key: defaultdict(list) for key in workloads}
     for _ in range(rounds):
         for key, workload in workloads.items():
-            end = time.perf_counter() + workload.turn
+            end = time.perf_counter() + workload.min_seconds
             while True:
                 for part, seconds in workload.run().items():
                     samples[key][part].append(seconds)
@@ -56,6 +60,6 @@ def interleave(workloads: Mapping[Key, Workload], rounds: int) -> dict[Key, Seco
 
 
 def median_seconds(cases: Mapping[Key, Callable[[], object]]) -> dict[Key, float]:
-    """The CPU time of one call of each, of all threads together."""
+    """The median CPU time of one call of each case, summed over all threads."""
     workloads = {key: Workload(timed(call, time.process_time)) for key, call in cases.items()}
     return {key: parts["whole"] for key, parts in interleave(workloads, ROUNDS).items()}

@@ -1,4 +1,4 @@
-"""Judge tracking on captures: `python -m motionserve.benchmarks.tracking CLIP...`.
+"""Evaluate tracking on captures: `python -m motionserve.benchmarks.tracking CLIP...`.
 
 Six trackers are taken from each clip, and what is solved from them is compared with the clip. Then
 the clips are retargeted to the G1, and its trackers are solved by motionserve and by mink, which
@@ -21,11 +21,16 @@ from ..motion.tracking import Options, Trackers, rigged, track, trackers_of
 from ..motion.tracking.body import Body
 from ..motion.tracking.tracker import MISS, STUCK, WEIGHTS
 
-_MIDDLES = [f"{side}_{part}" for side in ("left", "right") for part in ("shin", "forearm")]
+Solver = Callable[[Trackers, Rig, Clip], Clip]
+"""Takes the trackers, the rig, and the true clip, whose first pose it may start from."""
+
+_KNEES_AND_ELBOWS = [f"{side}_{part}" for side in ("left", "right") for part in ("shin", "forearm")]
 
 
 @dataclass(frozen=True)
 class Score:
+    """How well and how fast a solver recovers clips from their six trackers."""
+
     missed: float
     """The share of frames that miss a tracker by over 1 cm."""
     middle_error: float
@@ -41,10 +46,10 @@ class Score:
         )
 
 
-def score(takes: Sequence[tuple[Clip, Rig]], solve: Callable[[Trackers, Rig, Clip], Clip]) -> Score:
-    """`solve` takes the trackers, the rig and the truth, from which a rival may start."""
+def score(clips_and_rigs: Sequence[tuple[Clip, Rig]], solve: Solver) -> Score:
+    """Solve each clip from its trackers, and compare the result with the clip."""
     sums = np.zeros(6)
-    for truth, rig in takes:
+    for truth, rig in clips_and_rigs:
         trackers = trackers_of(truth, rig)
         solve(trackers[:2], rig, truth)  # compiles, and fits the posture graph to the rig
         start = time.process_time()
@@ -55,23 +60,23 @@ def score(takes: Sequence[tuple[Clip, Rig]], solve: Callable[[Trackers, Rig, Cli
         body = Body(rig)
         joints = sorted({joint for tip in body.tracked for joint in body.chain(tip)})
         both = np.stack([solved.positions(), truth.positions()])
-        middles = both[:, :, rig.skeleton.indices(rig.parts[part] for part in _MIDDLES)]
+        middles = both[:, :, rig.skeleton.indices(rig.parts[part] for part in _KNEES_AND_ELBOWS)]
         errors = np.linalg.norm(middles[0] - middles[1], axis=-1).mean(axis=1)
-        jolts = np.linalg.norm(np.diff(both[:, :, joints], 2, axis=1), axis=-1).mean(-1).sum(-1)
-        sums += len(truth), (misses > MISS).any(-1).sum(), errors.sum(), *jolts, seconds
+        accelerations = (
+            np.linalg.norm(np.diff(both[:, :, joints], 2, axis=1), axis=-1).mean(-1).sum(-1)
+        )
+        sums += len(truth), (misses > MISS).any(-1).sum(), errors.sum(), *accelerations, seconds
     frames, missed, error, ours, theirs, seconds = sums.tolist()
     return Score(missed / frames, error / frames, ours / theirs, frames / seconds)
 
 
-def tracking_with(options: Options) -> Callable[[Trackers, Rig, Clip], Clip]:
-    def solve(trackers: Trackers, rig: Rig, truth: Clip) -> Clip:
-        return track(trackers, rig, options).clip
-
-    return solve
+def tracking_with(options: Options) -> Solver:
+    """Our tracker, with these options."""
+    return lambda trackers, rig, truth: track(trackers, rig, options).clip
 
 
 def ablations() -> dict[str, Options]:
-    """A capture's own floor is seldom at zero or level, so none is imposed."""
+    """The full options and each variant, by name. None imposes a floor: captures' vary."""
     full = Options(floor=None)
     return {
         "everything": full,
@@ -92,8 +97,11 @@ def contortions(frames: int) -> Clip:
 
 
 def solve_with_mink(trackers: Trackers, rig: Rig, truth: Clip) -> Clip:
-    """The same goals, weights and limits. It starts from the true first pose, and leaves each
-    frame as soon as all goals are within the errors at which our solver would restart."""
+    """Solve with mink, under the same goals, weights and limits.
+
+    It starts from the true first pose, and ends each frame once all goals are within the errors at
+    which our solver would restart.
+    """
     mink, mujoco = map(importlib.import_module, ("mink", "mujoco"))
     model = mujoco.MjModel.from_xml_string(f"<mujoco><compiler angle='radian'/>{_mjcf(0)}</mujoco>")
     order = np.append(g1.ROOT_POSITION, g1.ROOT_XYZW[[3, 0, 1, 2]])
@@ -139,17 +147,20 @@ def _mjcf(joint: int) -> str:
 
 
 def main(paths: Sequence[str]) -> None:
-    takes: list[tuple[Clip, Rig]] = []
+    """Print the table of docs/ik.md for these clips."""
+    clips_and_rigs: list[tuple[Clip, Rig]] = []
     for clip, rig in (rigged(read_clip(path)) for path in paths):
-        same = (known for _, known in takes if known.skeleton.matches(rig.skeleton))
-        takes.append((clip, next(same, rig)))  # fitting the posture graph to a rig takes a while
-    print(f"{len(takes)} clips, {sum(len(clip) for clip, _ in takes):,} frames")
+        same = (known for _, known in clips_and_rigs if known.skeleton.matches(rig.skeleton))
+        clips_and_rigs.append(
+            (clip, next(same, rig))
+        )  # fitting the posture graph to a rig clips_and_rigs a while
+    print(f"{len(clips_and_rigs)} clips, {sum(len(clip) for clip, _ in clips_and_rigs):,} frames")
     print(f"{'':20}  missed, knees and elbows, acceleration, speed; missed of random G1 poses")
-    wild = [(contortions(300), preset_rig("g1"))]
+    random = [(contortions(300), preset_rig("g1"))]
     for name, options in ablations().items():
-        captured, contorted = (score(each, tracking_with(options)) for each in (takes, wild))
-        print(f"{name:20} {captured} {contorted.missed:7.1%}", flush=True)
-    robot = [(retarget(clip, "g1"), preset_rig("g1")) for clip, _ in takes]
+        captured, hard = (score(each, tracking_with(options)) for each in (clips_and_rigs, random))
+        print(f"{name:20} {captured} {hard.missed:7.1%}", flush=True)
+    robot = [(retarget(clip, "g1"), preset_rig("g1")) for clip, _ in clips_and_rigs]
     print(f"{'G1, motionserve':20} {score(robot, tracking_with(Options()))}", flush=True)
     print(f"{'G1, mink':20} {score(robot, solve_with_mink)}")
 

@@ -1,5 +1,6 @@
 """The report of `motionserve load`, as text."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from .output import print_table
@@ -9,6 +10,7 @@ Figures = dict[str, Any]
 
 
 def print_report(report: Figures) -> None:
+    """Print the tables of a report from `LoadTest.run`."""
     stopped = ", stopped early" if report["interrupted"] else ""
     heading = f"{report['url']}, model {report['model']}, seed {report['seed']}"
     print(printable(f"{heading}, {report['seconds']:.0f} s{stopped}"))
@@ -76,22 +78,18 @@ def _stages(report: Figures) -> list[list[str]]:
 
 def _parts(report: Figures) -> list[list[str]]:
     forms = {"cpu_ms_per_plan": ".2f", "cores": ".3f", "cores_at_rest": ".3f", "memory_mb": ".0f"}
-    rows = [
-        [name, *(_number(part[key], form) for key, form in forms.items())]
-        for name, part in (report["server"] or {}).items()
-    ]
-    return [["server", "CPU ms a plan", "cores", "cores at rest", "memory MB"], *rows]
+    heads = ["server", "CPU ms a plan", "cores", "cores at rest", "memory MB"]
+    return [heads, *_rows(report["server"] or {}, forms)]
 
 
 def _trends(report: Figures) -> list[list[str]]:
     forms = {"first_third": ".1f", "last_third": ".1f", "change": "+.1%", "max": ".0f"}
-    trends = report["trends"]
-    rows = [
-        [
-            name.replace("_mb", " MB").replace("_", " "),
-            *(_number(level[key], form) for key, form in forms.items()),
-        ]
-        for name, level in trends["levels"].items()
-    ]
-    heading = f"after {trends['warm_up_seconds']:.0f} s of warm-up"
-    return [[heading, "first third", "last third", "change", "most"], *rows]
+    heading = f"after {report['trends']['warm_up_seconds']:.0f} s of warm-up"
+    heads = [heading, "first third", "last third", "change", "most"]
+    return [heads, *_rows(report["trends"]["levels"], forms)]
+
+
+def _rows(by_name: dict[str, Figures], forms: dict[str, str]) -> Iterator[list[str]]:
+    for name, figures in by_name.items():
+        title = name.replace("_mb", " MB").replace("_", " ")
+        yield [title, *(_number(figures[key], form) for key, form in forms.items())]

@@ -1,4 +1,4 @@
-"""The server as seen from outside during a run: its processes, `/metrics` and Redis."""
+"""Sampling the server during a run: its processes, `/metrics` and Redis."""
 
 import asyncio
 import contextlib
@@ -11,10 +11,10 @@ import redis
 from prometheus_client.parser import text_string_to_metric_families
 
 from ...motion import InputError
-from .clock import Clock
+from .events import EventLog
 from .processes import ProcessTree
-from .record import Record
 from .scenario import Scenario
+from .scheduler import Scheduler
 
 GAUGES = ("stored_sessions", "active_sessions", "actors", "streams")
 ANSWER_SECONDS = 2.0
@@ -24,19 +24,21 @@ _MIN_GAP_SECONDS, _SAMPLES = 5.0, 120
 
 @dataclass
 class Sample:
+    """The server's counters and gauges at one time. Memory is in bytes, by part."""
+
     at: float
     plans: int
-    """That users had received by then."""
+    """How many plans users had received by then."""
     generator_cpu: float
     cpu: dict[str, float] = field(default_factory=dict)
     """Seconds so far, by part."""
     memory: dict[str, int] = field(default_factory=dict)
     levels: dict[str, float] = field(default_factory=dict)
-    """What should stay flat. One that could not be read is missing."""
+    """Gauges that should stay flat in a soak test. One that could not be read is missing."""
 
 
 def open_redis(url: str) -> redis.Redis:
-    """It does not connect yet."""
+    """A client that has not connected yet. Raises `InputError` for a malformed URL."""
     try:
         return redis.Redis.from_url(
             url, socket_timeout=ANSWER_SECONDS, socket_connect_timeout=ANSWER_SECONDS, retry=None
@@ -46,7 +48,7 @@ def open_redis(url: str) -> redis.Redis:
 
 
 def sample_times(scenario: Scenario) -> list[float]:
-    """The edges of every plateau, and even steps between them."""
+    """When to sample: at the edges of every plateau, and at even steps between them."""
     gap = max(_MIN_GAP_SECONDS, scenario.seconds / _SAMPLES)
     edges = sorted({0.0, *(edge for start, end, _ in scenario.plateaus() for edge in (start, end))})
     times = []
@@ -56,16 +58,23 @@ def sample_times(scenario: Scenario) -> list[float]:
     return times
 
 
-class Monitor:
+class ServerMonitor:
+    """Collects `samples`. Without `tree` they lack CPU and memory, and without `store`, keys."""
+
     def __init__(
-        self, clock: Clock, record: Record, tree: ProcessTree | None, store: redis.Redis | None
+        self,
+        scheduler: Scheduler,
+        events: EventLog,
+        tree: ProcessTree | None,
+        store: redis.Redis | None,
     ) -> None:
         self.samples: list[Sample] = []
         self.rest_cores: dict[str, float] = {}
-        """What each part used before any user came."""
-        self._clock, self._record, self._tree, self._store = clock, record, tree, store
+        """The cores that each part used before the first user arrived."""
+        self._scheduler, self._events, self._tree, self._store = scheduler, events, tree, store
 
     async def prepare(self, rest_seconds: float) -> None:
+        """Measure the idle server for `rest_seconds`. Raises `InputError` if Redis fails."""
         if self._store is not None:
             try:
                 await asyncio.to_thread(self._store.dbsize)
@@ -79,14 +88,16 @@ class Monitor:
             after, _ = await asyncio.to_thread(self._tree.measure)
             self.rest_cores = {part: (after[part] - before[part]) / seconds for part in after}
 
-    async def follow(self, http: httpx.AsyncClient, times: list[float]) -> None:
+    async def sample_at(self, http: httpx.AsyncClient, times: list[float]) -> None:
+        """Take a sample at each of `times`, skipping one if the next is due already."""
         for at, following in zip(times, [*times[1:], None], strict=True):
-            await asyncio.sleep(at - self._clock.now())
-            if following is None or self._clock.now() < following:
+            await asyncio.sleep(at - self._scheduler.now())
+            if following is None or self._scheduler.now() < following:
                 await self.sample(http)
 
     async def sample(self, http: httpx.AsyncClient) -> None:
-        sample = Sample(self._clock.now(), self._record.count("answer"), time.process_time())
+        """Take a sample now."""
+        sample = Sample(self._scheduler.now(), self._events.count("answer"), time.process_time())
         if self._tree is not None:
             sample.cpu, sample.memory = await asyncio.to_thread(self._tree.measure)
             if sample.memory:
@@ -95,10 +106,9 @@ class Monitor:
         with contextlib.suppress(TimeoutError, ValueError, httpx.HTTPError):
             async with asyncio.timeout(ANSWER_SECONDS):
                 text = (await http.get("metrics")).raise_for_status().text
-            names = tuple(f"motionserve_{name} " for name in GAUGES)
-            wanted = "\n".join(line for line in text.splitlines() if line.startswith(names))
-            for family in text_string_to_metric_families(wanted):
-                sample.levels[family.name.removeprefix("motionserve_")] = family.samples[0].value
+            for metric in text_string_to_metric_families(text):
+                if (name := metric.name.removeprefix("motionserve_")) in GAUGES and metric.samples:
+                    sample.levels[name] = metric.samples[0].value
         if self._store is not None:
             with contextlib.suppress(redis.RedisError):
                 sample.levels["redis_keys"] = await asyncio.to_thread(self._store.dbsize)

@@ -1,25 +1,22 @@
-"""A picture of a load report: the run over time, and beside it each number of users."""
+"""Plotting a load report: against time on the left, and against users on the right."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from ...motion.files import StrPath
-from ...motion.plots import check_plot_path, save_plot
-from .meter import LATE_SECONDS
+from ...motion.plots import save_plot
+from .latency import LATE_SECONDS
 from .report import MAX_LATE_SHARE, MAX_MEDIAN_DELAY_MS, Figures
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _BLUE, _ORANGE, _RED, _GREEN, _GREY = "#2b6cb0", "#dd6b20", "#c53030", "#2f855a", "#718096"
 _RANKS = {"p50": _BLUE, "p95": _ORANGE, "p99": _RED}
 
 
 def plot_report(report: Figures, path: StrPath) -> None:
-    check_plot_path(path)
-    from matplotlib.figure import Figure
-
+    """Write the plot in the format of `path`'s extension."""
     rows = 4 + any(len(sample) > 1 for sample in report["samples"])
     figure = Figure(figsize=(13, 0.6 + 2 * rows), layout="constrained")
     figure.suptitle(
@@ -31,9 +28,9 @@ def plot_report(report: Figures, path: StrPath) -> None:
     timeline, stages = report["timeline"], report["stages"]
     times = [(point["start"] + point["end"]) / 2 for point in timeline]
     users = [stage["users"] for stage in stages]
-    _experience(panels[:4, 0], times, timeline, linewidth=1.2, marker=".", markersize=3)
+    _plot_latency(panels[:4, 0], times, timeline, linewidth=1.2, marker=".", markersize=3)
     rising = users == sorted(set(users))
-    _experience(panels[:4, 1], users, stages, marker="o", linestyle="-" if rising else "")
+    _plot_latency(panels[:4, 1], users, stages, marker="o", linestyle="-" if rising else "")
     panels[0, 0].plot(times, _column(timeline, "users"), color=_GREEN, label="users")
     lag = _column(timeline, "generator_lag_ms")
     panels[1, 0].plot(times, lag, color=_GREY, linewidth=0.7, label="generator's lag")
@@ -42,7 +39,7 @@ def plot_report(report: Figures, path: StrPath) -> None:
         panel.locator_params(axis="x", integer=True)
     panels[3, 1].set_xlabel("users")
     if rows == 5:
-        _levels(panels[4, 0], panels[4, 1], report)
+        _plot_gauges(panels[4, 0], panels[4, 1], report)
     for panel in panels[:, 0]:
         panel.set_xlim(0, max(report["seconds"], 1))
     panels[-1, 0].set_xlabel("seconds")
@@ -58,11 +55,11 @@ def plot_report(report: Figures, path: StrPath) -> None:
 
 
 def _column(rows: list[Figures], key: str) -> np.ndarray:
-    """What was not measured is a gap."""
+    """Missing values are NaN, which plots as a gap."""
     return np.array([row.get(key) for row in rows], float)
 
 
-def _experience(panels: Any, x: list[float], rows: list[Figures], **style: Any) -> None:
+def _plot_latency(panels: Any, x: list[float], rows: list[Figures], **style: Any) -> None:
     rate, wait, delay, late = panels
     rate.plot(x, _column(rows, "plans_per_second"), color=_BLUE, label="plans a second", **style)
     rate.set_ylabel("load")
@@ -73,19 +70,19 @@ def _experience(panels: Any, x: list[float], rows: list[Figures], **style: Any) 
         for rank, colour in reversed(_RANKS.items()):
             values = _column([row[key] for row in rows], rank)
             panel.plot(x, values, color=colour, label=rank, **style)
-        _limit(panel, limit, meaning)
+        _plot_limit(panel, limit, meaning)
         panel.set_ylabel(label)
     late.plot(x, 100 * _column(rows, "late_share"), color=_RED, **style)
-    _limit(late, 100 * MAX_LATE_SHARE, "limit")
+    _plot_limit(late, 100 * MAX_LATE_SHARE, "limit")
     late.set_ylabel("plans late (%)")
 
 
-def _limit(panel: "Axes", value: float, label: str) -> None:
+def _plot_limit(panel: Axes, value: float, label: str) -> None:
     panel.axhline(value, color=_GREY, linewidth=0.8, linestyle="--", label=label)
     panel.update_datalim([(0, value)])
 
 
-def _levels(counts: "Axes", memory: "Axes", report: Figures) -> None:
+def _plot_gauges(counts: Axes, memory: Axes, report: Figures) -> None:
     samples = report["samples"]
     times = _column(samples, "at")
     for name, colour, dashes in (

@@ -24,39 +24,41 @@ def part_of(title: str) -> str:
 
 
 class ProcessTree:
+    """A launcher and its descendants. Raises `InputError` if there is no process `pid`."""
+
     def __init__(self, pid: int) -> None:
         try:
-            self._leader = psutil.Process(pid)
+            self._launcher = psutil.Process(pid)
         except (OverflowError, ValueError, psutil.Error):
             raise InputError(f"There is no process {pid} on this machine.") from None
-        self._seen: dict[psutil.Process, float] = {}
+        self._last_cpu: dict[psutil.Process, float] = {}
         self._cpu: dict[str, float] = dict.fromkeys(PARTS, 0.0)
-        self._one_at_a_time = threading.Lock()
+        self._lock = threading.Lock()
 
     def measure(self) -> tuple[dict[str, float], dict[str, int]]:
-        """CPU seconds so far, those of processes that have since ended included, and bytes now."""
-        with self._one_at_a_time:
+        """By part: CPU seconds so far, ended processes included, and bytes of memory now."""
+        with self._lock:
             return self._measure()
 
     def _measure(self) -> tuple[dict[str, float], dict[str, int]]:
         try:
-            family = [self._leader, *self._leader.children(recursive=True)]
+            processes = [self._launcher, *self._launcher.children(recursive=True)]
         except psutil.Error:
-            family = []
+            processes = []
         seen: dict[psutil.Process, float] = {}
         memory: Counter[str] = Counter()
-        for process in family:
+        for process in processes:
             if process.pid == os.getpid():
                 continue
             try:
                 title, times, size = " ".join(process.cmdline()), process.cpu_times(), _pss(process)
             except psutil.Error:
                 continue
-            part = "launcher" if process is self._leader else part_of(title)
+            part = "launcher" if process is self._launcher else part_of(title)
             seen[process] = times.user + times.system
-            self._cpu[part] += seen[process] - self._seen.get(process, 0.0)
+            self._cpu[part] += seen[process] - self._last_cpu.get(process, 0.0)
             memory[part] += size
-        self._seen = seen
+        self._last_cpu = seen
         return dict(self._cpu), dict(memory)
 
 

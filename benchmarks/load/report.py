@@ -1,16 +1,17 @@
 """A run's figures, as plain data for text, JSON and the plot."""
 
 import itertools
+import json
 import math
 from typing import Any
 
 import numpy as np
 
 from ...motion.features import FPS
-from .meter import LATE_SECONDS
-from .monitor import GAUGES, Monitor, Sample
+from .events import EventLog
+from .latency import LATE_SECONDS
+from .monitor import GAUGES, Sample, ServerMonitor
 from .processes import PARTS
-from .record import Record
 from .scenario import Scenario
 
 VERSION = 1
@@ -22,38 +23,48 @@ _TIMELINE_POINTS = 120
 Figures = dict[str, Any]
 
 
-def summarise(facts: Figures, scenario: Scenario, record: Record, monitor: Monitor) -> Figures:
-    seconds, samples = facts["seconds"], monitor.samples
+def summarise(
+    metadata: Figures, scenario: Scenario, events: EventLog, monitor: ServerMonitor
+) -> Figures:
+    """The report that `--json` prints; docs/load.md defines its figures.
+
+    `metadata` is copied into it, and must have `seconds`, `expire_seconds` and
+    `sessions_not_ended`.
+    """
+    seconds, samples = metadata["seconds"], monitor.samples
     stages = []
     for start, planned_end, users in scenario.plateaus():
         if (end := min(planned_end, seconds)) > start:
-            stage = {"users": users} | _window(record, start, end) | _cost(samples, start, end)
+            stage = (
+                {"users": users} | _window_figures(events, start, end) | _cost(samples, start, end)
+            )
             stages.append(stage | {"held": _is_held(stage)})
     failed = {stage["users"] for stage in stages if not stage["held"]}
     ramped = stages[0]["start"] if stages else 0.0
-    lag, cost = record.values("lag"), _cost(samples, ramped, seconds)
+    lag, cost = events.values("lag"), _cost(samples, ramped, seconds)
     report = {
         "version": VERSION,
-        **facts,
+        **metadata,
         "scenario": scenario.model_dump(),
         "users_held": max({stage["users"] for stage in stages} - failed, default=0),
-        "total": _window(record, 0, seconds),
+        "total": _window_figures(events, 0, seconds),
         "stages": stages,
-        "join_ms": _percentiles(record.values("join")),
-        "departures": {"polite": record.count("left"), "dropped": record.count("dropped")},
-        "refusals": dict(record.refusals),
-        "failures": dict(record.failures),
+        "join_ms": _percentiles(events.values("join")),
+        "departures": {"polite": events.count("left"), "dropped": events.count("dropped")},
+        "refusals": dict(events.refusals),
+        "failures": dict(events.failures),
         "generator": {
             "lag_ms": _percentiles(lag),
             "cores": cost["generator_cores"],
             "cpu_ms_per_plan": cost["generator_cpu_ms_per_plan"],
         },
-        "server": _parts(monitor, ramped, seconds),
+        "server": _cost_by_part(monitor, ramped, seconds),
         "trends": _trends(samples, max(ramped, WARM_UP_SHARE * seconds), seconds),
-        "timeline": _timeline(scenario, record, seconds),
+        "timeline": _timeline(scenario, events, seconds),
         "samples": [{"at": sample.at} | sample.levels for sample in samples],
     }
-    return _rounded(report | {"warnings": _warnings(report)})
+    text = json.dumps(report | {"warnings": _warnings(report)})
+    return json.loads(text, parse_float=lambda number: round(float(number), 5))
 
 
 def _percentiles(seconds: np.ndarray) -> Figures:
@@ -69,25 +80,25 @@ def _ratio(amount: float, per: float) -> float | None:
     return amount / per if per > 0 else None
 
 
-def _window(record: Record, start: float, end: float) -> Figures:
-    """A wait belongs to the time at which it began."""
-    waits, delays = record.values("plan", start, end), record.values("motion", start, end)
-    late, idle = int((waits > LATE_SECONDS).sum()), record.values("idle", 0, end)
+def _window_figures(events: EventLog, start: float, end: float) -> Figures:
+    """A wait counts in the window in which it began."""
+    waits, delays = events.values("plan", start, end), events.values("motion", start, end)
+    late, idle = int((waits > LATE_SECONDS).sum()), events.values("idle", 0, end)
     return {
         "start": start,
         "end": end,
         "idle": int(idle[-1]) if len(idle) else 0,
         "plans_due": len(waits),
         "plans_late": late,
-        "plans_never": len(record.values("never", start, end)),
+        "plans_never": len(events.values("never", start, end)),
         "late_share": _ratio(late, len(waits)),
-        "plans_per_second": _ratio(len(record.values("answer", start, end)), end - start),
+        "plans_per_second": _ratio(len(events.values("answer", start, end)), end - start),
         "plan_ms": _percentiles(waits),
         "commands": len(delays),
         "command_to_motion_ms": _percentiles(delays),
-        "underruns": len(record.values("underrun", start, end)),
-        "refusals": len(record.values("refusal", start, end)),
-        "reconnects": len(record.values("reconnect", start, end)),
+        "underruns": len(events.values("underrun", start, end)),
+        "refusals": len(events.values("refusal", start, end)),
+        "reconnects": len(events.values("reconnect", start, end)),
     }
 
 
@@ -113,7 +124,7 @@ def _cost(samples: list[Sample], start: float, end: float) -> Figures:
     }
 
 
-def _parts(monitor: Monitor, start: float, end: float) -> Figures | None:
+def _cost_by_part(monitor: ServerMonitor, start: float, end: float) -> Figures | None:
     first, last = _nearest(monitor.samples, start), _nearest(monitor.samples, end)
     if not last.cpu:
         return None
@@ -149,14 +160,16 @@ def _trends(samples: list[Sample], start: float, end: float) -> Figures:
     return {"warm_up_seconds": start, "levels": levels}
 
 
-def _timeline(scenario: Scenario, record: Record, seconds: float) -> list[Figures]:
+def _timeline(scenario: Scenario, events: EventLog, seconds: float) -> list[Figures]:
     count = min(math.ceil(seconds / 2), _TIMELINE_POINTS)
     edges, steps = np.linspace(0, seconds, count + 1).tolist(), list(scenario.steps())
     points = []
     for start, end in itertools.pairwise(edges):
         users = next((users for at, users in reversed(steps) if at <= (start + end) / 2), 0)
-        lag = _percentiles(record.values("lag", start, end))["max"]
-        points.append({"users": users, "generator_lag_ms": lag} | _window(record, start, end))
+        lag = _percentiles(events.values("lag", start, end))["max"]
+        points.append(
+            {"users": users, "generator_lag_ms": lag} | _window_figures(events, start, end)
+        )
     return points
 
 
@@ -182,11 +195,3 @@ def _warnings(report: Figures) -> list[str]:
     if left := report["sessions_not_ended"]:
         warnings.append(f"Sessions that could not be ended: {left}. They expire in {expiry:g} s.")
     return warnings
-
-
-def _rounded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _rounded(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_rounded(item) for item in value]
-    return round(value, 5) if isinstance(value, float) else value

@@ -1,4 +1,4 @@
-"""A load test from start to end. Every wait in it has a limit."""
+"""A load test from start to end. Every wait in it has a timeout."""
 
 import asyncio
 import contextlib
@@ -9,18 +9,18 @@ from typing import Any
 from ...client import AsyncClient, rest
 from ...motion import InputError, MotionServeError
 from ...styles import IDLE
-from .clock import Clock
-from .crowd import Crowd
-from .meter import LATE_SECONDS
-from .monitor import Monitor, open_redis, sample_times
+from .events import EventLog
+from .latency import LATE_SECONDS
+from .monitor import ServerMonitor, open_redis, sample_times
+from .population import Population
 from .processes import ProcessTree
-from .record import Record
 from .report import summarise
 from .scenario import Scenario
-from .sessions import Sessions, cancel
-from .users import World
+from .scheduler import Scheduler
+from .sessions import SessionTracker, cancel
+from .users import RunContext
 
-GREETING_SECONDS = 10.0
+CONNECT_SECONDS = 10.0
 OVERTIME_SECONDS = 5.0
 PROGRESS_SECONDS = 15.0
 _REST_SECONDS = 3.0
@@ -28,7 +28,10 @@ _SPARE_FILES = 200
 
 
 class LoadTest:
-    """Making one checks its arguments and contacts nobody."""
+    """One run of a scenario against the service at `url`. Nothing connects before `run`.
+
+    Raises `InputError` for a bad argument, or for a host beyond loopback without `own_server`.
+    """
 
     def __init__(
         self,
@@ -42,7 +45,7 @@ class LoadTest:
         redis_url: str | None = None,
         progress: Callable[[str], None] = lambda line: None,
     ) -> None:
-        address = rest.http_options(url, api_key, GREETING_SECONDS)["base_url"]
+        address = rest.http_options(url, api_key, CONNECT_SECONDS)["base_url"]
         if not 0 < (80 if address.port is None else address.port) < 2**16:
             raise InputError(f"A port is from 1 to 65535, not {address.port}.")
         if api_key and not (api_key.isascii() and api_key.isprintable() and " " not in api_key):
@@ -59,79 +62,85 @@ class LoadTest:
                 )
         self._url, self._scenario, self._seed, self._api_key = url, scenario, seed, api_key
         self._progress = progress
-        self._clock, self._record = Clock(), Record()
+        self._scheduler, self._events = Scheduler(), EventLog()
         tree = None if server_pid is None else ProcessTree(server_pid)
-        self._monitor = Monitor(self._clock, self._record, tree, self._store)
-        self._facts: dict[str, Any] = {"url": str(address.copy_with(userinfo=b"")), "seed": seed}
-        self._sessions: Sessions | None = None
+        self._monitor = ServerMonitor(self._scheduler, self._events, tree, self._store)
+        self._metadata: dict[str, Any] = {"url": str(address.copy_with(userinfo=b"")), "seed": seed}
+        self._sessions: SessionTracker | None = None
 
     def run(self) -> dict[str, Any]:
-        """The report. Ctrl-C ends the run early, and a second one also skips ending sessions."""
-        _allow_files(self._scenario.users + self._scenario.idle + _SPARE_FILES)
+        """Return the report. Raises `MotionServeError` if the service cannot be reached.
+
+        Ctrl-C ends the run early, and a second one also skips ending the sessions.
+        """
+        _raise_open_file_limit(self._scenario.users + self._scenario.idle + _SPARE_FILES)
         try:
             asyncio.run(self._run())
         except KeyboardInterrupt:
-            if "seconds" not in self._facts:
+            if "seconds" not in self._metadata:
                 raise
         finally:
             if self._store is not None:
                 self._store.close()
-        self._facts["sessions_not_ended"] = len(self._sessions.open) if self._sessions else 0
-        return summarise(self._facts, self._scenario, self._record, self._monitor)
+        self._metadata["sessions_not_ended"] = len(self._sessions.open) if self._sessions else 0
+        return summarise(self._metadata, self._scenario, self._events, self._monitor)
 
     async def _run(self) -> None:
-        clock, scenario, monitor = self._clock, self._scenario, self._monitor
+        scheduler, scenario, monitor = self._scheduler, self._scenario, self._monitor
         async with AsyncClient(self._url, api_key=self._api_key) as client:
-            styles = await self._greet(client)
+            styles = await self._fetch_styles(client)
             await monitor.prepare(min(_REST_SECONDS, scenario.seconds / 10))
-            sessions = self._sessions = Sessions(client, clock, self._record)
-            crowd = Crowd(World(clock, self._record, sessions, set()), scenario, styles, self._seed)
-            clock.every(PROGRESS_SECONDS, self._say_progress)
-            clock.restart()
-            following = asyncio.create_task(monitor.follow(client.http, sample_times(scenario)))
+            sessions = self._sessions = SessionTracker(client, scheduler, self._events)
+            population = Population(
+                RunContext(scheduler, self._events, sessions, set()), scenario, styles, self._seed
+            )
+            scheduler.every(PROGRESS_SECONDS, self._report_progress)
+            sampling = asyncio.create_task(monitor.sample_at(client.http, sample_times(scenario)))
             interrupted = True
             try:
-                await clock.run(scenario.seconds, overtime=OVERTIME_SECONDS)
+                await scheduler.run(scenario.seconds, overtime=OVERTIME_SECONDS)
                 interrupted = False
             finally:
-                seconds = min(clock.now(), scenario.seconds)
-                self._facts |= {"seconds": seconds, "interrupted": interrupted}
-                crowd.stop_measuring()
-                await cancel([following])
+                seconds = min(scheduler.now(), scenario.seconds)
+                self._metadata |= {"seconds": seconds, "interrupted": interrupted}
+                population.stop_measuring()
+                await cancel([sampling])
                 await monitor.sample(client.http)
-                await crowd.disperse()
+                await population.disconnect_all()
                 await sessions.end_all()
 
-    async def _greet(self, client: AsyncClient) -> list[str]:
-        """The styles to steer in. A server that is not there is not waited for."""
+    async def _fetch_styles(self, client: AsyncClient) -> list[str]:
+        """The styles to steer in. It fails at once if the server is down."""
         patience, client.patience = client.patience, 0
         try:
-            async with asyncio.timeout(GREETING_SECONDS):
+            async with asyncio.timeout(CONNECT_SECONDS):
                 model, styles = await client.model(), await client.styles()
-            self._facts["model"] = str(model["name"])
-            self._facts["expire_seconds"] = float(model["limits"]["expire_seconds"])
+            self._metadata["model"] = str(model["name"])
+            self._metadata["expire_seconds"] = float(model["limits"]["expire_seconds"])
             names = [style["name"] for style in styles if style["name"] != IDLE]
         except TimeoutError:
-            message = f"{self._facts['url']} gave no answer in {GREETING_SECONDS:g} s."
+            message = f"{self._metadata['url']} gave no answer in {CONNECT_SECONDS:g} s."
             raise MotionServeError(message) from None
         except (KeyError, TypeError, ValueError):
-            raise MotionServeError(f"{self._facts['url']} is not a motionserve service.") from None
+            raise MotionServeError(
+                f"{self._metadata['url']} is not a motionserve service."
+            ) from None
         if not names:
-            raise MotionServeError(f"{self._facts['url']} has no style to walk in.")
+            raise MotionServeError(f"{self._metadata['url']} has no style to walk in.")
         client.patience = patience
         return names
 
-    def _say_progress(self, at: float) -> None:
+    def _report_progress(self, at: float) -> None:
         scenario = self._scenario
         if at == 0:
-            crowd = f"Up to {scenario.users} users and {scenario.idle} idle connections"
-            self._progress(f"{crowd} for {scenario.seconds:g} s. Ctrl-C stops early.")
+            peak = f"Up to {scenario.users} users and {scenario.idle} idle connections"
+            self._progress(f"{peak} for {scenario.seconds:g} s. Ctrl-C stops early.")
         else:
-            waits = self._record.values("plan", at - PROGRESS_SECONDS)
+            waits = self._events.values("plan", at - PROGRESS_SECONDS)
             self._progress(f"{at:5.0f} s: {len(waits)} plans, {(waits > LATE_SECONDS).sum()} late")
 
 
-def _allow_files(count: int) -> None:
+def _raise_open_file_limit(count: int) -> None:
     """Many systems allow a process 256 or 1,024 sockets until it asks for more."""
     if sys.platform == "win32":
         return

@@ -1,6 +1,5 @@
 """Scenarios: how many users there are when, and how they come and go."""
 
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -9,27 +8,31 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from ...motion import FormatError, InputError
 from ...motion.errors import first_problem
+from ...motion.formats.source import naming, read_toml
 
 MAX_USERS, MAX_IDLE, MAX_STAGES = 1000, 5000, 100
 MIN_SECONDS, MAX_SECONDS = 1, 4 * 3600
-MAX_FILE_BYTES = 2**16
 
 _BUILT_IN = Path(__file__).with_name("scenarios")
 
 
-class _Table(BaseModel):
+class _StrictModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
 
-class Stage(_Table):
+class Stage(_StrictModel):
+    """A ramp to a number of users, and a plateau there."""
+
     users: Annotated[int, Field(ge=0, le=MAX_USERS)]
     ramp_seconds: Annotated[float, Field(ge=0)] = 0.0
-    """To get there from the last stage's number."""
+    """The time to reach `users` from the last stage's number."""
     seconds: Annotated[float, Field(gt=0)]
-    """To stay there."""
+    """The time to stay at `users`."""
 
 
-class Scenario(_Table):
+class Scenario(_StrictModel):
+    """The stages of a load test, and how its users come and go."""
+
     version: Literal[1] = 1
     stages: Annotated[list[Stage], Field(min_length=1, max_length=MAX_STAGES)]
     idle: Annotated[int, Field(ge=0, le=MAX_IDLE)] = 0
@@ -49,10 +52,12 @@ class Scenario(_Table):
 
     @property
     def users(self) -> int:
+        """The number of users at the peak."""
         return max(stage.users for stage in self.stages)
 
     @property
     def seconds(self) -> float:
+        """The length of the whole run."""
         return sum(stage.ramp_seconds + stage.seconds for stage in self.stages)
 
     def plateaus(self) -> Iterator[tuple[float, float, int]]:
@@ -75,7 +80,10 @@ class Scenario(_Table):
     def scaled(
         self, *, users: int | None = None, idle: int | None = None, seconds: float | None = None
     ) -> Self:
-        """The same shape, with `users` at its peak and `seconds` in all."""
+        """The same shape, with `users` at its peak and `seconds` in all.
+
+        Raises `InputError` for a value beyond its limits.
+        """
         for name, value, low, high in (
             ("users", users, 1, MAX_USERS),
             ("idle", idle, 0, MAX_IDLE),
@@ -97,25 +105,21 @@ class Scenario(_Table):
 
 
 def built_in_names() -> list[str]:
+    """The names of the scenarios that come with motionserve."""
     return sorted(path.stem for path in _BUILT_IN.glob("*.toml"))
 
 
 def read_scenario(source: str) -> Scenario:
-    """A built-in scenario by its name, or a TOML file."""
+    """A built-in scenario by its name, or a TOML file.
+
+    Raises `InputError` if there is neither, and `FormatError` for a bad file.
+    """
     names = built_in_names()
     path = _BUILT_IN / f"{source}.toml" if source in names else Path(source)
     if not path.exists():
         raise InputError(f"No scenario {source!r:.200}. Give a file, or: {', '.join(names)}.")
-    with path.open("rb") as file:
-        data = file.read(MAX_FILE_BYTES + 1)
-    if len(data) > MAX_FILE_BYTES:
-        raise FormatError(f"{path} is over {MAX_FILE_BYTES >> 10} KiB: it is no scenario.")
-    try:
-        # Only comments can hold more than ASCII, so their encoding does not matter.
-        wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-        text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-        return Scenario.model_validate(tomllib.loads(text))
-    except (RecursionError, tomllib.TOMLDecodeError) as error:
-        raise FormatError(f"{path} is not TOML: {error}.") from None
-    except ValidationError as error:
-        raise FormatError(f"{path}: {first_problem(error)}.") from None
+    with naming(path):
+        try:
+            return Scenario.model_validate(read_toml(path))
+        except ValidationError as error:
+            raise FormatError(f"{first_problem(error)}.") from None

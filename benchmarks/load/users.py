@@ -11,20 +11,20 @@ from ...client.messages import Request, Steer
 from ...client.wire import Chunk
 from ...motion import MotionServeError
 from ...planner import Command
-from .clock import Clock
-from .meter import Meter
-from .record import Record
-from .sessions import Sessions
+from .events import EventLog
+from .latency import LatencyMeter
+from .scheduler import Scheduler
+from .sessions import SessionTracker
 
 FIRST_COMMAND_SECONDS = 1.0, 1.5
-"""After arriving, whether or not the server has let the user in by then."""
+"""The range of the wait after arriving, whether or not the user has a session by then."""
 HOLD_SECONDS = 0.7, 3.0
 STOP_SHARE, STYLE_SHARE = 0.15, 0.25
 RETRY_SECONDS = 1.0
 
 
-def commands(rng: random.Random, styles: Sequence[str]) -> Iterator[tuple[float, Command]]:
-    """A person at the keys: each command, after the seconds since the one before."""
+def random_commands(rng: random.Random, styles: Sequence[str]) -> Iterator[tuple[float, Command]]:
+    """Yield endless turns, style changes and stops, each with the seconds to wait before it."""
     heading, style = rng.uniform(-math.pi, math.pi), rng.choice(styles)
     wait = rng.uniform(*FIRST_COMMAND_SECONDS)
     while True:
@@ -40,91 +40,92 @@ def commands(rng: random.Random, styles: Sequence[str]) -> Iterator[tuple[float,
 
 
 @dataclass(frozen=True)
-class World:
+class RunContext:
     """What all users of a run share."""
 
-    clock: Clock
-    record: Record
-    sessions: Sessions
+    scheduler: Scheduler
+    events: EventLog
+    sessions: SessionTracker
     tasks: set[asyncio.Task[None]]
 
 
 class User:
-    """Until they leave, they hold a stream, and start a new session if the client gives one up.
+    """A simulated user, who holds a stream and starts a new session if that one fails.
 
-    One without a `script` is an idle connection.
+    Without a `script` of commands, it is an idle connection.
     """
 
     def __init__(
         self,
-        world: World,
+        context: RunContext,
         seed: int,
         at: float,
         script: Iterator[tuple[float, Command]] | None = None,
     ) -> None:
         self.stream: AsyncStream | None = None
-        self._world, self._script = world, script
-        self.meter = Meter(world.record)
+        self._context, self._script = context, script
+        self.meter = LatencyMeter(context.events)
         self._failed = asyncio.Event()
         self._underruns = self._reconnects = 0
-        self._gone = self._abandons = False
-        self._task = asyncio.create_task(self._stay(seed, at))
-        world.tasks.add(self._task)
-        self._await_command(at)
+        self._has_left = self._abandons = False
+        self._task = asyncio.create_task(self._run(seed, at))
+        context.tasks.add(self._task)
+        self._schedule_command(at)
 
     def tick(self, at: float, now: float) -> None:
-        played, record = None, self._world.record
+        """Play one frame, which was scheduled for `at`, and log underruns and reconnects."""
+        played, events = None, self._context.events
         if (stream := self.stream) is not None:
             try:
                 played = stream.tick().number
             except MotionServeError as error:
                 self._fail(error)
             if stream.buffer.underruns > self._underruns:
-                record.add("underrun", at)
+                events.add("underrun", at)
             for _ in range(stream.reconnects - self._reconnects):
-                record.add("reconnect", at)
+                events.add("reconnect", at)
             self._underruns, self._reconnects = stream.buffer.underruns, stream.reconnects
-        self.meter.ticked(played, at, now)
+        self.meter.on_tick(played, at, now)
 
     def leave(self, *, drop: bool = False, end_session: bool = True) -> None:
-        """With `drop`, the server is told nothing."""
-        self._gone, self._abandons = True, drop or not end_session
-        self.meter.close(self._world.clock.now())
+        """Disconnect. With `drop`, the socket is cut and the session is abandoned."""
+        self._has_left, self._abandons = True, drop or not end_session
+        self.meter.close(self._context.scheduler.now())
         if drop and self.stream is not None:
             self.stream.cut()
         self._task.cancel()
 
-    def _await_command(self, last: float) -> None:
+    def _schedule_command(self, last: float) -> None:
         if self._script is not None:
             wait, command = next(self._script)
-            self._world.clock.at(last + wait, lambda at: self._give(command, at))
+            self._context.scheduler.at(last + wait, lambda at: self._send_command(command, at))
 
-    def _give(self, command: Command, at: float) -> None:
-        if not self._gone:
-            self.meter.commanded(command, at)
+    def _send_command(self, command: Command, at: float) -> None:
+        if not self._has_left:
+            self.meter.on_command(command, at)
             if self.stream is not None:
                 self.stream.steer(command)
-            self._await_command(at)
+            self._schedule_command(at)
 
-    async def _stay(self, seed: int, arrived: float) -> None:
-        while not self._gone:
+    async def _run(self, seed: int, arrived: float) -> None:
+        while not self._has_left:
             try:
-                await self._visit(seed, arrived)
+                await self._run_session(seed, arrived)
             except MotionServeError as error:
                 self._fail(error)
             await asyncio.sleep(RETRY_SECONDS)
-            arrived = self._world.clock.now()
+            arrived = self._context.scheduler.now()
 
-    async def _visit(self, seed: int, arrived: float) -> None:
-        world = self._world
-        agent = await world.sessions.start(seed)
+    async def _run_session(self, seed: int, arrived: float) -> None:
+        context = self._context
+        agent = await context.sessions.start(seed)
         stream = agent.stream()
         stream.observe = self._observe
         try:
             async with stream:
-                if self._gone:  # a library lost the cancellation
+                if self._has_left:  # a library lost the cancellation
                     return
-                world.record.add("join", arrived, world.clock.now() - arrived)
+                context.events.add("join", arrived, context.scheduler.now() - arrived)
                 self.stream, self._underruns, self._reconnects = stream, 0, 0
                 self.meter.watch(stream.buffer)
                 if self.meter.command is not None:
@@ -134,19 +135,19 @@ class User:
         finally:
             self.stream = None
             if not self._abandons:
-                world.sessions.end_soon(agent.credentials)
+                context.sessions.end_soon(agent.credentials)
 
     def _fail(self, error: MotionServeError) -> None:
         code = error.code if isinstance(error, ServiceError) else "bad_answer"
-        self._world.record.failures[code] += 1
+        self._context.events.failures[code] += 1
         self.stream = None
         self.meter.watch(None)
         self._failed.set()
 
     def _observe(self, event: Request | Chunk | ServiceError) -> None:
         if isinstance(event, Steer):
-            self.meter.requested(event)
+            self.meter.on_request(event)
         elif isinstance(event, Chunk):
-            self.meter.received(event, self._world.clock.now())
+            self.meter.on_chunk(event, self._context.scheduler.now())
         elif isinstance(event, ServiceError):
-            self._world.record.refused(event.code, self._world.clock.now())
+            self._context.events.refused(event.code, self._context.scheduler.now())

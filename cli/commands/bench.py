@@ -45,7 +45,7 @@ def register(app: typer.Typer) -> None:
     app.command()(bench)
 
 
-def _several(flag: str, text: str, default: str, metavar: str = "N") -> Any:
+def _repeatable(flag: str, text: str, default: str, metavar: str = "N") -> Any:
     return typer.Option(
         flag, metavar=metavar, help=f"{text} Repeat for several. Default: {default}."
     )
@@ -54,7 +54,7 @@ def _several(flag: str, text: str, default: str, metavar: str = "N") -> Any:
 def bench(
     models: Annotated[
         list[str] | None,
-        _several(
+        _repeatable(
             "--model",
             "starter, g1, a bundle's folder, or random: random weights of g1's size.",
             "starter and random",
@@ -62,29 +62,24 @@ def bench(
         ),
     ] = None,
     parts: Annotated[
-        list[str] | None, _several("--part", "speed, start or error.", "all", "PART")
+        list[str] | None, _repeatable("--part", "speed, start or error.", "all", "PART")
     ] = None,
     threads: Annotated[
-        list[int] | None, _several("--threads", "The most threads for a stage.", "1 and 2")
+        list[int] | None, _repeatable("--threads", "The most threads for a stage.", "1 and 2")
     ] = None,
     batches: Annotated[
-        list[int] | None, _several("--batch", "Plans in a batch.", "1, 2, 4, 8 and 16")
+        list[int] | None, _repeatable("--batch", "Plans in a batch.", "1, 2, 4, 8 and 16")
     ] = None,
-    rounds: Annotated[int, typer.Option(help="Turns that each timing gets.")] = 5,
+    rounds: Annotated[int, typer.Option(help="How many times each timing is repeated.")] = 5,
     baseline: Annotated[bool, typer.Option(help="Time eager PyTorch on the CPU too.")] = True,
     device: model_options.Device = "cpu",
     as_json: JsonFlag = False,
 ) -> None:
-    """Time models on this machine, next to PyTorch and to the machine's floor."""
+    """Time models on this machine, next to PyTorch and to the roofline floor."""
     from ...benchmarks.bench import Bench
 
-    lists: dict[str, Any] = {
-        "models": models,
-        "parts": parts,
-        "threads": threads,
-        "batches": batches,
-    }
-    chosen = {name: values for name, values in lists.items() if values}
+    lists = {"models": models, "parts": parts, "threads": threads, "batches": batches}
+    chosen: dict[str, Any] = {name: values for name, values in lists.items() if values}
     report = Bench(**chosen, device=device, rounds=rounds, baseline=baseline).run(note)
     if as_json:
         print_json(report)

@@ -32,14 +32,14 @@ def load(
     ] = None,
     seed: Annotated[int, typer.Option(help="Fixes what every user does, and when.")] = 0,
     api_key: Annotated[
-        str | None, typer.Option(metavar="KEY", envvar="MOTIONSERVE_API_KEY", help="The server's.")
+        str | None, typer.Option(metavar="KEY", envvar="MOTIONSERVE_API_KEY", help="The API key.")
     ] = None,
     own_server: Annotated[
         bool, typer.Option("--own-server", help="The server is mine. Needed beyond loopback.")
     ] = False,
     server_pid: Annotated[
         int | None,
-        typer.Option(metavar="PID", help="Of `motionserve serve` here: report its CPU and memory."),
+        typer.Option(metavar="PID", help="Report the CPU and memory of this `motionserve serve`."),
     ] = None,
     redis_url: Annotated[
         str | None, typer.Option(metavar="URL", help="The server's Redis: count its keys.")
@@ -50,7 +50,6 @@ def load(
     as_json: JsonFlag = False,
 ) -> None:
     """Steer a running service with simulated users, and report how it keeps up."""
-    from ...benchmarks.load.plot import plot_report
     from ...benchmarks.load.run import LoadTest
     from ...benchmarks.load.scenario import read_scenario
     from ...motion.plots import check_plot_path
@@ -73,6 +72,8 @@ def load(
     for warning in report["warnings"]:
         note(f"warning: {warning}")
     if plot:
+        from ...benchmarks.load.plot import plot_report
+
         plot_report(report, plot)
     if report["interrupted"]:
         raise typer.Exit(INTERRUPTED)

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from motionserve.benchmarks import bench, floor, timing
+from motionserve.benchmarks import bench, roofline, timing
 from motionserve.benchmarks.accuracy import measure_error
 from motionserve.benchmarks.random_model import write_random_model
 from motionserve.inference import graph, open_model, providers
@@ -20,6 +20,7 @@ from support import cli, reference
 QUICK = ["--model", "starter", "--batch", 1, "--batch", 2, "--rounds", 1]
 
 
+@pytest.mark.slow
 def test_the_speed_report_adds_up():
     pytest.importorskip("torch")
     result = cli.succeeds("bench", *QUICK, "--part", "speed", "--json")
@@ -38,6 +39,7 @@ def test_the_speed_report_adds_up():
         assert (row["floor_ms"] is None) == ("outside_ms" not in row) == (engine == "pytorch")
 
 
+@pytest.mark.slow
 def test_the_whole_report_as_text():
     text = cli.succeeds("bench", *QUICK, "--no-baseline").stdout
     for words in ("plans/s", "agents walking", "GB/s", "0 durations", "s cached", "stage holds"):
@@ -76,9 +78,9 @@ def test_a_wrong_model_is_refused_before_any_timing():
     assert "nowhere" in cli.refuses("bench", "--model", "starter", "--model", "nowhere")
 
 
-def test_the_released_models_work():
+def test_the_cost_of_the_released_model():
     model = SimpleNamespace(architecture=RELEASED, statistics=open_model("starter").statistics)
-    exact, int8 = (floor.plan_work(model, 11, precision) for precision in ("float32", "int8"))
+    exact, int8 = (roofline.plan_cost(model, 11, precision) for precision in ("float32", "int8"))
     assert 0.98 < exact.weight_bytes / (4 * RELEASED.parameter_count()) < 1
     assert exact.operations["float32"] == sum(int8.operations.values())
     assert 0.25 < int8.weight_bytes / exact.weight_bytes < 0.32
@@ -86,7 +88,7 @@ def test_the_released_models_work():
 
 def test_the_floor_counts_the_operations_that_the_graphs_do(monkeypatch):
     planner, affine, run = Planner.load(), graph.Graph.affine, providers.Network.__call__
-    work, inputs, counted = floor.plan_work(planner.bundle, 7, "float32"), {}, []
+    work, inputs, counted = roofline.plan_cost(planner.bundle, 7, "float32"), {}, []
 
     def shown(g, rows, matrix, bias, name, *, inner):
         value = affine(g, rows, matrix, bias, name, inner=inner)
@@ -111,13 +113,13 @@ def test_the_floor_counts_the_operations_that_the_graphs_do(monkeypatch):
 
 
 def test_the_floor_is_the_longer_of_reading_and_multiplying():
-    work, rates = floor.Work(0, {"float32": 10, "int8": 40}), {"float32": 10.0, "int8": 20.0}
+    work, rates = roofline.PlanCost(0, {"float32": 10, "int8": 40}), {"float32": 10.0, "int8": 20.0}
     assert [work.seconds(batch, 5.0, rates) for batch in (1, 2)] == [5.0, 6.0]
 
 
 def test_reading_covers_the_weights_on_any_number_of_threads():
     with ThreadPoolExecutor(3) as pool:
-        reading = floor.Reading(4000, 3, pool)
+        reading = roofline.BandwidthProbe(4000, 3, pool)
         reading()
     assert sum(part.nbytes for part in reading._parts) == 4000
 
@@ -126,7 +128,9 @@ def test_workloads_take_turns_and_give_medians():
     order = []
 
     def workload(name, seconds):
-        return timing.Workload(lambda: order.append(name) or {"whole": seconds.pop()}, turn=0)
+        return timing.Workload(
+            lambda: order.append(name) or {"whole": seconds.pop()}, min_seconds=0
+        )
 
     times = timing.interleave({"a": workload("a", [1, 9, 2]), "b": workload("b", [5, 4, 3])}, 3)
     assert "".join(order) == "ababab"

@@ -17,23 +17,25 @@ from motionserve.cli.load_report import print_report
 from motionserve.motion import MotionServeError
 from motionserve.motion.plots import check_plot_path
 from support.cli import COMMAND
-from support.service import eventually, free_port
+from support.service import Service, eventually, free_port
 from support.stub_service import StubService
+
+API_KEY = "the-api-key-for-tests"
 
 
 @pytest.fixture(autouse=True)
-def hasty_users(monkeypatch):
+def short_waits(monkeypatch):
     monkeypatch.setattr(users, "FIRST_COMMAND_SECONDS", (0.1, 0.2))
     monkeypatch.setattr(users, "HOLD_SECONDS", (0.2, 0.4))
     monkeypatch.setattr(users, "RETRY_SECONDS", 0.05)
 
 
-def crowd(count, seconds, **options):
+def steady(count, seconds, **options):
     return Scenario(stages=[Stage(users=count, seconds=seconds)], **options)
 
 
 def test_users_come_and_go_and_every_session_is_ended(tmp_path, capsys):
-    scenario = crowd(6, 2, idle=3, stay_seconds=1, drop_share=0.5)
+    scenario = steady(6, 2, idle=3, stay_seconds=1, drop_share=0.5)
     with StubService() as stub:
         report = LoadTest(stub.url, scenario, api_key="a-key").run()
         eventually(lambda: stub.streams == 0)
@@ -54,10 +56,10 @@ def test_users_come_and_go_and_every_session_is_ended(tmp_path, capsys):
 
 
 def test_a_server_that_hangs_shows_as_late_plans_and_the_run_still_ends(monkeypatch):
-    monkeypatch.setattr(sessions, "SILENT_SECONDS", 0.2)
+    monkeypatch.setattr(sessions, "REPLY_SECONDS", 0.2)
     monkeypatch.setattr(monitor, "ANSWER_SECONDS", 0.2)
     with StubService(hang_after=2) as stub:
-        report = LoadTest(stub.url, crowd(2, 2)).run()
+        report = LoadTest(stub.url, steady(2, 2)).run()
     total = report["total"]
     assert total["plans_late"] >= total["plans_never"] >= 6
     assert total["underruns"] > 0
@@ -68,7 +70,7 @@ def test_a_server_that_hangs_shows_as_late_plans_and_the_run_still_ends(monkeypa
 
 def test_users_who_are_turned_away_are_not_held():
     with StubService(room=1) as stub:
-        report = LoadTest(stub.url, crowd(2, 1)).run()
+        report = LoadTest(stub.url, steady(2, 1)).run()
     assert report["refusals"]["full"] >= report["total"]["refusals"] > 0
     assert report["total"]["plans_never"] > 0
     assert report["users_held"] == 0
@@ -77,7 +79,7 @@ def test_users_who_are_turned_away_are_not_held():
 
 def test_reconnects_and_failed_sessions_are_counted():
     with StubService(close_after=0, refuse_after=1) as stub:
-        report = LoadTest(stub.url, crowd(1, 2)).run()
+        report = LoadTest(stub.url, steady(1, 2)).run()
     assert report["total"]["reconnects"] == 1
     assert report["refusals"] == report["failures"] == {"internal": 1}
     assert (stub.created, stub.sessions) == (2, {})
@@ -85,7 +87,7 @@ def test_reconnects_and_failed_sessions_are_counted():
 
 def test_a_generator_that_falls_behind_says_so_and_counts_it():
     with StubService() as stub:
-        report = LoadTest(stub.url, crowd(2, 1), progress=lambda _: time.sleep(0.7)).run()
+        report = LoadTest(stub.url, steady(2, 1), progress=lambda _: time.sleep(0.7)).run()
     assert report["total"]["plans_late"] >= 2
     assert "generator fell behind" in report["warnings"][0]
 
@@ -129,8 +131,8 @@ def test_another_host_needs_the_users_word(monkeypatch, url, redis_url):
     monkeypatch.setattr(socket, "getaddrinfo", forbidden)
     monkeypatch.setattr(socket.socket, "connect", forbidden)
     with pytest.raises(MotionServeError, match=r"\.invalid.*--own-server"):
-        LoadTest(url, crowd(1, 1), redis_url=redis_url)
-    LoadTest(url, crowd(1, 1), redis_url=redis_url, own_server=True)  # made, and never run
+        LoadTest(url, steady(1, 1), redis_url=redis_url)
+    LoadTest(url, steady(1, 1), redis_url=redis_url, own_server=True)  # made, and never run
 
 
 def test_mistakes_are_named_before_the_run(monkeypatch, tmp_path):
@@ -142,20 +144,30 @@ def test_mistakes_are_named_before_the_run(monkeypatch, tmp_path):
         ({"api_key": "clé"}, "ASCII"),
     ]:
         with pytest.raises(MotionServeError, match=cause):
-            LoadTest(url, crowd(1, 1), **options).run()
+            LoadTest(url, steady(1, 1), **options).run()
     with pytest.raises(MotionServeError, match="no folder"):
         check_plot_path(tmp_path / "absent" / "run.png")
     with StubService() as stub, pytest.raises(MotionServeError, match="Cannot count Redis"):
-        LoadTest(stub.url, crowd(1, 1), redis_url=f"unix://{tmp_path}/absent").run()
-    monkeypatch.setattr(run, "GREETING_SECONDS", 0.2)
+        LoadTest(stub.url, steady(1, 1), redis_url=f"unix://{tmp_path}/absent").run()
+    monkeypatch.setattr(run, "CONNECT_SECONDS", 0.2)
     with StubService(hang_after=0) as stub, pytest.raises(MotionServeError, match="no answer"):
-        LoadTest(stub.url, crowd(1, 1)).run()
+        LoadTest(stub.url, steady(1, 1)).run()
 
 
+@pytest.fixture
+def service(tmp_path):
+    """On Ray, whose processes the report tells apart. `/metrics` needs the key."""
+    with Service(tmp_path, api_key=API_KEY, sessions={"busy_plan_seconds": 60}) as running:
+        running.http.headers["X-API-Key"] = API_KEY
+        yield running
+
+
+@pytest.mark.ray
+@pytest.mark.slow
 def test_against_the_real_service(service):
     before = service.metrics()
-    test = LoadTest(service.url, crowd(2, 3, idle=2), server_pid=service.process.pid)
-    report = test.run()
+    options = {"api_key": API_KEY, "server_pid": service.process.pid}
+    report = LoadTest(service.url, steady(2, 3, idle=2), **options).run()
     total, parts = report["total"], report["server"]
     assert report["model"] == service.http.get("/v1/model").json()["name"]
     assert total["idle"] == 2 and total["plans_due"] >= total["commands"] >= 10

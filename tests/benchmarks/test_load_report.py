@@ -2,27 +2,27 @@
 
 import pytest
 
-from motionserve.benchmarks.load.clock import Clock
-from motionserve.benchmarks.load.monitor import Monitor, Sample, sample_times
+from motionserve.benchmarks.load.events import EventLog
+from motionserve.benchmarks.load.monitor import Sample, ServerMonitor, sample_times
 from motionserve.benchmarks.load.processes import PARTS
-from motionserve.benchmarks.load.record import Record
 from motionserve.benchmarks.load.report import summarise
 from motionserve.benchmarks.load.scenario import Scenario, Stage, read_scenario
+from motionserve.benchmarks.load.scheduler import Scheduler
 
-FACTS = {"expire_seconds": 60, "sessions_not_ended": 0}
+METADATA = {"expire_seconds": 60, "sessions_not_ended": 0}
 
 
 def report_of(*stages, samples=()):
     """Each stage is (users, late plans of 200, seconds to motion), and takes 10 s."""
-    record = Record()
+    events = EventLog()
     for number, (_, late, delay) in enumerate(stages):
         for plan in range(200):
-            record.add("plan", 10 * number + plan / 20, 0.3 if plan < late else 0.02)
-        record.add("motion", 10 * number, delay)
-    monitor = Monitor(Clock(), record, None, None)
+            events.add("plan", 10 * number + plan / 20, 0.3 if plan < late else 0.02)
+        events.add("motion", 10 * number, delay)
+    monitor = ServerMonitor(Scheduler(), events, None, None)
     monitor.samples, monitor.rest_cores = list(samples), dict.fromkeys(PARTS, 0.01)
     scenario = Scenario(stages=[Stage(users=users, seconds=10) for users, _, _ in stages])
-    return summarise(FACTS | {"seconds": scenario.seconds}, scenario, record, monitor)
+    return summarise(METADATA | {"seconds": scenario.seconds}, scenario, events, monitor)
 
 
 def test_held_means_under_one_percent_late_and_under_150_ms():

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from motionserve.benchmarks.load.scenario import built_in_names, read_scenario
-from motionserve.benchmarks.load.users import commands
+from motionserve.benchmarks.load.users import random_commands
 from motionserve.motion import MotionServeError
 
 CLEAN = "# Café\nidle = 2\n[[stages]]\nusers = 3\nseconds = 5\n"
@@ -52,7 +52,8 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "stages: Field required"),
+        ("", "it is empty"),
+        ("idle = 1", "stages: Field required"),
         ("users =", "not TOML"),
         ("version = 2\n" + CLEAN, "version"),
         ("url = 'http://127.0.0.1'\n" + CLEAN, "url: Extra"),
@@ -60,7 +61,7 @@ def test_a_file_as_windows_saves_it(tmp_path, encoding):
         (CLEAN.replace("5", "20000"), "a run takes 1 to 14400 s"),
         (CLEAN.replace("3", "0"), "no stage has any users"),
         (CLEAN.replace("3", "true"), "users"),
-        pytest.param("#" * 70_000, "over 64 KiB", id="huge"),
+        pytest.param("#" * 2**21, "at most 1 MiB", id="huge"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
@@ -71,7 +72,9 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, cause):
 
 def test_users_steer_by_their_seed_and_always_change_something():
     def script(seed):
-        return list(itertools.islice(commands(random.Random(seed), ["walk", "slow_walk"]), 200))
+        return list(
+            itertools.islice(random_commands(random.Random(seed), ["walk", "slow_walk"]), 200)
+        )
 
     assert script(1) == script(1) != script(2)
     waits, given = zip(*script(1), strict=True)

@@ -1,7 +1,7 @@
-"""The least time in which this machine could do a plan's products with weights.
+"""The roofline model of a plan: the least time that its matrix products could take here.
 
 A batch must read each weight once and multiply it by each of its rows. If the two overlap
-perfectly, it takes the longer of them. Both rates are measured, in turns with the plans.
+perfectly, it takes the longer of them. Reports call that time the floor.
 """
 
 import re
@@ -39,20 +39,20 @@ _ROWS = {  # of a layer, by the first pattern in its name: for each plan, and fo
 
 
 @dataclass(frozen=True)
-class Work:
-    """What one plan asks of the machine."""
+class PlanCost:
+    """The bytes that one plan reads, and the arithmetic that it does."""
 
     weight_bytes: int
     operations: dict[Precision, int]
     """Multiplications and additions, in each precision."""
 
     def seconds(self, batch: int, reading: float, rates: dict[Precision, float]) -> float:
-        """A batch's floor, from the seconds to read the weights and the operations a second."""
+        """A batch's floor, from the seconds to read the weights and `rates` in operations/s."""
         return max(reading, batch * sum(n / rates[kind] for kind, n in self.operations.items()))
 
 
-class _Layers(Graph):
-    """Notes each product's name, weights and whether it is an inner one."""
+class _LayerRecorder(Graph):
+    """Records each product's name, number of weights, and whether it may be quantised."""
 
     layers: list[tuple[str, int, bool]]
 
@@ -63,11 +63,14 @@ class _Layers(Graph):
         return name
 
 
-def plan_work(bundle: Bundle, tokens: int, precision: Precision) -> Work:
+def plan_cost(bundle: Bundle, tokens: int, precision: Precision) -> PlanCost:
+    """The cost of one plan of `tokens` tokens, counted from the networks' shapes."""
     size, operations = 0, dict.fromkeys(("float32", precision), 0)
     for stage, build in _NETWORKS:
         shapes = bundle.architecture.shapes(stage)
-        g = _Layers({name: np.broadcast_to(np.float32(0), shape) for name, shape in shapes.items()})
+        g = _LayerRecorder(
+            {name: np.broadcast_to(np.float32(0), shape) for name, shape in shapes.items()}
+        )
         g.layers = []
         build(g, bundle.architecture, bundle.statistics)
         for name, weights, inner in g.layers:
@@ -75,11 +78,11 @@ def plan_work(bundle: Bundle, tokens: int, precision: Precision) -> Work:
             fixed, each = next(rows for pattern, rows in _ROWS.items() if re.search(pattern, name))
             operations[kind] += 2 * weights * (fixed + each * tokens)
             size += weights * np.dtype(kind).itemsize if fixed or each else 0
-    return Work(size, operations)  # pyright: ignore[reportArgumentType]
+    return PlanCost(size, operations)  # pyright: ignore[reportArgumentType]
 
 
-class Reading:
-    """Reads as many bytes as the weights have, so from the same level of cache or memory."""
+class BandwidthProbe:
+    """Each call reads `size` bytes, as from the cache level that weights of that size fit."""
 
     def __init__(self, size: int, threads: int, pool: Executor) -> None:
         self._parts = np.array_split(np.ones(size // 4, np.float32), threads)
@@ -89,8 +92,8 @@ class Reading:
         list(self._map(np.max, self._parts))
 
 
-class Multiplying:
-    """A product that is large enough to run at ONNX Runtime's peak."""
+class MatmulProbe:
+    """Each call does a matrix product large enough to reach ONNX Runtime's peak rate."""
 
     ROWS, WIDTH = 384, 2048
     OPERATIONS = 2 * ROWS * WIDTH**2
