@@ -11,6 +11,7 @@ A command takes them as one parameter each, which `with_clip_flags` spreads into
 
 import functools
 import inspect
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -20,17 +21,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..motion import (
-    Clip,
-    ClipFile,
-    InputError,
-    Note,
-    check_writable,
-    read_clip,
-    read_clip_file,
-    write_clip,
-)
-from ..motion.formats import output_fps
+from ..motion import Clip, ClipFile, InputError, read_clip, read_clip_file, write_clip
+from ..motion.formats import check_writable, output_fps
 from ..motion.formats.folder import describe_skipped
 from .output import check_not_an_input, note, on_assumption
 from .text import printable
@@ -48,6 +40,8 @@ def _option(name: str, metavar: str, text: str) -> Any:
 
 @dataclass(frozen=True)
 class ReadFlags:
+    """The flags for `ReadOptions`."""
+
     unit: Annotated[
         str | None,
         _option("--unit", "UNIT", "The input's unit: m, dm, cm, mm, in, ft, cmu, or in metres."),
@@ -83,7 +77,7 @@ class ReadFlags:
         return " ".join(f"{name}={x}" for name, x in asdict(self).items() if x)
 
     def read_file(self, path: Path) -> ClipFile:
-        """Read, and print nothing."""
+        """Read a clip and its notes, without printing them."""
         return read_clip_file(path, **asdict(self))
 
     def read(self, path: Path) -> Clip:
@@ -93,6 +87,8 @@ class ReadFlags:
 
 @dataclass(frozen=True)
 class WriteFlags:
+    """The flags for `WriteOptions`."""
+
     fps: Annotated[
         float | None,
         _option(
@@ -146,20 +142,21 @@ class WriteFlags:
         return output_fps(path, **asdict(self))
 
 
-def frame_range(text: str) -> tuple[int | None, int | None]:
-    """The ends of a `--frames` value."""
+def frame_range(text: str, fps: float | None = None) -> tuple[int | None, int | None]:
+    """The frames at the ends of a `--frames` value, or with `fps` of a `--seconds` value.
+
+    A time stands for the first frame at or after it. Raises `InputError` for other text.
+    """
+
+    def frame(part: str) -> int:
+        return math.ceil(float(part) * fps - 1e-6) if fps else int(part)
+
     try:
-        start, end = (int(part) if part.strip() else None for part in text.split(":"))
-    except ValueError:
-        raise InputError(
-            f"--frames takes START:END, such as 30:90 or 30:, not {text!r:.40}."
-        ) from None
+        start, end = (frame(part) if part.strip() else None for part in text.split(":"))
+    except (ValueError, OverflowError):
+        flag, examples = ("--seconds", "1.5:4 or 2:") if fps else ("--frames", "30:90 or 30:")
+        raise InputError(f"{flag} takes START:END, such as {examples}, not {text!r:.40}.") from None
     return start, end
-
-
-def print_notes(path: Path, notes: Iterable[Note]) -> None:
-    for each in notes:
-        note(f"{path.name}: {each}")
 
 
 @contextmanager

@@ -8,10 +8,11 @@ from .text import printable
 if TYPE_CHECKING:
     from ..planner.graph import Report
 
-_MOST_DROPPED = 10
+_MAX_LISTED = 10
 
 
 def graph_lines(report: "Report") -> list[str]:
+    """A heading, a table of the labels, and the clips that were dropped."""
     lines = [
         f"{printable(report.skeleton)}, {report.joints} joints: {report.clips:,} clips, "
         f"{report.seconds:,.1f} s, {report.transitions:,} transitions within "
@@ -27,8 +28,8 @@ def graph_lines(report: "Report") -> list[str]:
     lines += table_lines(rows)
     if report.dropped:
         lines += ["", f"Dropped {len(report.dropped):,} of the clips:"]
-        lines += [f"  {printable(it.name)}: {it.reason}" for it in report.dropped[:_MOST_DROPPED]]
-        lines += ["  ... (--json lists them all)"] * (len(report.dropped) > _MOST_DROPPED)
+        lines += [f"  {printable(it.name)}: {it.reason}" for it in report.dropped[:_MAX_LISTED]]
+        lines += ["  ... (--json lists them all)"] * (len(report.dropped) > _MAX_LISTED)
     if not report.stands_still:
         lines += ["", "The figure never stands still, so a stop will freeze in mid-stride."]
     return lines

@@ -18,6 +18,7 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print the report as JSON
 
 
 def note(message: str) -> None:
+    """Print a line to standard error."""
     print(message, file=sys.stderr, flush=True)
 
 
@@ -38,6 +39,7 @@ def on_assumption(handle: Callable[[str], None]) -> Iterator[None]:
 
 
 def print_json(report: Any) -> None:
+    """Print a report as indented JSON."""
     print(json.dumps(report, indent=2))
 
 
@@ -48,11 +50,12 @@ def table_lines(rows: list[list[str]]) -> list[str]:
 
 
 def print_table(rows: list[list[str]]) -> None:
-    for line in table_lines(rows):
-        print(line)
+    """Print rows as aligned columns."""
+    print(*table_lines(rows), sep="\n")
 
 
 def shows_progress() -> bool:
+    """Whether standard error is a terminal."""
     from rich.console import Console
 
     return Console(stderr=True).is_terminal
@@ -60,7 +63,7 @@ def shows_progress() -> bool:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """Yields what takes a task's name and its share that is done. Only a terminal shows it."""
+    """Yield a callback that takes a task's name and its progress from 0 to 1, for a terminal."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -71,7 +74,7 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 
 
 def check_output(path: Path, suffix: str, inputs: Iterable[Path]) -> None:
-    """Refuse, before any work is done, a file that could not or should not be written."""
+    """Raise `InputError` or `FormatError` for an output that cannot or should not be written."""
     if path.suffix.lower() != suffix or path.is_dir():
         raise InputError(f"Cannot write {path}: give a file whose name ends in {suffix}.")
     check_folder_of(path)
@@ -79,6 +82,7 @@ def check_output(path: Path, suffix: str, inputs: Iterable[Path]) -> None:
 
 
 def check_not_an_input(path: Path, inputs: Iterable[Path]) -> None:
+    """Raise `InputError` if writing `path` would overwrite one of `inputs`."""
     inputs = list(inputs)
     if path.name in sonic.FILES:  # each of them stands for the folder, as the folder does for them
         inputs += [

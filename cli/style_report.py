@@ -19,6 +19,7 @@ def read_any_style(path: Path) -> "Style | None":
 
 
 def style_summary(style: "Style") -> dict[str, Any]:
+    """A style's settings, as JSON values."""
     return {
         "name": style.name,
         "speed": style.speed,

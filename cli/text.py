@@ -1,4 +1,4 @@
-"""Words from files and flags, on their way to and from the terminal."""
+"""Formatting text and numbers for the terminal."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The root of the exception tree, and the errors of the motion toolkit."""
+"""The root of the exception tree, its general errors, and the warning for assumptions."""
 
 from typing import Any
 

@@ -16,9 +16,9 @@ StrPath = str | os.PathLike[str]
 
 
 def stand_in(start: bytes) -> str | None:
-    """What a failed download, clone or export left in a file's place, judged by its first 64 bytes.
+    """Describe the placeholder that a failed download or clone left, from its first 64 bytes.
 
-    The words follow the file's name in a message. None if it may be the file itself.
+    The words follow the file's name in a message. Returns None if it may be the real file.
     """
     if not start:
         return "is empty. Fetch or save it again."
@@ -30,11 +30,13 @@ def stand_in(start: bytes) -> str | None:
 
 
 def sha256_of(path: StrPath) -> str:
+    """The SHA-256 of a file, in hex."""
     with Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def check_folder_of(path: StrPath) -> None:
+    """Raise `FormatError` if the folder that `path` would be written in does not exist."""
     if not Path(path).parent.is_dir():
         raise FormatError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
 
@@ -72,7 +74,8 @@ def clean_up_on_termination() -> Iterator[None]:
 def atomic_path(path: StrPath) -> Iterator[Path]:
     """Yield a path to write a file or folder at; it is renamed to `path` if the block succeeds.
 
-    A file replaces an existing file. A folder replaces only an empty folder.
+    Otherwise, also on SIGTERM, it is removed. A file replaces an existing file, and a folder only
+    an empty folder. Raises `FormatError` for an `OSError`.
     """
     path = Path(path)
     check_folder_of(path)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .errors import FormatError
 from .files import StrPath, stand_in
+from .formats.source import naming
 
 VERSION = 1
 MAX_HEADER_VALUES = 50_000
@@ -17,6 +18,8 @@ MAX_HEADER_VALUES = 50_000
 
 @dataclass(frozen=True, eq=False)
 class GgufFile:
+    """The content of a GGUF file."""
+
     metadata: dict[str, Any]
     """By full key, such as `motionbricks.component`."""
     tensors: dict[str, np.ndarray]
@@ -25,8 +28,10 @@ class GgufFile:
 
 
 def read_gguf(path: StrPath, component: str) -> GgufFile:
-    """Open a file that must hold `component` (`pose`, `root`, `vq-decoder`, `support` or `style`)
-    for the G1."""
+    """Open a G1 file of one `component`: pose, root, vq-decoder, support or style.
+
+    Raises `FormatError` for damage, quantised tensors, or any other content.
+    """
     _check_start(path)
     try:
         file = _parse(path)
@@ -54,11 +59,8 @@ def read_gguf(path: StrPath, component: str) -> GgufFile:
 
 
 def _check_start(path: StrPath) -> None:
-    try:
-        with Path(path).open("rb") as file:
-            start = file.read(64)
-    except OSError as error:
-        raise FormatError(f"Cannot read {path}: {error.strerror or error}.") from error
+    with naming(path), Path(path).open("rb") as file:
+        start = file.read(64)
     if problem := stand_in(start):
         raise FormatError(f"{path} {problem}")
     if not start.startswith(b"GGUF"):

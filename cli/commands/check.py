@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
-from ..clip_options import ReadFlags, print_notes, with_clip_flags
+from ...motion.formats import warn_about
+from ..clip_options import ReadFlags, with_clip_flags
 from ..output import JsonFlag, note, print_json, print_table
 from ..text import printable
 
@@ -18,6 +19,7 @@ OFF_THE_FLOOR = 0.1  # m
 
 
 def register(app: typer.Typer) -> None:
+    """Add this module's commands to `app`."""
     app.command()(check)
 
 
@@ -51,7 +53,7 @@ def check(
     quality = check_clip(clip, feet=names, floor=floor, worst=worst)
     if plot:
         plot_quality(quality, plot, title=printable(source.name))
-    print_notes(source, file.notes)
+    warn_about(source, file.notes)
     if abs(quality.foot_height) > OFF_THE_FLOOR:
         note(
             f"{source.name}: the lowest foot joint is usually at {quality.foot_height + floor:.2f} "

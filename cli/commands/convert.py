@@ -1,22 +1,23 @@
 """`motionserve convert`."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ...motion import Clip, InputError
+from ...motion import InputError
 from ...motion.editing import resampled, resampled_length, trimmed
+from ...motion.formats import warn_about
 from ...motion.formats.limits import check_size
 from ...motion.loops import find_loop
 from ...motion.retarget import lock_feet_with_report
-from ..clip_options import ReadFlags, WriteFlags, frame_range, print_notes, with_clip_flags
+from ..clip_options import ReadFlags, WriteFlags, frame_range, with_clip_flags
 from ..output import note
 from ..retargeting import PairsFile, Target, To
 
 
 def register(app: typer.Typer) -> None:
+    """Add this module's commands to `app`."""
     app.command()(convert)
 
 
@@ -59,13 +60,13 @@ def convert(
     target = Target.optional(to, pairs)
     bounds = frame_range(frames or ":")
     clip = reading.read(source)
-    clip = trimmed(clip, *(bounds if seconds is None else _frames_of(seconds, clip)))
+    clip = trimmed(clip, *(bounds if seconds is None else frame_range(seconds, clip.fps)))
     clip = target.own(clip, source) if target else clip
     if target is not None and not clip.skeleton.matches(target.figure.skeleton):
         clip = target.take(clip, foot_lock=foot_lock is not False)
     elif foot_lock:
         locked = lock_feet_with_report(clip)
-        print_notes(source, locked.notes)
+        warn_about(source, locked.notes)
         clip = locked.clip
     if loop:
         if fps := writing.output_fps(output):
@@ -76,17 +77,3 @@ def convert(
         clip = cycle.clip
     writing.write(clip, output, target)
     note(f"Wrote {output}: {clip.seconds:.2f} s of {len(clip.skeleton)} joints.")
-
-
-def _frames_of(seconds: str, clip: Clip) -> tuple[int | None, int | None]:
-    """The first frame at or after each end of the range."""
-    try:
-        start, end = (
-            math.ceil(float(part) * clip.fps - 1e-6) if part.strip() else None
-            for part in seconds.split(":")
-        )
-    except (ValueError, OverflowError):
-        raise InputError(
-            f"--seconds takes START:END, such as 1.5:4 or 2:, not {seconds!r:.40}."
-        ) from None
-    return start, end

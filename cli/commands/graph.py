@@ -24,6 +24,7 @@ DEFAULT_SECONDS = 30.0
 
 
 def register(app: typer.Typer) -> None:
+    """Add this module's commands to `app`."""
     group = typer.Typer(help="Build a motion graph from clips, and walk it.", no_args_is_help=True)
     group.command()(build)
     group.command()(walk)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 
 def register(app: typer.Typer) -> None:
+    """Add this module's commands to `app`."""
     app.command()(ik)
     app.command()(postures)
 
@@ -76,8 +77,7 @@ def ik(
     figure = with_upright_rest(target.figure)
     body = read_rig(rig, figure.skeleton) if rig else tracking.humanoid_rig(figure)
     options = tracking.Options(restarts=restarts, floor=floor)
-    solver = replace(options.solver, method=method, sequential=sequential)
-    options = replace(options, solver=solver)
+    options = replace(options, solver=replace(options.solver, method=method, sequential=sequential))
     if (height, reach, t_pose) != (None, None, None):
         pose = read(t_pose) if t_pose else None
         calibration = tracking.Calibration(height=height, reach=reach, t_pose=pose)

@@ -25,6 +25,7 @@ _MAX_INDENT = 40
 
 
 def register(app: typer.Typer) -> None:
+    """Add this module's commands to `app`."""
     app.command()(inspect)
 
 
@@ -50,8 +51,7 @@ def inspect(
     else:
         report, rows = _clip(_clip_at(Path(target), reading))
     if as_json:
-        print_json(report)
-        return
+        return print_json(report)
     print_table([[label, printable(text)] for label, text in rows])
     if report["kind"] == "model":
         print()

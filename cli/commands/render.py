@@ -14,6 +14,7 @@ from ..output import check_output, note, progress_bar
 
 
 def register(app: typer.Typer) -> None:
+    """Add this module's commands to `app`."""
     app.command()(render)
 
 

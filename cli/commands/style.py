@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ...motion import Clip, InputError, MotionServeError
+from ...motion.editing import trimmed
 from ..clip_options import ReadFlags, frame_range, with_clip_flags
 from ..model_options import Model, Styles
 from ..output import JsonFlag, note, print_json, print_table
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 
 def register(app: typer.Typer) -> None:
+    """Add this module's commands to `app`."""
     group = typer.Typer(
         help="Make styles from your own clips, and list them.", no_args_is_help=True
     )
@@ -152,7 +154,6 @@ def _source(
     robot: Target,
     notes: list[str],
 ) -> "Clip | Style":
-    from ...motion.editing import trimmed
     from ...styles.authoring import trimmed_style
 
     if style := read_any_style(path):

@@ -26,6 +26,7 @@ _LOG_SECONDS = 30
 
 
 def register(app: typer.Typer) -> None:
+    """Add this module's commands to `app`."""
     app.command()(train)
 
 

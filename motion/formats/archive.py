@@ -52,7 +52,10 @@ def read_npy(
 
 
 def checked_numbers(array: np.ndarray, what: str, *shape: int | None) -> np.ndarray:
-    """As float64, if it has this shape (where None is any size) and sane values."""
+    """The array as float64. In `shape`, None is any size.
+
+    Raises `FormatError`, calling it `what`, for another shape or a value that is not finite.
+    """
     fits = array.ndim == len(shape) and all(
         wanted in (None, side) for wanted, side in zip(shape, array.shape, strict=True)
     )
@@ -71,8 +74,18 @@ def checked_numbers(array: np.ndarray, what: str, *shape: int | None) -> np.ndar
     return array
 
 
+def without_batch_axis(array: np.ndarray, what: str, ndim: int) -> np.ndarray:
+    """Drop a leading axis of size 1 beyond `ndim`. Raises `FormatError` for a larger batch."""
+    if array.ndim == ndim + 1 and len(array) != 1:
+        raise FormatError(f"{what} holds {len(array)} motions. Save each to its own file.")
+    return array[0] if array.ndim == ndim + 1 else array
+
+
 class Archive:
-    """An NPZ file. Only the arrays that are asked for are unpacked."""
+    """An NPZ file. Only the arrays that are asked for are unpacked.
+
+    Opening it and every method raise `FormatError` for damage or a missing array.
+    """
 
     def __init__(self, data: bytes) -> None:
         try:
@@ -86,9 +99,11 @@ class Archive:
         return key in self._members
 
     def keys(self) -> list[str]:
+        """The names of its arrays."""
         return list(self._members)
 
     def array(self, key: str) -> np.ndarray:
+        """An array as it is stored."""
         if key not in self:
             raise FormatError(f"it has no array {key!r}.")
         member = self._members[key]
@@ -101,12 +116,15 @@ class Archive:
             raise FormatError(f"{key} is damaged ({str(error)[:80]}).") from None
 
     def numbers(self, key: str, *shape: int | None) -> np.ndarray:
+        """An array as `checked_numbers` returns it."""
         return checked_numbers(self.array(key), key, *shape)
 
     def scalar(self, key: str) -> float:
+        """An array of one number."""
         return float(checked_numbers(self.array(key).reshape(-1), key, 1)[0])
 
     def names(self, key: str) -> list[str]:
+        """An array of text, flattened."""
         array = self.array(key).reshape(-1)
         limits.check_size(0, len(array))
         if array.dtype.kind not in "US":

@@ -78,19 +78,13 @@ class _Header:
 
     def _read_hierarchy(self, lines: Iterator[tuple[int, str, int]]) -> None:
         for line, content, _ in lines:
-            if content == "{" and self._pending:
-                self._open.append(self._pending.pop())
-            elif content[0] in "#/" and content.startswith(_COMMENTS):
-                continue
-            elif content[0] in "Mm" and content.upper() in ("MOTION", "MOTION:") and self.joints:
+            if content.upper() in ("MOTION", "MOTION:") and self.joints:
                 if self._open or self._pending:
                     raise FormatError(f"line {line}: MOTION begins before every {{ is closed.")
                 return
-            elif len(content) > 1 and ("{" in content or "}" in content):
+            if not content.startswith(_COMMENTS):
                 for part in _BRACE.split(content):
                     self._statement(part.split(), line)
-            else:
-                self._statement(content.split(), line)
         raise FormatError(f"it ends without a {'MOTION' if self.joints else 'ROOT'} line.")
 
     def _statement(self, words: list[str], line: int) -> None:
@@ -164,6 +158,7 @@ class _Header:
 
 
 def read(text: str, reading: ReadContext) -> Clip:
+    """Parse a BVH file. Raises `FormatError`, naming the line, for damage."""
     reading.format = "BVH"
     header = _Header(text := semicolons_to_tabs(text))
     joints = header.joints
@@ -218,15 +213,14 @@ def _frames(text: str, header: _Header) -> tuple[np.ndarray, np.ndarray]:
     to_radians = (by_axis >= 0) * (np.pi / 180)
     moved = [column for joint in header.joints for column in joint.columns.get("p", {}).values()]
 
-    most = count_frames(text, len(header.joints), header.end)
+    most = count_frames(text, len(header.joints), header.end, len(text))
     most = min(most, (len(text) - header.end) // (2 * header.width) + 1)
     local, positions = np.empty((most, len(header.joints), 4)), np.empty((most, len(moved)))
     count = 0
-    for rows in row_blocks(text, header.width, header.end):
+    for rows in row_blocks(text, header.width, header.end, len(text)):
         block = slice(count, count := count + len(rows))
         positions[block] = rows[:, moved]
-        angles = rows.take(by_axis, 1)
-        angles *= to_radians
+        angles = rows.take(by_axis, 1) * to_radians
         euler_to_xyzw(angles.swapaxes(1, 2), orders, out=local[block])
     return local[:count], positions[:count]
 
@@ -254,7 +248,7 @@ def _tracks(
 
 
 def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
-    """Only the joints whose translation is animated get position channels."""
+    """Write BVH. Only the joints whose translation is animated get position channels."""
     unit = writing.unit()
     clip = reordered(clip, rig.depth_first(clip.skeleton.parents.tolist()))
     moving = rig.moving_joints(clip)
@@ -301,7 +295,7 @@ def _hierarchy(clip: Clip, moving: list[int], digits: int, writing: WriteContext
             chain.pop()
             add("}")
 
-    for joint, name in enumerate(rig.text_names(clip, "[{}]", writing.notes)):
+    for joint, name in enumerate(rig.text_names(clip, "[{}]", writing)):
         close_to(clip.skeleton.parents[joint])
         add(f"{'JOINT' if joint else 'ROOT'} {name}")
         add("{")

@@ -1,4 +1,4 @@
-"""Bringing a clip to metres and +Y up, and inferring its unit and up axis from its body."""
+"""Detecting a clip's unit and up axis from its body, and converting to metres and +Y up."""
 
 import math
 
@@ -36,7 +36,10 @@ _UNIT_WORDS = {
 def to_metres_y_up(
     clip: Clip, reading: ReadContext, *, unit: float | None = None, up: str | None = None
 ) -> Clip:
-    """A clip in a file's own unit and axes, in ours. `unit` and `up` are what the file states."""
+    """Convert a clip from a file's unit and axes. `unit` and `up` are what the file states.
+
+    What neither the file nor the caller gives is inferred. Raises `FormatError` if that is unclear.
+    """
     body = find_anatomy(clip.skeleton)
     up = reading.option("up") or up
     rest, frames = sampled_positions(clip, 8)

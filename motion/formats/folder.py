@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from ..errors import FormatError
@@ -21,15 +22,16 @@ _UNREAD = {
 
 
 def clip_files(path: Path) -> list[Path]:
-    """A clip itself, or in order those in a folder and its folders. Hidden files are left out,
-    and so are tables that cannot be motion, such as an index."""
+    """List the clips in a folder and its subfolders, sorted; for a clip, list only itself.
+
+    Hidden files are left out, and so are tables that cannot be motion, such as an index. Raises
+    `FormatError` for a folder with no clips, or over `MAX_FILES`.
+    """
     if not _holds_clips(path):
         return [path]
-    found = []
-    for entry in filter(_may_be_clip, _entries(path)):
-        found.append(entry)
-        if len(found) > MAX_FILES:
-            raise FormatError(f"{path} holds more than {MAX_FILES:,} clips, the limit.")
+    found = list(islice(filter(_may_be_clip, _entries(path)), MAX_FILES + 1))
+    if len(found) > MAX_FILES:
+        raise FormatError(f"{path} holds more than {MAX_FILES:,} clips, the limit.")
     if not found:
         nothing = f"{path} holds no motion files ({', '.join(SUFFIXES)})."
         raise FormatError(" ".join([nothing, *describe_skipped(path)[:1]]))
@@ -37,8 +39,10 @@ def clip_files(path: Path) -> list[Path]:
 
 
 def describe_skipped(path: Path) -> list[str]:
-    """A line for each kind of motion file that `clip_files` leaves out, with the remedy. A file
-    whose name a clip shares has been converted already, and is not counted."""
+    """One line, with the remedy, for each kind of motion file that `clip_files` cannot read.
+
+    A file that shares its name with a clip has been converted already, and is not counted.
+    """
     names = {entry: _plain_name(entry) for entry in _entries(path)} if _holds_clips(path) else {}
     converted = {name.stem for name in names.values() if name.suffix in SUFFIXES}
     kinds: dict[str, list[Path]] = {}
@@ -91,7 +95,7 @@ def _is_unread_motion(path: Path) -> bool:
 
 
 def _is_table(path: Path) -> bool:
-    """Whether it has rows as wide as the G1's, or stands in for a file that may."""
+    """Whether it has rows as wide as the G1's, or is a placeholder for a file that may."""
     with path.open("rb") as file:
         start = file.read(16384)
     try:

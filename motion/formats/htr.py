@@ -6,6 +6,7 @@ order ZYX means Rz Ry Rx. A bone's length and scale describe the bone, and move 
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import BinaryIO
 
 import numpy as np
@@ -23,7 +24,7 @@ from .rows import count_frames, row_blocks, semicolons_to_tabs, write_rows
 from .text import line_number, numbered_lines, parse_number
 
 _ORDER = "ZYX"
-_TITLE = re.compile(r"\[([^\n#]{0,500})\]")
+_TITLE = re.compile(r"(?m)^[ \t]*\[([^\n#]{0,500})\]")
 _TABLES = ("header", "segmentnames&hierarchy", "baseposition")
 _UNIT_NAMES = {
     "m": "m|met(er|re)s?",
@@ -44,12 +45,8 @@ class _Sections:
         self.text = text
         self.tables: dict[str, Span] = {}
         self.segments: dict[str, Span] = {}
-        titles = []
-        for match in _TITLE.finditer(text):
-            start = text.rfind("\n", max(0, match.start() - 200), match.start()) + 1
-            if not text[max(start, match.start() - 200) : match.start()].strip():
-                titles.append(match)
-                limits.check_size(0, len(titles) - len(_TABLES) - 1)
+        titles = list(islice(_TITLE.finditer(text), 2 * limits.MAX_JOINTS))
+        limits.check_size(0, len(titles) - len(_TABLES) - 1)
         ends = [match.start() for match in titles[1:]] + [len(text)]
         for match, end in zip(titles, ends, strict=False):
             title = match[1]
@@ -93,6 +90,7 @@ class _Header:
 
 
 def read(text: str, reading: ReadContext) -> Clip:
+    """Parse an HTR file; its base pose becomes the rest pose. Raises `FormatError` for damage."""
     reading.format = "HTR"
     sections = _Sections(semicolons_to_tabs(text))
     header = _Header(sections)
@@ -211,12 +209,12 @@ def _motion(sections: _Sections, names: list[str], reading: ReadContext) -> Iter
 
 
 def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
-    """Each segment's Y axis points along its bone, as HTR's readers expect."""
+    """Write HTR, with each segment's Y axis along its bone, as HTR's readers expect."""
     unit = writing.unit()
     stated = next((name for name in _UNIT_NAMES if UNITS[name] == unit), None)
     if stated is None:
         raise FormatError(f"HTR states its unit by name: choose from {', '.join(_UNIT_NAMES)}.")
-    names = rig.text_names(clip, r'[\[\]#"]|(?i:(?<=^GLOBAL)$|(?<=^EndOfFile)$)', writing.notes)
+    names = rig.text_names(clip, r'[\[\]#"]|(?i:(?<=^GLOBAL)$|(?<=^EndOfFile)$)', writing)
     parents = clip.skeleton.parents.tolist()
     bones = _bones(clip)
     frames_xyzw = swing_xyzw(UP, bones)

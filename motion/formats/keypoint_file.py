@@ -5,9 +5,9 @@ import numpy as np
 from ..clip import Clip
 from ..errors import FormatError
 from ..keypoints import LAYOUTS, fit_keypoints, is_mirrored
-from .archive import checked_numbers
+from .archive import Archive, checked_numbers, without_batch_axis
 from .detect_units import to_metres_y_up
-from .options import ReadContext
+from .options import DEFAULT_FPS, ReadContext
 
 KEYS = ("joints", "keypoints")
 """Their names in an NPZ."""
@@ -17,27 +17,21 @@ _NECK = 12
 
 
 def holds_keypoints(array: np.ndarray) -> bool:
+    """Whether an array's shape is that of keypoints, and not of G1 qpos."""
     return array.ndim > 2 or array.shape[1:] == (_FEATURES,)
 
 
-def read(array: np.ndarray, reading: ReadContext, fps: float | None = None) -> Clip:
+def read(array: np.ndarray, reading: ReadContext, archive: Archive | None = None) -> Clip:
+    """Fit a clip to positions [F, N, 3], which came from `archive` if it is given."""
     if array.shape[-1:] == (_FEATURES,):
         raise FormatError(
             f"it holds HumanML3D's {_FEATURES} features, not positions. Save the array "
             "[frames, 22, 3] that its `recover_from_ric` gives."
         )
-    if array.ndim == 4:
-        if len(array) != 1:
-            raise FormatError(f"it holds {len(array)} motions. Save each to its own file.")
-        array = array[0]
-    points = checked_numbers(array, "its array", None, None, 3)
+    points = checked_numbers(without_batch_axis(array, "it", 3), "its array", None, None, 3)
     count = points.shape[1]
-    if fps is not None:
-        fps = reading.stated_fps(fps)
-    elif count == 22:
-        fps = reading.unstated_fps(_HUMANML3D_FPS)
-    else:
-        fps = reading.unstated_fps()
+    usual = _HUMANML3D_FPS if count == 22 else DEFAULT_FPS
+    fps = reading.archive_fps(archive, usual) if archive else reading.unstated_fps(usual)
     if is_mirrored(points):
         trunk = np.abs(points[:, _NECK] - points[:, 0]).mean(axis=0)
         axis = 2 if trunk.argmax() == 0 else 0  # never the one that is up

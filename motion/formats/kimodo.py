@@ -10,7 +10,7 @@ from ..clip import Clip
 from ..editing import frame_blocks
 from ..errors import FormatError
 from ..skeletons import SKELETONS, skeleton_with
-from .archive import Archive, checked_numbers
+from .archive import Archive, checked_numbers, without_batch_axis
 from .options import ReadContext, WriteContext
 
 FPS = 30.0
@@ -18,15 +18,11 @@ ROTATION_KEYS = ("global_rot_mats", "local_rot_mats")
 
 
 def read(archive: Archive, reading: ReadContext) -> Clip:
+    """Read a clip from world or local rotation matrices. Raises `FormatError` for damage."""
     reading.format = "Kimodo NPZ"
 
     def numbers(key: str, *shape: int | None) -> np.ndarray:
-        array = archive.array(key)
-        if array.ndim == len(shape) + 1:
-            if len(array) != 1:
-                raise FormatError(f"{key} holds {len(array)} motions. Save each to its own file.")
-            array = array[0]
-        return checked_numbers(array, key, *shape)
+        return checked_numbers(without_batch_axis(archive.array(key), key, len(shape)), key, *shape)
 
     key = next(key for key in ROTATION_KEYS if key in archive)
     matrices = numbers(key, None, None, 3, 3)
@@ -48,11 +44,7 @@ def read(archive: Archive, reading: ReadContext) -> Clip:
         contacts = numbers("foot_contacts", frames, None) > 0.5
         if contacts.shape[1] == 6:  # SOMA-77 repeats each toe for its tip
             contacts = contacts[:, [0, 1, 3, 4]]
-    if "fps" in archive:
-        fps = reading.stated_fps(archive.scalar("fps"))
-    else:
-        fps = reading.unstated_fps(FPS)
-    clip = Clip(skeleton, root, local, fps, contacts)
+    clip = Clip(skeleton, root, local, reading.archive_fps(archive, FPS), contacts)
     return clip if posed is None else _with_bones_of(clip, posed, reading)
 
 
@@ -70,6 +62,7 @@ def _with_bones_of(clip: Clip, posed: np.ndarray, reading: ReadContext) -> Clip:
 
 
 def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
+    """Write Kimodo's arrays. Raises `FormatError` unless the skeleton is a named one."""
     if not any(known.matches(clip.skeleton) for known in SKELETONS.values()):
         raise FormatError(
             f"Kimodo's NPZ holds only {', '.join(SKELETONS)}, and this clip has another skeleton. "

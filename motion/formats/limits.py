@@ -27,6 +27,7 @@ def max_frames(joints: int) -> int:
 
 
 def check_size(frames: float, joints: int) -> None:
+    """Raise `FormatError` if a clip of this size would pass a limit."""
     if joints > MAX_JOINTS:
         raise FormatError(f"there are more than {MAX_JOINTS:,} joints, which is the limit.")
     if frames > MAX_FRAMES:
@@ -39,5 +40,6 @@ def check_size(frames: float, joints: int) -> None:
 
 
 def check_depth(depth: int) -> None:
+    """Raise `FormatError` if a joint is nested too deep."""
     if depth > MAX_DEPTH:
         raise FormatError(f"joints are nested deeper than the limit of {MAX_DEPTH}.")

@@ -18,6 +18,7 @@ VERSION = 1
 
 
 def read(archive: Archive, reading: ReadContext) -> Clip:
+    """Read a clip. Raises `FormatError` for damage or a newer version."""
     reading.format = "motionserve NPZ"
     if "format_version" in archive and (version := archive.scalar("format_version")) != VERSION:
         raise FormatError(
@@ -55,6 +56,7 @@ def read(archive: Archive, reading: ReadContext) -> Clip:
 
 
 def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
+    """Write a clip, with its world positions for other programs."""
     arrays: dict[str, Any] = {
         "format_version": VERSION,
         "skeleton": clip.skeleton.name,

@@ -1,14 +1,17 @@
-"""What callers can say about a file, and what they are told about it."""
+"""The options of reading and writing, and the notes that both give back."""
 
 import math
 import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, TypedDict, get_args
 
 from ..errors import AssumptionWarning, FormatError, InputError
+from ..files import StrPath
+from .archive import Archive
 from .limits import MAX_FPS, MIN_FPS
 
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
@@ -39,6 +42,8 @@ class ReadOptions(TypedDict, total=False):
 
 
 class WriteOptions(TypedDict, total=False):
+    """How to write a clip. None means unset."""
+
     fps: float | None
     """Resample to this rate. See `output_fps` for the default."""
     dialect: Dialect | None
@@ -64,15 +69,15 @@ class Note:
         return f"{self.message} ({flag(self.option)} overrides)" if self.option else self.message
 
 
-def warn_about(path: Path, notes: Iterable[Note]) -> None:
+def warn_about(path: StrPath, notes: Iterable[Note]) -> None:
     """Issue each note as an `AssumptionWarning` that points at the caller's caller."""
     for note in notes:
-        warnings.warn(f"{path.name}: {note}", AssumptionWarning, stacklevel=3)
+        warnings.warn(f"{path}: {note}", AssumptionWarning, stacklevel=3)
 
 
 @dataclass
 class ReadContext:
-    """One file being read: the caller's options, and what the reader has to tell."""
+    """One file being read: the caller's options, and the notes so far."""
 
     path: Path
     options: ReadOptions
@@ -84,16 +89,19 @@ class ReadContext:
     """Whether a skeleton without motion will do."""
 
     def option(self, name: str) -> Any:
+        """An option's value or None. The option then counts as used."""
         self.used.add(name)
         return self.options.get(name)
 
     def unit(self) -> float | None:
+        """Metres per unit, if the caller gave a unit."""
         unit = self.option("unit")
         return None if unit is None else metres_per_unit(unit)
 
     def note(
         self, message: str, option: str | None = None, value: str | float | None = None
     ) -> None:
+        """Add a `Note`."""
         self.notes.append(Note(message, option, value))
 
     def truncated(self, reason: str) -> None:
@@ -119,10 +127,16 @@ class ReadContext:
         return float(fps)
 
     def assumed_fps(self, fps: float, reason: str) -> float:
-        """The caller's rate, or else an announced assumption."""
+        """The caller's rate, or else `fps` with a note that gives the `reason`."""
         if self.option("source_fps") is None:
             self.note(f"no frame rate is stored; assumed {fps:g} FPS, {reason}", "source_fps", fps)
         return self.stated_fps(fps)
+
+    def archive_fps(self, archive: Archive, usual: float = DEFAULT_FPS) -> float:
+        """The rate that an NPZ stores as `fps`, or else `unstated_fps`."""
+        if "fps" in archive:
+            return self.stated_fps(archive.scalar("fps"))
+        return self.unstated_fps(usual)
 
     def unstated_fps(self, usual: float = DEFAULT_FPS) -> float:
         """The rate that a name such as dance_60hz.csv gives, or else `usual`, with a note."""
@@ -133,7 +147,7 @@ class ReadContext:
 
 @dataclass
 class WriteContext:
-    """One file being written: the caller's options, and what the writer has to tell."""
+    """One file being written: the caller's options, and the notes so far."""
 
     path: Path
     options: WriteOptions
@@ -142,22 +156,27 @@ class WriteContext:
     """More arrays for our NPZ."""
 
     def unit(self) -> float:
+        """Metres per unit of the output."""
         return metres_per_unit(self.options.get("output_unit") or "cm")
 
     def note(self, message: str) -> None:
+        """Add a `Note`."""
         self.notes.append(Note(message))
 
 
 def rate_in_name(path: Path) -> float | None:
+    """The frames a second that a name such as dance_60hz.csv gives, if any."""
     rates = _RATE_IN_NAME.findall(path.name)
     return float(rates[-1]) if rates else None
 
 
 def flag(option: str) -> str:
+    """The command-line flag for a keyword."""
     return "--" + option.replace("_", "-")
 
 
 def metres_per_unit(unit: str | float) -> float:
+    """The size of a unit, given by name or in metres. Raises `InputError` for anything else."""
     try:
         metres = UNITS.get(str(unit).lower()) or float(unit)
     except (TypeError, ValueError):
@@ -176,6 +195,7 @@ _CHOICES = {
 
 
 def check_options(options: ReadOptions | WriteOptions, kind: type) -> None:
+    """Raise `InputError` for an option that the TypedDict `kind` lacks, or a bad value."""
     for name, value in options.items():
         if name not in kind.__annotations__:
             raise InputError(f"No option {name!r}. Choose from: {', '.join(kind.__annotations__)}.")
@@ -187,12 +207,7 @@ def check_options(options: ReadOptions | WriteOptions, kind: type) -> None:
             )
         if name.endswith("unit"):
             metres_per_unit(str(value))
-        if name.endswith("fps") and not _is_rate(value):
+        if name.endswith("fps") and not (
+            isinstance(value, Real) and MIN_FPS <= float(value) <= MAX_FPS
+        ):
             raise InputError(f"{flag(name)} must be from {MIN_FPS:g} to {MAX_FPS:g}, not {value}.")
-
-
-def _is_rate(value: Any) -> bool:
-    try:
-        return bool(MIN_FPS <= value <= MAX_FPS)
-    except TypeError:
-        return False

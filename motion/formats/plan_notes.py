@@ -1,4 +1,4 @@
-"""What a planned clip's NPZ also says of its plans, for `motionserve render` to show."""
+"""Annotations in a planned clip's NPZ, which `motionserve render` draws."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,8 @@ from .source import load_bytes, naming
 
 @dataclass(frozen=True, eq=False)
 class PlanNotes:
+    """The start, style and target poses of each of the N plans that made a clip."""
+
     seconds: np.ndarray
     """[N] when each plan starts."""
     styles: list[str]
@@ -22,6 +24,7 @@ class PlanNotes:
     """[N, 4, 36] the qpos of the key poses that each aims at."""
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """The arrays to store, by name."""
         names = list(dict.fromkeys(self.styles))
         return {
             "plan_seconds": self.seconds,
@@ -32,16 +35,14 @@ class PlanNotes:
 
     @classmethod
     def read(cls, path: StrPath) -> Self | None:
-        """None for a file that has none."""
+        """Read them from a clip's file; None if it has none. Raises `FormatError` for damage."""
         if Path(path).suffix.lower() != ".npz":
             return None
         with naming(path):
             if "plan_seconds" not in (archive := Archive(load_bytes(Path(path)))):
                 return None
-            seconds, names = (
-                archive.numbers("plan_seconds", None),
-                archive.names("plan_style_names"),
-            )
+            seconds = archive.numbers("plan_seconds", None)
+            names = archive.names("plan_style_names")
             styles = archive.numbers("plan_styles", len(seconds))
             if not np.isin(styles, range(len(names))).all():
                 raise FormatError("its plan_styles are not numbers of its plan_style_names.")
@@ -49,6 +50,6 @@ class PlanNotes:
             return cls(seconds, [names[int(number)] for number in styles], targets)
 
     def playing(self, seconds: float) -> int | None:
-        """The number of the plan that plays then."""
+        """The index of the plan that plays at this time, or None before the first."""
         number = int(np.searchsorted(self.seconds, seconds + 1e-6, "right")) - 1
         return number if number >= 0 else None

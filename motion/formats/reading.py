@@ -56,7 +56,7 @@ def read_clip(path: StrPath, **options: Unpack[ReadOptions]) -> Clip:
     Raises `FormatError` if the file cannot be read, and `InputError` for a bad option.
     """
     file = read_clip_file(path, **options)
-    warn_about(Path(path), file.notes)
+    warn_about(path, file.notes)
     return file.clip
 
 
@@ -84,7 +84,8 @@ def read_figure(path: StrPath) -> "tuple[Clip, Character | None]":
             from .glb import character
 
             found = character.read(data or load_bytes(reading.path), reading)
-            result = found.figure, found if found.can_be_copied else None
+            # A .gltf depends on the files beside it, so it cannot be copied.
+            result = found.figure, found if data.startswith(b"glTF") else None
         else:
             result = match_known_skeleton(_read(reading), reading), None
     warn_about(reading.path, (note for note in reading.notes if note.option != "source_fps"))
@@ -103,14 +104,14 @@ def _read(reading: ReadContext) -> Clip:
         raise FormatError(FBX_ADVICE)
     if data.startswith(b"glTF"):
         return _read_gltf(data, reading)
-    if suffix in (".xlsx", ".ods") and data.startswith(b"PK"):
-        raise FormatError("it is a spreadsheet. Save its sheet as CSV.")
-    if data.startswith(b"PK"):
+    if data.startswith(b"PK") and suffix not in (".xlsx", ".ods"):
         return _read_npz(Archive(data), reading)
     if data.startswith(np.lib.format.MAGIC_PREFIX):
         array = read_npy(io.BytesIO(data), len(data), "its array", reading.truncated)
         is_keypoints = keypoint_file.holds_keypoints(array)
         return (keypoint_file.read if is_keypoints else numpy_files.read_qpos_npy)(array, reading)
+    if data.startswith(b"PK"):
+        raise FormatError("it is a spreadsheet. Save its sheet as CSV.")
     if suffix in _ADVICE:
         raise FormatError(_ADVICE[suffix])
     if suffix in (".glb", ".npz", ".npy"):
@@ -155,8 +156,7 @@ def _read_npz(archive: Archive, reading: ReadContext) -> Clip:
     if "qpos" in archive:
         return numpy_files.read_qpos_npz(archive, reading)
     if key := next((key for key in keypoint_file.KEYS if key in archive), None):
-        fps = archive.scalar("fps") if "fps" in archive else None
-        return keypoint_file.read(archive.array(key), reading, fps)
+        return keypoint_file.read(archive.array(key), reading, archive)
     held = ", ".join(repr(key[:30]) for key in archive.keys()[:6]) or "nothing"
     raise FormatError(
         f"it holds {held}, and a motion NPZ has local_rotation_xyzw (motionserve), "

@@ -1,4 +1,4 @@
-"""What the readers and writers of skeletal formats share."""
+"""Joint hierarchies, names and translations, as the skeletal formats need them."""
 
 import re
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from ..clip import Clip
 from ..errors import FormatError
 from ..skeleton import Skeleton
 from . import limits
-from .options import Note, ReadContext
+from .options import ReadContext, WriteContext
 
 
 def unique_names(names: Sequence[str]) -> tuple[str, ...]:
@@ -28,7 +28,7 @@ def unique_names(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def depth_first(parents: Sequence[int]) -> list[int]:
-    """The joints that hang from a root, each directly before its descendants."""
+    """Joint indices in depth-first order. Raises `FormatError` beyond the limit of depth."""
     children: dict[int, list[int]] = {}
     for joint, parent in enumerate(parents):
         children.setdefault(parent, []).append(joint)
@@ -86,8 +86,9 @@ def assemble(
                 offsets[joint] = np.median(track, axis=0)
         elif joint:
             offsets[joint] = track[0]
-    moved = np.tile(offsets, (frames, 1, 1)) if moving else None
-    if moved is not None:
+    moved = None
+    if moving:
+        moved = np.tile(offsets, (frames, 1, 1))
         for joint, track in moving.items():
             moved[:, joint] = track
     name = reading.path.name.partition(".")[0]
@@ -105,6 +106,7 @@ def moving_joints(clip: Clip) -> list[int]:
 
 
 def translation_track(clip: Clip, joint: int) -> np.ndarray:
+    """A joint's position [F, 3] in its parent, in metres; the root's is in the world."""
     if joint == 0:
         return clip.root_translation
     if clip.local_translation is None:
@@ -113,8 +115,10 @@ def translation_track(clip: Clip, joint: int) -> np.ndarray:
 
 
 def leaf_ends(clip: Clip) -> dict[int, np.ndarray]:
-    """Where each childless joint's bone ends. Editors drop bones that have no length, so one
-    that has none continues its parent's by a quarter."""
+    """Where each childless joint's bone ends [3], in its own frame.
+
+    Editors drop bones that have no length, so such a bone continues its parent's by a quarter.
+    """
     skeleton, ends = clip.skeleton, {}
     for joint in np.setdiff1d(np.arange(len(skeleton)), skeleton.parents).tolist():
         known = np.zeros(3) if clip.bone_ends is None else clip.bone_ends[joint]
@@ -128,12 +132,12 @@ def standing_height(clip: Clip) -> float:
     return float(-clip.skeleton.rest_positions()[:, 1].min())
 
 
-def text_names(clip: Clip, forbidden: str, notes: list[Note]) -> tuple[str, ...]:
+def text_names(clip: Clip, forbidden: str, writing: WriteContext) -> tuple[str, ...]:
     """The joints' names with an underscore for whatever matches `forbidden` or would end a line."""
     pattern = re.compile(rf"{forbidden}|[^\S ]|[\x00-\x1f\ud800-\udfff]|^ | $|(?<= ) ")
     names = unique_names([pattern.sub("_", name) for name in clip.skeleton.joint_names])
     if changed := [n for n, old in zip(names, clip.skeleton.joint_names, strict=True) if n != old]:
-        notes.append(Note(f"some joints are renamed to suit the format, as {changed[0][:40]!r} is"))
+        writing.note(f"some joints are renamed to suit the format, as {changed[0][:40]!r} is")
     if any(" " in name for name in names):
-        notes.append(Note("joint names keep their spaces, at which some programs cut them short"))
+        writing.note("joint names keep their spaces, at which some programs cut them short")
     return names

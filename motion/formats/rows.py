@@ -19,7 +19,7 @@ def semicolons_to_tabs(text: str) -> str:
     return text.replace(";", "\t") if text.count(";") > text.count("\n") else text
 
 
-def count_frames(text: str, joints: int, start: int = 0, end: int | None = None) -> int:
+def count_frames(text: str, joints: int, start: int, end: int) -> int:
     """An upper bound on the rows of `text[start:end]`. Raises `FormatError` beyond the limits."""
     limit = limits.max_frames(joints)
     if (count := count_rows(text, limit, start, end)) > limit:
@@ -27,14 +27,11 @@ def count_frames(text: str, joints: int, start: int = 0, end: int | None = None)
     return count
 
 
-def row_blocks(
-    text: str, width: int, start: int = 0, end: int | None = None
-) -> Iterator[np.ndarray]:
+def row_blocks(text: str, width: int, start: int, end: int) -> Iterator[np.ndarray]:
     """Yield the rows of `text[start:end]` as arrays [N, width], skipping blanks and comments.
 
     Decimal commas are read where there is no point. Raises `FormatError` naming a damaged line.
     """
-    end = len(text) if end is None else end
     while start < end:
         stop = text.find("\n", min(start + _BLOCK_LENGTH, end), end) + 1 or end
         rows = _parse(text[start:stop], width) if stop - start <= MAX_LINE_LENGTH else None

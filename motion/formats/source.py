@@ -24,16 +24,16 @@ RATIO_FREE_BYTES = 32 * 2**20
 
 
 @contextmanager
-def naming(path: StrPath) -> Iterator[None]:
-    """Turn the errors of reading a file into a `FormatError` that names it."""
+def naming(path: StrPath, verb: str = "read") -> Iterator[None]:
+    """Turn the errors of reading or writing a file into a `FormatError` that names it."""
     try:
         # Damaged numbers may overflow on their way to the check that refuses them.
         with np.errstate(all="ignore"):
             yield
     except OSError as error:
-        raise FormatError(f"Cannot read {path}: {error.strerror or error}.") from error
+        raise FormatError(f"Cannot {verb} {path}: {error.strerror or error}.") from error
     except (FormatError, InputError) as error:
-        raise FormatError(f"Cannot read {path}: {error}") from None
+        raise FormatError(f"Cannot {verb} {path}: {error}") from None
 
 
 def load_bytes(

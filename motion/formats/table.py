@@ -16,16 +16,7 @@ from itertools import chain, islice
 import numpy as np
 
 from ..errors import FormatError
-from .text import (
-    COMMENT,
-    MAX_NUMBER,
-    count_rows,
-    is_number,
-    line_number,
-    numbered_lines,
-    parse_number,
-    to_float,
-)
+from .text import COMMENT, MAX_NUMBER, count_rows, is_number, numbered_lines, parse_number, to_float
 
 MAX_CELLS = 100_000_000
 MAX_TITLE_LINES = 100
@@ -63,6 +54,7 @@ class Table:
 
     @property
     def names(self) -> list[str]:
+        """The columns' names."""
         return [column.name for column in self.columns]
 
     def numbers(
@@ -121,7 +113,7 @@ def drop_partial_row(text: str, on_truncated: Callable[[str], None]) -> str:
     whole, last = (len(_split_cells(row.rstrip(delimiter), delimiter)) for row in match.groups())
     if len(_split_cells(match[2], delimiter)) >= whole or not last:
         return text
-    on_truncated(f"line {line_number(text, len(text))} has {last} numbers where {whole} belong")
+    on_truncated(f"its last line has {last} numbers where {whole} belong")
     return text[: match.start(2)]
 
 
@@ -130,6 +122,8 @@ def read_rows(text: str) -> Iterator[Row]:
     delimiter = _table_delimiter(text)
     for line, content, _ in numbered_lines(text, strip=" "):
         if not _is_comment(content) and any(cells := _split_cells(content, delimiter)):
+            if content.count('"') % 2:
+                raise FormatError(f"line {line} has an unclosed quote. A cell must be on one line.")
             yield line, cells
 
 
@@ -168,8 +162,7 @@ def _header_and_rows(text: str) -> tuple[list[str], Iterator[Row]]:
     delimiter, lines = _table_delimiter(text), numbered_lines(text, strip=" ")
 
     def cells_of(content: str) -> list[str]:
-        has_mark = "#" in content or "//" in content
-        comment = COMMENT.search(content) if has_mark else None
+        comment = ("#" in content or "//" in content) and COMMENT.search(content)
         if comment and (delimiter == " " or delimiter not in comment[0]):
             content = content[: comment.start()].rstrip(" ")
         return _split_cells(content, delimiter)

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from itertools import islice
+from sys import maxsize
 
 from ..errors import FormatError
 
@@ -66,14 +67,14 @@ def line_number(text: str, offset: int) -> int:
 
 
 def numbered_lines(
-    text: str, start: int = 0, end: int | None = None, *, strip: str | None = None
+    text: str, start: int = 0, end: int = maxsize, *, strip: str | None = None
 ) -> Iterator[tuple[int, str, int]]:
     """Yield the number, stripped text and end offset of each line that is not blank.
 
     `strip` is as for `str.strip`. Raises `FormatError` for a line over `MAX_LINE_LENGTH`.
     """
     line, counted = 1, 0
-    for match in _LINE.finditer(text, start, len(text) if end is None else end):
+    for match in _LINE.finditer(text, start, end):
         line, counted = line + text.count("\n", counted, match.start()), match.end()
         if match.end() - match.start() > MAX_LINE_LENGTH:
             raise FormatError(f"line {line} is longer than {MAX_LINE_LENGTH >> 20} MiB.")
@@ -81,7 +82,6 @@ def numbered_lines(
             yield line, content, match.end()
 
 
-def count_rows(text: str, limit: int, start: int = 0, end: int | None = None) -> int:
+def count_rows(text: str, limit: int, start: int = 0, end: int = maxsize) -> int:
     """Count the lines that hold a digit, without parsing them. It stops at `limit` + 1."""
-    lines = _LINE_WITH_DIGIT.finditer(text, start, len(text) if end is None else end)
-    return sum(1 for _ in islice(lines, limit + 1))
+    return sum(1 for _ in islice(_LINE_WITH_DIGIT.finditer(text, start, end), limit + 1))

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 
 from .. import editing, g1
 from ..clip import Clip
-from ..errors import FormatError, InputError
-from ..files import StrPath, atomic_path
+from ..errors import FormatError
+from ..files import StrPath, atomic_path, check_folder_of
 from . import bvh, htr, kimodo, limits, native, rig, source
 from .options import (
     DEFAULT_FPS,
@@ -86,8 +86,13 @@ def output_fps(path: StrPath, **options: Unpack[WriteOptions]) -> float | None:
     assume. Raises as `check_writable` does.
     """
     check_options(options, WriteOptions)
-    with _naming(path):
-        return _rate(_format_of(Path(path), options), Path(path), options)
+    check_folder_of(path)
+    with source.naming(path, "write"):
+        kind = _format_of(Path(path), options)
+        given, named = options.get("fps"), kind.named_fps and rate_in_name(Path(path))
+        if given and named and abs(given - named) > 0.05:
+            raise FormatError(f"its name tells readers {named:g} FPS, not {given:g}. Change one.")
+    return given or named or kind.fps
 
 
 def write_clip(
@@ -108,15 +113,15 @@ def write_clip(
     Returns notes on what had to change, and issues each as an `AssumptionWarning`. Raises
     `FormatError` if the format cannot hold the clip, and `InputError` for a bad option.
     """
-    check_options(options, WriteOptions)
+    fps = output_fps(path, **options) or clip.fps
     writing = WriteContext(Path(path), options, extras=plans.arrays() if plans else {})
-    with _naming(path):
+    with source.naming(path, "write"):
         kind = _format_of(writing.path, options)
         if character is not None and kind is _FORMATS[".glb"][None]:
             kind = _Format(character.write)
         kind = replace(kind, rigged=False) if keep_rest else kind
-        clip = _prepared(clip, kind, writing)
-    with atomic_path(path) as partial, _naming(path):
+        clip = _prepared(clip, kind, fps, writing)
+    with atomic_path(path) as partial, source.naming(path, "write"):
         if kind.write is None:
             sonic.write(clip, partial, writing)
         else:
@@ -126,14 +131,6 @@ def write_clip(
                     writing.note(f"it is over the {source.MAX_BYTES >> 20:,} MiB that can be read")
     warn_about(writing.path, writing.notes)
     return tuple(writing.notes)
-
-
-@contextmanager
-def _naming(path: StrPath) -> Iterator[None]:
-    try:
-        yield
-    except (FormatError, InputError) as error:
-        raise FormatError(f"Cannot write {path}: {error}") from None
 
 
 @contextmanager
@@ -169,8 +166,6 @@ def _format_of(path: Path, options: WriteOptions) -> _Format:
     else:
         kind = _FORMATS[suffix][dialect]
 
-    if not path.parent.is_dir():
-        raise FormatError(f"there is no folder {path.parent}.")
     if path.suffix.lower() == ".gz" and not kind.text:
         raise FormatError("only BVH, HTR and CSV are gzipped. Leave out .gz.")
     if options.get("in_place") and kind.fixed_joints:
@@ -182,16 +177,7 @@ def _format_of(path: Path, options: WriteOptions) -> _Format:
     return kind
 
 
-def _rate(kind: _Format, path: Path, options: WriteOptions) -> float | None:
-    given, named = options.get("fps"), rate_in_name(path) if kind.named_fps else None
-    if given and named and abs(given - named) > 0.05:
-        raise FormatError(
-            f"its name tells readers {named:g} FPS, and --fps is {given:g}. Change one of them."
-        )
-    return given or named or kind.fps
-
-
-def _prepared(clip: Clip, kind: _Format, writing: WriteContext) -> Clip:
+def _prepared(clip: Clip, kind: _Format, fps: float, writing: WriteContext) -> Clip:
     options = writing.options
     if (kind.only_g1 or options.get("keep_limits")) and not clip.skeleton.matches(g1.SKELETON):
         needs = "this format holds" if kind.only_g1 else "--keep-limits knows"
@@ -200,7 +186,6 @@ def _prepared(clip: Clip, kind: _Format, writing: WriteContext) -> Clip:
             f"of {len(clip.skeleton)} joints. Retarget it with --to g1, or write BVH, HTR, "
             "GLB or NPZ."
         )
-    fps = _rate(kind, writing.path, options) or clip.fps
     if not limits.MIN_FPS <= fps <= limits.MAX_FPS:
         raise FormatError(f"{fps:g} FPS is outside {limits.MIN_FPS:g} to {limits.MAX_FPS:g}.")
     limits.check_size(editing.resampled_length(clip, fps), len(clip.skeleton))

@@ -32,6 +32,8 @@ _CHANNEL = "(?:p|pos|position|t|(q|quat|quaternion|r|rot|rotation|ori|orientatio
 
 @dataclass(frozen=True)
 class TrackerFile:
+    """A recording, and the notes from reading it."""
+
     trackers: Trackers
     notes: tuple[Note, ...]
     """What was inferred or assumed."""
@@ -114,8 +116,7 @@ def _read_npz(data: bytes, reading: ReadContext) -> tuple[np.ndarray, np.ndarray
         raise FormatError(f"it has more than {MAX_FRAMES:,} frames, which is the limit.")
     if {positions.dtype.kind, xyzw.dtype.kind} - set("iuf"):
         raise FormatError("positions and rotations_xyzw must be numbers.")
-    fps = reading.stated_fps(archive.scalar("fps")) if "fps" in archive else reading.unstated_fps()
-    return positions.astype(np.float64), xyzw, fps
+    return positions.astype(np.float64), xyzw, reading.archive_fps(archive)
 
 
 def _read_table(data: bytes, reading: ReadContext) -> tuple[np.ndarray, np.ndarray, float]:

@@ -17,13 +17,15 @@ from ...styles.style import checked_name
 
 @dataclass(frozen=True)
 class LabelRow:
+    """One row of a table of labels: a clip, its label, and optionally a range of its frames."""
+
     file: str
     label: str
     start: int | None = None
     end: int | None = None
 
     def matches(self, path: Path) -> bool:
-        """Whether it is about this clip. It may leave out folders and extensions."""
+        """Whether the row names this clip. It may leave out folders and extensions."""
         wanted = PurePosixPath(self.file.replace("\\", "/").lower()).parts
         *folders, name = (part.lower() for part in path.absolute().parts[-len(wanted) :])
         stem = Path(name.removesuffix(".gz")).stem
@@ -35,13 +37,16 @@ class LabelRow:
 
 
 def as_label(text: str) -> str:
-    """`Slow Walk` as `slow_walk`."""
+    """`Slow Walk` as `slow_walk`. Raises `InputError` if no valid label results."""
     plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     return checked_name(re.sub(r"[^\w-]+", "_", plain.lower()).strip("_-"))
 
 
 def read_labels(path: StrPath) -> list[LabelRow]:
-    """A table with the columns `file` and `label`, and perhaps the frames `start` and `end`."""
+    """Read the columns `file` and `label`, and optionally the frames `start` and `end`.
+
+    Raises `FormatError`, naming the line, for a bad row.
+    """
     with naming(path):
         rows = list(read_rows(read_small_text(Path(path))))
         for skipped, (_, header) in enumerate(rows[:20], start=1):  # noqa: B007
@@ -81,7 +86,7 @@ def _label_columns(names: list[str]) -> list[int] | None:
 
 
 def read_path(path: StrPath) -> np.ndarray:
-    """The ground points [N, 2] of a table with the columns x and z, in metres."""
+    """Read ground points [N, 2] from the columns x and z, in metres. Raises `FormatError`."""
     with naming(path):
         columns, width, points = None, 2, []
         for line, cells in read_rows(read_small_text(Path(path))):

@@ -1,4 +1,4 @@
-"""The mesh of a plain body. Each capsule is bound to the joint that turns it."""
+"""A skinned mesh of capsules, for clips that have no character. Each follows one joint."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,8 @@ _LATITUDES = np.radians([-88, -60, -30, 0, 0, 30, 60, 88])
 
 @dataclass(frozen=True)
 class BodyMesh:
+    """A triangle mesh in which each vertex is bound to one joint. Metres."""
+
     positions: np.ndarray
     """[V, 3] relative to the root, in the rest pose."""
     normals: np.ndarray
@@ -25,6 +27,7 @@ class BodyMesh:
 
 
 def build_body_mesh(clip: Clip) -> BodyMesh:
+    """A mesh with a capsule around each of the clip's bones."""
     owners, starts, ends, radii = capsules_of(clip)
     axis = rotations.normalize(ends - starts)
     axis[~axis.any(-1)] = [0, 1, 0]

@@ -1,4 +1,4 @@
-"""Putting a GLB together, from nothing or on top of another file's content."""
+"""Building a GLB, from scratch or on top of another file's content."""
 
 import json
 import struct
@@ -14,6 +14,8 @@ from .document import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, WIDTHS
 
 
 class Builder:
+    """Collects a GLB's JSON and binary data. Raises `FormatError` if `gltf` has external data."""
+
     def __init__(self, gltf: dict[str, Any], binary: memoryview | None = None) -> None:
         self.gltf = gltf
         if not gltf.get("buffers"):
@@ -27,6 +29,7 @@ class Builder:
         self._arrays: list[tuple[np.ndarray, str, bool]] = []
 
     def add(self, kind: str, part: dict[str, Any]) -> int:
+        """Append to a top-level list such as "nodes", and return the index."""
         self.gltf.setdefault(kind, []).append(part)
         return len(self.gltf[kind]) - 1
 
@@ -70,6 +73,7 @@ class Builder:
             extras["fps"] = float(clip.fps)
 
     def save(self, file: BinaryIO) -> None:
+        """Write the GLB."""
         self.gltf["buffers"][0]["byteLength"] = self._size
         text = json.dumps(self.gltf, separators=(",", ":")).encode()
         text += b" " * (-len(text) % 4)

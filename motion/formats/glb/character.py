@@ -14,24 +14,21 @@ from ...errors import FormatError
 from .. import rig
 from ..options import ReadContext, WriteContext
 from .builder import Builder
-from .document import MAGIC, Document, chunks
+from .document import Document, chunks
 from .reader import posed_clip
 from .scene import Scene, own_transform
 
 
 @dataclass(frozen=True, eq=False)
 class Character:
+    """A user's rigged glTF file, onto which motion can be retargeted."""
+
     figure: Clip
     """One frame of the pose that its nodes have without an animation."""
     data: bytes
     scene: Scene
     rest_xyzw: np.ndarray
     """[J, 4] the world rotations of the scene's joints in that pose."""
-
-    @property
-    def can_be_copied(self) -> bool:
-        """A `.gltf` leans on the files beside it."""
-        return self.data.startswith(MAGIC)
 
     def write(self, clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
         """The character's whole file, with `clip` as its first animation."""
@@ -48,6 +45,7 @@ class Character:
 
 
 def read(data: bytes, reading: ReadContext) -> Character:
+    """Read a character's skeleton. Raises `FormatError` if it has no skin and no animation."""
     gltf = Document(data, reading.path.parent).gltf
     channels = [channel for animation in gltf.animations[:1] for channel in animation.channels]
     skinned = max((skin.joints for skin in gltf.skins), key=len, default=[])

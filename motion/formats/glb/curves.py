@@ -15,6 +15,7 @@ _SLOWEST = 10
 
 
 def key_times(document: Document, index: int) -> np.ndarray:
+    """The times [K] in seconds of an accessor. Raises `FormatError` if they decrease."""
     times = document.floats(index, "SCALAR")[:, 0]
     if (back := np.flatnonzero(np.diff(times) < 0)).size:
         raise FormatError(f"accessor {index}: time runs backwards at key {back[0] + 1}.")
@@ -35,6 +36,7 @@ class Grid:
         return np.where(np.abs(frames - np.rint(frames)) <= slack, np.rint(frames), frames)
 
     def holds(self, times: np.ndarray) -> bool:
+        """Whether all of `times` fall on frames."""
         return bool((self.frames_at(times) % 1 == 0).all())
 
     def count(self, times: np.ndarray) -> int:

@@ -1,4 +1,7 @@
-"""The parts of a glTF 2.0 file that skeletal animation uses, checked, and its accessors."""
+"""A validated glTF 2.0 file and its accessors.
+
+The models mirror the specification's objects, with the fields that skeletal animation uses.
+"""
 
 import base64
 import binascii
@@ -68,6 +71,8 @@ class Animation(_Part):
 
 
 class Slice(_Part):
+    """The fields that an accessor shares with its sparse indices and values."""
+
     buffer_view: Index | None = None
     byte_offset: Index = 0
     component_type: int = 0
@@ -104,6 +109,8 @@ class Asset(_Part):
 
 
 class Gltf(_Part):
+    """The top-level JSON object."""
+
     asset: Asset
     nodes: list[Node] = []
     skins: list[Skin] = []
@@ -115,6 +122,7 @@ class Gltf(_Part):
 
 
 def item(items: Sequence[T], index: int, kind: str) -> T:
+    """`items[index]`. Raises `FormatError`, naming the `kind`, if there is none."""
     if index >= len(items):
         raise FormatError(f"it refers to {kind} {index}, and has only {len(items)}.")
     return items[index]
@@ -135,9 +143,6 @@ class Document:
         if not self.gltf.asset.version.startswith("2."):
             raise FormatError(f"it is glTF {self.gltf.asset.version[:10]!r}. Export it as 2.0.")
         self._buffers: dict[int, memoryview] = {}
-
-    def extra(self, key: str) -> Any:
-        return self.gltf.extras.get(key) if isinstance(self.gltf.extras, dict) else None
 
     def floats(self, index: int, kind: str) -> np.ndarray:
         """An accessor's values [count, width]."""
@@ -212,6 +217,7 @@ class Document:
 
 
 def chunks(data: bytes) -> tuple[bytes, memoryview | None]:
+    """A GLB's JSON chunk, and its binary chunk if any. Raises `FormatError` if it is cut off."""
     if len(data) < 20 or (length := struct.unpack_from("<I", data, 8)[0]) > len(data):
         raise FormatError("it is cut short of the length in its header.")
     if (version := struct.unpack_from("<I", data, 4)[0]) != 2:

@@ -20,7 +20,7 @@ _KINDS = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3"}
 
 
 def read(data: bytes, reading: ReadContext) -> Clip:
-    """The nodes' own pose becomes the rest pose. Frame 0 is the animation's first key."""
+    """Read one animation. The nodes' own pose is the rest pose, and frame 0 the first key."""
     document = Document(data, reading.path.parent)
     gltf = document.gltf
     from_kimodo = "kimodo" in gltf.asset.generator.lower()
@@ -121,7 +121,8 @@ def _all_times(document: Document, inputs: list[int], joints: int) -> np.ndarray
 
 
 def _rate(document: Document, times: np.ndarray, reading: ReadContext) -> float:
-    stated = document.extra("fps")
+    extras = document.gltf.extras
+    stated = extras.get("fps") if isinstance(extras, dict) else None
     # An editor can keep the extras of a file whose keys it changes.
     if type(stated) in (int, float) and limits.MIN_FPS <= stated <= limits.MAX_FPS:  # noqa: SIM102
         if Grid(times[0], stated).holds(times):

@@ -1,4 +1,4 @@
-"""Which of a glTF file's nodes are the skeleton, and where they are."""
+"""Finding the skeleton among a glTF file's nodes, and its joints' transforms."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ Curves = Callable[[int], dict[str, np.ndarray]]
 
 
 class Scene:
+    """The nodes that make up the animated skeleton. Raises `FormatError` for a bad hierarchy."""
+
     def __init__(self, gltf: Gltf, animated: set[int], reading: ReadContext) -> None:
         self.nodes = gltf.nodes
         self._parents = [-1] * len(self.nodes)
@@ -137,6 +139,7 @@ _ORIGIN = _Transform(np.zeros((1, 3)), rotations.IDENTITY_XYZW[None], np.eye(3)[
 
 
 def own_transform(node: Node, index: int) -> dict[str, np.ndarray]:
+    """A node's translation [1, 3], rotation [1, 4] and scale [1, 3], also from a matrix."""
     translation, xyzw, scale = np.array(node.translation), np.array(node.rotation), node.scale
     if node.matrix is not None:
         matrix = np.reshape(node.matrix, (4, 4)).T

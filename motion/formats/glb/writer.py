@@ -4,7 +4,6 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ... import g1
 from ...clip import Clip
 from ...errors import FormatError
 from .. import rig
@@ -21,6 +20,7 @@ def _new_file(generator: str) -> Builder:
 
 
 def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
+    """Write the skeleton, its animation and a skinned body of capsules."""
     builder = _new_file("motionserve")
     height = rig.standing_height(clip)
     _add_skeleton(builder, clip, writing.path.name.partition(".")[0], height)
@@ -29,9 +29,9 @@ def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
 
 
 def write_kimodo(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
-    """What motion-bricks.cpp accepts as a style. It looks for "kimodo" in the generator."""
-    if not clip.skeleton.matches(g1.SKELETON) or clip.local_translation is not None:
-        raise FormatError("Kimodo's GLB holds only the G1. Leave out --dialect.")
+    """Write the bare G1 that motion-bricks.cpp accepts. It looks for "kimodo" in the generator."""
+    if clip.local_translation is not None:
+        raise FormatError("Kimodo's GLB has no moving offsets. Leave out --dialect.")
     if len(clip) not in _KIMODO_FRAMES:
         raise FormatError(f"Kimodo's GLB holds 4 to 18,000 frames, not {len(clip):,}.")
     builder = _new_file("motionserve, in Kimodo's layout")

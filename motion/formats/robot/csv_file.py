@@ -51,16 +51,9 @@ def read(text: str, reading: ReadContext) -> Clip:
         )
     rows, stated = table.numbers(others), _quaternion_order(names, others[3:7])
     if hinges:
-        rows = np.hstack(
-            [rows, to_mujoco_order(table.numbers(list(hinges)), list(hinges.values()))]
-        )
+        rows = np.hstack([rows, to_mujoco_order(table.numbers(list(hinges)), hinges.values())])
     clip, order = detect_layout.clip_from_rows(
-        rows,
-        clock.fps,
-        reading,
-        lambda row: f"line {table.lines[row]}",
-        quaternion_order=stated,
-        joints_ordered=bool(hinges),
+        rows, clock.fps, reading, table.lines, quaternion_order=stated, joints_ordered=bool(hinges)
     )
     reading.format = "MuJoCo qpos CSV" if order == "wxyz" else "Unitree CSV"
     return _fill_gaps(clip, clock, reading)
@@ -112,11 +105,12 @@ def _read_bones_seed(
     root = table.numbers([columns[_bare(name)] for name in _BONES_SEED_ROOT])
     position = root[:, :3] * (reading.unit() or UNITS["cm"])
     xyzw = euler_to_xyzw(np.radians(root[:, 3:]), "ZYX")
-    angles = to_mujoco_order(np.radians(table.numbers(list(hinges))), list(hinges.values()))
+    angles = to_mujoco_order(np.radians(table.numbers(list(hinges))), hinges.values())
     return Clip.from_qpos(np.hstack([position, xyzw[:, [3, 0, 1, 2]], angles]), fps=fps)
 
 
 def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
+    """Write a G1 clip in the dialect that the options name."""
     rows, dialect = qpos_to_write(clip, writing), writing.options.get("dialect")
     xyzw = rows[:, [4, 5, 6, 3]]
     if dialect == "bones-seed":

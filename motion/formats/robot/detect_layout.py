@@ -1,11 +1,11 @@
-"""Inferring what a G1 table does not state, by which reading gives a robot that could exist.
+"""Detecting a G1 table's unit, joint order and quaternion order from its motion.
 
-Each reading gets a cost, about 1 for every plain sign of a mistake. One is chosen only if it is
-clearly the cheapest.
+Each candidate gets a cost of about 1 for every sign of an impossible robot. One is chosen only if
+it is clearly the cheapest.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -41,12 +41,12 @@ _USUAL = {
 _USUAL_POSE = np.array([_USUAL[re.sub("left_|right_", "", name)] for name in g1.HINGE_NAMES])
 _USUAL_POSE[_RIGHT, 0] *= _MIRROR
 
-Place = Callable[[int], str]
-"""Names a row in the file's own terms, such as "line 12"."""
+Lines = Sequence[int] | None
+"""Each row's line in a text file, for messages. Without them, rows are named as frames."""
 
 
-def frame_number(row: int) -> str:
-    return f"frame {row}"
+def _row_name(row: int, lines: Lines) -> str:
+    return f"frame {row}" if lines is None else f"line {lines[row]}"
 
 
 def _sample(frames: int) -> np.ndarray:
@@ -58,25 +58,27 @@ def _clear_best(costs: dict[str, float], margin: float) -> str | None:
     return best if costs[other] > 1.25 * costs[best] + margin else None
 
 
-def check_radians(angles: np.ndarray, place: Place) -> None:
+def check_radians(angles: np.ndarray, lines: Lines = None) -> None:
+    """Raise `FormatError` if any of the angles [F, N] is over a full turn."""
     if (bad := np.argwhere(np.abs(angles) > 2 * np.pi)).size:
         raise FormatError(
-            f"{place(bad[0, 0])} has a joint angle of {angles[tuple(bad[0])]:g}, "
+            f"{_row_name(bad[0, 0], lines)} has a joint angle of {angles[tuple(bad[0])]:g}, "
             "which is more than a turn. Angles must be in radians."
         )
 
 
-def unit_quaternions(quaternions: np.ndarray, place: Place) -> np.ndarray:
+def unit_quaternions(quaternions: np.ndarray, lines: Lines = None) -> np.ndarray:
+    """Normalise quaternions [F, 4]. Raises `FormatError` if a length is far from 1."""
     length = np.hypot.reduce(quaternions, -1)
     if (bad := np.flatnonzero(np.abs(length - 1) > 0.1)).size:
         raise FormatError(
-            f"{place(bad[0])}: the root's quaternion has length {length[bad[0]]:.3g}, not 1."
+            f"{_row_name(bad[0], lines)}: the root's quaternion has length {length[bad[0]]:.3g}, not 1."
         )
     return quaternions / length[:, None]
 
 
 def metres(position: np.ndarray, reading: ReadContext) -> np.ndarray:
-    """The root's position [F, 3], whose unit shows in the pelvis's height."""
+    """Convert root positions [F, 3] to metres. The pelvis's height shows their unit."""
     if (unit := reading.unit()) is None:
         height = np.quantile(np.abs(position[:, 2]), 0.1)
         name = "m" if height < 5 else "cm" if height < 150 else "mm"
@@ -185,7 +187,7 @@ def clip_from_rows(
     rows: np.ndarray,
     fps: float,
     reading: ReadContext,
-    place: Place = frame_number,
+    lines: Lines = None,
     *,
     quaternion_order: str = "",
     joints_ordered: bool = False,
@@ -199,8 +201,8 @@ def clip_from_rows(
             f"it has {rows.shape[1]} columns. A G1 table has 36: the root's position and "
             "quaternion, then 29 joint angles (or 30, with 23 angles)."
         )
-    quaternions = unit_quaternions(rows[:, 3:7], place)
-    check_radians(rows[:, 7:], place)
+    quaternions = unit_quaternions(rows[:, 3:7], lines)
+    check_radians(rows[:, 7:], lines)
     position = metres(rows[:, :3], reading)
     angles = rows[:, 7:] if joints_ordered else ordered_angles(rows[:, 7:], reading, usual="mujoco")
     readings = {

@@ -1,7 +1,7 @@
 """The orders in which programs list the G1's hinges, and its links in MuJoCo's axes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def named_columns(names: Sequence[str]) -> dict[int, int]:
             columns.setdefault(g1.HINGE_NAMES.index(match[0]), column)
     if columns and not any(set(order.tolist()) == set(columns) for order in ORDERS.values()):
         missing = next(name for hinge, name in enumerate(g1.HINGE_NAMES) if hinge not in columns)
-        raise FormatError(f"it names {len(columns)} of the G1's joints, and {missing} is missing.")
+        raise FormatError(f"the G1's joint {missing} is missing or holds no numbers.")
     return {column: hinge for hinge, column in columns.items()}
 
 
@@ -57,10 +57,10 @@ def numbered_columns(names: Sequence[str]) -> list[int]:
     return sorted(range(len(names)), key=lambda column: int(found[column][2]))
 
 
-def to_mujoco_order(angles: np.ndarray, hinges: Sequence[int] | np.ndarray) -> np.ndarray:
+def to_mujoco_order(angles: np.ndarray, hinges: Iterable[int]) -> np.ndarray:
     """Angles [F, 29] in MuJoCo's order, from columns that hold these hinges. The rest are zero."""
     full = np.zeros((len(angles), HINGES))
-    full[:, hinges] = angles
+    full[:, list(hinges)] = angles
     return full
 
 

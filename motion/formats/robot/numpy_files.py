@@ -13,13 +13,11 @@ FPS = 50.0
 
 
 def read_tracking_npz(archive: Archive, reading: ReadContext) -> Clip:
+    """Read `joint_pos`, with the root from the same array or from the bodies' poses."""
     reading.format = "tracking NPZ"
     angles = archive.numbers("joint_pos", None, None)
     frames = len(angles)
-    if "fps" in archive:
-        fps = reading.stated_fps(archive.scalar("fps"))
-    else:
-        fps = reading.unstated_fps(FPS)
+    fps = reading.archive_fps(archive, FPS)
 
     links, usual = None, None
     if angles.shape[1] in (30, 36):  # Holosoma's is a whole qpos
@@ -30,7 +28,7 @@ def read_tracking_npz(archive: Archive, reading: ReadContext) -> Clip:
         bodies = archive.names("body_names")[: links.shape[1]] if "body_names" in archive else []
         pelvis = bodies.index("pelvis") if "pelvis" in bodies else 0
         root = np.hstack([links[:, pelvis], turns[:, pelvis]])
-    wxyz = detect_layout.unit_quaternions(root[:, 3:], detect_layout.frame_number)
+    wxyz = detect_layout.unit_quaternions(root[:, 3:])
     if reading.option("quaternion_order") == "xyzw":
         wxyz = wxyz[:, [3, 0, 1, 2]]
     root = np.hstack([detect_layout.metres(root[:, :3], reading), wxyz])
@@ -39,17 +37,18 @@ def read_tracking_npz(archive: Archive, reading: ReadContext) -> Clip:
     if len(names) == angles.shape[1] and reading.option("joint_order") is None:
         if not (hinges := named_columns(names)):
             raise FormatError(f"its joints, such as {names[0][:40]!r}, are not the G1's.")
-        angles = to_mujoco_order(angles[:, list(hinges)], list(hinges.values()))
+        angles = to_mujoco_order(angles[:, list(hinges)], hinges.values())
     else:
         bodies = None if links is None else (root, links)
         angles = detect_layout.ordered_angles(angles, reading, usual=usual, bodies=bodies)
-    detect_layout.check_radians(angles, detect_layout.frame_number)
+    detect_layout.check_radians(angles)
     return Clip.from_qpos(np.hstack([root, angles]), fps=fps)
 
 
 def read_qpos_npz(archive: Archive, reading: ReadContext) -> Clip:
+    """Read `qpos` [F, 36 or 30], in the order of `joint_names` if there are any."""
     reading.format = "qpos NPZ"
-    fps = reading.stated_fps(archive.scalar("fps")) if "fps" in archive else reading.unstated_fps()
+    fps = reading.archive_fps(archive)
     rows = archive.numbers("qpos", None, None)
     hinges = []
     if "joint_names" in archive and reading.option("joint_order") is None:
@@ -63,6 +62,7 @@ def read_qpos_npz(archive: Archive, reading: ReadContext) -> Clip:
 
 
 def read_qpos_npy(array: np.ndarray, reading: ReadContext) -> Clip:
+    """Read an array of qpos [F, 36 or 30]."""
     reading.format = "qpos NPY"
     rows = checked_numbers(array, "its array", None, None)
     return detect_layout.clip_from_rows(rows, reading.unstated_fps(), reading)[0]

@@ -34,6 +34,7 @@ _BODIES = np.array([0, 4, 10, 18, 5, 11, 19, 9, 16, 22, 28, 17, 23, 29])
 
 
 def read(folder: Path, reading: ReadContext) -> Clip:
+    """Read a SONIC folder. Raises `FormatError`, naming the file, for damage."""
     reading.format = "SONIC folder"
     if missing := [name for name in FILES if not (folder / name).is_file()]:
         raise FormatError(f"a folder is read as a SONIC motion, and this one has no {missing[0]}.")
@@ -60,18 +61,15 @@ def _read_file(path: Path, reading: ReadContext) -> np.ndarray:
         names, width = table.names, len(table.columns)
         values = table.numbers(range(width))
 
-        def place(row: int) -> str:
-            return f"line {table.lines[row]}"
-
         if path.name == "joint_pos.csv":
-            if reading.option("joint_order") is None and (hinges := named_columns(names)):
-                detect_layout.check_radians(values[:, list(hinges)], place)
-                return to_mujoco_order(values[:, list(hinges)], list(hinges.values()))
-            order = ORDERS[reading.option("joint_order") or "isaaclab"]
-            if width != len(order):
-                raise FormatError(f"it has {width} columns where {len(order)} belong.")
-            detect_layout.check_radians(values, place)
-            return to_mujoco_order(values[:, numbered_columns(names)], order)
+            given = reading.option("joint_order")
+            if given or not (hinges := named_columns(names)):
+                order = ORDERS[given or "isaaclab"].tolist()
+                if width != len(order):
+                    raise FormatError(f"it has {width} columns where {len(order)} belong.")
+                hinges = dict(zip(numbered_columns(names), order, strict=True))
+            detect_layout.check_radians(angles := values[:, list(hinges)], table.lines)
+            return to_mujoco_order(angles, hinges.values())
         each = 3 if path.name == "body_pos.csv" else 4
         if width % each:
             raise FormatError(f"it has {width} columns, and each body takes {each}.")
@@ -79,7 +77,7 @@ def _read_file(path: Path, reading: ReadContext) -> np.ndarray:
             return values[:, _pelvis_columns(names, "xyz") or [0, 1, 2]] * (reading.unit() or 1)
         given = {"wxyz": [0, 1, 2, 3], "xyzw": [3, 0, 1, 2]}.get(reading.option("quaternion_order"))
         columns = given or _pelvis_columns(names, "wxyz") or [0, 1, 2, 3]
-        return detect_layout.unit_quaternions(values[:, columns], place)
+        return detect_layout.unit_quaternions(values[:, columns], table.lines)
     except FormatError as error:
         raise FormatError(f"in {path.name}, {error}") from None
 
@@ -92,6 +90,7 @@ def _pelvis_columns(names: list[str], parts: str) -> list[int] | None:
 
 
 def write(clip: Clip, folder: Path, writing: WriteContext) -> None:
+    """Make `folder`, and write the joints' and bodies' poses and velocities into it."""
     qpos = qpos_to_write(clip, writing)
     angles = qpos[:, 7:][:, ORDERS["isaaclab"]]
     positions, wxyz = link_poses(qpos, ORDERS["isaaclab"][_BODIES[1:] - 1])

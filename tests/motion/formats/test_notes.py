@@ -16,7 +16,7 @@ def test_reading_warns_of_every_note(tmp_path):
     with pytest.warns(AssumptionWarning) as caught:
         read_clip(path)
     notes = read_clip_file(path).notes
-    assert [str(each.message) for each in caught] == [f"a.csv: {note}" for note in notes]
+    assert [str(each.message) for each in caught] == [f"{path}: {note}" for note in notes]
     assert len(notes) == 3 and {each.filename for each in caught} == {__file__}
 
 

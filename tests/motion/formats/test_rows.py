@@ -6,7 +6,7 @@ from motionserve.motion.formats.rows import row_blocks
 
 
 def read_rows(text):
-    return np.concatenate(list(row_blocks(text, 3)))
+    return np.concatenate(list(row_blocks(text, 3, 0, len(text))))
 
 
 def test_numbers_are_read_exactly():

@@ -37,6 +37,7 @@ def test_paths_read_alike(table, text):
         ("0,0\n1,a", "line 2"),
         ("#DIV/0!,0\n1,1\n2,2", "line 1"),
         ("0,0", "two rows"),
+        ('x,z,note\n0,0,"two\nlines"\n1,1,', "line 2 has an unclosed quote"),
     ],
 )
 def test_an_unclear_path_is_refused(table, text, message):
