@@ -177,7 +177,7 @@ def summarise_notes(sources: Iterable[Path]) -> Iterator[None]:
     for first, *others in kinds.values():
         names = ", ".join(other.partition(": ")[0] for other in others[:_MAX_NAMES])
         names += ", ..." if others[_MAX_NAMES:] else ""
-        note(printable(f"{first}; likewise for {len(others):,} more: {names}" if others else first))
+        note(f"{first}; likewise for {len(others):,} more: {names}" if others else first)
     for source in sources:
         for line in describe_skipped(source):
             note(printable(line))

@@ -25,7 +25,6 @@ from .commands import (
     train,
 )
 from .output import note, on_assumption
-from .text import printable
 
 app = typer.Typer(
     help="Real-time humanoid motion planning as a service.",
@@ -52,7 +51,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    context.with_resource(on_assumption(lambda message: note(printable(message))))
+    context.with_resource(on_assumption(note))
 
 
 def main() -> None:

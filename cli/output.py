@@ -13,6 +13,7 @@ import typer
 from ..motion import AssumptionWarning, InputError
 from ..motion.files import check_folder_of
 from ..motion.formats.robot import sonic
+from .text import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
@@ -30,7 +31,7 @@ def on_assumption(handle: Callable[[str], None]) -> Iterator[None]:
 
         def show(message: Warning | str, *details: Any, **keywords: Any) -> None:
             if isinstance(message, AssumptionWarning):
-                handle(str(message))
+                handle(printable(str(message)))
             else:
                 show_other(message, *details, **keywords)
 

@@ -43,7 +43,7 @@ def read_npy(
         raise FormatError(f"{what} is damaged: its shape is impossible.")
     wanted, held = math.prod(shape) * dtype.itemsize, size - file.tell()
     rows = held * shape[0] // wanted if shape and wanted > held and not fortran_order else 0
-    if rows and on_truncated:
+    if shape and rows and on_truncated:
         on_truncated(f"it declares {shape[0]} frames and holds {rows}")
         shape, wanted = (rows, *shape[1:]), wanted // shape[0] * rows
     if wanted > held or len(data := file.read(wanted)) < wanted:

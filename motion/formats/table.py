@@ -75,11 +75,11 @@ class Table:
 
     def without_text(self) -> "Table":
         """The table without its named columns of text, and without empty margins."""
-        has_numbers = ~np.isnan(self.values).all(0)
+        counts = np.isfinite(self.values).sum(0)
         kept = [
             index
             for index, column in enumerate(self.columns)
-            if has_numbers[index] or (not column.name and column.first_gap and column.first_gap[1])
+            if counts[index] or (not column.name and column.first_gap and column.first_gap[1])
         ]
         columns = [self.columns[index] for index in kept]
         return Table(columns, self.values[:, kept], self.lines, self.first_empty_row)

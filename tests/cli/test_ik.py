@@ -11,6 +11,7 @@ from support.motion_files import split_glb
 from support.walks import captured_walk, human_walk
 
 
+@pytest.mark.slow
 def test_trackers_become_motion_with_a_graph_of_ones_own(tmp_path):
     walk = human_walk()
     write_clip(walk, tmp_path / "walk.bvh")

@@ -1,6 +1,7 @@
 """Reading one animation of a glTF file as a clip."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -122,7 +123,7 @@ def _all_times(document: Document, inputs: list[int], joints: int) -> np.ndarray
 
 def _rate(document: Document, times: np.ndarray, reading: ReadContext) -> float:
     extras = document.gltf.extras
-    stated = extras.get("fps") if isinstance(extras, dict) else None
+    stated: Any = extras.get("fps") if isinstance(extras, dict) else None
     # An editor can keep the extras of a file whose keys it changes.
     if type(stated) in (int, float) and limits.MIN_FPS <= stated <= limits.MAX_FPS:  # noqa: SIM102
         if Grid(times[0], stated).holds(times):

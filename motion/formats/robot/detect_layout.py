@@ -72,7 +72,8 @@ def unit_quaternions(quaternions: np.ndarray, lines: Lines = None) -> np.ndarray
     length = np.hypot.reduce(quaternions, -1)
     if (bad := np.flatnonzero(np.abs(length - 1) > 0.1)).size:
         raise FormatError(
-            f"{_row_name(bad[0], lines)}: the root's quaternion has length {length[bad[0]]:.3g}, not 1."
+            f"{_row_name(bad[0], lines)}: the root's quaternion has length "
+            f"{length[bad[0]]:.3g}, not 1."
         )
     return quaternions / length[:, None]
 
