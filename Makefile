@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Packages are compiled when first imported. Without that cache, each of Ray's processes would again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow test-all lint setup
+.PHONY: run test test-slow test-all test-lowest lint setup
 
 run: .venv/installed
 	$(BIN)/motionserve serve $(ARGS)
@@ -31,10 +31,18 @@ test-slow: setup
 
 test-all: test test-slow
 
+# The quick tests without PyTorch, in an environment that has each dependency at its lower bound.
+test-lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	grep -oE '"[a-z_-]+>=[0-9.]+' pyproject.toml | tr -d '"' | tr '>' '=' > build/lowest/bounds.txt
+	build/lowest/bin/pip install --quiet -c build/lowest/bounds.txt -e '.[render,dev]'
+	$(MAKE) test BIN=build/lowest/bin --assume-old=setup
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
+	tests/node/node_modules/.bin/tsc -p web
 
 setup: .venv/installed-dev tests/node/node_modules
 
@@ -50,7 +58,7 @@ $(BIN)/python:
 	$(PIP) --no-compile torch==2.13.0 -e '.[train,dev]'
 	touch $@ .venv/installed
 
-# Readers that check our GLB files. Without npm, those tests are skipped.
+# TypeScript, and readers that check our GLB files. Without npm, those tests are skipped.
 tests/node/node_modules: tests/node/package.json
 	if command -v npm >/dev/null; then \
 	  cd tests/node && npm install --silent --no-package-lock --no-audit --no-fund && touch node_modules; \
