@@ -1,22 +1,32 @@
 """The package as users install it: outside the checkout, without PyTorch or redis-server."""
 
+import ast
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
+import zipfile
 from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 import pytest
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from motionserve.client import Client
 from motionserve.planner import Command
 from support import REPOSITORY, program
 from support.service import Service
+
+PROJECT = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
+REQUIREMENTS = [Requirement(text) for text in PROJECT["dependencies"]]
+PACKAGES = sorted({path.parent.name for path in REPOSITORY.glob("*/__init__.py")} - {"tests"})
+PIP = [sys.executable, "-m", "pip"]
+OFFLINE = ["--no-deps", "--no-index", "--no-cache-dir", "--no-build-isolation"]
 
 
 def run(*command, **options):
@@ -25,16 +35,16 @@ def run(*command, **options):
     return result.stdout
 
 
-def dependencies(name, extras=frozenset(), found=None):
-    """The installed distributions that `name` needs, by its own metadata."""
+def dependencies(requirements, extras=frozenset(), found=None):
+    """The installed distributions that meet `requirements`, and those that they need."""
     found = {} if found is None else found
-    for requirement in map(Requirement, metadata.requires(name) or []):
+    for requirement in requirements:
         marker, key = requirement.marker, (requirement.name, frozenset(requirement.extras))
         if key not in found and (
             not marker or any(marker.evaluate({"extra": e}) for e in {"", *extras})
         ):
             found[key] = metadata.distribution(requirement.name)
-            dependencies(*key, found)
+            dependencies(map(Requirement, found[key].requires or []), requirement.extras, found)
     return list(found.values())
 
 
@@ -52,18 +62,19 @@ def repository(tmp_path_factory):
     return folder
 
 
-def install(source, tmp_path):
+def build_wheel(source, folder):
+    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, source)
+    return next(folder.glob("*.whl"))
+
+
+def install(wheel, tmp_path):
     """The `bin` folder of a new environment. It holds only the declared dependencies, linked from
     this one so that nothing is downloaded."""
-    pip = [sys.executable, "-m", "pip"]
-    offline = ["--no-deps", "--no-index", "--no-cache-dir", "--no-build-isolation"]
-    run(*pip, "wheel", *offline, "--wheel-dir", tmp_path, source)
-
     venv.create(tmp_path / "venv", symlinks=True)
     python = tmp_path / "venv" / "bin" / "python"
-    run(*pip, "--python", python, "install", *offline, *tmp_path.glob("*.whl"))
+    run(*PIP, "--python", python, "install", *OFFLINE, wheel)
     site = Path(sysconfig.get_path("purelib", vars={"base": tmp_path / "venv"}))
-    for distribution in dependencies("motionserve"):
+    for distribution in dependencies(REQUIREMENTS):
         for top in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
             if not (site / top).exists():
                 (site / top).symlink_to(distribution.locate_file(top))
@@ -72,20 +83,25 @@ def install(source, tmp_path):
     return python.parent
 
 
-def contents(installed):
-    (package,) = installed.parent.glob("lib/*/site-packages/motionserve")
-    files = (file for file in package.rglob("*.*") if file.suffix != ".pyc")
-    return {file.relative_to(package): file.read_bytes() for file in files}
+def contents(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        return {name: archive.read(name) for name in archive.namelist() if ".dist-info" not in name}
+
+
+@pytest.mark.slow
+def test_the_wheel_holds_every_package_whole_and_marks_it_as_typed(repository, tmp_path):
+    """`motionserve` is a namespace package, so each package in it needs the marker (PEP 561)."""
+    shipped = contents(build_wheel(repository, tmp_path / "folder"))
+    tracked = run("git", "ls-files", *PACKAGES, cwd=repository).splitlines()
+    assert sorted(shipped) == sorted(f"motionserve/{name}" for name in tracked)
+    assert {f"motionserve/{package}/py.typed" for package in PACKAGES} <= set(shipped)
+    assert shipped == contents(build_wheel(f"git+{repository.as_uri()}", tmp_path / "git"))
 
 
 @pytest.mark.ray
 @pytest.mark.slow
 def test_plan_and_serve_work_among_a_users_own_modules(repository, starter, tmp_path):
-    """A git URL installs the same files as a wheel, so only one of them is run."""
-    installed = install(f"git+{repository.as_uri()}", tmp_path / "git")
-    assert contents(installed) == contents(install(repository, tmp_path / "wheel"))
-    data = run("git", "ls-files", "*/*.toml", "*.npz", "*.graph", cwd=repository).split()
-    assert len(data) > 10 and set(map(Path, data)) <= set(contents(installed))
+    installed = install(build_wheel(repository, tmp_path), tmp_path)
     project = tmp_path / "project"
     (project / "training").mkdir(parents=True)
     for name in ("inference.py", "planner.py", "redis.py", "training/__init__.py"):
@@ -107,8 +123,7 @@ def test_plan_and_serve_work_among_a_users_own_modules(repository, starter, tmp_
 
 
 def test_exactly_one_onnx_runtime_is_required_on_each_platform():
-    requirements = [Requirement(text) for text in metadata.requires("motionserve")]
-    markers = [r.marker for r in requirements if r.name.startswith("onnxruntime")]
+    markers = [r.marker for r in REQUIREMENTS if r.name.startswith("onnxruntime")]
     for system, machine in [
         *(("linux", machine) for machine in ("x86_64", "aarch64", "ppc64le")),
         *(("win32", machine) for machine in ("AMD64", "ARM64")),
@@ -116,3 +131,41 @@ def test_exactly_one_onnx_runtime_is_required_on_each_platform():
     ]:
         platform = {"sys_platform": system, "platform_machine": machine, "extra": ""}
         assert sum(marker.evaluate(platform) for marker in markers) == 1
+
+
+def test_every_top_level_package_is_installed():
+    setuptools = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["tool"][
+        "setuptools"
+    ]
+    assert setuptools["package-dir"] == {f"motionserve.{name}": name for name in PACKAGES}
+    assert [name for name in PACKAGES if not (REPOSITORY / name / "py.typed").exists()] == []
+
+
+def test_every_imported_library_is_declared():
+    modules = set()
+    for path in (path for name in PACKAGES for path in (REPOSITORY / name).rglob("*.py")):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                modules |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                modules.add(node.module.partition(".")[0])
+    extras = (PROJECT["optional-dependencies"][name] for name in ("train", "render"))
+    optional = [Requirement(text) for extra in extras for text in extra]
+    declared = {canonicalize_name(each.name) for each in REQUIREMENTS + optional}
+    providers = metadata.packages_distributions()
+    for module in modules - sys.stdlib_module_names:
+        assert declared & set(map(canonicalize_name, providers.get(module, [module]))), module
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "fault"),
+    [
+        ("uvicorn", "0.50.0", "it reads a browser's two subprotocols as one"),
+        ("filelock", "3.13.4", "FileLock has no `blocking`"),
+        ("pydantic", "2.10.0", "it refuses a `default_factory` on an annotated field"),
+    ],
+)
+def test_versions_that_do_not_work_are_ruled_out(name, version, fault):
+    """`make test-lowest` shows that the bounds themselves work."""
+    (requirement,) = (each for each in REQUIREMENTS if each.name == name)
+    assert version not in requirement.specifier, fault
