@@ -30,6 +30,8 @@ class _Sizes(BaseModel):
 
 
 class TransformerSizes(_Sizes):
+    """The widths of a transformer encoder. `heads` must divide `width`."""
+
     width: _Width
     heads: _Count = 16
     feed_forward: _Width = 2048
@@ -41,6 +43,7 @@ class TransformerSizes(_Sizes):
         return self
 
     def shapes(self, name: str, layers: int) -> Shapes:
+        """Return the tensor shapes of an encoder of `layers` layers under the prefix `name`."""
         shapes: Shapes = {}
         for layer in (f"{name}.layers.{i}" for i in range(layers)):
             shapes[f"{layer}.self_attn.in_proj_weight"] = (3 * self.width, self.width)
@@ -53,10 +56,13 @@ class TransformerSizes(_Sizes):
 
 
 class DecoderSizes(_Sizes):
+    """A convolutional decoder from tokens to frames, with `depth` residual blocks a level."""
+
     width: Annotated[_Width, Field(multiple_of=FRAMES_PER_TOKEN)] = 512
     depth: Annotated[int, Field(ge=1, le=8)] = 4
 
     def shapes(self, name: str, inputs: int, outputs: int, target: int, external: int) -> Shapes:
+        """Return the tensor shapes under the prefix `name`, given the channels of each input."""
         width = self.width
         shapes = _layer(f"{name}.model.0", width, inputs, 3)
         for level, frames in enumerate((4, 2)):
@@ -73,6 +79,8 @@ class DecoderSizes(_Sizes):
 
 
 class RootSizes(_Sizes):
+    """The sizes of the root network, which predicts a plan's duration and root path."""
+
     transformer: TransformerSizes = TransformerSizes(width=512)
     duration_layers: _Count = 3
     path_layers: _Count = 3
@@ -82,6 +90,7 @@ class RootSizes(_Sizes):
     decoder: DecoderSizes = DecoderSizes()
 
     def shapes(self) -> Shapes:
+        """Return the shape of each tensor, by name."""
         width, choices = self.transformer.width, len(DURATIONS) + 1  # the last is "out of reach"
         frame = self.pose_width + self.local_root_width + self.global_root_width
         return {
@@ -108,6 +117,8 @@ class RootSizes(_Sizes):
 
 
 class PoseSizes(_Sizes):
+    """The sizes of the pose network, which predicts the codes."""
+
     transformer: TransformerSizes = TransformerSizes(width=1024)
     layers: _Count = 16
     code_width: _Width = 32
@@ -116,6 +127,7 @@ class PoseSizes(_Sizes):
     duration_width: _Width = 128
 
     def shapes(self) -> Shapes:
+        """Return the shape of each tensor, by name."""
         width, token = self.transformer.width, FRAMES_PER_TOKEN * self.frame_width
         return {
             "_pose_token_emb.weight": (CODE_HEADS * (CODES + 1), self.code_width),
@@ -131,10 +143,13 @@ class PoseSizes(_Sizes):
 
 
 class VqSizes(_Sizes):
+    """The sizes of the codebook and of the decoder that turns codes into motion."""
+
     code_width: _Width = 32
     decoder: DecoderSizes = DecoderSizes()
 
     def shapes(self) -> Shapes:
+        """Return the shape of each tensor, by name."""
         token = CODE_HEADS * self.code_width
         return {
             "quantizer.vq._codebook.embed": (CODE_HEADS, CODES, self.code_width),
@@ -143,6 +158,8 @@ class VqSizes(_Sizes):
 
 
 class Architecture(_Sizes):
+    """The sizes of all three networks, as a bundle's manifest stores them."""
+
     root: RootSizes = RootSizes()
     pose: PoseSizes = PoseSizes()
     vq: VqSizes = VqSizes()
@@ -152,7 +169,7 @@ class Architecture(_Sizes):
         return getattr(self, stage).shapes()
 
     def parameter_count(self, *stages: StageName) -> int:
-        """Of these stages, or of all."""
+        """Count the parameters of `stages`, by default all three."""
         shapes = (shape for stage in stages or STAGES for shape in self.shapes(stage).values())
         return sum(map(math.prod, shapes))
 

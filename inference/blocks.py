@@ -10,22 +10,25 @@ from .graph import Graph, Value
 
 
 def linear(g: Graph, name: str, rows: Value, *, inner: bool = False) -> Value:
+    """Add the linear layer `name`, from rows [R, I] to [R, O]. See `Graph.affine` for `inner`."""
     return g.affine(rows, g.weights[f"{name}.weight"], g.weights[f"{name}.bias"], name, inner=inner)
 
 
 def embedding(g: Graph, name: str, index: Value | np.ndarray) -> Value:
+    """Look up rows [..., W] of the table `name` by `index` [...]."""
     table = g.weights[name]
     return g.Gather(table.reshape(-1, table.shape[-1]), index)
 
 
 def mlp(g: Graph, name: str, rows: Value) -> Value:
+    """Add the three-layer perceptron `name`, with leaky ReLUs."""
     for layer in range(2):
         rows = g.LeakyRelu(linear(g, f"{name}.fc_layers.{layer}", rows), alpha=0.01)
     return linear(g, f"{name}.forward_projection", rows)
 
 
 def encoder(g: Graph, name: str, rows: Value, sizes: TransformerSizes, layers: int) -> Value:
-    """Post-norm transformer layers in which a row attends to the rows of its own plan."""
+    """Add post-norm transformer layers on rows [R, W]. A row attends only within its plan."""
 
     def add_and_norm(norm: str, a: Value, b: Value, output: str) -> Value:
         scale, bias = g.weights[f"{norm}.weight"], g.weights[f"{norm}.bias"]
@@ -59,7 +62,9 @@ def _attention(g: Graph, name: str, rows: Value, sizes: TransformerSizes) -> Val
 
 
 def overlay(g: Graph, keys: Value, present: Value, frames: Value | np.ndarray) -> Value:
-    """`frames` [4T, W], with a request frame's row of `keys` [8B, W] where `present` [8B, 1]."""
+    """Replace rows of `frames` [4T, W] by their key frame's row of `keys` [8B, W], where `present`
+    [8B, 1].
+    """
     key = frame_key(g)
     chosen = g.And(g.Gather(present, key), g.input("frame_is_key", np.bool_, "frames", 1))
     return g.Where(chosen, g.Gather(keys, key), frames)
@@ -69,12 +74,13 @@ def frame_key(g: Graph) -> Value:
     return g.input("frame_key", np.int64, "frames")
 
 
-def frame_room(g: Graph) -> Value:
-    return g.input("frame_room", np.int64, "frames", 3)
+def frame_margins(g: Graph) -> Value:
+    """Return the input [4T, 3] that says how far each frame is from its plan's ends."""
+    return g.input("frame_margins", np.int64, "frames", 3)
 
 
 def row_numbers(g: Graph, rows: Value) -> Value:
-    """0, 1, 2, ... as a column."""
+    """Return the index of each row, as a column [R, 1]."""
     return g.Unsqueeze(g.Range(0, g.Squeeze(g.Shape(rows, end=1)), 1), [1])
 
 
@@ -83,20 +89,20 @@ class _Convolutions:
 
     def __init__(self, g: Graph, span: int) -> None:
         self.g = g
-        self.most_rows = MAX_TOKENS * FRAMES_PER_TOKEN // span
-        self.room = g.Div(g.Slice(frame_room(g), [0], [2**62], [0], [span]), span)
-        self.numbers = row_numbers(g, self.room)
+        self.max_rows = MAX_TOKENS * FRAMES_PER_TOKEN // span
+        self.margins = g.Div(g.Slice(frame_margins(g), [0], [2**62], [0], [span]), span)
+        self.numbers = row_numbers(g, self.margins)
         self.taps: dict[int, Value] = {}
 
     def __call__(self, name: str, rows: Value, dilation: int = 1, *, inner: bool = True) -> Value:
         g = self.g
         kernel, bias = g.weights[f"{name}.weight"], g.weights[f"{name}.bias"]
         outputs, inputs, size = kernel.shape
-        if size == 1 or dilation >= self.most_rows:  # the outer taps would see only padding
+        if size == 1 or dilation >= self.max_rows:  # the outer taps would see only padding
             return g.affine(rows, kernel[..., size // 2], bias, name, inner=inner)
         if dilation not in self.taps:
             reached = g.Add(self.numbers, [-dilation, 0, dilation])
-            self.taps[dilation] = g.Where(g.Less(self.room, dilation), -1, reached)
+            self.taps[dilation] = g.Where(g.Less(self.margins, dilation), -1, reached)
         with_zeros = g.Concat(rows, np.zeros((1, inputs)), axis=0)  # row -1 is the padding
         windows = g.Reshape(g.Gather(with_zeros, self.taps[dilation]), [-1, size * inputs])
         matrix = kernel.transpose(0, 2, 1).reshape(outputs, -1)
@@ -113,7 +119,7 @@ def decoder(
     targets: Value,
     has_target: Value,
 ) -> Value:
-    """From token rows [T, I] to frame rows [4T, O].
+    """Add a convolutional decoder from token rows [T, I] to frame rows [4T, O].
 
     `external` has a row for each frame; `targets` and `has_target` one for each request frame.
     """

@@ -51,6 +51,8 @@ class Origin(BaseModel):
 
 
 class Manifest(BaseModel):
+    """The contents of a bundle's `manifest.json`."""
+
     model_config = ConfigDict(frozen=True)
 
     format: Literal["motionserve-bundle"] = "motionserve-bundle"
@@ -67,7 +69,10 @@ class Manifest(BaseModel):
 
 
 class Bundle:
-    """An opened bundle folder. Each file is checked against the manifest when it is read."""
+    """An opened bundle folder. Each file is checked against the manifest when it is read.
+
+    Opening and reading raise `ModelError` if a file is missing or damaged.
+    """
 
     def __init__(self, folder: StrPath) -> None:
         self.folder = Path(folder).absolute()
@@ -89,15 +94,17 @@ class Bundle:
 
     @cached_property
     def statistics(self) -> Statistics:
-        """Of the `DUAL` features."""
+        """The mean and standard deviation [418] of the `DUAL` features."""
         return Statistics(**self._tensors(_STATISTICS, _STATISTICS_SHAPES))
 
     @cached_property
     def styles(self) -> list[Style]:
+        """The model's own styles, in the manifest's order."""
         names = [name for name in self.manifest.files if name.startswith("styles/")]
         return [read_style(self.checked_path(name)) for name in names]
 
     def weights(self, stage: StageName) -> dict[str, np.ndarray]:
+        """Read one stage's float32 tensors, by name."""
         return self._tensors(f"{stage}.safetensors", self.architecture.shapes(stage))
 
     def verify(self) -> None:
@@ -106,7 +113,7 @@ class Bundle:
             self.checked_path(name)
 
     def checked_path(self, name: str) -> Path:
-        """The path of one of the manifest's files, once its hash is seen to match."""
+        """Return the path of one of the manifest's files, after checking its SHA-256."""
         path = self.folder / name
         if not path.is_file():
             raise ModelError(f"The model in {self.folder} is incomplete: {name} is missing.")
@@ -128,7 +135,7 @@ class Bundle:
 
 
 def check_tensors(tensors: Weights, shapes: Shapes, where: str) -> None:
-    """Refuse tensors that are missing, unknown, of the wrong shape or not finite."""
+    """Raise `ModelError` for tensors that are missing, unknown, misshapen or not finite."""
     if missing := sorted(shapes.keys() - tensors.keys()):
         raise ModelError(f"{where} lacks the tensor {missing[0]} ({len(missing)} missing in all).")
     if unknown := sorted(tensors.keys() - shapes.keys()):
@@ -142,6 +149,7 @@ def check_tensors(tensors: Weights, shapes: Shapes, where: str) -> None:
 
 
 def check_vacant(folder: StrPath) -> None:
+    """Raise `ModelError` unless `folder` is new or empty."""
     if Path(folder).exists() and not (Path(folder).is_dir() and not any(Path(folder).iterdir())):
         raise ModelError(f"{folder} already exists. Remove it or choose another folder.")
 
@@ -158,7 +166,11 @@ def write_bundle(
     styles: Iterable[Style],
     origin: Origin | None = None,
 ) -> Bundle:
-    """Write a bundle whole or not at all. `folder` must be new or empty."""
+    """Write a bundle atomically, and open it.
+
+    Raises `ModelError` if `folder` is not new or empty, the weights do not fit `architecture`, or
+    there is no `idle` style.
+    """
     check_vacant(folder)
     with atomic_path(folder) as partial:
         (partial / "styles").mkdir(parents=True)
@@ -193,20 +205,15 @@ def _write_tensors(path: Path, tensors: Weights, shapes: Shapes) -> None:
 
 
 def _read_manifest(path: Path) -> Manifest:
+    advice = "`motionserve model convert` makes a bundle from NVIDIA's files."
     if not path.is_file():
-        raise ModelError(
-            f"{path.parent} is not a model bundle: it has no {MANIFEST}. "
-            "`motionserve model convert` makes a bundle from NVIDIA's files."
-        )
+        raise ModelError(f"{path.parent} is not a model bundle: it has no {MANIFEST}. {advice}")
     try:
         if path.stat().st_size > MAX_MANIFEST_BYTES:
             raise ValueError(f"it is over {MAX_MANIFEST_BYTES >> 20} MiB")
         fields = json.loads(path.read_bytes())
         if not isinstance(fields, dict) or fields.get("format") != "motionserve-bundle":
-            raise ModelError(
-                f"{path} is not the manifest of a motionserve bundle. "
-                "`motionserve model convert` makes a bundle from NVIDIA's files."
-            )
+            raise ModelError(f"{path} is not the manifest of a motionserve bundle. {advice}")
         if fields.get("version") != VERSION:
             raise ModelError(
                 f"{path} has bundle format {fields.get('version')}, and this motionserve reads "

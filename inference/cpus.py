@@ -1,4 +1,4 @@
-"""How many CPUs this process is really granted, and how many of them a stage can use."""
+"""Counting the CPUs that this process may use, and choosing a stage's threads."""
 
 import os
 from collections.abc import Iterator
@@ -12,13 +12,13 @@ MAX_THREADS = 16
 
 
 def stage_threads(parameters: int, share: int | None = None) -> int:
-    """The threads for a stage of this size, within the CPUs granted and the caller's `share`."""
+    """Choose the threads for a stage of `parameters` weights, at most `share` if that is given."""
     useful = parameters // PARAMETERS_PER_THREAD
     return max(1, min(useful, granted_cpus(), share or MAX_THREADS))
 
 
 def granted_cpus(root: Path = Path("/")) -> int:
-    """The least of the machine's cores, the process's affinity and its cgroups' quotas.
+    """Count the usable CPUs: the least of the cores, the affinity and the cgroups' quotas.
 
     A quota is rounded down, because a thread that is throttled holds up the others.
     """
@@ -35,7 +35,7 @@ def granted_cpus(root: Path = Path("/")) -> int:
 
 
 def _cgroups(root: Path) -> Iterator[Path]:
-    """The process's CPU cgroups of either version, with those above, whose quotas bind it too."""
+    """Yield the process's CPU cgroups (v1 or v2) and their ancestors, whose quotas apply too."""
     for line in _read(root / "proc/self/cgroup").splitlines():
         controllers, _, path = line.partition(":")[2].partition(":")
         if not controllers or "cpu" in controllers.split(","):

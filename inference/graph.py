@@ -22,43 +22,48 @@ _OPSET, _IR_VERSION = 20, 9
 
 Value = str
 """The name of a tensor in a graph."""
-Product = Callable[["Graph", Value, np.ndarray, np.ndarray], Value]
-"""Adds `rows` [R, I] times the transpose of `matrix` [O, I], plus `bias` [O], to a graph."""
+Matmul = Callable[["Graph", Value, np.ndarray, np.ndarray], Value]
+"""Adds the nodes for `rows` [R, I] @ `matrix`.T [I, O] + `bias` [O] to a graph."""
 
 
 class Node(NamedTuple):
+    """One ONNX operator with one output."""
+
     operator: str
     inputs: list[Value]
     name: Value
-    """Of its one output too."""
+    """Also the name of its output."""
     domain: str
     attributes: dict[str, Any]
 
 
 def gemm(g: "Graph", rows: Value, matrix: np.ndarray, bias: np.ndarray) -> Value:
+    """The default `Matmul`: ONNX's Gemm in float32."""
     return g.Gemm(rows, matrix, bias, transB=1)
 
 
 class Graph:
     """`graph.Relu(x)` adds a node and returns its output. Arrays and numbers become constants."""
 
-    def __init__(self, weights: Weights, product: Product = gemm) -> None:
+    def __init__(self, weights: Weights, matmul: Matmul = gemm) -> None:
         self.weights = weights
-        self.product = product
+        self.matmul = matmul
         self.nodes: list[Node] = []
         self.inputs: dict[Value, tuple[np.dtype, tuple[int | str, ...]]] = {}
         self.outputs: list[Value] = []
         self.constants: dict[Value, np.ndarray] = {}
 
     def input(self, name: str, dtype: DTypeLike, *shape: int | str) -> Value:
+        """Declare an input. A string in `shape` names a dynamic axis."""
         self.inputs[name] = np.dtype(dtype), shape
         return name
 
     def output(self, name: str, value: Value) -> None:
-        """Return the float32 `value` under `name`."""
+        """Declare the float32 `value` as the output `name`."""
         self.outputs.append(self.Identity(value, name=name))
 
     def constant(self, value: Any, dtype: DTypeLike | None = None) -> Value:
+        """Add a constant, by default as float32 or int64."""
         array = np.asarray(value)
         name = f"constant_{len(self.constants)}"
         dtype = dtype or (np.float32 if array.dtype.kind == "f" else np.int64)
@@ -82,32 +87,29 @@ class Graph:
     def affine(
         self, rows: Value, matrix: np.ndarray, bias: np.ndarray, name: str, *, inner: bool
     ) -> Value:
-        """Every product with weights goes through here.
+        """Add `rows` [R, I] @ `matrix`.T + `bias`. Every multiplication by weights goes through
+        here.
 
-        The `inner` layers hold nearly all weights and take the graph's own kind of product. Those
-        that read a request or write an answer are always plain float32.
+        `inner` layers hold nearly all weights and use the graph's `matmul`. Input and output layers
+        are always plain float32.
         """
-        product = self.product if inner else gemm
-        return self.Identity(product(self, rows, matrix, bias), name=name)
+        matmul = self.matmul if inner else gemm
+        return self.Identity(matmul(self, rows, matrix, bias), name=name)
 
     def model(self, offsets: dict[Value, int] | None = None) -> "ModelProto":
         """Convert to ONNX. Constants that have `offsets` are referred to in `WEIGHTS_FILE`."""
         # Imported late: it is slow, and a start from the cache does without it.
-        from onnx import StringStringEntryProto, TensorProto, helper, numpy_helper
+        from onnx import TensorProto, helper, numpy_helper
+        from onnx.external_data_helper import set_external_data
 
         def initializer(name: Value, array: np.ndarray) -> TensorProto:
             if not offsets or name not in offsets:
                 return numpy_helper.from_array(array, name)
-            place = {"location": WEIGHTS_FILE, "offset": offsets[name], "length": array.nbytes}
-            return TensorProto(
-                name=name,
-                dims=array.shape,
-                data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
-                data_location=TensorProto.EXTERNAL,
-                external_data=[
-                    StringStringEntryProto(key=k, value=str(v)) for k, v in place.items()
-                ],
-            )
+            data_type = helper.np_dtype_to_tensor_dtype(array.dtype)
+            tensor = TensorProto(name=name, dims=array.shape, data_type=data_type, raw_data=b"")
+            set_external_data(tensor, WEIGHTS_FILE, offsets[name], array.nbytes)
+            tensor.ClearField("raw_data")
+            return tensor
 
         nodes = [
             helper.make_node(operator, inputs, [name], name, domain=domain, **attributes)
@@ -128,15 +130,15 @@ class Graph:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedGraph:
     """A graph as ONNX Runtime loads it: a serialised model, and its weights in mapped memory."""
 
     model: bytes
     weights: memoryview
 
 
-def pack(g: Graph) -> Prepared:
-    """Move the graph's constants into one buffer. The graph is left without them."""
+def pack(g: Graph) -> PreparedGraph:
+    """Serialise `g`, moving its large constants into one buffer. `g` is left without them."""
     offsets, size = {}, 0
     # Small ones lie together, so that reading them does not bring back the pages of packed ones.
     for name, array in sorted(g.constants.items(), key=lambda item: item[1].nbytes):
@@ -147,4 +149,4 @@ def pack(g: Graph) -> Prepared:
     for name, offset in offsets.items():
         array = g.constants.pop(name)
         np.ndarray(array.shape, array.dtype, memory, offset)[...] = array
-    return Prepared(model, memoryview(memory)[:size])
+    return PreparedGraph(model, memoryview(memory)[:size])

@@ -20,7 +20,7 @@ from pathlib import Path
 from ..motion import FormatError
 from ..motion.files import atomic_path
 from ..motion.folders import CACHE_VARIABLE, cache_folder
-from .graph import Prepared
+from .graph import PreparedGraph
 
 VERSION = 1
 MAX_BYTES = 4 * 2**30
@@ -29,14 +29,14 @@ MAX_FILES = 256
 _SUFFIX = ".graph"
 _LENGTH = struct.Struct("<Q")
 _DIGEST_BYTES = 32
-_ABANDONED_SECONDS = 3600
+_STALE_SECONDS = 3600
 
 _log = logging.getLogger(__name__)
 _unwritable: set[Path] = set()
 
 
-def cached(key: str, prepare: Callable[[], Prepared], folder: str = "graphs") -> Prepared:
-    """The graph that is stored under `key`, or else the one that `prepare` makes."""
+def cached(key: str, prepare: Callable[[], PreparedGraph], folder: str = "graphs") -> PreparedGraph:
+    """Return the graph stored under `key`, or else call `prepare` and store its result."""
     name = hashlib.sha256(f"{VERSION} {key}".encode()).hexdigest()[:32]
     path = cache_folder() / folder / f"{name}{_SUFFIX}"
     if found := _read(path):
@@ -48,14 +48,14 @@ def cached(key: str, prepare: Callable[[], Prepared], folder: str = "graphs") ->
     return _read(path) or prepare()
 
 
-def release_pages(prepared: Prepared) -> None:
-    """Stop holding the pages of weights that a session has copied. The others return when read."""
+def release_pages(prepared: PreparedGraph) -> None:
+    """Drop the resident pages of the weights. Those that the session still reads come back."""
     if hasattr(mmap, "MADV_DONTNEED") and isinstance(memory := prepared.weights.obj, mmap.mmap):
         with contextlib.suppress(OSError):  # locked memory stays
             memory.madvise(mmap.MADV_DONTNEED)  # shared mappings keep their contents
 
 
-def _read(path: Path) -> Prepared | None:
+def _read(path: Path) -> PreparedGraph | None:
     try:
         with path.open("rb") as file:
             data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
@@ -68,14 +68,14 @@ def _read(path: Path) -> Prepared | None:
         os.utime(path)  # the least recently used go first
     end = len(body) - _LENGTH.size
     start = end - _LENGTH.unpack(body[end:])[0]
-    return Prepared(bytes(body[start:end]), body[:start])
+    return PreparedGraph(bytes(body[start:end]), body[:start])
 
 
-def _store(path: Path, prepared: Prepared) -> bool:
+def _store(path: Path, prepared: PreparedGraph) -> bool:
     parts = prepared.weights, prepared.model, _LENGTH.pack(len(prepared.model))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        _make_room(path.parent, sum(map(len, parts)))
+        _evict(path.parent, sum(map(len, parts)))
         with atomic_path(path) as partial, partial.open("wb") as file:
             file.writelines([*parts, _digest(path, *parts)])
     except (OSError, FormatError) as error:
@@ -98,15 +98,15 @@ def _digest(path: Path, *parts: bytes | memoryview) -> bytes:
     return digest.digest()
 
 
-def _make_room(folder: Path, size: int) -> None:
-    """Remove the least recently used files, and what killed writers left, to fit `size` more."""
+def _evict(folder: Path, size: int) -> None:
+    """Make room for `size` bytes: remove stale partial files, then the least recently used."""
     files = []
     for path in folder.glob(f"*{_SUFFIX}"):
         with contextlib.suppress(OSError):  # another process removed it first
             status = path.stat()
             if not path.name.startswith("."):
                 files.append((status.st_mtime, status.st_size, path))
-            elif status.st_mtime < time.time() - _ABANDONED_SECONDS:
+            elif status.st_mtime < time.time() - _STALE_SECONDS:
                 path.unlink()
     for count, (_, file_size, path) in enumerate(sorted(files, reverse=True), start=2):
         size += file_size

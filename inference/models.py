@@ -1,4 +1,4 @@
-"""From a model's name to its bundle."""
+"""Opening a model by name or by folder."""
 
 import logging
 from pathlib import Path
@@ -11,7 +11,7 @@ STARTER = Path(__file__).parent / "starter"
 
 
 def g1_folder() -> Path:
-    """Where the released model is kept."""
+    """Return the released model's folder in the user's cache."""
     return cache_folder() / "models" / "g1"
 
 

@@ -20,7 +20,7 @@ ROOT_PREFIX = 1 + REQUEST_FRAMES
 
 
 def duration_network(g: Graph, architecture: Architecture, statistics: Statistics) -> None:
-    """Gives `duration_logits` [B, 12] and the request's `frame_embeddings` [B, 8, W]."""
+    """Build the graph that outputs `duration_logits` [B, 12] and `frame_embeddings` [B, 8, W]."""
     sizes, width = architecture.root, architecture.root.transformer.width
 
     def embed(projection: str, rows: Value, flag: str, absent: str) -> Value:
@@ -53,7 +53,9 @@ def duration_network(g: Graph, architecture: Architecture, statistics: Statistic
 
 
 def path_network(g: Graph, architecture: Architecture, statistics: Statistics) -> None:
-    """Gives the normalised `root_path` [T, 4, 5] and its normalised `root_velocity` [T, 4, 2]."""
+    """Build the graph that outputs `root_path` [T, 4, 5] and `root_velocity` [T, 4, 2], both
+    normalised.
+    """
     sizes, width = architecture.root, architecture.root.transformer.width
     embeddings = g.input("frame_embeddings", np.float32, "plans", REQUEST_FRAMES, width)
     duration = embedding(g, "_middle_token_emb.weight", g.input("duration", np.int64, "plans"))
@@ -81,9 +83,11 @@ def path_network(g: Graph, architecture: Architecture, statistics: Statistics) -
 
 
 def _root_velocity(g: Graph, path: Value, statistics: Statistics) -> Value:
-    """Forward differences. A plan's last is the request's if it has one, else the one before."""
+    """Take forward differences. A plan's last frame gets the requested velocity if there is one, or
+    else the previous frame's.
+    """
     xz = [0, 2]
-    is_last = g.Equal(g.Gather(blocks.frame_room(g), [2], axis=1), 0)
+    is_last = g.Equal(g.Gather(blocks.frame_margins(g), [2], axis=1), 0)
     numbers = blocks.row_numbers(g, path)
     before = g.Squeeze(g.Where(is_last, g.Sub(numbers, 1), numbers), [1])
     ground = g.Gather(path, xz, axis=1)
@@ -97,7 +101,7 @@ def _root_velocity(g: Graph, path: Value, statistics: Statistics) -> Value:
 
 
 def pose_network(g: Graph, architecture: Architecture, statistics: Statistics) -> None:
-    """Gives `code_logits` [T, 8, 10], in one pass from codes that are all masked."""
+    """Build the graph that outputs `code_logits` [T, 8, 10], in one pass from all-masked codes."""
     sizes = architecture.pose
     durations = g.input("token_duration", np.int64, "tokens")
     masks = embedding(g, "_pose_token_emb.weight", (CODES + 1) * np.arange(CODE_HEADS) + CODES)
@@ -125,7 +129,7 @@ def pose_network(g: Graph, architecture: Architecture, statistics: Statistics) -
 
 
 def vq_network(g: Graph, architecture: Architecture, statistics: Statistics) -> None:
-    """Gives the `LOCAL` features of the `motion` [T, 4, 413]."""
+    """Build the graph that outputs `motion` [T, 4, 413], as `LOCAL` features."""
     entries = g.Add(g.input("codes", np.int64, "tokens", CODE_HEADS), CODES * np.arange(CODE_HEADS))
     tokens = g.Flatten(embedding(g, "quantizer.vq._codebook.embed", entries), name="code_vectors")
     velocity = g.input("root_velocity", np.float32, "tokens", FRAMES_PER_TOKEN, 2)

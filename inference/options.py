@@ -1,4 +1,4 @@
-"""How a stage runs. Whoever only names these options need not import ONNX Runtime."""
+"""A stage's device, precision and threads. Importing this does not load ONNX Runtime."""
 
 from typing import Annotated, Literal, Self
 
@@ -11,6 +11,8 @@ Precision = Literal["float32", "int8", "float16"]
 
 
 class RuntimeOptions(BaseModel):
+    """How the stages run. Raises `ModelError` for a precision that does not suit the device."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     device: Device = "cpu"

@@ -17,14 +17,14 @@ _NO_LIMIT = 2**20
 
 
 def positions(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For runs of `lengths` laid end to end: each row's run, and its place within that run."""
+    """For runs of `lengths` laid end to end, return each row's run and its index in that run."""
     run = np.repeat(np.arange(len(lengths)), lengths)
     return run, np.arange(len(run)) - (np.cumsum(lengths) - lengths)[run]
 
 
 @lru_cache(maxsize=64)
 def indices(tokens: tuple[int, ...], prefix: int) -> Arrays:
-    """The index inputs of a graph for plans of `tokens` each.
+    """Compute a graph's index inputs for plans of `tokens` tokens each.
 
     A transformer's matrix holds `prefix` rows for each plan, followed by all tokens.
     """
@@ -46,19 +46,19 @@ def _frame_indices(frames: np.ndarray) -> Arrays:
     is_key = (before < KEY_FRAMES) | (after < KEY_FRAMES)
     return {
         # How far a convolution's left, middle and right tap may reach from each frame.
-        "frame_room": np.stack([before, np.full_like(before, _NO_LIMIT), after], axis=-1),
-        # Which of the batch's request frames speaks for each frame, if any does.
+        "frame_margins": np.stack([before, np.full_like(before, _NO_LIMIT), after], axis=-1),
+        # Which of the batch's request frames belongs to each frame, if any does.
         "frame_key": REQUEST_FRAMES * plan + key * is_key,
         "frame_is_key": is_key[:, None],
     }
 
 
 def _sequence_indices(counts: np.ndarray, prefix: int) -> Arrays:
-    """Gather rows into equally long sequences for attention, mask the filler, and scatter back."""
+    """Compute indices that gather rows into padded sequences for attention, and scatter back."""
     plan, place = np.arange(len(counts))[:, None], np.arange(prefix + counts.max())
     real = place < prefix + counts[:, None]
     first_token = prefix * len(counts) + (np.cumsum(counts) - counts)[:, None]
-    token = np.minimum(place - prefix, counts[:, None] - 1)  # filler repeats the plan's own row
+    token = np.minimum(place - prefix, counts[:, None] - 1)  # padding repeats the plan's own row
     rows = np.where(place < prefix, prefix * plan + place, first_token + token)
     back = np.empty(real.sum(), np.int64)
     back[rows[real]] = np.flatnonzero(real)

@@ -1,4 +1,4 @@
-"""Ways to multiply rows by a matrix of weights. A plan spends nearly all of its time here."""
+"""Matrix multiplication kernels for each precision. A plan spends nearly all its time here."""
 
 import zlib
 from dataclasses import dataclass
@@ -7,31 +7,25 @@ from functools import cache
 import numpy as np
 
 from . import graph_cache
-from .graph import Graph, Product, Value, gemm, pack
+from .graph import Graph, Matmul, Value, gemm, pack
 from .options import Device, Precision
 from .providers import VERSION, Network
 
-_LEAST_BLOCKED = 2**17  # weights; a smaller matrix does not repay changing the rows' layout
+_MIN_BLOCKED_WEIGHTS = 2**17  # weights; a smaller matrix does not repay changing the rows' layout
 _FLOAT32, _FLOAT16 = 1, 10  # ONNX's numbers for these types
 
 
-def choose_product(device: Device, precision: Precision) -> Product:
-    """The fastest product of that precision on this machine."""
+def choose_product(device: Device, precision: Precision) -> Matmul:
+    """Choose the fastest `Matmul` of that precision on this machine."""
     if precision == "float16":
-        return Float16()
+        return Float16Matmul()
     if precision == "int8":
         return _best_int8()
-    return _best_float32() if device == "cpu" else Plain()
+    return _best_float32() if device == "cpu" else gemm
 
 
 @dataclass(frozen=True)
-class Plain:
-    def __call__(self, g: Graph, rows: Value, matrix: np.ndarray, bias: np.ndarray) -> Value:
-        return gemm(g, rows, matrix, bias)
-
-
-@dataclass(frozen=True)
-class Blocked:
+class BlockedMatmul:
     """Float32, as a 1 × 1 convolution over a row of pixels in ONNX Runtime's NCHWc layout.
 
     With a dozen rows, Gemm waits for a panel of weights and then computes on it. This kernel takes
@@ -44,7 +38,7 @@ class Blocked:
 
     def __call__(self, g: Graph, rows: Value, matrix: np.ndarray, bias: np.ndarray) -> Value:
         outputs, inputs = matrix.shape
-        if outputs % self.block or inputs % self.block or matrix.size < _LEAST_BLOCKED:
+        if outputs % self.block or inputs % self.block or matrix.size < _MIN_BLOCKED_WEIGHTS:
             return gemm(g, rows, matrix, bias)
         tiles = matrix.reshape(-1, self.block, inputs // self.block, self.block)
         kernel = tiles.transpose(0, 2, 3, 1).reshape(outputs, inputs, 1, 1)
@@ -56,8 +50,8 @@ class Blocked:
 
 
 @dataclass(frozen=True)
-class Int8:
-    """Weights with a scale for each output, times rows that are each scaled as they come.
+class Int8Matmul:
+    """Int8 weights with a scale for each output, and activations with a scale for each row.
 
     ONNX Runtime's own dynamic quantisation has one scale for all rows, so a plan would depend on
     the others in its batch.
@@ -79,7 +73,7 @@ class Int8:
 
 
 @dataclass(frozen=True)
-class Float16:
+class Float16Matmul:
     """Only the product is in float16: norms, softmax and the residual sums stay in float32."""
 
     def __call__(self, g: Graph, rows: Value, matrix: np.ndarray, bias: np.ndarray) -> Value:
@@ -92,23 +86,23 @@ class Float16:
 
 
 @cache
-def _best_float32() -> Product:
-    return next((product for product in (Blocked(16), Blocked(8)) if _is_exact(product)), Plain())
+def _best_float32() -> Matmul:
+    return next(filter(_is_exact, (BlockedMatmul(16), BlockedMatmul(8))), gemm)
 
 
 @cache
-def _best_int8() -> Product:
-    return Int8(127) if _is_exact(Int8(127)) else Int8(63)  # x86 without VNNI saturates
+def _best_int8() -> Matmul:
+    return Int8Matmul(127 if _is_exact(Int8Matmul(127)) else 63)  # x86 without VNNI saturates
 
 
-def _is_exact(product: Product) -> bool:
-    """Whether it runs, and is right on factors of ±1, which int8 takes to its extremes."""
+def _is_exact(matmul: Matmul) -> bool:
+    """Check that a kernel runs and is right on factors of ±1, which saturate int8."""
     random = np.random.default_rng(0)
     rows, matrix = (np.sign(random.standard_normal((count, 512), np.float32)) for count in (7, 512))
 
     def build() -> Graph:
         g = Graph({})
-        g.output("y", product(g, g.input("x", np.float32, "rows", 512), matrix, matrix[0]))
+        g.output("y", matmul(g, g.input("x", np.float32, "rows", 512), matrix, matrix[0]))
         return g
 
     # The trial's graph is cached, and its outcome is not: machines may share a cache.

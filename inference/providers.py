@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime
 
 from .bundle import ModelError
-from .graph import WEIGHTS_FILE, Graph, Prepared, pack
+from .graph import WEIGHTS_FILE, Graph, PreparedGraph, pack
 from .options import Device
 from .packing import Arrays
 
@@ -24,7 +24,7 @@ _CUDA_OPTIONS = {
     "use_tf32": "0",  # TF32 keeps 10 bits of each factor, which is not float32
     "arena_extend_strategy": "kSameAsRequested",  # several stages share one GPU
 }
-_CUDA_REMEDY = (
+_CUDA_ADVICE = (
     "It needs an NVIDIA GPU, a driver for CUDA 13 and `pip install 'motionserve[cuda]'`; "
     "or choose the device cpu."
 )
@@ -32,16 +32,19 @@ _SETTINGS = {
     # Threads spin between the nodes of a run, and sleep between runs.
     "session.force_spinning_stop": "1",
     "session.use_external_initializer_file_buffers_directly": "1",
-    # See `products.Blocked`. The default of 128 leaves the memory idle for too long.
+    # See `products.BlockedMatmul`. The default of 128 leaves the memory idle for too long.
     "mlas.nchwc_pointwise_conv_max_input_channel_batch": "64",
 }
 _FATAL_ONLY = 4  # errors are raised; they need not be logged too
 
 
 class Network:
-    """A graph that is ready to run. It takes the arrays that it needs from those it is given."""
+    """An ONNX Runtime session. Raises `ModelError` if `device` is not available.
 
-    def __init__(self, prepared: Prepared, device: Device = "cpu", threads: int = 1) -> None:
+    A call picks the graph's inputs out of the arrays given, and returns the outputs by name.
+    """
+
+    def __init__(self, prepared: PreparedGraph, device: Device = "cpu", threads: int = 1) -> None:
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = threads
         settings.log_severity_level = _FATAL_ONLY
@@ -92,13 +95,13 @@ def _open(
     if session.get_providers()[0] != _CUDA:  # it only logs this, even without fallback
         has_driver = ctypes.util.find_library("nvcuda" if os.name == "nt" else "cuda")
         cause = "its libraries did not load" if has_driver else "no NVIDIA driver was found"
-        raise ModelError(f"CUDA is not available: {cause}. {_CUDA_REMEDY}")
+        raise ModelError(f"CUDA is not available: {cause}. {_CUDA_ADVICE}")
     return session
 
 
 @cache
 def require_cuda() -> None:
-    """Load the libraries of the `cuda` extra, and see a session start on the GPU."""
+    """Load the CUDA libraries and run a trial session. Raises `ModelError` if that fails."""
     if _CUDA not in onnxruntime.get_available_providers():
         raise ModelError(
             "This ONNX Runtime was built without CUDA. On Linux or Windows, uninstall both "
@@ -117,7 +120,7 @@ def require_cuda() -> None:
 
 
 def _cuda_error(error: Exception) -> ModelError:
-    """ONNX Runtime's messages run to many lines of C++. This keeps the cause."""
+    """Extract the cause from one of ONNX Runtime's long C++ messages."""
     text = " ".join(str(error).split())
     cause = re.search(r"CU\w+ failure \d+: [^;]*[^; ]", text)
-    return ModelError(f"CUDA failed: {cause[0] if cause else text[-300:]}.\n{_CUDA_REMEDY}")
+    return ModelError(f"CUDA failed: {cause[0] if cause else text[-300:]}.\n{_CUDA_ADVICE}")

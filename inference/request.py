@@ -1,4 +1,4 @@
-"""What the networks are asked, and how their answer is read. Arrays are batch first."""
+"""Building, batching and running inference requests. Arrays are batch first."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -74,7 +74,7 @@ def make_request(
 
 
 def infer(stages: Iterable[Callable[[Arrays], Arrays]], request: Arrays) -> Arrays:
-    """The request together with what each stage adds to it."""
+    """Run `stages` in order, and return the request together with all their outputs."""
     arrays = dict(request)
     for stage in stages:
         arrays |= stage(arrays)
@@ -82,12 +82,12 @@ def infer(stages: Iterable[Callable[[Arrays], Arrays]], request: Arrays) -> Arra
 
 
 def join(batches: Sequence[Arrays]) -> Arrays:
-    """One batch from several."""
+    """Concatenate batches that have the same arrays."""
     return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
 
 def split(batch: Arrays, tokens: np.ndarray) -> list[Arrays]:
-    """A batch of one for each plan of `batch`, whose plans are `tokens` [B] long."""
+    """Split `batch`, whose plans are `tokens` [B] long, into batches of one plan."""
     ends = np.cumsum(tokens).tolist()
     return [
         {
@@ -99,7 +99,7 @@ def split(batch: Arrays, tokens: np.ndarray) -> list[Arrays]:
 
 
 def global_motion(answer: Arrays) -> np.ndarray:
-    """The `GLOBAL` features [4n, 414] of one answered request, where its frame 0 stood.
+    """Convert one plan's output to `GLOBAL` features [4n, 414], starting at its request's frame 0.
 
     As in MotionBricks, the first heading is added to the heading alone: nothing is turned, so a
     request should be made in axes in which it starts with heading 0.

@@ -1,4 +1,4 @@
-"""From a bundle's weights to networks that are ready to run."""
+"""Loading a bundle's networks into ONNX Runtime, through the cache of prepared graphs."""
 
 import hashlib
 import inspect
@@ -12,14 +12,14 @@ from ..styles import style
 from . import architecture, blocks, cpus, graph, graph_cache, networks, products, providers
 from .architecture import Architecture, StageName
 from .bundle import Bundle, Weights
-from .graph import Graph, Prepared
+from .graph import Graph, PreparedGraph
 from .options import Precision, RuntimeOptions
 from .providers import Network
 
 Builder = Callable[[Graph, Architecture, statistics.Statistics], None]
 
 
-class Loader:
+class NetworkLoader:
     """Loads one stage's networks from the cache, or else from weights that it reads once."""
 
     def __init__(self, bundle: Bundle, stage: StageName, options: RuntimeOptions) -> None:
@@ -35,16 +35,18 @@ class Loader:
         self.threads = cpus.stage_threads(parameters, options.threads) if on_cpu else 1
 
     def network(self, build: Builder, precision: Precision | None = None) -> Network:
+        """Load the graph that `build` defines, by default at the options' precision."""
         bundle, device = self._bundle, self._options.device
-        product = products.choose_product(device, precision or self._options.precision)
+        matmul = products.choose_product(device, precision or self._options.precision)
 
-        def prepare() -> Prepared:
-            g = Graph(self._weights, product)
+        def prepare() -> PreparedGraph:
+            g = Graph(self._weights, matmul)
             build(g, bundle.architecture, self._statistics)
             return graph.pack(g)
 
-        # The product's repr says all that the CPU's features decide, such as the layout's block.
-        key = (bundle.identity, build.__name__, product, providers.VERSION, _code_hash())
+        # The kernel's name or repr covers all that depends on the CPU, such as the block size.
+        kernel = getattr(matmul, "__name__", matmul)
+        key = (bundle.identity, build.__name__, kernel, providers.VERSION, _code_hash())
         prepared = graph_cache.cached(repr(key), prepare)
         network = Network(prepared, device, self.threads)
         graph_cache.release_pages(prepared)

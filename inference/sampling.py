@@ -9,7 +9,7 @@ STEP = 0x9E3779B97F4A7C15
 
 
 def splitmix64(states: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """Draw number `draws` (from 0) of the SplitMix64 streams that start at `states`, as uint64."""
+    """Return draw number `draws` (from 0) of the SplitMix64 streams at `states`, as uint64."""
     z = states + (draws.astype(np.uint64) + np.uint64(1)) * np.uint64(STEP)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -22,5 +22,5 @@ def uniform(states: np.ndarray, draws: np.ndarray) -> np.ndarray:
 
 
 def gumbel(uniforms: np.ndarray) -> np.ndarray:
-    """Noise whose sum with logits has its maximum where a draw from their softmax would fall."""
+    """Turn uniform numbers into Gumbel noise: argmax(logits + noise) samples the softmax."""
     return -np.log(np.maximum(-np.log(np.maximum(uniforms, 1e-20)), 1e-20))

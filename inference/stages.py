@@ -11,36 +11,46 @@ from .architecture import CODE_HEADS, CODES, MIN_TOKENS, StageName
 from .bundle import Bundle
 from .options import RuntimeOptions
 from .packing import Arrays
-from .runtime import Loader
+from .providers import Network
+from .runtime import NetworkLoader
 
 _DURATION_NOT_GIVEN = len(DURATIONS) + 1
 
 
 class Stage(ABC):
+    """One step of the pipeline. It is stateless, and may be called from several threads.
+
+    Loading raises `ModelError` for a damaged bundle or a device that is not available.
+    """
+
     name: ClassVar[StageName]
     provider: str
     """The ONNX Runtime execution provider in use."""
     threads: int
     """The CPU threads in use."""
 
-    @abstractmethod
-    def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None: ...
+    def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None:
+        loader = NetworkLoader(bundle, self.name, options)
+        self._network = self._load(loader)
+        self.provider, self.threads = self._network.provider, loader.threads
 
     @abstractmethod
-    def __call__(self, arrays: Arrays) -> Arrays: ...
+    def _load(self, loader: NetworkLoader) -> Network: ...
+
+    @abstractmethod
+    def __call__(self, arrays: Arrays) -> Arrays:
+        """Return the arrays that this stage adds to a request and the earlier stages' results."""
 
 
 class RootStage(Stage):
-    """How long the plan is, and where the pelvis goes."""
+    """Predicts each plan's length, `tokens` [B], and its `root_path` [T, 4, 5]."""
 
     name = "root"
 
-    def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None:
-        loader = Loader(bundle, self.name, options)
+    def _load(self, loader: NetworkLoader) -> Network:
         # Always exact: it is small, and a changed duration changes the whole plan.
         self._duration = loader.network(networks.duration_network, "float32")
-        self._path = loader.network(networks.path_network)
-        self.provider, self.threads = self._path.provider, loader.threads
+        return loader.network(networks.path_network)
 
     def __call__(self, arrays: Arrays) -> Arrays:
         fixed = arrays["fixed_tokens"]
@@ -52,18 +62,17 @@ class RootStage(Stage):
         allowed = np.where(arrays["allowed_tokens"], logits[:, : len(DURATIONS)], -np.inf)
         tokens = np.where(fixed > 0, fixed, MIN_TOKENS + allowed.argmax(-1))
         indices = packing.indices(tuple(tokens.tolist()), networks.ROOT_PREFIX)
-        return {"duration_logits": logits, "tokens": tokens} | self._path(arrays | first | indices)
+        path = self._network(arrays | first | indices)
+        return {"duration_logits": logits, "tokens": tokens} | path
 
 
 class PoseStage(Stage):
-    """The codes that describe the body along that path."""
+    """Predicts the `codes` [T, 8] that describe the body along the root's path."""
 
     name = "pose"
 
-    def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None:
-        loader = Loader(bundle, self.name, options)
-        self._network = loader.network(networks.pose_network)
-        self.provider, self.threads = self._network.provider, loader.threads
+    def _load(self, loader: NetworkLoader) -> Network:
+        return loader.network(networks.pose_network)
 
     def __call__(self, arrays: Arrays) -> Arrays:
         tokens = arrays["tokens"]
@@ -78,14 +87,12 @@ class PoseStage(Stage):
 
 
 class VqStage(Stage):
-    """The motion that the codes stand for."""
+    """Decodes the codes into `motion` [T, 4, 413]."""
 
     name = "vq"
 
-    def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None:
-        loader = Loader(bundle, self.name, options)
-        self._network = loader.network(networks.vq_network)
-        self.provider, self.threads = self._network.provider, loader.threads
+    def _load(self, loader: NetworkLoader) -> Network:
+        return loader.network(networks.vq_network)
 
     def __call__(self, arrays: Arrays) -> Arrays:
         return self._network(arrays | packing.indices(tuple(arrays["tokens"].tolist()), 0))

@@ -1,4 +1,4 @@
-"""From a user's clips to a style that has been checked."""
+"""Making a style from a user's clips, and checking it."""
 
 import hashlib
 import math
@@ -23,7 +23,7 @@ MAX_DESCRIPTION = 200
 STANDING_SPEED = 0.1
 """m/s. Slower than this, a stretch of a clip counts as standing."""
 
-# Metres: from where a user is told, and from where a clip is refused.
+# Metres: from where a clip gets a note, and from where it is refused.
 _BELOW_FLOOR = 0.05, 0.3
 _ABOVE_FLOOR = 0.15, 2.0
 _OFF_HINGES = 0.1, 0.25
@@ -31,7 +31,9 @@ _BEYOND_LIMITS = 0.05  # rad
 
 
 @dataclass(frozen=True)
-class Authored:
+class AuthoredStyle:
+    """The result of `author_style`."""
+
     style: Style
     notes: tuple[str, ...]
     """What was measured or looks doubtful, each a line for the user."""
@@ -47,12 +49,15 @@ def author_style(
     key: str | None = None,
     description: str | None = None,
     source_sha256: Sequence[str] = (),
-) -> Authored:
-    """A style whose key poses are the frames of G1 clips, or of other styles.
+) -> AuthoredStyle:
+    """Make a style whose key poses are the frames of G1 clips, or of other styles.
 
-    What is not given is taken from the first source if that is a style. Otherwise the speed is
-    measured. `heading_correction` is radians to add to the way each frame faces; with `"travel"`,
-    each source counts as facing the way it goes.
+    Settings that are not given come from the first source if that is a style; otherwise `speed`
+    (m/s) is measured. `heading_correction` is radians to add to each frame's heading; with
+    `"travel"`, each source faces its direction of travel.
+
+    Raises `InputError` for a bad setting, or a clip that is too short, too long, not on the G1 or
+    far from the floor.
     """
     if not sources:
         raise InputError("A style needs at least one clip.")
@@ -70,10 +75,10 @@ def author_style(
         label = f"clip {number}" if len(sources) > 1 else "the clip"
         part = source if isinstance(source, Style) else _key_poses(source, label, notes)
         if heading_correction == "travel":
-            part = _facing_travel(part, label, notes)
+            part = _face_travel(part, label, notes)
         elif heading_correction:
             part = replace(part, headings=part.headings + heading_correction)
-        elif part is not source and abs(degrees := math.degrees(_travel(part) or 0)) > 45:
+        elif part is not source and abs(degrees := math.degrees(_travel_angle(part) or 0)) > 45:
             notes.append(
                 f"{label} travels {degrees:.0f}° from the way its pelvis faces; "
                 "--heading-correction travel makes that its forward"
@@ -84,12 +89,12 @@ def author_style(
 
     given = {"speed": speed, "durations": durations, "key": key, "description": description}
     settings = {field: value for field, value in given.items() if value is not None}
-    style = replace(_joined(parts), name=name, source_sha256=tuple(source_sha256), **settings)
+    style = replace(_concatenate(parts), name=name, source_sha256=tuple(source_sha256), **settings)
     _check_for_viewer(style)
-    return Authored(style, tuple(notes))
+    return AuthoredStyle(style, tuple(notes))
 
 
-def _joined(parts: list[Style]) -> Style:
+def _concatenate(parts: list[Style]) -> Style:
     """The frames of all, with the settings of the first."""
     offsets = np.cumsum([0, *map(len, parts)]).tolist()
     starts = tuple(offsets[n] + start for n, part in enumerate(parts) for start in part.clip_starts)
@@ -108,7 +113,7 @@ def _check_for_viewer(style: Style) -> None:
 
 
 def trimmed_style(style: Style, start: int | None, end: int | None) -> Style:
-    """Frames `start` up to but not including `end`."""
+    """Keep frames `start` up to but not including `end`. Raises `InputError` for a bad range."""
     frames = range(len(style))[start:end]
     if not frames or max(abs(start or 0), abs(end or 0)) > len(style):
         raise InputError(
@@ -120,7 +125,7 @@ def trimmed_style(style: Style, start: int | None, end: int | None) -> Style:
 
 
 def source_hash(path: StrPath) -> str:
-    """A file's SHA-256; of a folder, that of its files' hashes in the order of their names."""
+    """Return a file's SHA-256, or for a folder the SHA-256 of its files' hashes in name order."""
     if not Path(path).is_dir():
         return sha256_of(path)
     hashes = (sha256_of(file) for file in sorted(Path(path).iterdir()) if file.is_file())
@@ -128,7 +133,7 @@ def source_hash(path: StrPath) -> str:
 
 
 def _key_poses(clip: Clip, label: str, notes: list[str]) -> Style:
-    """The clip at 30 FPS as the robot can take it, starting at the origin and facing +Z."""
+    """Convert a clip to G1 poses at 30 FPS, starting at the origin and facing +Z."""
     if not clip.skeleton.matches(g1.SKELETON):
         raise InputError(
             f"A style is made from G1 motion, and {label} has the skeleton "
@@ -146,7 +151,7 @@ def _key_poses(clip: Clip, label: str, notes: list[str]) -> Style:
     positions = g1.forward_kinematics(qpos)[0]
     lowest = positions[..., 1].min(-1)
     moved = np.linalg.norm(positions - clip.positions(), axis=-1).max(-1)
-    for distances, (told, refused), finding, advice in (
+    for distances, (noted, refused), finding, advice in (
         (-lowest, _BELOW_FLOOR, "goes {} below the floor", "Check --unit and --up."),
         (lowest, _ABOVE_FLOOR, "rises {} off the floor", "Check --unit and --up."),
         (
@@ -160,7 +165,7 @@ def _key_poses(clip: Clip, label: str, notes: list[str]) -> Style:
         message = f"{label} {finding.format(f'{distances[frame]:.2f} m')}, {frame / FPS:.2f} s in"
         if distances[frame] > refused:
             raise InputError(f"No style can be made: {message}. {advice}")
-        if distances[frame] > told:
+        if distances[frame] > noted:
             notes.append(f"{message}; --frames can leave that part out")
     beyond = metrics.limit_excess(qpos).max(axis=0)
     if beyond.max() > _BEYOND_LIMITS:
@@ -169,7 +174,7 @@ def _key_poses(clip: Clip, label: str, notes: list[str]) -> Style:
     return Style.from_qpos("part", [g1.placed(qpos, (0.0, 0.0), 0.0)], speed=0.0)
 
 
-def _strides(part: Style) -> tuple[np.ndarray, np.ndarray]:
+def _ground_velocities(part: Style) -> tuple[np.ndarray, np.ndarray]:
     """Ground velocities [N, 2] over about a second, which evens out the sway of the steps, and
     the headings [N] halfway through each. Stretches of standing are left out."""
     velocities, headings = [], []
@@ -181,16 +186,16 @@ def _strides(part: Style) -> tuple[np.ndarray, np.ndarray]:
     return np.concatenate(velocities)[moving], np.concatenate(headings)[moving]
 
 
-def _travel(part: Style) -> float | None:
-    """The angle from the way it faces to the way it goes, unless it goes no one way."""
-    velocities, headings = _strides(part)
+def _travel_angle(part: Style) -> float | None:
+    """Return the angle (rad) from heading to travel, or None if travel has no steady direction."""
+    velocities, headings = _ground_velocities(part)
     sideways, forward = rotations.turn_ground(velocities, -headings).sum(axis=0)
     steady = math.hypot(sideways, forward) > 0.5 * np.hypot(*velocities.T).sum()
     return math.atan2(sideways, forward) if steady else None
 
 
-def _facing_travel(part: Style, label: str, notes: list[str]) -> Style:
-    if (travel := _travel(part)) is None:
+def _face_travel(part: Style, label: str, notes: list[str]) -> Style:
+    if (travel := _travel_angle(part)) is None:
         raise InputError(
             f"There is no way of travel to face: {label} stays in one place or wanders."
         )
@@ -199,7 +204,7 @@ def _facing_travel(part: Style, label: str, notes: list[str]) -> Style:
 
 
 def _measured_speed(parts: list[Style], notes: list[str]) -> float:
-    speeds = np.hypot(*np.concatenate([_strides(part)[0] for part in parts]).T)
+    speeds = np.hypot(*np.concatenate([_ground_velocities(part)[0] for part in parts]).T)
     if len(speeds) == 0:
         notes.append("the speed is measured as 0, so the style stands still (--speed overrides)")
         return 0.0

@@ -13,6 +13,7 @@ _SOURCE = Path(__file__).with_name("builtin.toml")
 
 
 def builtin_styles() -> list[Style]:
+    """Build every style of `builtin.toml`, in the file's order."""
     tables = tomllib.loads(_SOURCE.read_text("utf-8"))
     styles = []
     for name, table in tables.items():

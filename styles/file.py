@@ -19,6 +19,7 @@ _SETTINGS = ("name", "speed", "durations", "clip_starts", "key", "description", 
 
 
 def write_style(style: Style, path: StrPath) -> None:
+    """Write a `.style` file atomically. Raises `FormatError` if it cannot be written."""
     settings = {"version": VERSION} | {field: getattr(style, field) for field in _SETTINGS}
     arrays = {field: getattr(style, field) for field in FRAME_FIELDS}
     with atomic_path(path) as partial:
@@ -26,6 +27,7 @@ def write_style(style: Style, path: StrPath) -> None:
 
 
 def read_style(path: StrPath) -> Style:
+    """Read a `.style` file. Raises `FormatError` if it is missing, damaged, too large or newer."""
     try:
         if Path(path).stat().st_size > MAX_BYTES:
             raise FormatError(f"{path} is too large for a style: over {MAX_BYTES >> 20} MiB.")

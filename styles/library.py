@@ -14,6 +14,8 @@ IDLE = "idle"
 
 
 class UnknownStyleError(InputError):
+    """No style has this name. The message lists those that exist."""
+
     def __init__(self, name: str, known: list[str]) -> None:
         super().__init__(name, known)  # kept in args, so that it survives the trip between workers
 
@@ -33,11 +35,15 @@ class StyleLibrary(dict[str, Style]):
 
 
 def user_styles_folder() -> Path:
+    """Return the folder in which `motionserve style add` stores styles."""
     return data_folder() / "styles"
 
 
 def user_styles(folder: StrPath | None = None) -> list[Style]:
-    """The styles in `folder`, by default those that `motionserve style add` stored."""
+    """Read the styles in `folder`, by default `user_styles_folder()`.
+
+    Raises `InputError` if a given folder is missing, and `FormatError` for a damaged file.
+    """
     if folder is not None and not Path(folder).is_dir():
         raise InputError(f"There is no folder of styles at {folder}.")
     paths = Path(folder or user_styles_folder()).glob(f"[!.]*{SUFFIX}")

@@ -13,9 +13,10 @@ SUFFIX = ".mbstyle"
 
 
 def read_mbstyle(path: StrPath) -> Style:
-    """The style as stored: its speed and headings already have NVIDIA's corrections.
+    """Read an `.mbstyle` file, whose speed and headings already have NVIDIA's corrections.
 
-    A name that cannot be one of ours is put in lower case, with `_` for other characters.
+    A name that is not valid here is put in lower case, with `_` for other characters. Raises
+    `FormatError` for a damaged file.
     """
     file = read_gguf(path, "style")
     tensors = file.tensors

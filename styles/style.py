@@ -1,4 +1,4 @@
-"""A style: a handful of characteristic poses, a pace, and the plan lengths that suit them."""
+"""A style: characteristic key poses, a default speed, and the plan lengths that suit them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 
 
 def checked_name(name: str) -> str:
-    """`name`, if it is fit to name a style, and so a file."""
+    """Return `name`, or raise `InputError` unless it is valid for a style and so for a file."""
     if not (isinstance(name, str) and _NAME.fullmatch(name)):
         raise InputError(
             f"{name!r:.80} cannot name a style. Use up to 64 lower-case letters, digits, _ and -."
@@ -34,7 +34,7 @@ def checked_name(name: str) -> str:
 
 
 def checked_durations(durations: Iterable[int]) -> tuple[int, ...]:
-    """Sorted plan lengths, or an error that says which exist."""
+    """Return plan lengths in tokens, sorted. Raises `InputError` for one outside `DURATIONS`."""
     values = list(durations) if isinstance(durations, Iterable) else []
     if not values or not all(isinstance(n, Integral) and n in DURATIONS for n in values):
         raise InputError(
@@ -46,7 +46,10 @@ def checked_durations(durations: Iterable[int]) -> tuple[int, ...]:
 
 @dataclass(frozen=True, eq=False)
 class Style:
-    """Key poses of the G1. It is not a walk cycle: the networks supply the steps."""
+    """Key poses of the G1, in metres and radians. The networks supply the steps between them.
+
+    Raises `InputError` for a setting out of range, or an array of the wrong shape.
+    """
 
     name: str
     speed: float
@@ -99,25 +102,18 @@ class Style:
 
     @classmethod
     def from_qpos(
-        cls,
-        name: str,
-        clips: Sequence[np.ndarray],
-        *,
-        speed: float,
-        heading_correction: float = 0.0,
-        **details: Any,
+        cls, name: str, clips: Sequence[np.ndarray], *, speed: float, **details: Any
     ) -> Self:
         """A style from one or more runs of qpos [F, 36] at 30 FPS.
 
-        `heading_correction` is added to the pelvis's heading, for poses such as a crawl in which
-        the pelvis does not point the way of travel. `details` are the optional fields.
+        `details` are the optional fields. Raises `InputError` for qpos of the wrong shape.
         """
         qpos = np.concatenate([g1.checked_qpos(clip) for clip in clips])
         positions, world = g1.forward_kinematics(qpos)
         track = qpos[:, g1.ROOT_GROUND]
         positions[..., ::2] -= track[:, None]
         starts = tuple(np.cumsum([0, *map(len, clips[:-1])]).tolist())
-        headings = rotations.matrix_to_heading(world[:, 0]) + heading_correction
+        headings = rotations.matrix_to_heading(world[:, 0])
         return cls(name, speed, positions, world, headings, track, clip_starts=starts, **details)
 
     def __len__(self) -> int:
@@ -133,7 +129,7 @@ class Style:
 
     @cached_property
     def qpos(self) -> np.ndarray:
-        """[F, 36]."""
+        """The frames as qpos [F, 36]."""
         root = self.positions[:, 0].astype(np.float64)
         root[:, ::2] = self.track
         return g1.qpos_from_local(root, g1.SKELETON.local_rotations(self.rotations))

@@ -1,6 +1,7 @@
-"""NVIDIA's released G1 model: downloading it, and making a bundle of any of its three layouts."""
+"""Downloading NVIDIA's released G1 model and Unitree's meshes, and converting a release."""
 
 from .conversion import convert_release
-from .pulling import pull_g1
+from .meshes import pull_meshes
+from .pull import pull_g1
 
-__all__ = ["convert_release", "pull_g1"]
+__all__ = ["convert_release", "pull_g1", "pull_meshes"]

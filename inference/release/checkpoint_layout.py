@@ -1,4 +1,4 @@
-"""NVIDIA's preview: PyTorch Lightning checkpoints. PyTorch reads them, and only their tensors."""
+"""Reading NVIDIA's preview release: PyTorch Lightning checkpoints, loaded as tensors only."""
 
 import pickle
 import re
@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from ..bundle import ModelError, Weights
-from .contents import Contents, check_skeleton, read_state_dicts
-from .finding import ReleaseFiles, run_folder
-from .integrity import check_fetched, cut_short
+from .contents import ReleaseTensors, check_skeleton, read_state_dicts
+from .integrity import check_downloaded
+from .locate import ReleaseFiles, run_folder
 
 
-def read(files: ReleaseFiles) -> Contents:
+def read(files: ReleaseFiles) -> ReleaseTensors:
+    """Map the release's tensors. Raises `ModelError` for a damaged file or another skeleton."""
     contents = read_state_dicts(files, map_tensors)
     skeleton = run_folder(files.parts["pose"]) / "skeleton"
     try:
@@ -28,7 +29,7 @@ def read(files: ReleaseFiles) -> Contents:
 
 
 def map_tensors(path: Path) -> Weights:
-    """The tensors of a checkpoint's `state_dict`, or of a plain dictionary, mapped in place."""
+    """Memory-map a checkpoint's `state_dict`, or a plain dictionary of tensors."""
     loaded = _load(path)
     state = loaded.get("state_dict", loaded) if isinstance(loaded, dict) else None
     if not isinstance(state, dict):
@@ -38,7 +39,7 @@ def map_tensors(path: Path) -> Weights:
 
 
 def check_checksums(path: Path) -> None:
-    """A checkpoint has a CRC for each tensor, which tells a damaged file from a retrained one."""
+    """Raise `ModelError` if a tensor fails its CRC, which tells damage from retraining."""
     try:
         with zipfile.ZipFile(path) as archive:
             for member in archive.infolist():
@@ -51,7 +52,7 @@ def check_checksums(path: Path) -> None:
 
 
 def _load(path: Path) -> Any:
-    check_fetched(path)
+    check_downloaded(path)
     _check_archive(path)
     try:
         import torch
@@ -82,7 +83,7 @@ def _check_archive(path: Path) -> None:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
     except (zipfile.BadZipFile, ValueError, NotImplementedError) as error:
-        raise cut_short(path) from error
+        raise ModelError(f"{path} is cut short or damaged. Fetch it again.") from error
     if any(member.compress_type != zipfile.ZIP_STORED for member in members):
         # PyTorch would map the compressed bytes as though they were the tensors.
         raise ModelError(f"{path} has been compressed. Use the file as PyTorch saved it.")

@@ -1,8 +1,7 @@
-"""What is read from a release, and what NVIDIA's two layouts have in common."""
+"""A release's tensors, and the reading that NVIDIA's two layouts share."""
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from tokenize import TokenError
 
@@ -13,8 +12,8 @@ from ...motion.features import DUAL
 from ...motion.statistics import Statistics
 from ..architecture import STAGES, StageName
 from ..bundle import ModelError, Weights, check_tensors
-from .finding import ReleaseFiles, soma_error, statistics_folder
-from .integrity import check_fetched
+from .integrity import check_downloaded
+from .locate import ReleaseFiles, soma_error, statistics_folder
 
 _PREFIXES = {"root": "backbone_net.", "pose": "backbone_net.", "vq": "pose_net."}
 _SOMA_PREFIX = "mmm_net."
@@ -29,17 +28,18 @@ _IDENTIFYING_TENSORS = {
 """For each network, a tensor that no other has."""
 
 
-@dataclass(frozen=True)
-class Contents:
-    weights: dict[StageName, Weights]
-    """Under a bundle's names, and not checked yet. They map the files, so they take no memory."""
-    statistics: Statistics
+ReleaseTensors = tuple[dict[StageName, Weights], Statistics]
+"""Weights and feature statistics. The weights have a bundle's names, are not checked yet, and map
+the files, so they take no memory."""
 
 
-def read_state_dicts(files: ReleaseFiles, read: Callable[[Path], Weights]) -> Contents:
-    """A layout that has the `state_dict` of each network, and statistics as `.npy` files."""
+def read_state_dicts(files: ReleaseFiles, read: Callable[[Path], Weights]) -> ReleaseTensors:
+    """Read each network's `state_dict` with `read`, and the statistics from `.npy` files.
+
+    Raises `ModelError` for the SOMA model, or files from different training runs.
+    """
     weights: dict[StageName, Weights] = {
-        stage: _for_inference(read(files.parts[stage]), stage, files.parts[stage])
+        stage: _inference_weights(read(files.parts[stage]), stage, files.parts[stage])
         for stage in STAGES
     }
     values = {name: _read_npy(files.parts[name]) for name in ("mean", "std")}
@@ -51,11 +51,11 @@ def read_state_dicts(files: ReleaseFiles, read: Callable[[Path], Weights]) -> Co
                     f"This is a mixed set: {path} differs from {files.parts[name]}, so the "
                     "networks were not trained on the same data. Take all three from one release."
                 )
-    return Contents(weights, Statistics(**values))
+    return weights, Statistics(**values)
 
 
 def check_skeleton(parents: np.ndarray, rest_positions: np.ndarray, where: Path) -> None:
-    """The planner has the G1's bones built in, so a model must have been trained with them."""
+    """Raise `ModelError` unless `parents` [34] and `rest_positions` [34, 3] (m) are the G1's."""
     expected = g1.SKELETON.rest_positions()
     if not (
         np.array_equal(parents.ravel(), g1.SKELETON.parents)
@@ -65,7 +65,7 @@ def check_skeleton(parents: np.ndarray, rest_positions: np.ndarray, where: Path)
         raise ModelError(f"The skeleton in {where} is not the G1's, the only one supported.")
 
 
-def _for_inference(state: Weights, stage: StageName, path: Path) -> Weights:
+def _inference_weights(state: Weights, stage: StageName, path: Path) -> Weights:
     codebook = state.get(_IDENTIFYING_TENSORS["vq"])
     has_soma_codebook = codebook is not None and codebook.shape[:2] == _SOMA_CODES
     if has_soma_codebook or any(name.startswith(_SOMA_PREFIX) for name in state):
@@ -85,7 +85,7 @@ def _for_inference(state: Weights, stage: StageName, path: Path) -> Weights:
 
 
 def _read_npy(path: Path) -> np.ndarray:
-    check_fetched(path)
+    check_downloaded(path)
     try:
         with warnings.catch_warnings(action="ignore"):  # of odd headers, and of overflow
             values = np.lib.format.open_memmap(path, "r")

@@ -1,4 +1,4 @@
-"""From a release's files to a bundle."""
+"""Converting a release's files to a bundle."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,8 +8,8 @@ from ...motion.files import StrPath, sha256_of
 from ..architecture import STAGES
 from ..bundle import Bundle, ModelError, Origin, check_tensors, check_vacant, write_bundle
 from . import checkpoint_layout, gguf_layout, published, safetensors_layout
-from .finding import ReleaseFiles, find_release
 from .integrity import check_manifests, check_plausible
+from .locate import ReleaseFiles, find_release
 from .released_styles import read_styles, with_builtin_styles
 
 _READERS = {
@@ -19,23 +19,30 @@ _READERS = {
 }
 
 
-class Converted(NamedTuple):
+class ConversionResult(NamedTuple):
+    """The new bundle, and notes for the user."""
+
     bundle: Bundle
     notes: list[str]
     """What the user should know: weights or styles that are not the published ones."""
 
 
-def convert_release(source: StrPath, output: StrPath) -> Converted:
-    """Write the release in the folder `source` as a bundle in `output`, whole or not at all."""
+def convert_release(source: StrPath, output: StrPath) -> ConversionResult:
+    """Write the release in the folder `source` as a bundle in `output`, atomically.
+
+    Raises `ModelError` or `FormatError` if the files are missing, damaged or a mixed set, or if
+    `output` is not new or empty.
+    """
     check_vacant(output)
     return convert_files(find_release(source), Path(output).resolve())
 
 
-def convert_files(files: ReleaseFiles, output: Path) -> Converted:
+def convert_files(files: ReleaseFiles, output: Path) -> ConversionResult:
+    """Like `convert_release`, for files that are already located."""
     release = published.G1
     distribution = release.distribution(files.layout)
     # Opening comes before hashing, because a reader can say better what is wrong with a file.
-    contents = _READERS[files.layout](files)
+    weights, statistics = _READERS[files.layout](files)
     styles, styles_note = with_builtin_styles(read_styles(files))
 
     paths = files.parts | style_paths(files)
@@ -48,10 +55,10 @@ def convert_files(files: ReleaseFiles, output: Path) -> Converted:
             checkpoint_layout.check_checksums(path)
     for stage in STAGES:
         shapes = release.architecture.shapes(stage)
-        check_tensors(contents.weights[stage], shapes, str(files.parts[stage]))
+        check_tensors(weights[stage], shapes, str(files.parts[stage]))
         if stage in changed and files.parts[stage] not in listed:
-            check_plausible(contents.weights[stage], files.parts[stage])
-    _check_one_set(files, changed)
+            check_plausible(weights[stage], files.parts[stage])
+    _check_consistent(files, changed)
 
     notes = [styles_note] if styles_note else []
     if changed:
@@ -73,8 +80,8 @@ def convert_files(files: ReleaseFiles, output: Path) -> Converted:
         source=source,
         licence=licence,
         architecture=release.architecture,
-        weights=contents.weights,
-        statistics=contents.statistics,
+        weights=weights,
+        statistics=statistics,
         styles=styles,
         origin=Origin(
             layout=files.layout,
@@ -83,25 +90,30 @@ def convert_files(files: ReleaseFiles, output: Path) -> Converted:
             files=hashes,
         ),
     )
-    return Converted(bundle, notes)
+    return ConversionResult(bundle, notes)
 
 
 def style_paths(files: ReleaseFiles) -> dict[str, Path]:
+    """Return the files that hold styles, by their key in `Origin.files`."""
     if files.clips is not None:
         return {"clips": files.clips}
     return {f"styles/{name}": path for name, path in files.mbstyles.items()}
 
 
 def has_published_styles(hashes: Mapping[str, str]) -> bool:
+    """Tell whether `hashes`, keyed as `Origin.files`, cover all the released styles."""
     release = published.G1
     return hashes.get("clips") == release.checkpoint.files["clips"].sha256 or all(
         hashes.get(f"styles/{name}") == style.file.sha256 for name, style in release.styles.items()
     )
 
 
-def _check_one_set(files: ReleaseFiles, changed: list[str]) -> None:
-    """The root or pose network can be retrained alone. Each depends on the statistics, though,
-    and the pose network on what the VQ decoder's codes mean."""
+def _check_consistent(files: ReleaseFiles, changed: list[str]) -> None:
+    """Refuse a published network beside changed files that it was trained with.
+
+    The root or pose network can be retrained alone, but every network depends on the statistics,
+    and the pose network on the VQ decoder.
+    """
     statistics = [part for part in changed if part not in STAGES]
     kept = [stage for stage in STAGES if stage not in changed]
     if statistics and kept:

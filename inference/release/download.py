@@ -17,7 +17,7 @@ import filelock
 from ...motion.files import sha256_of
 from ...motion.folders import CACHE_VARIABLE
 from ..bundle import ModelError
-from .progress import print_status
+from .progress import announce
 
 ATTEMPT_WAITS = (0.0, 1.0, 4.0)
 """Seconds to wait before each attempt. A server error or a wrong hash costs one attempt."""
@@ -116,7 +116,7 @@ def download_lock(folder: Path) -> Iterator[None]:
         try:
             lock.acquire(blocking=False)
         except filelock.Timeout:
-            print_status(f"Waiting for another process that is getting {folder.name}.")
+            announce(f"Waiting for another process that is getting {folder.name}.")
             lock.acquire()
         yield
     except OSError as error:

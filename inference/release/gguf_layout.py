@@ -5,19 +5,20 @@ import numpy as np
 from ...motion.features import DUAL
 from ...motion.gguf_file import read_gguf
 from ...motion.statistics import Statistics
-from ..architecture import STAGES
-from ..bundle import ModelError, check_tensors
-from .contents import Contents, check_skeleton
-from .finding import ReleaseFiles
-from .integrity import check_fetched
+from ..architecture import STAGES, StageName
+from ..bundle import ModelError, Weights, check_tensors
+from .contents import ReleaseTensors, check_skeleton
+from .integrity import check_downloaded
+from .locate import ReleaseFiles
 
 _COMPONENTS = {"root": "root", "pose": "pose", "vq": "vq-decoder", "support": "support"}
 
 
-def read(files: ReleaseFiles) -> Contents:
+def read(files: ReleaseFiles) -> ReleaseTensors:
+    """Map the release's tensors. Raises `ModelError` for mixed revisions or another skeleton."""
     opened = {}
     for part, component in _COMPONENTS.items():
-        check_fetched(files.parts[part])
+        check_downloaded(files.parts[part])
         opened[part] = read_gguf(files.parts[part], component)
 
     revisions = {
@@ -35,13 +36,11 @@ def read(files: ReleaseFiles) -> Contents:
     skeleton = (support.pop(name, np.empty(0)) for name in ("joint_parents", "neutral_joints"))
     check_skeleton(*skeleton, where=where)
     check_tensors(support, {"motion_mean": (DUAL.width,), "motion_std": (DUAL.width,)}, str(where))
-    return Contents(
-        {
-            stage: {_full_name(name): tensor for name, tensor in opened[stage].tensors.items()}
-            for stage in STAGES
-        },
-        Statistics(np.array(support["motion_mean"]), np.array(support["motion_std"])),
-    )
+    weights: dict[StageName, Weights] = {
+        stage: {_full_name(name): tensor for name, tensor in opened[stage].tensors.items()}
+        for stage in STAGES
+    }
+    return weights, Statistics(np.array(support["motion_mean"]), np.array(support["motion_std"]))
 
 
 def _full_name(name: str) -> str:

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
+from ...motion import FormatError
 from ...motion.files import stand_in
+from ...motion.formats.text import decode_text
 from ..bundle import MAX_MANIFEST_BYTES, ModelError, Weights
 
 _ZERO_BLOCK = 4096  # weights; longer than any bias of the released networks
@@ -21,14 +22,8 @@ _RECORDS = {
 """Where each format of manifest keeps its records."""
 
 
-class _Record(NamedTuple):
-    path: str
-    sha256: str
-    size: int | None = None
-
-
-def check_fetched(path: Path) -> None:
-    """Refuse what a failed download or clone leaves in a file's place."""
+def check_downloaded(path: Path) -> None:
+    """Raise `ModelError` for an unreadable or empty file, a Git LFS pointer or a web page."""
     try:
         with path.open("rb") as file:
             start = file.read(64)
@@ -36,12 +31,6 @@ def check_fetched(path: Path) -> None:
         raise ModelError(f"Cannot read {path}: {error.strerror or error}.") from error
     if problem := stand_in(start):
         raise ModelError(f"{path} {problem}")
-
-
-def cut_short(path: Path) -> ModelError:
-    return ModelError(
-        f"{path} is cut short: it ends after {path.stat().st_size:,} bytes. Fetch it again."
-    )
 
 
 def check_manifests(folder: Path, hashes: Mapping[Path, str]) -> set[Path]:
@@ -53,16 +42,13 @@ def check_manifests(folder: Path, hashes: Mapping[Path, str]) -> set[Path]:
     places = {place for path in hashes for place in path.parents if place.is_relative_to(folder)}
     for place in sorted(places):
         for manifest in (place / name for name in ("MANIFEST.json", "manifest.json", _SUMS)):
-            for record in _read_records(manifest) if manifest.is_file() else ():
-                listed.add(path := place / record.path.replace("\\", "/"))
-                if path not in hashes or hashes[path] == record.sha256.lower():
-                    continue
-                if record.size is not None and path.stat().st_size < record.size:
-                    raise cut_short(path)
-                raise ModelError(
-                    f"{path} does not match its SHA-256 in {manifest}: it is damaged or from "
-                    "another set. Fetch it again or, if you replaced it, remove that manifest."
-                )
+            for name, sha256 in _read_records(manifest) if manifest.is_file() else ():
+                listed.add(path := place / name.replace("\\", "/"))
+                if path in hashes and hashes[path] != sha256.lower():
+                    raise ModelError(
+                        f"{path} does not match its SHA-256 in {manifest}: it is damaged or from "
+                        "another set. Fetch it again or, if you replaced it, remove that manifest."
+                    )
     return listed
 
 
@@ -80,32 +66,30 @@ def check_plausible(weights: Weights, path: Path) -> None:
             )
 
 
-def _read_records(manifest: Path) -> list[_Record]:
+def _read_records(manifest: Path) -> list[tuple[str, str]]:
     try:
         if manifest.stat().st_size > MAX_MANIFEST_BYTES:
             raise ValueError(f"it is over {MAX_MANIFEST_BYTES >> 20} MiB")
-        content = manifest.read_bytes()
-        text = content.decode(json.detect_encoding(content))  # PowerShell writes UTF-16
+        text = decode_text(manifest.read_bytes())
         return list(_sums(text) if manifest.name == _SUMS else _json_records(text))
-    except (OSError, ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
+    except (OSError, ValueError, TypeError, KeyError, RecursionError, FormatError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         raise ModelError(
             f"Cannot read the manifest {manifest} ({reason:.120}). Fetch it again, or remove it."
         ) from error
 
 
-def _sums(text: str) -> Iterator[_Record]:
+def _sums(text: str) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if match := _SUM_LINE.fullmatch(line):
-            yield _Record(match[2], match[1])
+            yield match[2], match[1]
         elif line and not line.startswith("#"):
             raise ValueError(f"line {number} is not a SHA-256 and a file's name")
 
 
-def _json_records(text: str) -> Iterator[_Record]:
+def _json_records(text: str) -> Iterator[tuple[str, str]]:
     fields = json.loads(text)
     key = _RECORDS.get(str(fields.get("format"))) if isinstance(fields, dict) else None
     records = fields[key] if key else []  # many other things are called manifest.json
     for record in records.values() if isinstance(records, dict) else records:
-        size = int(record["bytes"]) if "bytes" in record else None
-        yield _Record(str(record["path"]), str(record["sha256"]), size)
+        yield str(record["path"]), str(record["sha256"])

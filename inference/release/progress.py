@@ -1,15 +1,16 @@
-"""Telling the user, on standard error, how a download is going."""
+"""Download progress on standard error."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich import progress
 from rich.console import Console
 from rich.filesize import decimal
+from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
 
-def print_status(message: str) -> None:
+def announce(message: str) -> None:
+    """Print one line on standard error at once."""
     print(message, file=sys.stderr, flush=True)
 
 
@@ -23,17 +24,11 @@ def byte_progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
             nonlocal tenths
             if 10 * done // total > tenths:
                 tenths = 10 * done // total
-                print_status(f"  {label}: {100 * done // total}% of {decimal(total)}")
+                announce(f"  {label}: {100 * done // total}% of {decimal(total)}")
 
         yield log
         return
-    columns = (
-        progress.TextColumn("  {task.description}"),
-        progress.BarColumn(),
-        progress.DownloadColumn(),
-        progress.TransferSpeedColumn(),
-        progress.TimeRemainingColumn(),
-    )
-    with progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+    columns = *Progress.get_default_columns(), DownloadColumn(), TransferSpeedColumn()
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
         task = bar.add_task(label, total=total)
         yield lambda done: bar.update(task, completed=done)

@@ -17,23 +17,31 @@ class _Frozen(BaseModel):
 
 
 class PublishedFile(_Frozen):
+    """A file's path in its repository, its size in bytes and its hash."""
+
     path: str
     size: int
     sha256: str
 
 
 class Distribution(_Frozen):
+    """The files of one layout of the release."""
+
     licence: str
     files: dict[str, PublishedFile]
     """By part: a stage's name, `support`, `mean`, `std` or `clips`."""
 
 
 class HubDistribution(Distribution):
+    """A distribution on the Hugging Face Hub, at a pinned revision."""
+
     repository: str
     revision: str
 
 
 class PublishedStyle(_Frozen):
+    """A released style's settings: speed in m/s, `longest` plan in tokens, headings in rad."""
+
     description: str
     speed: float
     longest: int
@@ -44,8 +52,8 @@ class PublishedStyle(_Frozen):
     """In the repository of the GGUF distribution."""
 
 
-class Answer(_Frozen):
-    """What a model gives for the request of the numeric check."""
+class ReferenceOutput(_Frozen):
+    """A model's output for the request of the numeric check."""
 
     duration_logits: list[float]
     codes: list[str]
@@ -66,15 +74,18 @@ class Meshes(_Frozen):
 
 
 class Release(_Frozen):
+    """The contents of `published.toml`."""
+
     architecture: Architecture = RELEASED
     safetensors: HubDistribution
     gguf: HubDistribution
     checkpoint: Distribution
     styles: dict[str, PublishedStyle]
-    answer: Answer
+    answer: ReferenceOutput
     meshes: Meshes
 
     def distribution(self, layout: Layout) -> Distribution:
+        """Return the files of one layout."""
         return getattr(self, layout)
 
 

@@ -13,8 +13,8 @@ from ...styles.mbstyle import read_mbstyle
 from ...styles.style import DURATIONS, MAX_FRAMES
 from ..bundle import ModelError
 from . import checkpoint_layout, published
-from .finding import ReleaseFiles
-from .integrity import check_fetched
+from .integrity import check_downloaded
+from .locate import ReleaseFiles
 
 _CLIP_SHAPES = {
     "global_joint_positions": (len(g1.SKELETON), 3),
@@ -27,13 +27,13 @@ _LENGTHS = "num_frames_per_clip"
 
 
 def read_styles(files: ReleaseFiles) -> list[Style]:
-    """The styles that came with the files, the released ones first, with their keys."""
+    """Read the styles that came with `files`: the released ones first, with their viewer keys."""
     if files.clips is not None:
         found = {style.name: style for style in _read_clips(files.clips)}
     else:
         found = {}
         for path in files.mbstyles.values():
-            check_fetched(path)
+            check_downloaded(path)
             style = read_mbstyle(path)
             if found.setdefault(style.name, style) is not style:
                 raise ModelError(f"{path} is a second style named {style.name}. Remove one.")
@@ -46,16 +46,14 @@ def read_styles(files: ReleaseFiles) -> list[Style]:
 
 
 def with_builtin_styles(styles: list[Style]) -> tuple[list[Style], str | None]:
-    """`styles` with our own in place of released ones that are missing, and a note if any are."""
-    missing = [name for name in published.G1.styles if all(s.name != name for s in styles)]
+    """Add our built-in styles for missing released ones. Also returns a note if any are missing."""
+    missing = [name for name in published.G1.styles if name not in {s.name for s in styles}]
     if not missing:
         return styles, None
     builtin = [style for style in builtin_styles() if style.name in missing]
-    lacking = [name for name in missing if all(style.name != name for style in builtin)]
-    which = "The released styles"
-    if len(missing) < len(published.G1.styles):
-        which += f" {', '.join(missing)}"
-    note = f"{which} are not available"
+    lacking = [name for name in missing if name not in {style.name for style in builtin}]
+    which = f" {', '.join(missing)}" if len(missing) < len(published.G1.styles) else ""
+    note = f"The released styles{which} are not available"
     note += ", so motionserve's own stand in." if builtin else "."
     if builtin and lacking:
         note += f" That leaves out {', '.join(lacking)}."

@@ -7,14 +7,15 @@ import numpy as np
 import safetensors
 
 from ..bundle import ModelError, Weights
-from .contents import Contents, read_state_dicts
-from .finding import ReleaseFiles
-from .integrity import check_fetched, cut_short
+from .contents import ReleaseTensors, read_state_dicts
+from .integrity import check_downloaded
+from .locate import ReleaseFiles
 
 _FLOATS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 
 
-def read(files: ReleaseFiles) -> Contents:
+def read(files: ReleaseFiles) -> ReleaseTensors:
+    """Map the release's tensors. Raises `ModelError` for a damaged file or a mixed set."""
     return read_state_dicts(files, map_tensors)
 
 
@@ -23,16 +24,16 @@ def map_tensors(path: Path) -> Weights:
 
     The library checks the header, but would copy each tensor into memory.
     """
-    check_fetched(path)
+    check_downloaded(path)
     data = np.asarray(np.memmap(path, np.uint8, "r"))
     try:
         safetensors.safe_open(path, "numpy")
     except safetensors.SafetensorError as error:
-        if _is_cut_short(data):
-            raise cut_short(path) from error
-        raise ModelError(f"{path} is damaged or is not safetensors ({error!s:.120}).") from error
+        raise ModelError(
+            f"{path} is cut short or damaged ({error!s:.120}). Fetch it again."
+        ) from error
 
-    start = _data_start(data)
+    start = 8 + int.from_bytes(data[:8].tobytes(), "little")
     tensors = {}
     for name, entry in json.loads(data[8:start].tobytes()).items():
         if name != "__metadata__" and (dtype := _FLOATS.get(entry["dtype"])):
@@ -41,19 +42,3 @@ def map_tensors(path: Path) -> Weights:
                 values = (values.astype(np.uint32) << 16).view(np.float32)
             tensors[name] = values.reshape(entry["shape"])
     return tensors
-
-
-def _data_start(data: np.ndarray) -> int:
-    return 8 + int.from_bytes(data[:8].tobytes(), "little")
-
-
-def _is_cut_short(data: np.ndarray) -> bool:
-    start = _data_start(data)
-    if data[8:9].tobytes() != b"{" or start > 2**27:  # the library's limit is 100 MB
-        return False
-    try:
-        entries = json.loads(data[8:start].tobytes()).values()
-        end = max(entry["data_offsets"][1] for entry in entries if "data_offsets" in entry)
-        return start + end > len(data)
-    except (ValueError, TypeError, LookupError, RecursionError):
-        return start > len(data)

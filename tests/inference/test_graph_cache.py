@@ -70,7 +70,7 @@ def test_precisions_share_only_the_duration_network(graphs):
         (providers, "VERSION", "99.0"),
         (runtime, "_code_hash", lambda: "edited"),
         (graph_cache, "VERSION", 99),
-        (products, "_best_float32", lambda: products.Blocked(4096)),  # another CPU
+        (products, "_best_float32", lambda: products.BlockedMatmul(4096)),  # another CPU
     ],
 )
 def test_a_graph_is_made_again_when_its_maker_changes(

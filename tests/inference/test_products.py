@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from onnx.reference import ReferenceEvaluator
 
 from motionserve.inference import products
-from motionserve.inference.graph import Graph, pack
+from motionserve.inference.graph import Graph, gemm, pack
 from motionserve.inference.providers import Network
 
 
@@ -41,13 +41,15 @@ def test_this_machines_float32_product_is_exact(shape, rows):
 
 
 def test_at_most_one_layout_passes_the_trial():
-    assert not all(products._is_exact(products.Blocked(block)) for block in (8, 16))
-    assert products._is_exact(products.Plain())
-    assert products._is_exact(products.Int8(63))
+    assert not all(products._is_exact(products.BlockedMatmul(block)) for block in (8, 16))
+    assert products._is_exact(gemm)
+    assert products._is_exact(products.Int8Matmul(63))
     assert not products._is_exact(lambda g, rows, *_: g.NoSuchOperator(rows))
 
 
-@pytest.mark.parametrize("product", [products.choose_product("cpu", "int8"), products.Int8(63)])
+@pytest.mark.parametrize(
+    "product", [products.choose_product("cpu", "int8"), products.Int8Matmul(63)]
+)
 def test_int8_keeps_small_rows_and_outputs_as_exact_as_large_ones(product):
     x, matrix, bias = layer(256, 96, 12)
     x *= np.geomspace(1e-3, 1e3, 12, dtype=np.float32)[:, None]
@@ -77,7 +79,7 @@ def test_int8_takes_rows_and_outputs_of_zeros():
 def test_float16_rounds_to_half_precision():
     # ONNX's own evaluator really computes in float16, which ONNX Runtime's CPU provider may not.
     x, matrix, bias = layer(256, 64, 5)
-    model = graph_of(products.Float16(), matrix, bias).model()
+    model = graph_of(products.Float16Matmul(), matrix, bias).model()
     (result,) = ReferenceEvaluator(model).run(None, {"x": x})
     assert result.dtype == np.float32
     assert 1e-4 < np.abs(result - (x @ matrix.T + bias)).max() < 1e-2

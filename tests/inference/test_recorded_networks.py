@@ -25,7 +25,7 @@ def test_every_recorded_case_is_tested():
 
 
 @pytest.mark.parametrize("name", CASES + INFERENCE_ONLY_CASES)
-@pytest.mark.parametrize("size", ["small", "full"])
+@pytest.mark.parametrize("size", ["small", pytest.param("full", marks=pytest.mark.slow)])
 def test_network_boundaries(recipe_planner, size, name):
     case, recorded = recorded_plan(size, name)
     root, pose, vq = recipe_planner(size).stages

@@ -61,7 +61,7 @@ def test_a_wild_request_does_not_disturb_its_batch(batch, precision, factor):
 
 
 def test_the_float16_graphs_are_near_float32_on_the_cpu_provider(batch, monkeypatch):
-    monkeypatch.setattr(products, "_best_int8", products.Float16)
+    monkeypatch.setattr(products, "_best_int8", products.Float16Matmul)
     assert_near_float32(Planner.load("starter", precision="int8").stages, batch, 0.005)
 
 

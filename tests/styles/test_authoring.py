@@ -82,7 +82,8 @@ def test_a_clip_that_goes_to_and_fro_has_no_way_of_travel():
 
 
 def test_a_style_brings_its_settings_unless_others_are_given():
-    old = gliding_style(speed=0.3, key="g", durations=(6, 7), heading_correction=1.0)
+    old = gliding_style(speed=0.3, key="g", durations=(6, 7))
+    old = replace(old, headings=old.headings + 1.0)
     same = author_style("new", [old])
     assert (same.style.speed, same.style.key, same.style.durations) == (0.3, "g", (6, 7))
     assert same.notes == ()

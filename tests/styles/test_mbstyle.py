@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,8 @@ from motionserve.styles.mbstyle import read_mbstyle
 from support.mbstyle import write_mbstyle
 from support.poses import gliding_style
 
-STYLE = gliding_style("walk_left", 5, speed=0.3, durations=(6, 7, 9), heading_correction=-0.95)
+STYLE = gliding_style("walk_left", 5, speed=0.3, durations=(6, 7, 9))
+STYLE = replace(STYLE, headings=STYLE.headings - 0.95)
 
 
 def test_everything_comes_through_as_stored(tmp_path):

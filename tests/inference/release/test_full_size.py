@@ -1,4 +1,4 @@
-"""Stand-ins of the released size, filled with the recipe weights, against the recorded plans."""
+"""Stand-ins of the release, filled with the recipe weights, against the recorded plans."""
 
 import shutil
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from motionserve.inference.architecture import STAGES
-from motionserve.inference.release import convert_release
+from motionserve.inference.release import convert_release, published
 from motionserve.inference.release.safetensors_layout import map_tensors
 from motionserve.inference.request import global_motion, infer
 from motionserve.motion.files import sha256_of
@@ -33,36 +33,50 @@ def assert_is_the_published_distribution_in_form(source):
     assert sha256_of(source / "g1-f32/support.gguf") == PUBLISHED.gguf.files["support"].sha256
 
 
-@pytest.mark.parametrize("layout", releases.LAYOUTS)
-def test_a_stand_in_converts_and_reproduces_the_recorded_plans(layout, recipe_bundle, folder):
-    recipe = recipe_bundle("full")
+def write_stand_in(folder, layout, recipe):
     weights = {stage: map_tensors(recipe.folder / f"{stage}.safetensors") for stage in STAGES}
-    source = releases.write_release(folder / "source", layout, releases.Model.recipe(weights))
+    source = releases.write_release(folder, layout, releases.Model.recipe(weights))
+    if layout == "safetensors":  # it has no styles, so it gets the GGUF distribution's
+        releases.write_styles(source / "styles", reference.tensors("style-bank"))
+    return source
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("layout", releases.LAYOUTS)
+def test_a_full_size_stand_in_converts_bit_for_bit(layout, recipe_bundle, folder):
+    """The recorded plans of these very weights are tested with the networks and the planner."""
+    source = write_stand_in(folder / "source", layout, recipe_bundle("full"))
     if layout == "gguf":
         assert_is_the_published_distribution_in_form(source)
     if layout == "safetensors":
         for part in ("root", "pose", "mean", "std"):  # not vq, whose encoder is left out here
             file = PUBLISHED.safetensors.files[part]
             assert (source / file.path).stat().st_size == file.size
-        # This layout has no styles, so it gets the GGUF distribution's.
-        releases.write_styles(source / "styles", reference.tensors("style-bank"))
 
     bundle, notes = convert_release(source, folder / "bundle")
-    shutil.rmtree(source)
     assert bundle.architecture.parameter_count() == 183_148_382
-    assert bundle.identity == recipe.identity
+    assert bundle.identity == recipe_bundle("full").identity
     assert len(notes) == 1
     assert "not the published weights" in notes[0]
 
+
+@pytest.mark.parametrize("layout", releases.LAYOUTS)
+def test_a_converted_stand_in_gives_the_recorded_plans(layout, recipe_bundle, folder, monkeypatch):
+    small = PUBLISHED.model_copy(update={"architecture": reference.SMALL})
+    monkeypatch.setattr(published, "G1", small)
+    source = write_stand_in(folder / "source", layout, recipe_bundle("small"))
+    bundle = convert_release(source, folder / "bundle").bundle
+    assert bundle.identity == recipe_bundle("small").identity
+
     planner = Planner.load(bundle)
     for name in reference.CASES:
-        case, recorded = reference.recorded_plan("full", name)
+        case, recorded = reference.recorded_plan("small", name)
         agent = planner.agent(foot_lock=False)
         agent.set_context(recorded["context_qpos"])
         plan = agent.plan(reference.recorded_command(case))
         reference.assert_same_qpos(plan.clip.qpos(), recorded["qpos"])
     for name in set(reference.INFERENCE_ONLY_CASES) - {"gumbel"}:
-        case, recorded = reference.recorded_plan("full", name)
+        case, recorded = reference.recorded_plan("small", name)
         answer = infer(planner.stages, reference.recorded_request(case, recorded))
         np.testing.assert_array_equal(answer["codes"], recorded["pose/codes"])
         reference.assert_close(global_motion(answer), recorded["result/global_414"])

@@ -9,7 +9,7 @@ import pytest
 
 from motionserve.inference import Bundle, ModelError, open_model
 from motionserve.inference.models import g1_folder
-from motionserve.inference.release import convert_release, download, pulling
+from motionserve.inference.release import convert_release, download, pull
 from support.releases import assert_holds
 
 CUT = 300_000
@@ -17,7 +17,7 @@ TRIES = len(download.ATTEMPT_WAITS)
 
 
 def pull_g1(source=None):
-    return pulling.pull_g1(g1_folder(), source)
+    return pull.pull_g1(g1_folder(), source)
 
 
 @pytest.fixture

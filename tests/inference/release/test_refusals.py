@@ -169,6 +169,12 @@ def test_sums_as_windows_writes_them(encoding, copy, release, output):
     assert "does not match its SHA-256" in refusal(source, output)
 
 
+def test_sums_that_are_not_text_are_named(copy, output):
+    source = copy("safetensors")
+    (source / "SHA256SUMS").write_bytes(b"a\0b\0c")
+    assert f"Cannot read the manifest {source / 'SHA256SUMS'}" in refusal(source, output)
+
+
 def test_a_damaged_checkpoint_is_not_taken_for_a_retrained_one(copy, output):
     source = copy("checkpoint")
     flip_a_bit(path_of(source, "checkpoint", "pose"))

@@ -1,15 +1,15 @@
-"""Bringing the released model into the user's cache."""
+"""Downloading the released model, converting it, and keeping it up to date in the cache."""
 
 import os
 import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
 from rich.filesize import decimal
 
-from ...motion import InputError
 from ...motion.files import sha256_of
 from ...motion.folders import CACHE_VARIABLE
 from ..architecture import STAGES
@@ -17,8 +17,8 @@ from ..bundle import MANIFEST, Bundle, ModelError, Origin, write_bundle
 from . import published
 from .conversion import convert_files, style_paths
 from .download import DownloadError, download, download_lock
-from .finding import ReleaseFiles
-from .progress import byte_progress, print_status
+from .locate import ReleaseFiles
+from .progress import announce, byte_progress
 from .published import HubDistribution, HubLayout, PublishedFile
 from .released_styles import read_styles
 from .safetensors_layout import map_tensors
@@ -34,8 +34,6 @@ def pull_g1(folder: Path, source: HubLayout | None = None, *, refresh: bool = Tr
     `source`, and given the released styles if it lacks them. Progress goes to standard error.
     Raises `ModelError` if no source delivers, or `folder` cannot be written.
     """
-    if source not in (None, *SOURCES):
-        raise InputError(f"No source {source!r:.80}. Choose from: {', '.join(SOURCES)}.")
     with download_lock(folder):
         if refresh or not (folder / MANIFEST).is_file():
             _refresh(folder, source)
@@ -54,16 +52,14 @@ def _refresh(folder: Path, source: HubLayout | None) -> None:
     if held is None or (source is not None and (origin is None or origin.layout != source)):
         files = _download_networks(SOURCES if source is None else (source,), scratch)
         files = replace(files, mbstyles=_download_styles(scratch))
-        print_status("Writing the bundle.")
+        announce("Writing the bundle.")
         for note in convert_files(files, building / "new").notes:
-            print_status(note)
+            announce(note)
     elif origin and origin.published_weights and not origin.published_styles:
         if mbstyles := _download_styles(scratch):
-            _replace_styles(
-                held, origin, ReleaseFiles(scratch, "gguf", {}, mbstyles=mbstyles), building
-            )
+            _replace_styles(held, origin, mbstyles, building / "new")
         else:
-            print_status("The model keeps the styles that it has.")
+            announce("The model keeps the styles that it has.")
 
     if (building / "new").is_dir():
         if folder.exists():
@@ -79,7 +75,7 @@ def _verified_bundle(folder: Path) -> Bundle | None:
         bundle = Bundle(folder)
         bundle.verify()
     except ModelError:
-        print_status(f"The model in {folder} is damaged, and will be replaced.")
+        announce(f"The model in {folder} is damaged, and will be replaced.")
         return None
     return bundle
 
@@ -92,19 +88,19 @@ def _download_networks(layouts: tuple[HubLayout, ...], scratch: Path) -> Release
         total = sum(file.size for file in files)
         held = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
         _check_space(scratch, 2 * total - held)
-        print_status(
+        announce(
             f"Downloading MotionBricks G1 ({decimal(total)}) from {source.repository} on "
             f"Hugging Face. Its licence is the {source.licence}."
         )
         if held > total / 100:
-            print_status(f"Resuming after {decimal(held)}.")
+            announce(f"Resuming after {decimal(held)}.")
         try:
             with byte_progress(source.repository, total) as report:
                 _download_from_hub(source, files, folder, report)
         except DownloadError as error:
             reasons[source.repository] = str(error)
             if layout != layouts[-1]:
-                print_status(f"{source.repository}: {error}. Trying the next source.")
+                announce(f"{source.repository}: {error}. Trying the next source.")
             continue
         parts = {part: folder / file.path for part, file in source.files.items()}
         return ReleaseFiles(scratch, layout, parts)
@@ -119,18 +115,16 @@ def _download_networks(layouts: tuple[HubLayout, ...], scratch: Path) -> Release
 
 
 def _download_styles(scratch: Path) -> dict[str, Path]:
-    """All of the released styles, or none."""
+    """Download all the released styles. Returns none if any fails."""
     source, styles = published.G1.gguf, published.G1.styles
-    print_status(
+    announce(
         f"Downloading the {len(styles)} styles from {source.repository}. "
         f"Their licence is the {source.licence}."
     )
     try:
         _download_from_hub(source, [style.file for style in styles.values()], scratch)
     except DownloadError as error:
-        print_status(
-            f"Cannot download the styles: {error}. `motionserve model pull g1` tries again."
-        )
+        announce(f"Cannot download the styles: {error}. `motionserve model pull g1` tries again.")
         return {}
     return {name: scratch / style.file.path for name, style in styles.items()}
 
@@ -143,29 +137,27 @@ def _download_from_hub(
 ) -> None:
     import huggingface_hub as hub
 
-    endpoint = os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
+    mirror = os.environ.get("HF_ENDPOINT", "").rstrip("/") or None
     token = None if hub.constants.HF_HUB_DISABLE_IMPLICIT_TOKEN else hub.get_token()
+    url_of = partial(hub.hf_hub_url, revision=source.revision, endpoint=mirror)
     done = 0
+
+    def report(held: int) -> None:
+        progress(done + held)
+
     for file in files:
-        download(
-            hub.hf_hub_url(
-                source.repository, file.path, revision=source.revision, endpoint=endpoint
-            ),
-            folder / file.path,
-            file.sha256,
-            file.size,
-            token=token,
-            progress=lambda held, before=done: progress(before + held),
-        )
+        url = url_of(source.repository, file.path)
+        download(url, folder / file.path, file.sha256, file.size, token=token, progress=report)
         done += file.size
         progress(done)
 
 
-def _replace_styles(bundle: Bundle, origin: Origin, styles: ReleaseFiles, building: Path) -> None:
-    """Write `bundle` again with the released styles."""
+def _replace_styles(bundle: Bundle, origin: Origin, paths: dict[str, Path], output: Path) -> None:
+    """Write `bundle` again to `output`, with the styles in the `.mbstyle` files `paths`."""
+    styles = ReleaseFiles(output, "gguf", {}, mbstyles=paths)
     hashes = {part: sha256_of(path) for part, path in style_paths(styles).items()}
     write_bundle(
-        building / "new",
+        output,
         name=bundle.manifest.name,
         source=bundle.manifest.source,
         licence=bundle.manifest.licence,

@@ -1,4 +1,4 @@
-"""Recognising a release in a folder, however much of its repository lies around it."""
+"""Locating a release's files in a folder, which may be a whole clone of its repository."""
 
 import os
 import re
@@ -26,6 +26,8 @@ _STAGE_NAME = re.compile(r"(?:motionbricks_)?(root|pose|vq)(?:vae|-decoder)?")
 
 @dataclass(frozen=True)
 class ReleaseFiles:
+    """The paths of one release's files."""
+
     folder: Path
     """Manifests are looked for from here down."""
     layout: Layout
@@ -37,6 +39,7 @@ class ReleaseFiles:
 
 
 def soma_error(path: Path) -> ModelError:
+    """Build the error for a file of NVIDIA's other model."""
     return ModelError(
         f"{path} is of NVIDIA's SOMA human model, which motionserve does not run. "
         "Convert the G1 model, under g1/ in the same repository."
@@ -44,6 +47,7 @@ def soma_error(path: Path) -> ModelError:
 
 
 def find_release(source: StrPath) -> ReleaseFiles:
+    """Search the folder `source`. Raises `ModelError` unless it holds exactly one whole release."""
     folder = Path(source).resolve()
     if not folder.is_dir():
         problem = "is a file" if folder.exists() else "does not exist"
@@ -53,13 +57,13 @@ def find_release(source: StrPath) -> ReleaseFiles:
     files = _files_under(folder)
     layout, parts = _networks(folder, files)
     if layout == "gguf":
-        parts["support"] = _existing(parts["pose"].with_name("support.gguf"))
+        parts["support"] = _require_file(parts["pose"].with_name("support.gguf"))
         if parts["pose"].parent == folder and (folder.parent / "styles").is_dir():
             files += (folder.parent / "styles").glob(f"[!.]*{mbstyle.SUFFIX}")
             folder = folder.parent
     else:
         statistics = statistics_folder(parts["pose"])
-        parts |= {name: _existing(statistics / f"{name}.npy") for name in ("mean", "std")}
+        parts |= {name: _require_file(statistics / f"{name}.npy") for name in ("mean", "std")}
 
     clips = [path for path in files if path.name == CLIPS]
     styles = defaultdict(list)
@@ -67,17 +71,18 @@ def find_release(source: StrPath) -> ReleaseFiles:
         if path.suffix == mbstyle.SUFFIX:
             styles[path.stem].append(path)
     if clips and (layout == "checkpoint" or not styles):
-        return ReleaseFiles(folder, layout, parts, clips=_only(clips, CLIPS))
-    mbstyles = {name: _only(paths, f"the style {name}") for name, paths in sorted(styles.items())}
+        return ReleaseFiles(folder, layout, parts, clips=_single(clips, CLIPS))
+    mbstyles = {name: _single(paths, f"the style {name}") for name, paths in sorted(styles.items())}
     return ReleaseFiles(folder, layout, parts, mbstyles=mbstyles)
 
 
 def run_folder(network: Path) -> Path:
-    """NVIDIA keeps a run's `stats/` and `skeleton/` beside its `checkpoints/`."""
+    """Return a network's training run folder, which holds `stats/` and `skeleton/`."""
     return network.parents[1] if network.parent.name == "checkpoints" else network.parent
 
 
 def statistics_folder(network: Path) -> Path:
+    """Return the folder in which a network's `mean.npy` and `std.npy` belong."""
     if (network.parent / "mean.npy").exists():
         return network.parent
     return run_folder(network) / "stats" / "motion"
@@ -107,7 +112,7 @@ def _networks(folder: Path, files: list[Path]) -> tuple[Layout, dict[str, Path]]
         )
     if whole:
         stages = found[whole[0]]
-        return whole[0], {stage: _only(stages[stage], f"the {stage} network") for stage in STAGES}
+        return whole[0], {stage: _single(stages[stage], f"the {stage} network") for stage in STAGES}
     if len(found) > 1:
         held = (f"{' and '.join(sorted(found[layout]))} as {layout}" for layout in sorted(found))
         raise ModelError(
@@ -157,7 +162,7 @@ def _is_bundle(folder: Path) -> bool:
     return True
 
 
-def _only(paths: list[Path], what: str) -> Path:
+def _single(paths: list[Path], what: str) -> Path:
     if len(paths) > 1:
         raise ModelError(
             f"{len(paths)} files could be {what}, such as {paths[0]} and {paths[1]}. "
@@ -166,7 +171,7 @@ def _only(paths: list[Path], what: str) -> Path:
     return paths[0]
 
 
-def _existing(path: Path) -> Path:
+def _require_file(path: Path) -> Path:
     if not path.is_file():
         raise ModelError(f"The release is incomplete: {path} is missing. Fetch it too.")
     return path
