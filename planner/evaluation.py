@@ -1,4 +1,4 @@
-"""How well a model walks: seeded random legs of five seconds, and the figures that judge them."""
+"""Measuring how well an agent follows commands, over seeded random legs of five seconds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from ..styles import IDLE
 from .command import Command, checked_seed
 from .planner import Planner
 from .playback import joined
-from .state import Sampling
+from .script import Playable
 
 LEG_FRAMES = 5 * FPS
 STEADY_FRAMES = 2 * FPS
@@ -48,7 +48,10 @@ class Evaluation:
 
 
 def random_legs(count: int, seed: int = 0, style: str = "walk") -> list[Command]:
-    """Forward, sideways and backward legs with any facing. Every sixth is a stop."""
+    """Sample forward, sideways and backward commands with any facing. Every sixth is a stop.
+
+    Raises `InputError` unless `count` is from 1 to `MAX_LEGS`.
+    """
     if not 1 <= count <= MAX_LEGS:
         raise InputError(f"An evaluation has 1 to {MAX_LEGS} legs, not {count}.")
     rng = np.random.default_rng(checked_seed(seed))
@@ -62,22 +65,17 @@ def random_legs(count: int, seed: int = 0, style: str = "walk") -> list[Command]
     return commands[:count]
 
 
-def play_legs(
-    planner: Planner,
-    commands: Sequence[Command],
-    *,
-    seed: int = 0,
-    sampling: Sampling = "argmax",
-    foot_lock: bool = False,
-) -> Clip:
-    """One agent's motion through all the legs, from standing."""
-    agent = planner.agent(seed, sampling=sampling, foot_lock=foot_lock)
+def play_legs(agent: Playable, commands: Sequence[Command]) -> Clip:
+    """Play each command for five seconds, and return the motion as one clip."""
     clips = (agent.play(command, LEG_FRAMES) for command in commands)
     return joined((clip.qpos(), np.asarray(clip.contacts)) for clip in clips)
 
 
 def measure(clip: Clip, commands: Sequence[Command]) -> Evaluation:
-    """Judge a G1 clip that has five seconds for each command."""
+    """Measure a G1 clip that has five seconds for each command.
+
+    Raises `InputError` for another length, or a moving command without `move` and `speed`.
+    """
     if len(clip) != LEG_FRAMES * len(commands):
         raise InputError(
             f"{len(commands)} legs take {LEG_FRAMES * len(commands)} frames, not {len(clip)}."
@@ -117,19 +115,10 @@ def measure(clip: Clip, commands: Sequence[Command]) -> Evaluation:
     )
 
 
-def evaluate(
-    planner: Planner,
-    *,
-    legs: int = 24,
-    seed: int = 0,
-    style: str = "walk",
-    sampling: Sampling = "argmax",
-    foot_lock: bool = False,
-) -> Evaluation:
-    """Drive `planner` over random legs. Without foot locking, the networks are what is judged."""
-    commands = random_legs(legs, seed, style)
-    clip = play_legs(planner, commands, seed=seed, sampling=sampling, foot_lock=foot_lock)
-    return measure(clip, commands)
+def evaluate(planner: Planner, *, legs: int = 24, style: str = "walk") -> Evaluation:
+    """Measure `planner` over random legs, with foot locking off so that the networks are judged."""
+    commands = random_legs(legs, style=style)
+    return measure(play_legs(planner.agent(foot_lock=False), commands), commands)
 
 
 def _unit(heading: float) -> tuple[float, float]:

@@ -26,19 +26,19 @@ SPEEDS = (0.4, 1.2)
 MAX_ROUTE = 400
 """Commands, of 16 frames each."""
 
-_SHIPPED = Path(__file__).parent / "data" / "walking.safetensors"
+_HELD_OUT = Path(__file__).parent / "data" / "walking.safetensors"
 _PARTS = ("knee_skel", "ankle_roll_skel", "toe_base", "shoulder_roll_skel", "elbow_skel")
 _JOINTS = [0] + [
     g1.SKELETON.index(f"{side}_{part}")
     for side in ("left", "right")
     for part in (*_PARTS, "hand_roll_skel")
 ]
-_FEWEST = 10 * FPS
+_MIN_FRAMES = 10 * FPS
 
 
 @dataclass(frozen=True, eq=False)
 class Walking:
-    """The frames of some motion in which it walks ahead, and their mirror images."""
+    """The feature mean [78] and covariance of forward walking, mirrored too, and its route."""
 
     mean: np.ndarray
     covariance: np.ndarray
@@ -47,27 +47,28 @@ class Walking:
 
     @classmethod
     def of(cls, takes: Iterable[np.ndarray]) -> Self:
-        """From qpos [F, 36] at 30 FPS."""
+        """Fit to clips of qpos [F, 36] at 30 FPS. Raises `InputError` if they walk under 10 s."""
         features, route = [], []
         for qpos in takes:
             chosen = is_walking(qpos)
             features += [_features(each)[chosen] for each in (qpos, g1.mirrored(qpos))]
             route.append(_route(qpos)[chosen][REPLAN_FRAMES // 2 :: REPLAN_FRAMES])
-        if sum(map(len, features)) < 2 * _FEWEST:
+        if sum(map(len, features)) < 2 * _MIN_FRAMES:
             raise InputError(
-                f"The motion has under {_FEWEST // FPS} s of walking ahead at "
+                f"The motion has under {_MIN_FRAMES // FPS} s of walking ahead at "
                 f"{SPEEDS[0]} to {SPEEDS[1]} m/s."
             )
         rows = np.concatenate(features)
         return cls(rows.mean(0), np.cov(rows.T), np.concatenate(route)[:MAX_ROUTE])
 
     def write(self, path: StrPath) -> None:
+        """Save as safetensors, the form that `held_out_walking` reads."""
         arrays = {name: np.ascontiguousarray(x, np.float32) for name, x in vars(self).items()}
         with atomic_path(path) as partial:
             save_file(arrays, partial, {"format": "motionserve-walking", "version": "1"})
 
     def followed_by(self, agent: Playable, style: str = "walk") -> Self:
-        """How `agent` walks this route."""
+        """Drive `agent` along this route, and return the statistics of its motion."""
         headings = np.cumsum(self.route[:, 2])
         velocities = rotations.turn_ground(self.route[:, :2], headings - self.route[:, 2] / 2)
         steps = []
@@ -88,12 +89,12 @@ class Walking:
 
 @cache
 def held_out_walking() -> Walking:
-    """Of the plain walks that were held out from the starter model's training."""
-    return Walking(**{name: x.astype(np.float64) for name, x in load_file(_SHIPPED).items()})
+    """Load the statistics of the plain walks held out from the starter model's training."""
+    return Walking(**{name: x.astype(np.float64) for name, x in load_file(_HELD_OUT).items()})
 
 
 def is_walking(qpos: np.ndarray) -> np.ndarray:
-    """[F] whether a frame goes ahead at one of `SPEEDS`."""
+    """Tell which frames [F] of qpos [F, 36] go forward within `SPEEDS`."""
     left, ahead = metrics.travel(qpos, FPS).T
     return (ahead > SPEEDS[0]) & (ahead < SPEEDS[1]) & (np.abs(left) < 0.3 * ahead)
 

@@ -47,6 +47,8 @@ _ARMS = slice(-14, None)
 
 @dataclass(frozen=True)
 class Scorecard:
+    """A model's quality, as `score` measures it."""
+
     legs: Evaluation
     jog_speed: float
     """m/s that it holds when asked for 2."""
@@ -58,6 +60,7 @@ class Scorecard:
     """Metres from a joint to its place in key poses cut from clips, on average."""
 
     def to_json(self) -> dict[str, Any]:
+        """Flatten to one dictionary, with the keys of `FIGURES` among others."""
         figures = asdict(self)
         return figures.pop("legs") | figures
 
@@ -70,8 +73,11 @@ def score(
     clips: Sequence[np.ndarray] = (),
     walking: Walking | None = None,
 ) -> Scorecard:
-    """`clips` are qpos [F, 36] at 30 FPS that the model never saw. `walking` is what it should look
-    like, by default the captures that were held out from the starter model."""
+    """Measure `planner`'s model with its own styles.
+
+    `clips` are qpos [F, 36] at 30 FPS that the model never saw. `walking` is the reference for the
+    Fréchet distance, by default the starter model's held-out captures.
+    """
     planner = planner.with_styles(planner.bundle.styles)
     clips = [qpos for qpos in clips if len(qpos) >= _GAP]
     clips = clips[:: -(-len(clips) // MAX_CLIPS) or 1]
@@ -91,14 +97,13 @@ def score(
 
 
 def held_speed(agent: Playable, command: Command) -> float:
-    """m/s along +Z, from the third second to the eighth."""
+    """Measure the speed (m/s) along +Z from the third to the eighth second of `command`."""
     ground = agent.play(command, 8 * FPS, replan_on_change=True).root_translation[3 * FPS :, 2]
     return float(np.polyfit(np.arange(len(ground)) / FPS, ground, 1)[0])
 
 
 def arm_error(planner: Planner, qpos: np.ndarray) -> float:
-    """How far the arms' hinges stray, rad RMS, from a key pose that is cut from the middle of
-    `qpos`, while the robot walks in it."""
+    """Measure the arms' error (rad RMS) while walking in a style cut from `qpos` [F, 36]."""
     middle = min(len(qpos), MAX_FRAMES) // 2
     keys = qpos[middle : middle + KEY_FRAMES]
     styles = [*planner.styles.values(), Style.from_qpos("cut", [keys], speed=0.8)]
@@ -108,11 +113,15 @@ def arm_error(planner: Planner, qpos: np.ndarray) -> float:
 
 
 def key_pose_error(planner: Planner, qpos: np.ndarray) -> float:
-    """How far the networks end, in metres, from the last four frames of windows of `qpos`."""
+    """Measure the mean joint error (m) at the end of in-betweens cut from `qpos` [F, 36]."""
     starts = np.unique(np.linspace(0, len(qpos) - _GAP, MAX_BATCH // 2).astype(int))
     windows = qpos[starts[:, None] + np.arange(_GAP)]
     gaps = [
-        sparse.Gap(each[:KEY_FRAMES], list(map(sparse.Key.at, each[-KEY_FRAMES:])), _GAP // 4)
+        sparse.Gap(
+            each[:KEY_FRAMES],
+            list(map(sparse.Key.at, each[-KEY_FRAMES:])),
+            _GAP // FRAMES_PER_TOKEN,
+        )
         for each in windows
     ]
     ends = np.array([clip[-KEY_FRAMES:].qpos() for clip in planner.fill(gaps)])

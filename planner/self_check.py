@@ -10,7 +10,7 @@ from ..inference import ModelError
 from ..inference.architecture import REQUEST_FRAMES
 from ..inference.packing import Arrays
 from ..inference.release import published
-from ..inference.release.published import Answer
+from ..inference.release.published import ReferenceOutput
 from ..inference.request import global_motion, infer, make_request
 from ..inference.stages import Stage
 from ..motion import features, g1, rotations
@@ -31,7 +31,9 @@ WALK_LIMITS = {
 
 
 @dataclass(frozen=True)
-class Figure:
+class Measurement:
+    """A measured value and its upper limit."""
+
     name: str
     value: float
     limit: float
@@ -39,22 +41,28 @@ class Figure:
 
     @property
     def passed(self) -> bool:
+        """Whether the value is within the limit. NaN is not."""
         return self.value <= self.limit
 
 
 @dataclass(frozen=True)
 class SelfCheck:
-    walk: list[Figure]
-    numeric: list[Figure]
+    """The results of `check_model`."""
+
+    walk: list[Measurement]
+    numeric: list[Measurement]
     numeric_skipped: str | None
     """Why `numeric` is empty."""
 
     @property
     def passed(self) -> bool:
+        """Whether every measurement is within its limit."""
         return all(figure.passed for figure in (*self.walk, *self.numeric))
 
     def to_json(self) -> dict[str, Any]:
-        def table(figures: list[Figure]) -> list[dict[str, Any]]:
+        """Return the results as `model check --json` prints them."""
+
+        def table(figures: list[Measurement]) -> list[dict[str, Any]]:
             return [asdict(figure) | {"passed": figure.passed} for figure in figures]
 
         return {
@@ -72,10 +80,10 @@ def check_model(planner: Planner, *, float32: bool = True) -> SelfCheck:
         return SelfCheck(walk, [], "these are not the published weights")
     if not float32:
         return SelfCheck(walk, [], "the published outputs are those of float32")
-    return SelfCheck(walk, compare(answer_of(planner.stages), published.G1.answer), None)
+    return SelfCheck(walk, compare(reference_output(planner.stages), published.G1.answer), None)
 
 
-def check_walk(planner: Planner) -> list[Figure]:
+def check_walk(planner: Planner) -> list[Measurement]:
     """Five seconds each of walking ahead, walking on after a left turn, and stopping.
 
     The user's styles and foot locking are left out, so that the model is what is judged.
@@ -86,21 +94,22 @@ def check_walk(planner: Planner) -> list[Figure]:
         Command(style.name, move=(1, 0), speed=style.speed),
         Command(IDLE, face=(1, 0)),
     ]
-    clip = evaluation.play_legs(planner.with_styles(planner.bundle.styles), commands)
+    agent = planner.with_styles(planner.bundle.styles).agent(foot_lock=False)
+    clip = evaluation.play_legs(agent, commands)
     measured = asdict(evaluation.measure(clip, commands))
-    return [Figure(name, measured[name], *limit) for name, limit in WALK_LIMITS.items()]
+    return [Measurement(name, measured[name], *limit) for name, limit in WALK_LIMITS.items()]
 
 
 def walking_style(planner: Planner) -> Style:
-    """The model's `walk`, or else its first style that moves."""
+    """Return the model's `walk`, or its first moving style. Raises `ModelError` if it has none."""
     moving = [style for style in planner.bundle.styles if style.speed > 0 and style.name != IDLE]
     if not moving:
         raise ModelError(f"The model in {planner.bundle.folder} has no style to walk in.")
     return next((style for style in moving if style.name == "walk"), moving[0])
 
 
-def numeric_request() -> Arrays:
-    """The made-up request whose answer is published. It is no pose that a robot could take."""
+def reference_request() -> Arrays:
+    """Build the synthetic request whose output is published. It is no real pose."""
     n = np.arange(REQUEST_FRAMES)
     position = np.stack([0.01 * n, 0.78 + 0.001 * n, 0.02 * n], axis=-1)
     local_root = np.stack(np.broadcast_arrays(0.05 * n, 0.1, 0.02, 0.78), axis=-1)
@@ -116,11 +125,12 @@ def numeric_request() -> Arrays:
     )
 
 
-def answer_of(stages: Sequence[Stage]) -> Answer:
-    arrays = infer(stages, numeric_request())
+def reference_output(stages: Sequence[Stage]) -> ReferenceOutput:
+    """Run `reference_request` through `stages`, and extract the values that are published."""
+    arrays = infer(stages, reference_request())
     motion = global_motion(arrays)
     local = features.to_local_rotations(motion[0], features.GLOBAL)
-    return Answer(
+    return ReferenceOutput(
         duration_logits=arrays["duration_logits"][0].tolist(),
         codes=["".join(map(str, token)) for token in arrays["codes"]],
         root_positions=features.GLOBAL.view(motion[:2], "root_position").tolist(),
@@ -128,8 +138,8 @@ def answer_of(stages: Sequence[Stage]) -> Answer:
     )
 
 
-def compare(actual: Answer, expected: Answer) -> list[Figure]:
-    """The largest differences, with the tolerances that were published with the answer."""
+def compare(actual: ReferenceOutput, expected: ReferenceOutput) -> list[Measurement]:
+    """Measure the largest differences, against the published tolerances."""
     ours, theirs = "".join(actual.codes), "".join(expected.codes)
     wrong_codes = len(theirs) - sum(a == b for a, b in zip(ours, theirs, strict=False))
     xyzw = np.array(actual.rotations_xyzw)
@@ -139,9 +149,13 @@ def compare(actual: Answer, expected: Answer) -> list[Figure]:
         return float(np.abs(np.subtract(a, b)).max())
 
     return [
-        Figure("duration_logits", largest(actual.duration_logits, expected.duration_logits), 2e-3),
-        Figure("duration", abs(len(actual.codes) - len(expected.codes)), 0, "tokens"),
-        Figure("codes", wrong_codes, 0, f"of {len(theirs)}"),
-        Figure("root_position", largest(actual.root_positions, expected.root_positions), 1e-3, "m"),
-        Figure("rotations", largest(xyzw, expected.rotations_xyzw), 2e-3),
+        Measurement(
+            "duration_logits", largest(actual.duration_logits, expected.duration_logits), 2e-3
+        ),
+        Measurement("duration", abs(len(actual.codes) - len(expected.codes)), 0, "tokens"),
+        Measurement("codes", wrong_codes, 0, f"of {len(theirs)}"),
+        Measurement(
+            "root_position", largest(actual.root_positions, expected.root_positions), 1e-3, "m"
+        ),
+        Measurement("rotations", largest(xyzw, expected.rotations_xyzw), 2e-3),
     ]

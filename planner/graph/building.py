@@ -1,4 +1,4 @@
-"""From labelled clips to a motion graph."""
+"""Building a motion graph from labelled clips."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -25,10 +25,10 @@ from .graph import (
     MotionGraph,
     Transitions,
 )
-from .pruning import lasting_frames
+from .pruning import frames_on_cycles
 from .report import Dropped, Report, describe
 from .route import foot_slips
-from .skeletons import on_one_skeleton
+from .skeletons import unify_skeletons
 
 DEFAULT_THRESHOLD = 0.035
 """As a share of the figure's size: 5 cm for an adult."""
@@ -45,6 +45,8 @@ _MAX_TRAVEL = 10_000.0  # m
 
 @dataclass(frozen=True)
 class Source:
+    """An input clip, with its name for messages and the label (style) that it belongs to."""
+
     clip: Clip
     name: str = "clip"
     label: str = WALK
@@ -52,12 +54,13 @@ class Source:
 
 @dataclass
 class Budget:
-    """Counts clips as they come, and refuses the first that is too much for a graph."""
+    """Counts frames against a graph's size limit. `copies` is 2 when clips are mirrored."""
 
     copies: int
     frames: int = 0
 
     def spend(self, clip: Clip) -> None:
+        """Count `clip`. Raises `InputError` once the limit is passed."""
         self.frames += self.copies * resampled_length(clip, FPS)
         joints = len(clip.skeleton)
         if self.frames > (limit := min(MAX_FRAMES, MAX_JOINT_FRAMES // joints)):
@@ -76,18 +79,20 @@ def build_graph(
     mirror: bool = False,
     progress: Progress = lambda task, done: None,
 ) -> tuple[MotionGraph, Report]:
-    """Join clips of one figure wherever they are within `threshold` metres of each other.
+    """Build a graph that joins clips of one figure wherever poses are within `threshold` metres.
 
     A blend lasts `window` frames at 30 FPS. Every five frames keep their `choices` best
-    transitions, and those of other frames that chose them.
+    transitions, and those of other frames that chose them. The report lists the clips left out.
+
+    Raises `InputError` for a bad option, mixed skeletons, too many frames, or clips with no cycle.
     """
     check_options(threshold, window, choices)
     given = [
         Source(each, f"clip {number}") if isinstance(each, Clip) else each
         for number, each in enumerate(sources, start=1)
     ]
-    usable, dropped = _long_enough(given, window, copies=1 + mirror)
-    body, usable = _prepared(usable, mirror)
+    usable, dropped = _drop_short_clips(given, window, copies=1 + mirror)
+    body, usable = _prepare_clips(usable, mirror)
     labels = list(dict.fromkeys(checked_name(source.label) for source in usable))
     if len(labels) > MAX_LABELS:
         raise InputError(f"A graph has at most {MAX_LABELS} labels, not {len(labels)}.")
@@ -100,8 +105,8 @@ def build_graph(
     clouds = Clouds(points, body.weights, window, FPS)
     sketches = Sketches.of(clouds, usable=clip[window:] == clip[:-window])
 
-    def joints_under(limit: float, task: str) -> tuple[np.ndarray, int, tuple[np.ndarray, ...]]:
-        minima = find_minima(
+    def candidates(limit: float, task: str) -> tuple[np.ndarray, int, tuple[np.ndarray, ...]]:
+        pairs, found = find_minima(
             sketches,
             clip,
             label,
@@ -110,17 +115,17 @@ def build_graph(
             choices=choices,
             progress=lambda done: progress(task, done),
         )
-        return minima.pairs, minima.found, clouds.fit(*minima.pairs.T)
+        return pairs, found, clouds.fit(*pairs.T)
 
-    pairs, found, (distance, turn, shift) = joints_under(threshold, "Comparing frames")
+    pairs, found, (distance, turn, shift) = candidates(threshold, "Comparing frames")
     source, target = np.concatenate([pairs, pairs[:, ::-1]]).T
     distance = np.tile(distance, 2)
     turn, shift = np.append(turn, turn.conj()), np.append(shift, -shift * turn.conj())
     near = distance <= threshold
-    live = lasting_frames(clip, label, source[near], target[near] + window)
+    live = frames_on_cycles(clip, label, source[near], target[near] + window)
     if not live.any():
-        pairs, _, (distance, *_) = joints_under(body.size, "Looking for a threshold")
-        raise _nothing_connects(usable, threshold, clip, label, pairs, distance, window)
+        pairs, _, (distance, *_) = candidates(body.size, "Looking for a threshold")
+        raise _no_cycle_error(usable, threshold, clip, label, pairs, distance, window)
 
     kept = np.flatnonzero(near & live[source] & live[target + window])
     kept = kept[np.lexsort((target[kept], source[kept]))]
@@ -137,7 +142,7 @@ def build_graph(
             dropped.append(Dropped(each.name, each.label, each.clip.seconds, reason))
 
     joins = number[source[kept]], number[target[kept]], distance[kept], turn[kept], shift[kept]
-    graph = _assembled(parts, body, joins, window, threshold)
+    graph = _assemble_graph(parts, body, joins, window, threshold)
     seconds = dict.fromkeys([source.label for source in given] + labels, 0.0)
     for each in usable:
         seconds[each.label] += each.clip.seconds
@@ -145,6 +150,7 @@ def build_graph(
 
 
 def check_options(threshold: float | None, window: int, choices: int) -> None:
+    """Raise `InputError` for an option of `build_graph` that is out of range."""
     if threshold is not None and not 1e-4 <= threshold <= 100:
         raise InputError(f"The threshold is in metres, from 0.0001 to 100, not {threshold}.")
     if window not in WINDOWS:
@@ -153,19 +159,18 @@ def check_options(threshold: float | None, window: int, choices: int) -> None:
         raise InputError(f"choices must be from 1 to {MAX_CHOICES}, not {choices}.")
 
 
-def _long_enough(
+def _drop_short_clips(
     sources: list[Source], window: int, copies: int
 ) -> tuple[list[Source], list[Dropped]]:
     if not sources:
         raise InputError("A graph needs at least one clip.")
-    lengths = [resampled_length(source.clip, FPS) for source in sources]
     budget = Budget(copies)
     for source in sources:
         budget.spend(source.clip)
     fewest = 2 * window + 2
     reason = f"it is too short: a blend in and a blend out take {fewest / FPS:.2f} s"
-    usable = [s for s, length in zip(sources, lengths, strict=True) if length >= fewest]
-    short = [s for s, length in zip(sources, lengths, strict=True) if length < fewest]
+    usable = [source for source in sources if resampled_length(source.clip, FPS) >= fewest]
+    short = [source for source in sources if resampled_length(source.clip, FPS) < fewest]
     if not usable:
         longest = max(short, key=lambda source: source.clip.seconds)
         raise InputError(
@@ -176,10 +181,10 @@ def _long_enough(
     return usable, [Dropped(s.name, s.label, s.clip.seconds, reason) for s in short]
 
 
-def _prepared(sources: list[Source], mirror: bool) -> tuple[Body, list[Source]]:
-    """On one skeleton at 30 FPS, each with contacts and starting over the origin."""
+def _prepare_clips(sources: list[Source], mirror: bool) -> tuple[Body, list[Source]]:
+    """Put the clips on one skeleton at 30 FPS, with contacts, starting over the origin."""
     clips = [resampled(source.clip, FPS) for source in sources]
-    clips = on_one_skeleton(clips, [source.name for source in sources])
+    clips = unify_skeletons(clips, [source.name for source in sources])
     body, prepared = Body.of(clips), []
 
     def add(clip: Clip, name: str, label: str) -> None:
@@ -192,11 +197,11 @@ def _prepared(sources: list[Source], mirror: bool) -> tuple[Body, list[Source]]:
     for source, clip in zip(sources, clips, strict=True):
         add(clip, source.name, source.label)
     for source, clip in zip(sources, clips, strict=True) if mirror else ():
-        add(mirrored(clip), f"{source.name} (mirrored)", _other_side(source.label))
+        add(mirrored(clip), f"{source.name} (mirrored)", _mirror_label(source.label))
     return body, prepared
 
 
-def _other_side(label: str) -> str:
+def _mirror_label(label: str) -> str:
     sides = {"left": "right", "right": "left"}
     return re.sub("(?<![a-z])(left|right)(?![a-z])", lambda side: sides[side[0]], label)
 
@@ -210,7 +215,7 @@ def _with_contacts(clip: Clip, body: Body) -> Clip:
     return replace(clip, contacts=contacts)
 
 
-def _assembled(
+def _assemble_graph(
     parts: list[Source], body: Body, joins: tuple[np.ndarray, ...], window: int, threshold: float
 ) -> MotionGraph:
     source, target, distance, turn, shift = joins
@@ -225,7 +230,7 @@ def _assembled(
         return Transitions(source, target, distance.astype(np.float16), fit)
 
     graph = MotionGraph(
-        _stored([part.clip for part in parts]),
+        _quantize([part.clip for part in parts]),
         body,
         tuple(part.name for part in parts),
         np.cumsum([0, *(len(part.clip) for part in parts)]),
@@ -241,7 +246,7 @@ def _assembled(
     return replace(graph, transitions=transitions(shift - slips))
 
 
-def _stored(clips: list[Clip]) -> Frames:
+def _quantize(clips: list[Clip]) -> Frames:
     skeleton = clips[0].skeleton
     moves = np.arange(len(skeleton)) == 0
     for clip in clips:
@@ -263,7 +268,7 @@ def _stored(clips: list[Clip]) -> Frames:
     )
 
 
-def _nothing_connects(
+def _no_cycle_error(
     sources: list[Source],
     threshold: float,
     clip: np.ndarray,
@@ -272,14 +277,14 @@ def _nothing_connects(
     distance: np.ndarray,
     window: int,
 ) -> InputError:
-    """The refusal, with a threshold that does connect if `pairs` hold one."""
+    """Build the error for a graph without a cycle. It suggests a threshold if `pairs` give one."""
     lone = f"{sources[0].name} is the only clip, and it" if len(sources) == 1 else "No clip"
     verb = "never comes" if len(sources) == 1 else "comes"
     cause = f"{lone} {verb} back to within {threshold:g} m of a pose that leads to it."
     for limit in threshold * 1.25 ** np.arange(1, 80):
         near = pairs[distance <= limit]
         source, target = np.concatenate([near, near[:, ::-1]]).T
-        if (frames := lasting_frames(clip, label, source, target + window).sum()) > window:
+        if (frames := frames_on_cycles(clip, label, source, target + window).sum()) > window:
             return InputError(
                 f"Nothing connects. {cause} --threshold {1.05 * limit:.2g} would keep "
                 f"{frames / FPS:.1f} s; more clips of the same kind, or --mirror, may do better."

@@ -1,28 +1,19 @@
 """Finding transitions: the local minima of the distance between all pairs of frames.
 
-The matrix is looked at one tile at a time and never held. Its minima grow with the square of the
-frames too, so each stretch of motion keeps only its best few.
+The distance matrix is computed one tile at a time. The number of minima is quadratic too, so each
+group of `GROUP_FRAMES` frames keeps only its best few.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from ...motion.similarity import Sketches
 
-STRETCH_FRAMES = 5
+GROUP_FRAMES = 5
 
 _ROWS, _COLUMNS = 128, 512  # of a tile, which fits the second-level cache
-_BACKLOG = 500_000  # minima that may gather before they are thinned
-
-
-@dataclass(frozen=True)
-class Minima:
-    pairs: np.ndarray
-    """[n, 2] frames, the earlier first."""
-    found: int
-    """How many there were before they were thinned."""
+_MAX_PENDING = 500_000  # minima that may gather before they are thinned
 
 
 def find_minima(
@@ -34,26 +25,27 @@ def find_minima(
     apart: int,
     choices: int,
     progress: Callable[[float], None],
-) -> Minima:
-    """Pairs of frames that are more than `apart` frames apart and nearer than `threshold` metres.
+) -> tuple[np.ndarray, int]:
+    """Find pairs of frames that are over `apart` frames apart and nearer than `threshold` metres.
 
-    `clip` and `label` [N] number each frame's. A stretch keeps `choices` pairs within its label,
-    with as many different clips as it can, and its best with each other label.
+    `clip` and `label` [N] index each frame's. A group of frames keeps `choices` pairs within its
+    label, to as many different clips as it can, and its best pair with each other label. Returns
+    the kept pairs [n, 2], earlier frame first, and how many there were before thinning.
     """
-    count, found, waiting = len(sketches), 0, 0
+    count, found, pending = len(sketches), 0, 0
     parts = [(np.zeros((0, 2), np.intp), np.zeros(0, np.float32))]
     for top in range(0, count, _ROWS):
         for left in range(top, count, _COLUMNS):
             pairs, squares = _tile_minima(sketches, top, left, threshold**2)
             wanted = pairs[:, 1] - pairs[:, 0] > apart
             parts.append((pairs[wanted], squares[wanted]))
-            waiting += len(parts[-1][0])
-        if waiting > max(_BACKLOG, len(parts[0][0])) or top + _ROWS >= count:
+            pending += len(parts[-1][0])
+        if pending > max(_MAX_PENDING, len(parts[0][0])) or top + _ROWS >= count:
             pairs, squares = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-            kept = _best(pairs, squares / threshold**2, clip, label, choices)
-            parts, found, waiting = [(pairs[kept], squares[kept])], found + waiting, 0
+            kept = _select_best(pairs, squares / threshold**2, clip, label, choices)
+            parts, found, pending = [(pairs[kept], squares[kept])], found + pending, 0
         progress(1 - (1 - min(top + _ROWS, count) / count) ** 2)
-    return Minima(parts[0][0], found)
+    return parts[0][0], found
 
 
 def _tile_minima(
@@ -81,14 +73,14 @@ def _tile_minima(
     return np.stack([top - 1 + at // width, left - 1 + at % width], axis=1), flat[at]
 
 
-def _best(
+def _select_best(
     pairs: np.ndarray, costs: np.ndarray, clip: np.ndarray, label: np.ndarray, choices: int
 ) -> np.ndarray:
     """Which pairs are among the best of either of their frames. `costs` are from 0 to 1."""
     here, there, costs = pairs.ravel(), pairs[:, ::-1].ravel(), costs.clip(0, 0.999).repeat(2)
-    stretch = (here // STRETCH_FRAMES + clip[here]).astype(np.float64)
-    repeats = np.minimum(_ranks(stretch * (clip[-1] + 1) + clip[there], costs), choices)
-    ranks = _ranks(stretch * (label.max() + 1) + label[there], (repeats + costs) / (choices + 1))
+    group = (here // GROUP_FRAMES + clip[here]).astype(np.float64)
+    repeats = np.minimum(_ranks(group * (clip[-1] + 1) + clip[there], costs), choices)
+    ranks = _ranks(group * (label.max() + 1) + label[there], (repeats + costs) / (choices + 1))
     return (ranks < np.where(label[here] == label[there], choices, 1)).reshape(-1, 2).max(1)
 
 

@@ -5,7 +5,6 @@ packs to about a third.
 """
 
 import json
-import zipfile
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,7 +24,7 @@ from .graph import MAX_LABELS, ROTATION_STEPS, WINDOWS, Frames, MotionGraph, Tra
 
 VERSION = 1
 SUFFIX = ".graph"
-SHIPPED = Path(__file__).parent / "data" / "g1.graph"
+DEFAULT_GRAPH = Path(__file__).parent / "data" / "g1.graph"
 
 _Index = Annotated[int, Field(ge=0, le=limits.MAX_FRAMES)]
 _Positive = Annotated[float, Field(ge=1e-9, le=1e6)]
@@ -56,6 +55,7 @@ class _Header(BaseModel):
 
 
 def write_graph(graph: MotionGraph, path: StrPath) -> None:
+    """Write a `.graph` file atomically. Raises `FormatError` if it cannot be written."""
     frames, transitions, skeleton = graph.frames, graph.transitions, graph.skeleton
     lengths = np.diff(graph.clip_starts).tolist()
     header = vars(graph.body) | {
@@ -75,29 +75,30 @@ def write_graph(graph: MotionGraph, path: StrPath) -> None:
     text = json.dumps(header, default=lambda array: array.tolist())
     arrays: dict[str, Any] = {
         "graph": np.frombuffer(text.encode(), np.uint8),
-        "rotations": _packed(frames.rotations, "<i2", 2),
-        "translations": _packed(frames.translations, "<i4", 2),
-        "source": _packed(transitions.source, "<i4", 1),
-        "target": _packed(transitions.target, "<i4", 0),
-        "distance": _packed(transitions.distance, "<f2", 0),
-        "fit": _packed(transitions.fit, "<f2", 0),
+        "rotations": _delta_encode(frames.rotations, "<i2", 2),
+        "translations": _delta_encode(frames.translations, "<i4", 2),
+        "source": _delta_encode(transitions.source, "<i4", 1),
+        "target": _delta_encode(transitions.target, "<i4", 0),
+        "distance": _delta_encode(transitions.distance, "<f2", 0),
+        "fit": _delta_encode(transitions.fit, "<f2", 0),
     }
     if frames.contacts is not None:
-        arrays["contacts"] = _packed(frames.contacts, "u1", 0)
-    with atomic_path(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as file:
-        for name, array in arrays.items():
-            with file.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, array)
+        arrays["contacts"] = _delta_encode(frames.contacts, "u1", 0)
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        np.savez_compressed(file, **arrays)
 
 
 def read_graph(path: StrPath | None = None) -> MotionGraph:
-    """The graph in a file. By default, the G1's that comes with motionserve."""
-    path = SHIPPED if path is None else Path(path)
+    """Read a `.graph` file, by default the G1's that comes with motionserve.
+
+    Raises `FormatError` if it is not a graph, or is damaged, too large or newer.
+    """
+    path = DEFAULT_GRAPH if path is None else Path(path)
     with naming(path):
         data = load_bytes(path, unpack=False)
         if not data.startswith(b"PK") or "graph" not in (archive := Archive(data)):
             raise FormatError("it is not a motion graph. `motionserve graph build` makes one.")
-        return _checked(_read(archive))
+        return _validate(_read(archive))
 
 
 def _read(archive: Archive) -> MotionGraph:
@@ -124,7 +125,7 @@ def _read(archive: Archive) -> MotionGraph:
     )
 
     def array(name: str, kind: str, order: int, *shape: int) -> np.ndarray:
-        return _unpacked(archive.array(name), name, kind, order, shape)
+        return _delta_decode(archive.array(name), name, kind, order, shape)
 
     frames = Frames(
         skeleton,
@@ -171,8 +172,8 @@ def _header(text: bytes) -> _Header:
         raise _damaged("its header cannot be read") from None
 
 
-def _checked(graph: MotionGraph) -> MotionGraph:
-    """The graph, if no walk through it can meet a dead end or a pose that is none."""
+def _validate(graph: MotionGraph) -> MotionGraph:
+    """Refuse a graph that has a dead end, a transition out of range or an invalid pose."""
     transitions, count = graph.transitions, len(graph.frames)
     ends = np.append(transitions.source, transitions.target + graph.window)
     _require(
@@ -198,7 +199,7 @@ def _damaged(problem: str) -> FormatError:
     return FormatError(f"it is damaged: {problem}. Build the graph again.")
 
 
-def _packed(array: np.ndarray, kind: str, order: int) -> np.ndarray:
+def _delta_encode(array: np.ndarray, kind: str, order: int) -> np.ndarray:
     """Bytes [size of `kind`, columns, rows] of the differences of this `order` down the rows."""
     columns = np.ascontiguousarray(array.reshape(len(array), -1).T, kind)
     for _ in range(order):
@@ -208,7 +209,7 @@ def _packed(array: np.ndarray, kind: str, order: int) -> np.ndarray:
     return np.ascontiguousarray(np.moveaxis(columns[..., None].view(np.uint8), -1, 0))
 
 
-def _unpacked(
+def _delta_decode(
     planes: np.ndarray, name: str, kind: str, order: int, shape: tuple[int, ...]
 ) -> np.ndarray:
     expected = np.dtype(kind).itemsize, int(np.prod(shape[1:])), shape[0]

@@ -10,11 +10,12 @@ from ...motion.plots import check_plot_path, save_plot
 from .graph import MotionGraph
 
 _PIXELS = 700
-_MOST_ARCS = 1500
+_MAX_ARCS = 1500
 _COLUMNS = 8192
 
 
 def plot_graph(graph: MotionGraph, path: StrPath) -> None:
+    """Save a picture of the distance matrix and the transitions to `path`."""
     check_plot_path(path)
     from matplotlib.figure import Figure
 
@@ -61,7 +62,7 @@ def _draw_ring(panel: Any, graph: MotionGraph) -> None:
         ring = 1.04 * places[graph.label == index]
         ring = ring[:: len(ring) // 500 + 1]
         panel.plot(ring.real, ring.imag, color=colours(index % colours.N), linewidth=6, label=label)
-    shown = slice(None, None, len(graph.transitions) // _MOST_ARCS + 1)
+    shown = slice(None, None, len(graph.transitions) // _MAX_ARCS + 1)
     source, target = graph.transitions.source[shown], graph.transitions.target[shown]
     a, b, t = places[source, None], places[target, None], np.linspace(0, 1, 16)
     arcs = (1 - t) ** 2 * a + 0.6 * t * (1 - t) * (a + b) + t**2 * b

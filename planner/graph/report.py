@@ -22,6 +22,8 @@ class Dropped:
 
 @dataclass(frozen=True)
 class LabelReport:
+    """What a graph holds of one label."""
+
     label: str
     clips: int
     seconds: float
@@ -36,6 +38,8 @@ class LabelReport:
 
 @dataclass(frozen=True)
 class Report:
+    """A summary of a graph. `threshold` is in metres, and `window` in frames."""
+
     skeleton: str
     joints: int
     clips: int
@@ -58,7 +62,7 @@ def describe(
     dropped: Sequence[Dropped] = (),
     minima: int | None = None,
 ) -> Report:
-    """`given` has the seconds of each label before pruning."""
+    """Summarise `graph`. `given` has the seconds of each label before pruning."""
     leaves, enters = graph.label[graph.transitions.source], graph.label[graph.transitions.target]
     cut = unreachable_labels(len(graph.labels), leaves, enters).tolist()
     labels = []

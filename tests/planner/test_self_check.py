@@ -28,7 +28,7 @@ def failed(figures):
 
 
 def test_the_request_is_the_published_one():
-    request = {name: array[0] for name, array in self_check.numeric_request().items()}
+    request = {name: array[0] for name, array in self_check.reference_request().items()}
     for n in range(8):
         root = (0.01 * n, 0.78 + 0.001 * n, 0.02 * n, np.cos(0.01 * n), np.sin(0.01 * n))
         assert request["global_root"][n] == pytest.approx(root)
@@ -41,8 +41,8 @@ def test_the_request_is_the_published_one():
 
 
 def test_the_answer_is_read_as_the_published_one_was(stand_in):
-    arrays = infer(stand_in.stages, self_check.numeric_request())
-    answer = self_check.answer_of(stand_in.stages)
+    arrays = infer(stand_in.stages, self_check.reference_request())
+    answer = self_check.reference_output(stand_in.stages)
 
     state, noise = 1, []
     for _ in range(arrays["code_logits"].size):
@@ -67,7 +67,7 @@ def test_published_weights_are_held_to_the_published_answer(stand_in, monkeypatc
     assert {"duration_logits", "codes", "root_position", "rotations"} <= set(failed(result.numeric))
     assert not replace(result, walk=[]).passed
 
-    recorded = {"answer": self_check.answer_of(stand_in.stages)}
+    recorded = {"answer": self_check.reference_output(stand_in.stages)}
     monkeypatch.setattr(published, "G1", published.G1.model_copy(update=recorded))
     result = self_check.check_model(Planner.load(stand_in.bundle.folder))
     assert len(result.numeric) == 5

@@ -19,7 +19,7 @@ from motionserve.planner.graph import (
     walk_labels,
     write_graph,
 )
-from motionserve.planner.graph.pruning import lasting_frames
+from motionserve.planner.graph.pruning import frames_on_cycles
 from motionserve.planner.graph.route import motion_along
 from motionserve.planner.graph.walks import random_route
 from support import shared
@@ -36,9 +36,9 @@ def test_pruning_agrees_with_a_transitive_closure(seed):
     reaches[departures, arrivals] |= label[departures] == label[arrivals]
     for via in range(60):  # Warshall's algorithm
         reaches |= reaches[:, [via]] & reaches[via]
-    mutual, lasting = reaches & reaches.T, lasting_frames(clip, label, departures, arrivals)
+    mutual, on_cycle = reaches & reaches.T, frames_on_cycles(clip, label, departures, arrivals)
     for each in (0, 1):
-        kept, largest = lasting & (label == each), mutual[label == each].sum(1).max()
+        kept, largest = on_cycle & (label == each), mutual[label == each].sum(1).max()
         assert kept.sum() == (largest if largest > 1 else 0)
         assert mutual[np.ix_(kept, kept)].all()
 
@@ -141,7 +141,7 @@ def test_a_damaged_or_later_file_is_refused(tmp_path):
 
 def test_the_shipped_graph_is_small_and_its_labels_reach_each_other():
     report = describe(shipped().graph)
-    assert file.SHIPPED.stat().st_size < 2e6 and report.stands_still
+    assert file.DEFAULT_GRAPH.stat().st_size < 2e6 and report.stands_still
     assert {it.label: it.cannot_reach for it in report.labels} == {
         "walk": (),
         "sneak": (),
