@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 
 
 def print_scorecard(card: "Scorecard") -> None:
+    """Print the card's measured figures as a table."""
     from ..planner.scorecard import FIGURES
 
     figures = card.to_json()

@@ -7,7 +7,7 @@ from ..motion.layout import Layout
 from ..motion.seams import smoothstep
 from .footsteps import SIDES, Track
 from .gait import Gait
-from .sole import rocked
+from .sole import ankle_offset
 from .strides import BODY, pelvis_angles
 
 LEG_HINGES = 12
@@ -28,24 +28,24 @@ _LOWEST, _HIGHEST = (g1.HINGE_LIMITS + np.array([0.05, -0.05])).T
 
 
 def posture_of(qpos: np.ndarray) -> np.ndarray:
-    """The `POSTURE` [..., 19] of poses [..., 36]."""
+    """Extract the `POSTURE` [..., 19] of qpos [..., 36]."""
     lean = pelvis_angles(qpos)[1][..., None]
     return np.concatenate([qpos[..., 2:3], lean, qpos[..., 7 + LEG_HINGES :]], -1)
 
 
 def to_qpos(track: Track, gait: Gait) -> np.ndarray:
-    """The qpos [..., 36] that follows a track [...], within the joint limits."""
+    """Compute the qpos [..., 36] that follows a track [...], within the joint limits."""
     qpos = _pose(track, gait, 0.0)
     # Where a leg crosses further under the body than its hip allows, the pelvis rolls to help.
     crossing = np.maximum(-SIDES * qpos[..., _HIP_ROLLS] - 0.3, 0.0)
     relief = (crossing * smoothstep(crossing, -0.2, 0.2)) @ -SIDES
     if (strained := relief != 0).any():
         qpos[strained] = _pose(track[strained], gait, relief[strained])
-    return within_limits(qpos)
+    return clip_to_limits(qpos)
 
 
-def within_limits(qpos: np.ndarray) -> np.ndarray:
-    """With room for the networks' error."""
+def clip_to_limits(qpos: np.ndarray) -> np.ndarray:
+    """Clip qpos [..., 36] to 0.05 rad inside the joint limits, for the networks' error."""
     return np.concatenate([qpos[..., :7], np.clip(qpos[..., 7:], _LOWEST, _HIGHEST)], -1)
 
 
@@ -59,7 +59,7 @@ def _pose(track: Track, gait: Gait, pelvis_roll: np.ndarray | float) -> np.ndarr
     ankles = (track.ankles - ground[..., None]) * np.exp(-1j * heading)[..., None]
     yaw = track.foot_headings - heading[..., None]
     lean, roll = posture["lean"] + body["lean"], body["roll"] + pelvis_roll
-    tilt = rotations.multiply_xyzw(_about(0, lean), _about(2, roll))
+    tilt = rotations.multiply_xyzw(_axis_rotation(0, lean), _axis_rotation(2, roll))
     axes, feet = rotations.xyzw_to_matrix(tilt), (ankles, yaw, track.pitch, track.lift)
     height = _reachable_height(posture["height"] + body["height"], axes, _ankle(*feet))
     legs = _solve_legs(axes, height, *feet)
@@ -71,13 +71,13 @@ def _pose(track: Track, gait: Gait, pelvis_roll: np.ndarray | float) -> np.ndarr
 
     qpos = np.empty((*height.shape, g1.QPOS_WIDTH))
     qpos[..., g1.ROOT_POSITION] = np.stack([ground.imag, height, ground.real], -1)
-    qpos[..., g1.ROOT_XYZW] = rotations.multiply_xyzw(_about(1, heading), tilt)
+    qpos[..., g1.ROOT_XYZW] = rotations.multiply_xyzw(_axis_rotation(1, heading), tilt)
     hinges = [part.reshape(*height.shape, -1) for part in (legs, waist, arms)]
     qpos[..., 7:] = np.concatenate(hinges, -1)
     return qpos
 
 
-def _about(axis: int, radians: np.ndarray) -> np.ndarray:
+def _axis_rotation(axis: int, radians: np.ndarray) -> np.ndarray:
     xyzw = np.zeros((*radians.shape, 4))
     xyzw[..., axis], xyzw[..., 3] = np.sin(radians / 2), np.cos(radians / 2)
     return xyzw
@@ -85,13 +85,13 @@ def _about(axis: int, radians: np.ndarray) -> np.ndarray:
 
 def _ankle(flat: np.ndarray, yaw: np.ndarray, pitch: np.ndarray, lift: np.ndarray) -> np.ndarray:
     """[3, ..., 2] the ankles of feet that rock from `flat` onto the toe (`pitch` > 0) or heel."""
-    forward, up = rocked(pitch)
+    forward, up = ankle_offset(pitch)
     x, z = np.imag(flat) + forward * np.sin(yaw), np.real(flat) + forward * np.cos(yaw)
     return np.stack([x, up + lift, z])
 
 
 def _reachable_height(wanted: np.ndarray, tilt: np.ndarray, ankles: np.ndarray) -> np.ndarray:
-    """The pelvis sinks smoothly below `wanted` where a leg would be too short."""
+    """Lower the pelvis smoothly from `wanted` where a leg would be too short."""
     hips = np.array([SIDES * (_HIP[0] + _ROLL[0]), [_HIP[1]] * 2, [0, 0]])
     hip_x, hip_y, hip_z = np.moveaxis(
         (tilt.reshape(-1, 3) @ hips).reshape(*wanted.shape, 3, 2), -2, 0
@@ -135,9 +135,9 @@ def _solve_legs(
         reach[0] -= _HIP[0] + _ROLL[0] + _KNEE[0] + _SHIN[0]
         reach[1] -= _HIP[1] + _ROLL[1] * np.cos(hip_pitch) - _YAW[2] * np.sin(hip_pitch + _MOUNT)
         reach[2] -= _ROLL[1] * np.sin(hip_pitch) + _YAW[2] * np.cos(hip_pitch + _MOUNT)
-        knee_axis = _cross(along, reach)
+        knee_axis = np.cross(along, reach, axis=0)
         knee_axis /= np.sqrt((knee_axis**2).sum(0))
-        instep = _cross(along, knee_axis)
+        instep = np.cross(along, knee_axis, axis=0)
 
         # In the leg's plane, pitches are measured from straight down the foot's own frame.
         down, back = _ANKLE[1] - (reach * instep).sum(0), -(reach * along).sum(0)
@@ -162,7 +162,3 @@ def _solve_legs(
         pitch = pitch + np.clip(hinges[4], float(_LOWEST[4]), float(_HIGHEST[4])) - hinges[4]
     mirror = np.where(g1.HINGE_AXES[:6, 0] == 1, 1.0, SIDES[:, None])
     return np.stack(hinges, -1) * mirror
-
-
-def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.stack([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))])

@@ -1,4 +1,4 @@
-"""Drawing windows, postures and key frames from captured takes."""
+"""Sampling windows, postures and key frames from motion capture."""
 
 from collections.abc import Sequence
 
@@ -8,45 +8,46 @@ from scipy.ndimage import uniform_filter1d
 from ..motion import metrics
 from ..motion.features import FPS
 from ..styles.style import KEY_FRAMES
-from .body import POSTURE, posture_of, within_limits
+from .body import POSTURE, clip_to_limits, posture_of
 from .gait import Gait
 from .strides import BODY, HARMONICS
 
 _STRIDE = 35  # frames, about
 
 
-class Captures:
-    """All the frames of some takes [F, 36], end to end."""
+class CaptureSampler:
+    """Samples from clips of qpos [F, 36], favouring frames that move or hold unusual postures."""
 
     def __init__(self, takes: Sequence[np.ndarray], gait: Gait) -> None:
-        self._qpos = within_limits(np.concatenate(takes).astype(np.float32))
-        self._left = np.concatenate([np.arange(len(qpos), 0, -1) for qpos in takes])
+        self._qpos = clip_to_limits(np.concatenate(takes).astype(np.float32))
+        self._frames_left = np.concatenate([np.arange(len(qpos), 0, -1) for qpos in takes])
         travel = [metrics.travel(qpos, FPS) for qpos in takes]
         self._postures = np.concatenate(
             [_postures(*each, gait) for each in zip(takes, travel, strict=True)]
         )
         # Most captured frames stand or walk with hanging arms; the others have more to teach.
-        oddness = np.abs(self._postures - np.median(self._postures, 0))[:, 1:].mean(-1)
+        novelty = np.abs(self._postures - np.median(self._postures, 0))[:, 1:].mean(-1)
         moving = np.hypot(*np.concatenate(travel).T) > 0.15
         self._by_posture = np.cumsum(
-            (self._left >= KEY_FRAMES) * (0.01 + oddness.clip(0, 0.5) ** 2)
+            (self._frames_left >= KEY_FRAMES) * (0.01 + novelty.clip(0, 0.5) ** 2)
         )
-        self._interest = 0.15 + moving + oddness.clip(0, 0.5)
+        self._frame_weights = 0.15 + moving + novelty.clip(0, 0.5)
         self._by_length: dict[int, np.ndarray] = {}
 
     @property
     def longest(self) -> int:
-        return int(self._left.max())
+        """The frames of the longest clip."""
+        return int(self._frames_left.max())
 
     def windows(self, rng: np.random.Generator, count: int, frames: int) -> np.ndarray:
-        """qpos [count, frames, 36], for no more `frames` than the `longest` take has."""
+        """Sample qpos [count, frames, 36]. `frames` must not exceed `longest`."""
         if frames not in self._by_length:
-            middle = np.roll(self._interest, -frames // 2)
-            self._by_length[frames] = np.cumsum(middle * (self._left >= frames))
+            middle = np.roll(self._frame_weights, -frames // 2)
+            self._by_length[frames] = np.cumsum(middle * (self._frames_left >= frames))
         return self._frames(_draw(rng, self._by_length[frames], count), frames)
 
     def styles(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """Key frames [count, 4, 36], and the `POSTURE` [count, 19] that each stands for."""
+        """Sample key frames [count, 4, 36], and the `POSTURE` [count, 19] of each."""
         starts = _draw(rng, self._by_posture, count)
         return self._frames(starts, KEY_FRAMES), self._postures[starts + 1].astype(np.float64)
 
@@ -59,8 +60,8 @@ def _draw(rng: np.random.Generator, summed_weights: np.ndarray, count: int) -> n
 
 
 def _postures(qpos: np.ndarray, travel: np.ndarray, gait: Gait) -> np.ndarray:
-    """Without what the gait will add again: the swing of the stride, and its dip and lean."""
-    postures = posture_of(within_limits(qpos))
+    """Return each frame's `POSTURE`, less the stride's swing, dip and lean, which the gait adds."""
+    postures = posture_of(clip_to_limits(qpos))
     striding = np.clip(np.hypot(*travel.T)[:, None] / 0.5, 0, 1)
     postures += striding * (uniform_filter1d(postures, _STRIDE, axis=0) - postures)
     added = gait.body(travel[:, 1], np.zeros((len(qpos), len(HARMONICS))))

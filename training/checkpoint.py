@@ -2,7 +2,6 @@
 
 import math
 import operator
-import pickle
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -16,22 +15,16 @@ from .recipe import Recipe
 VERSION = 1
 
 _FORMAT = "motionserve-checkpoint"
-_UNREADABLE = (
-    pickle.PickleError,
-    EOFError,
-    LookupError,
-    OSError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A run after `step` steps and `seconds` of training."""
+
     step: int
     seconds: float
     student: dict[str, Any]
+    """The `TrainingModel`'s state, under the name that the file has for it."""
     optimizer: dict[str, Any]
     losses: torch.Tensor
     """[steps, terms] of every step so far."""
@@ -40,19 +33,23 @@ class Checkpoint:
 
 
 def checkpoint_path(output: StrPath) -> Path:
-    """It lies beside the bundle's folder, which appears only when it is whole."""
+    """Return the checkpoint's path, beside the folder of the bundle `output`."""
     folder = Path(output).resolve()
     return folder.with_name(f"{folder.name}.checkpoint")
 
 
 def write_checkpoint(path: Path, recipe: Recipe, checkpoint: Checkpoint) -> None:
+    """Save a run of `recipe` atomically. Raises `FormatError` if it cannot be written."""
     header = {"format": _FORMAT, "version": VERSION, "recipe": recipe.model_dump()}
     with atomic_path(path) as partial, partial.open("wb") as file:
         torch.save(header | vars(checkpoint), file)
 
 
 def read_checkpoint(path: Path, recipe: Recipe) -> Checkpoint:
-    """The state in `path`, provided that it is from a run of `recipe`."""
+    """Load a checkpoint with `weights_only`.
+
+    Raises `FormatError` if it is damaged or newer, and `InputError` if it is of another recipe.
+    """
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
         if saved["format"] == _FORMAT and saved["version"] != VERSION:
@@ -64,7 +61,9 @@ def read_checkpoint(path: Path, recipe: Recipe) -> Checkpoint:
         checkpoint = Checkpoint(*(saved[field.name] for field in fields(Checkpoint)))
         if operator.index(checkpoint.step) < 0 or not 0 <= checkpoint.seconds < math.inf:
             raise damaged(path)
-    except _UNREADABLE as error:
+    except FormatError:
+        raise
+    except Exception as error:  # a damaged pickle can raise anything
         raise damaged(path) from error
     for (name, theirs), (_, ours) in zip(earlier, recipe, strict=True):
         if theirs != ours:
@@ -76,4 +75,5 @@ def read_checkpoint(path: Path, recipe: Recipe) -> Checkpoint:
 
 
 def damaged(path: Path) -> FormatError:
+    """Build the error for a checkpoint that cannot be used."""
     return FormatError(f"{path} is damaged or is not a checkpoint. Remove it to start again.")

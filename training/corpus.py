@@ -1,16 +1,20 @@
-"""From folders of any humanoid's clips to clean G1 takes, split by action. It needs no PyTorch."""
+"""Loading any humanoid's clips as clean G1 motion, split by action. It needs no PyTorch."""
 
 import hashlib
+import json
 import re
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from ..inference.architecture import FRAMES_PER_TOKEN, MIN_TOKENS
-from ..motion import Clip, InputError, MotionServeError, g1, metrics, read_clip
+from ..motion import AssumptionWarning, Clip, InputError, MotionServeError, g1, metrics, read_clip
 from ..motion.editing import resampled, resampled_length
 from ..motion.features import FPS
 from ..motion.files import StrPath, atomic_path
@@ -22,18 +26,19 @@ from ..motion.retarget.robot import within_means
 from ..styles.authoring import source_hash
 
 MAX_HOURS = 20
-SHORTEST = FRAMES_PER_TOKEN * MIN_TOKENS
+MIN_FRAMES = FRAMES_PER_TOKEN * MIN_TOKENS
 """The frames of the shortest plan. A shorter stretch teaches nothing."""
 HELD_OUT_SHARE = 0.15
 
 _CACHE_VERSION = 1
-_GLITCH = 250.0  # m/s² of any joint; a sprinter's foot reaches about 150
-_FLOOR = -0.05, 0.3  # m: the range of the lowest joint
+_NOTES = TypeAdapter(list[str])
+_MAX_ACCELERATION = 250.0  # m/s² of any joint; a sprinter's foot reaches about 150
+_FLOOR_RANGE = -0.05, 0.3  # m: the range of the lowest joint
 
 
 @dataclass(frozen=True, eq=False)
 class Take:
-    """An unbroken stretch of one clip."""
+    """A continuous, clean part of one clip."""
 
     action: str
     qpos: np.ndarray
@@ -42,6 +47,8 @@ class Take:
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
+    """The training and held-out motion from `clips` usable clips."""
+
     training: list[Take]
     held_out: list[Take]
     """Of actions that training does not see. Empty if there are too few actions."""
@@ -51,11 +58,12 @@ class Corpus:
 
     @property
     def minutes(self) -> float:
-        return _frames(self.training + self.held_out) / FPS / 60
+        """The length of all the motion, held out or not."""
+        return sum(len(take.qpos) for take in self.training + self.held_out) / FPS / 60
 
     @cached_property
     def fingerprint(self) -> str:
-        """Tells one set of training takes from another."""
+        """A short hash of the training motion, which a checkpoint must match."""
         digest = hashlib.sha256()
         for take in self.training:
             digest.update(take.qpos.tobytes())
@@ -69,8 +77,13 @@ def load_corpus(
     read_settings: str = "",
     progress: Callable[[str, float], None] = lambda task, done: None,
 ) -> Corpus:
-    """The clips in `sources`, files or folders. Each is retargeted once, and then cached under
-    its content and `read_settings`, which tells one way to `read` it from another."""
+    """Read, retarget, clean and split the clips in `sources`, which are files or folders.
+
+    A retargeted clip is cached by its content and `read_settings`, which must identify the options
+    that `read` uses. What was assumed about a clip or cut from it is an `AssumptionWarning` on
+    every call, cached or not. Raises `InputError` if a source is missing, no clip is usable, or
+    they last over `MAX_HOURS`.
+    """
     for source in map(Path, sources):
         if not source.exists():
             raise InputError(f"There is no folder of clips at {source}.")
@@ -79,25 +92,33 @@ def load_corpus(
     for number, path in enumerate(paths):
         progress("Retargeting clips", number / len(paths))
         try:
-            stretches = clean_stretches(_cached_qpos(path, read, read_settings))
+            qpos, notes = _load_take(path, read, read_settings)
+            segments = clean_segments(g1.checked_qpos(qpos))
         except (MotionServeError, OSError) as error:
             skipped.append(str(error) if str(path) in str(error) else f"{path}: {error}")
             continue
-        takes += [Take(action_of(path), qpos) for qpos in stretches]
-        frames += sum(map(len, stretches))
+        kept = sum(map(len, segments))
+        if kept < len(qpos):
+            notes.append(
+                f"{(len(qpos) - kept) / FPS:.2f} s of {len(qpos) / FPS:.2f} s are left out, around "
+                "jumps in tracking or departures from the floor"
+            )
+        for note in notes:
+            warnings.warn(f"{path.name}: {note}", AssumptionWarning, stacklevel=2)
+        takes += [Take(action_of(path), segment) for segment in segments]
+        frames += kept
         if frames > MAX_HOURS * 3600 * FPS:
             raise InputError(f"Training takes up to {MAX_HOURS} hours of clips; these are more.")
     if not takes:
         raise InputError(f"None of the {len(paths):,} clips can be used. {skipped[0]}")
     held = _held_out_actions(takes)
-    training, held_out = (
-        [t for t in takes if (t.action in held) == side] for side in (False, True)
-    )
+    training = [take for take in takes if take.action not in held]
+    held_out = [take for take in takes if take.action in held]
     return Corpus(training, held_out, len(paths) - len(skipped), skipped)
 
 
 def action_of(path: Path) -> str:
-    """What a clip shows: its name without the number of the take, as in `walk_slow_03.bvh`.
+    """Name a clip's action: its file name less the take number, as in `walk_slow_03.bvh`.
 
     Where the name is only numbers, as CMU's `35_01.bvh`, the first is the action, or else the
     folder.
@@ -106,42 +127,70 @@ def action_of(path: Path) -> str:
     return re.sub(r"[\W_]*(take)?[\W_]*\d+\)?$", "", name) or f"{path.parent.name}/{name}"
 
 
-def clean_stretches(qpos: np.ndarray) -> list[np.ndarray]:
-    """The parts of `qpos` [F, 36] between tracking glitches and departures from the floor."""
-    if len(qpos) < SHORTEST:
-        raise InputError(f"it lasts {len(qpos) / FPS:.2f} s, under {SHORTEST / FPS:g} s.")
+def clean_segments(qpos: np.ndarray) -> list[np.ndarray]:
+    """Split `qpos` [F, 36] at tracking glitches and departures from the floor.
+
+    Raises `InputError` if no part has `MIN_FRAMES` frames.
+    """
+    if len(qpos) < MIN_FRAMES:
+        raise InputError(f"it lasts {len(qpos) / FPS:.2f} s, under {MIN_FRAMES / FPS:g} s.")
     positions = g1.forward_kinematics(qpos)[0]
     jolts = metrics.acceleration(positions, FPS).max(-1)
     lowest = positions[..., 1].min(-1)
-    bad = (np.pad(jolts, 1) > _GLITCH) | (lowest < _FLOOR[0]) | (lowest > _FLOOR[1])
+    bad = (
+        (np.pad(jolts, 1) > _MAX_ACCELERATION)
+        | (lowest < _FLOOR_RANGE[0])
+        | (lowest > _FLOOR_RANGE[1])
+    )
     good = np.convolve(bad, np.ones(5), "same") == 0
     edges = np.flatnonzero(np.diff(np.pad(good, 1))).reshape(-1, 2)
-    stretches = [qpos[start:end] for start, end in edges if end - start >= SHORTEST]
-    if not stretches:
-        raise InputError(f"it has no {SHORTEST / FPS:g} s on the floor without a jump in tracking.")
-    return stretches
+    segments = [qpos[start:end] for start, end in edges if end - start >= MIN_FRAMES]
+    if not segments:
+        raise InputError(
+            f"it has no {MIN_FRAMES / FPS:g} s on the floor without a jump in tracking."
+        )
+    return segments
 
 
-def _cached_qpos(path: Path, read: Callable[[Path], Clip], read_settings: str) -> np.ndarray:
+def _load_take(
+    path: Path, read: Callable[[Path], Clip], read_settings: str
+) -> tuple[np.ndarray, list[str]]:
+    """Return a clip's qpos [F, 36] on the G1, and what had to be assumed to get it.
+
+    The cache has `KEY.npy` and, for the notes, `KEY.json`, which an older cache lacks.
+    """
     if rate := rate_in_name(path):
         read_settings += f" named {rate}"
     key = hashlib.sha256(f"{source_hash(path)} {read_settings}".encode()).hexdigest()
-    cached = cache_folder() / f"takes-v{_CACHE_VERSION}" / f"{key}.npy"
-    try:
-        return g1.checked_qpos(np.load(cached, allow_pickle=False))
-    except (OSError, ValueError, EOFError, InputError):
-        pass  # not there yet, or damaged
-    qpos = _on_g1(read(path)).astype(np.float32)
-    try:
-        cached.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_path(cached) as partial:
-            np.save(partial, qpos)
-    except (OSError, MotionServeError):
-        pass  # a cache that cannot be written only costs time
-    return g1.checked_qpos(qpos)
+    take = cache_folder() / f"takes-v{_CACHE_VERSION}" / f"{key}.npy"
+    qpos = None
+    with suppress(OSError, ValueError, EOFError):  # not there yet, or damaged
+        g1.checked_qpos(stored := np.load(take, allow_pickle=False))
+        qpos = stored
+        return qpos, _NOTES.validate_json(take.with_suffix(".json").read_bytes())
+
+    with warnings.catch_warnings(record=True, action="always", category=AssumptionWarning) as seen:
+        try:
+            clip = read(path)
+            qpos = _to_g1_qpos(clip).astype(np.float32) if qpos is None else qpos
+        except MotionServeError as error:
+            if qpos is None:
+                raise
+            # A checkpoint may depend on this take, so it stays in use.
+            reason = str(error).removeprefix(f"Cannot read {path}: ")
+            warnings.warn(f"{reason} Its cached take is used.", AssumptionWarning, stacklevel=1)
+    # Without the file's name, since a copy of the file has the same key.
+    assumed = (each.message for each in seen if issubclass(each.category, AssumptionWarning))
+    notes = [str(message).removeprefix(f"{path.name}: ") for message in assumed]
+    with suppress(OSError, MotionServeError):  # a cache that cannot be written only costs time
+        take.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_path(take) as array, atomic_path(take.with_suffix(".json")) as text:
+            np.save(array, qpos)
+            text.write_text(json.dumps(notes), "ascii")
+    return qpos, notes
 
 
-def _on_g1(clip: Clip) -> np.ndarray:
+def _to_g1_qpos(clip: Clip) -> np.ndarray:
     if resampled_length(clip, FPS) > MAX_HOURS * 3600 * FPS:
         raise InputError(f"at {clip.fps:g} FPS it would last over {MAX_HOURS} hours.")
     robot = clip if clip.skeleton.matches(g1.SKELETON) else retarget(clip, "g1")
@@ -149,11 +198,12 @@ def _on_g1(clip: Clip) -> np.ndarray:
 
 
 def _held_out_actions(takes: list[Take]) -> set[str]:
-    """Actions in an order that only their names decide, as far as they fit in the share of every
-    kind of travel: the only backward walk is never the one that is held out."""
+    """Pick actions, in the order of their names' hashes, while they fit `HELD_OUT_SHARE` of every
+    kind of travel. So the only backward walk is never held out.
+    """
     sizes: dict[str, np.ndarray] = {}
     for take in takes:
-        sizes[take.action] = sizes.get(take.action, 0) + _kinds_of_travel(take.qpos)
+        sizes[take.action] = sizes.get(take.action, 0) + _count_travel_kinds(take.qpos)
     held, room = set(), HELD_OUT_SHARE * np.sum(list(sizes.values()), axis=0)
     for action in sorted(sizes, key=lambda name: hashlib.sha256(ascii(name).encode()).digest()):
         if (sizes[action] <= room).all():
@@ -162,13 +212,9 @@ def _held_out_actions(takes: list[Take]) -> set[str]:
     return held
 
 
-def _kinds_of_travel(qpos: np.ndarray) -> np.ndarray:
-    """How many frames stand, run, go backward, go sideways, and walk ahead."""
+def _count_travel_kinds(qpos: np.ndarray) -> np.ndarray:
+    """Count the frames that stand, run, go backward, go sideways, and walk ahead."""
     left, forward = metrics.travel(qpos, FPS).T
     speed = np.hypot(left, forward)
     kinds = [speed < 0.15, speed > 1.8, -forward > np.abs(left), np.abs(left) > forward]
     return np.bincount(np.select(kinds, range(4), 4), minlength=5)
-
-
-def _frames(takes: list[Take]) -> int:
-    return sum(len(take.qpos) for take in takes)

@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from .strides import BODY, CARRIAGE, HARMONICS, KNOTS, STEP, strides_of
+from .strides import BODY, BODY_CYCLE, HARMONICS, KNOTS, STEP, extract_strides
 
 SPEEDS = np.array([-1.0, -0.5, 0.0, 0.3, 0.6, 0.9, 1.2, 1.5, 2.2, 2.8])
 """m/s ahead. Between two of them, gaits are mixed."""
@@ -21,17 +21,19 @@ TOP_WALK = 1.5  # m/s
 STANDING_HEIGHT = 0.776  # m, of the pelvis
 STANCE_HALF_WIDTH = 0.1185  # m: the legs hang straight down
 
-_FEWEST = 8  # strides that make a median
-_FINE = np.linspace(0, 1, 65)
-_CARRIED = np.r_[BODY["lean"], BODY["waist"], BODY["arms"]]
+_MIN_STRIDES = 8  # strides that make a median
+_SWING_SAMPLES = np.linspace(0, 1, 65)
+_UPPER_BODY = np.r_[BODY["lean"], BODY["waist"], BODY["arms"]]
 
 
 @dataclass(frozen=True, eq=False)
 class Gait:
+    """Tables of step and body parameters by speed."""
+
     step: np.ndarray
     """`STEP` at each of `SPEEDS`."""
-    carriage: np.ndarray
-    """`CARRIAGE` at each of `SPEEDS`. Its mean is on top of a style's posture."""
+    body_cycle: np.ndarray
+    """`BODY_CYCLE` at each of `SPEEDS`. Its mean is on top of a style's posture."""
     walking: np.ndarray | None = None
     """The usual lean, waist and arms [18] of the captured walks, if there are any."""
     running: np.ndarray | None = None
@@ -40,46 +42,45 @@ class Gait:
 
     @classmethod
     def plain(cls) -> Self:
-        steps, carriages = zip(*map(_plain, SPEEDS), strict=True)
-        return cls(np.array(steps), np.array(carriages))
+        """Make the procedural gait that is used without captures."""
+        steps, body_cycles = zip(*map(_plain, SPEEDS), strict=True)
+        return cls(np.array(steps), np.array(body_cycles))
 
     @classmethod
     def of(cls, takes: Iterable[np.ndarray]) -> Self:
-        """From takes [F, 36] and their mirror images."""
-        velocity, step, carriage = strides_of(takes)
+        """Fit a gait to clips of qpos [F, 36], which must include their mirror images."""
+        velocity, step, body_cycle = extract_strides(takes)
         straight = np.abs(np.imag(velocity)) < 0.1 + 0.15 * np.abs(np.real(velocity))
-        speed, step, carriage = np.real(velocity)[straight], step[straight], carriage[straight]
-        mean = CARRIAGE.view(carriage, "mean")
+        speed, step, body_cycle = np.real(velocity)[straight], step[straight], body_cycle[straight]
+        mean = BODY_CYCLE.view(body_cycle, "mean")
         walking, running = (
-            np.median(mean[chosen][:, _CARRIED], 0) if chosen.sum() >= _FEWEST else None
+            np.median(mean[chosen][:, _UPPER_BODY], 0) if chosen.sum() >= _MIN_STRIDES else None
             for chosen in ((speed > 0.3) & (speed <= TOP_WALK), speed > TOP_WALK + 0.3)
         )
         if walking is not None and running is not None:
             running[0] = walking[0]  # the gait adds a runner's lean
         mean[:, BODY["height"]] -= STANDING_HEIGHT
         mean[:, BODY["lean"]] -= 0.0 if walking is None else walking[0]
-        mean[:, _CARRIED[1:]] = 0  # a style's own
+        mean[:, _UPPER_BODY[1:]] = 0  # a style's own
 
         plain = cls.plain()
-        step, carriage = (
-            _corrected(plain.step, speed, step),
-            _typical(plain.carriage, speed, carriage),
-        )
-        # A walk keeps a foot down, and the G1's feet are wider than ours.
+        step = _fit_table(plain.step, speed, step)
+        body_cycle = _fit_body_cycle(plain.body_cycle, speed, body_cycle)
+        # A walk keeps a foot down, and the G1's feet are wider than a person's.
         shortest = np.where(SPEEDS <= TOP_WALK, 0.56, 0.22)[:, None]
         step[:, STEP["duty"]] = step[:, STEP["duty"]].clip(shortest, 0.72)
         step[:, STEP["cadence"]] = step[:, STEP["cadence"]].clip(0.55, 2.0)
         step[:, STEP["outward"]] = step[:, STEP["outward"]].clip(0.075, 0.2)
         step[:, STEP["lift"]] = np.maximum(step[:, STEP["lift"]], 0.022 * _arch(KNOTS))
-        return cls(step, carriage, walking, running, len(speed))
+        return cls(step, body_cycle, walking, running, len(speed))
 
     def number(self, name: str, speed: np.ndarray) -> np.ndarray:
-        """One of `STEP`'s single numbers, at speeds [...]."""
+        """Interpolate one of `STEP`'s scalars at forward speeds [...] in m/s."""
         return np.interp(speed, SPEEDS, STEP.view(self.step, name))
 
     def curve(self, name: str, speed: np.ndarray, swing: np.ndarray | float) -> np.ndarray:
-        """One of `STEP`'s curves, at speeds and shares of the swing [...]."""
-        (row, down), (column, across) = _between(SPEEDS, speed), _between(_FINE, swing)
+        """Interpolate one of `STEP`'s curves at speeds [...] and swing phases from 0 to 1."""
+        (row, down), (column, across) = _bracket(SPEEDS, speed), _bracket(_SWING_SAMPLES, swing)
         table = self._curves[name]
         lower, upper = (
             table[each, column] + across * (table[each, column + 1] - table[each, column])
@@ -91,15 +92,15 @@ class Gait:
         """`BODY` [..., 23] at speeds [...]. A harmonic's phasor [..., 4] is exp(2πi·k·phase) in
         full stride, and 0 at rest."""
         terms = np.concatenate([np.ones((*speed.shape, 1)), np.real(phasors), np.imag(phasors)], -1)
-        mixed = (_mixture(speed)[..., None] * terms[..., None, :]).reshape(speed.size, -1)
-        return (mixed @ self.carriage.reshape(-1, BODY.width)).reshape(*speed.shape, -1)
+        mixed = (_speed_weights(speed)[..., None] * terms[..., None, :]).reshape(speed.size, -1)
+        return (mixed @ self.body_cycle.reshape(-1, BODY.width)).reshape(*speed.shape, -1)
 
     @cached_property
     def _curves(self) -> dict[str, np.ndarray]:
-        """A foot leaves and lands gently, while it may well be turning."""
+        """Resample the curves by splines. All but the pitch start and end with zero slope."""
         ends = dict.fromkeys(("progress", "bow", "twist", "lift"), "clamped") | {"pitch": "natural"}
         fine = {
-            name: CubicSpline(KNOTS, STEP.view(self.step, name), 1, end)(_FINE)
+            name: CubicSpline(KNOTS, STEP.view(self.step, name), 1, end)(_SWING_SAMPLES)
             for name, end in ends.items()
         }
         return fine | {"lift": np.maximum(fine["lift"], 0.0)}
@@ -109,25 +110,25 @@ def _arch(swing: np.ndarray) -> np.ndarray:
     return (4 * swing * (1 - swing)) ** 1.5
 
 
-def _between(knots: np.ndarray, values: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+def _bracket(knots: np.ndarray, values: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
     """The knot below each value, and the share of the way to the next."""
     place = np.interp(values, knots, np.arange(len(knots)))
     below = np.minimum(np.asarray(place).astype(int), len(knots) - 2)
     return below, place - below
 
 
-def _mixture(speed: np.ndarray) -> np.ndarray:
+def _speed_weights(speed: np.ndarray) -> np.ndarray:
     """The share [..., S] of each of `SPEEDS`."""
     places = np.arange(len(SPEEDS))
     return np.maximum(1 - np.abs(np.interp(speed, SPEEDS, places)[..., None] - places), 0.0)
 
 
-def _corrected(plain: np.ndarray, speed: np.ndarray, captured: np.ndarray) -> np.ndarray:
+def _fit_table(plain: np.ndarray, speed: np.ndarray, captured: np.ndarray) -> np.ndarray:
     """The plain table [S, C], moved by the median of how the nearest strides [N, C] differ from
     it. A speed without strides takes after its neighbours, and stepping on the spot stays plain."""
-    shares = _mixture(speed)
+    shares = _speed_weights(speed)
     differences, nearest = captured - shares @ plain, shares.argmax(-1)
-    known = (np.bincount(nearest, minlength=len(SPEEDS)) >= _FEWEST) | (SPEEDS == 0)
+    known = (np.bincount(nearest, minlength=len(SPEEDS)) >= _MIN_STRIDES) | (SPEEDS == 0)
     medians = [
         np.median(differences[nearest == row], 0) if SPEEDS[row] else np.zeros(plain.shape[1])
         for row in np.flatnonzero(known)
@@ -135,17 +136,18 @@ def _corrected(plain: np.ndarray, speed: np.ndarray, captured: np.ndarray) -> np
     return plain + np.array([np.interp(SPEEDS, SPEEDS[known], c) for c in np.transpose(medians)]).T
 
 
-def _typical(plain: np.ndarray, speed: np.ndarray, captured: np.ndarray) -> np.ndarray:
-    """`_corrected` for `CARRIAGE`. Waves that are a little out of step with each other partly
+def _fit_body_cycle(plain: np.ndarray, speed: np.ndarray, captured: np.ndarray) -> np.ndarray:
+    """`_fit_table` for `BODY_CYCLE`. Waves that are a little out of step with each other partly
     cancel in a median, so each is given back the size that it has in the typical stride."""
 
-    def sizes(carriage: np.ndarray) -> np.ndarray:
-        cos, sin = np.moveaxis(CARRIAGE.view(carriage, "waves"), 1, 0)
-        return np.hypot(cos, sin).reshape(len(carriage), len(HARMONICS) * BODY.width)
+    def sizes(body_cycle: np.ndarray) -> np.ndarray:
+        cos, sin = np.moveaxis(BODY_CYCLE.view(body_cycle, "waves"), 1, 0)
+        return np.hypot(cos, sin).reshape(len(body_cycle), len(HARMONICS) * BODY.width)
 
-    table = _corrected(plain, speed, captured)
-    gain = _corrected(sizes(plain), speed, sizes(captured)) / np.maximum(sizes(table), 1e-9)
-    CARRIAGE.view(table, "waves")[:] *= gain.clip(1, 5).reshape(len(SPEEDS), 1, len(HARMONICS), -1)
+    table = _fit_table(plain, speed, captured)
+    gain = _fit_table(sizes(plain), speed, sizes(captured)) / np.maximum(sizes(table), 1e-9)
+    waves = BODY_CYCLE.view(table, "waves")
+    waves *= gain.clip(1, 5).reshape(len(SPEEDS), 1, len(HARMONICS), -1)
     return table
 
 
@@ -169,4 +171,4 @@ def _plain(speed: np.float64) -> tuple[np.ndarray, np.ndarray]:
     sin[BODY["sway"]], cos_twice[BODY["height"]] = 0.025 / (1 + pace), -0.008 * pace
     cos[BODY["yaw"]], BODY.view(cos, "waist")[0] = -0.04 * stride, 0.07 * stride
     BODY.view(cos, "arms")[:, [0, 3]] = stride * np.outer([1, -1], [0.25, 0.1])
-    return step, CARRIAGE.pack(mean=mean, waves=waves)
+    return step, BODY_CYCLE.pack(mean=mean, waves=waves)

@@ -22,7 +22,7 @@ _LEG_OFFSETS = g1.SKELETON.offsets[1:15].reshape(2, 7, 3).tolist()
 
 
 def rotations_from_6d(sixd: Tensor) -> list[Rotation]:
-    """J rotations from [J, 6, N]."""
+    """Orthonormalise 6D rotations [J, 6, N] into J rotations."""
     first, second = sixd.split(3, 1)
     x = _unit(first)
     y = _unit(second - x * (x * second).sum(1, keepdim=True))
@@ -32,7 +32,7 @@ def rotations_from_6d(sixd: Tensor) -> list[Rotation]:
 
 
 def read_hinges(world: list[Rotation]) -> Tensor:
-    """The first J - 1 hinge angles [J - 1, N] from the first J `JOINTS`, as `g1` reads them."""
+    """Extract the first J - 1 hinge angles [J - 1, N] from the first J `JOINTS`, as `g1` does."""
     sines, cosines = [], []
     for hinge, child in enumerate(world[1:]):
         axis = _AXES[hinge]
@@ -43,7 +43,7 @@ def read_hinges(world: list[Rotation]) -> Tensor:
 
 
 def world_rotations(pelvis: Rotation, angles: Tensor) -> list[Rotation]:
-    """The first H + 1 `JOINTS` from the pelvis and the first H hinge angles [H, N]."""
+    """Compute the first H + 1 `JOINTS`' world rotations from the pelvis and angles [H, N]."""
     world = [pelvis]
     for hinge, (cos, sin) in enumerate(zip(angles.cos(), angles.sin(), strict=True)):
         columns = [_apply(world[_PARENTS[hinge]], column) for column in _MOUNTS[hinge]]
@@ -57,7 +57,9 @@ def world_rotations(pelvis: Rotation, angles: Tensor) -> list[Rotation]:
 
 
 def foot_points(world: list[Rotation]) -> Tensor:
-    """[4, 3, N] `g1.FOOT_POINTS` from the pelvis, given at least the pelvis and both legs."""
+    """Compute `g1.FOOT_POINTS` [4, 3, N], in metres from the pelvis, from its and the legs'
+    rotations.
+    """
     points = []
     for leg, offsets in enumerate(_LEG_OFFSETS):
         chain = [world[0], *world[1 + 6 * leg : 7 + 6 * leg]]

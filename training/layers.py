@@ -19,28 +19,30 @@ class Lengths:
 
     tokens: Tensor
     """[B]"""
-    room: int = MAX_TOKENS
+    max_tokens: int = MAX_TOKENS
     """The tokens that each plan is padded to."""
     padded: bool = True
-    """False promises that every plan fills its room, which saves the masking."""
+    """False promises that every plan has `max_tokens`, which saves the masking."""
 
     def padding(self, prefix: int = 0) -> Tensor | None:
-        """[B, prefix + room]: true past the end of a plan that follows `prefix` other rows."""
+        """Return the padding mask [B, prefix + max_tokens], or None if there is no padding."""
         if not self.padded:
             return None
-        return torch.arange(-prefix, self.room, device=self.tokens.device) >= self.tokens[:, None]
+        index = torch.arange(-prefix, self.max_tokens, device=self.tokens.device)
+        return index >= self.tokens[:, None]
 
     def masked(self, rows: Tensor) -> Tensor:
-        """`rows`, at any whole number a token, with the padding set to zero."""
+        """Zero the padding of `rows` [B, k·max_tokens, C]."""
         if (padding := self.padding()) is None:
             return rows
         return rows.masked_fill(
-            padding.repeat_interleave(rows.shape[1] // self.room, 1)[..., None], 0
+            padding.repeat_interleave(rows.shape[1] // self.max_tokens, 1)[..., None], 0
         )
 
     def overlay(self, frames: Tensor, keys: Tensor, given: Tensor) -> Tensor:
-        """`frames` [B, 4·room, C] with each plan's first and last four replaced by `keys`
-        [B, 8, C], where `given` [B, 8]."""
+        """Replace each plan's first and last four `frames` [B, 4·max_tokens, C] by `keys` [B, 8,
+        C], where `given` [B, 8].
+        """
         first = torch.arange(KEY_FRAMES, device=keys.device).expand(len(keys), -1)
         last = first + (FRAMES_PER_TOKEN * self.tokens[:, None] - KEY_FRAMES)
         index = torch.cat([first, last], 1)[..., None].expand_as(keys)
@@ -49,6 +51,8 @@ class Lengths:
 
 
 class Mlp(nn.Module):
+    """A three-layer perceptron with leaky ReLUs."""
+
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
         self.fc_layers = nn.ModuleList([nn.Linear(inputs, width), nn.Linear(width, width)])
@@ -69,11 +73,13 @@ class PositionEmbedding(nn.Module):
         angles = torch.arange(MAX_TOKENS)[:, None, None] * 30.0 ** (-column / width)
         self.embed = nn.Parameter(0.5 * torch.sin(angles + column % 2 * torch.pi / 2))
 
-    def forward(self, room: int) -> Tensor:
-        return self.embed[:room, 0]
+    def forward(self, max_tokens: int) -> Tensor:
+        return self.embed[:max_tokens, 0]
 
 
 def encoder(sizes: TransformerSizes, layers: int) -> nn.TransformerEncoder:
+    """Build a post-norm transformer encoder without dropout."""
+
     def layer() -> nn.TransformerEncoderLayer:
         return nn.TransformerEncoderLayer(
             sizes.width, sizes.heads, sizes.feed_forward, dropout=0.0, batch_first=True
@@ -102,6 +108,8 @@ class Conv(nn.Conv1d):
 
 
 class ResidualBlock(nn.Module):
+    """A dilated convolution and a pointwise one, added to their input."""
+
     def __init__(self, width: int, dilation: int) -> None:
         super().__init__()
         self.conv1, self.conv2 = Conv(width, width, 3, dilation), Conv(width, width, 1)
@@ -111,6 +119,8 @@ class ResidualBlock(nn.Module):
 
 
 class ResidualStack(nn.Module):
+    """Residual blocks whose dilations fall by factors of three."""
+
     def __init__(self, sizes: DecoderSizes) -> None:
         super().__init__()
         dilations = [3**power for power in reversed(range(sizes.depth))]
@@ -128,7 +138,7 @@ def _numbered(modules: dict[int, nn.Module]) -> nn.ModuleDict:
 
 
 class Decoder(nn.Module):
-    """Turns each token into four frames, steered by an external vector and by key frames."""
+    """Upsamples each token to four frames, conditioned on an external vector and on key frames."""
 
     def __init__(
         self, sizes: DecoderSizes, inputs: int, outputs: int, target: int, external: int

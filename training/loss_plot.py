@@ -21,7 +21,7 @@ class _PlainNumbers(LogFormatter):
 
 
 def plot_losses(losses: Mapping[str, np.ndarray], path: StrPath) -> None:
-    """`losses` has each weighted term at every step. A point is the mean of a run of steps."""
+    """Plot each weighted term of `losses` [steps], averaged into at most 200 points, to `path`."""
     check_plot_path(path)
     curves = {"total": np.sum(list(losses.values()), axis=0), **losses}
     steps = len(curves["total"])

@@ -39,7 +39,7 @@ WEIGHTS = {
     "pelvis": 1.5,
 }
 
-LATE = {"slide": (0.4, 0.65), "seam": (0.4, 0.65), "keys": (0.4, 0.45), "arms": (0.3, 0.45)}
+RAMPS = {"slide": (0.4, 0.65), "seam": (0.4, 0.65), "keys": (0.4, 0.45), "arms": (0.3, 0.45)}
 """The part of a run over which each of these terms comes in. Before the networks can walk, they
 would avoid slide by standing, and the rest would only distract them."""
 
@@ -51,12 +51,13 @@ _SEAM = torch.tensor(SEAM, dtype=torch.float32)
 
 
 def weights_at(progress: float) -> dict[str, float]:
-    shares = {name: float(np.interp(progress, ramp, [0, 1])) for name, ramp in LATE.items()}
+    """Return each term's weight at `progress`, from 0 to 1, through a run."""
+    shares = {name: float(np.interp(progress, ramp, [0, 1])) for name, ramp in RAMPS.items()}
     return {name: weight * shares.get(name, 1.0) for name, weight in WEIGHTS.items()}
 
 
-class Truth:
-    """A batch's motion in the forms that the losses compare."""
+class Targets:
+    """A batch's ground-truth motion, as the tensors that the losses compare."""
 
     def __init__(self, batch: Batch, device: torch.device | str = "cpu") -> None:
         shape = batch.weights.shape
@@ -82,9 +83,9 @@ class Truth:
         vars(self).update({name: tensor.to(device) for name, tensor in vars(self).items()})
 
 
-def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
-    """Each term of `WEIGHTS`, not yet weighted."""
-    weights, shape = truth.weights, truth.weights.shape
+def losses(prediction: Prediction, targets: Targets) -> dict[str, Tensor]:
+    """Compute each term of `WEIGHTS` as an unweighted scalar."""
+    weights, shape = targets.weights, targets.weights.shape
     sizes = [LOCAL_ROOT.width, 6 * _LOWER, 6 * (len(kinematics.JOINTS) - _LOWER), 4]
     local_root, lower, upper, contacts = prediction.motion.split(sizes)
     turn_rate, speed_x, speed_z, height = local_root
@@ -92,38 +93,38 @@ def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
 
     world = kinematics.rotations_from_6d(lower.view(_LOWER, 6, -1))
     angles = kinematics.read_hinges(world).view(-1, *shape)
-    feet = played_feet(root, world[0], angles, truth)
+    feet = blended_feet(root, world[0], angles, targets)
 
-    path = prediction.path.permute(2, 0, 1) - torch.cat([truth.root, truth.facing])
+    path = prediction.path.permute(2, 0, 1) - torch.cat([targets.root, targets.facing])
     errors = {
         "path": path,
-        "root": root - truth.root,
-        "legs": lower.view(-1, 6, *shape) - truth.rotations[:_LOWER],
-        "upper_body": upper.view(-1, 6, *shape) - truth.rotations[_LOWER:],
-        "feet": feet - truth.feet,
+        "root": root - targets.root,
+        "legs": lower.view(-1, 6, *shape) - targets.rotations[:_LOWER],
+        "upper_body": upper.view(-1, 6, *shape) - targets.rotations[_LOWER:],
+        "feet": feet - targets.feet,
     }
     terms = {name: _mean(error, weights, 0.01) for name, error in errors.items()}
     for name, error in errors.items():
-        # A frame's contact speaks for the step to the next frame.
-        emphasis = 0.15 + truth.contacts[:, None].roll(1, -1) if name == "feet" else 1.0
+        # A frame's contact applies to the step to the next frame.
+        emphasis = 0.15 + targets.contacts[:, None].roll(1, -1) if name == "feet" else 1.0
         played = error if name == "feet" else error * _plan_share(error)
         terms[f"{name}_velocity"] = FPS * _mean(_steps(played), weights * emphasis, 0.03 / FPS)
-    terms["root_velocity"] += 0.05 * _mean(turn_rate - truth.turn_rate, weights, 0.1)
+    terms["root_velocity"] += 0.05 * _mean(turn_rate - targets.turn_rate, weights, 0.1)
 
     terms["keys"] = sum(
         (
-            share * _mean(errors[name][..., -KEY_FRAMES:], truth.keyed, 0.01)
+            share * _mean(errors[name][..., -KEY_FRAMES:], targets.keyed, 0.01)
             for name, share in _KEYS
         ),
         feet.new_zeros(()),
     )
     # World rotations say little of a wrist, which turns only itself.
     body = world + kinematics.rotations_from_6d(upper.view(-1, 6, shape.numel()))
-    bent = kinematics.read_hinges(body)[-_ARMS:].view(-1, *shape) - truth.arms
+    bent = kinematics.read_hinges(body)[-_ARMS:].view(-1, *shape) - targets.arms
     terms["arms"] = _mean((bent + torch.pi) % (2 * torch.pi) - torch.pi, weights, 0.15)
     # Even where the networks are unsure which foot is down, one of them must be.
-    strides = truth.feet.diff(dim=-1, prepend=truth.feet[..., :1])
-    slide = _stillest(strides + _steps(errors["feet"])) - _stillest(strides)
+    strides = targets.feet.diff(dim=-1, prepend=targets.feet[..., :1])
+    slide = _slowest_foot_speed(strides + _steps(errors["feet"])) - _slowest_foot_speed(strides)
     terms["slide"] = (slide.relu() * weights).mean()
     # As one joint of the legs' thirteen, the pelvis would end its turns some degrees short.
     terms["pelvis"] = _mean(errors["legs"][0], weights, 0.01)
@@ -135,12 +136,12 @@ def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
     lowest, highest = _LIMITS.to(angles.device)
     terms["limits"] = (angles - angles.clamp(lowest + 0.04, highest - 0.04)).abs().mean()
     # The planner reads a contact as above or below one half, so overshooting 0 or 1 costs nothing.
-    doubt = ((truth.contacts - contacts) * (2 * truth.contacts - 1)).relu()
-    terms["contacts"] = (doubt.square() * weights).mean()
+    contact_error = ((targets.contacts - contacts) * (2 * targets.contacts - 1)).relu()
+    terms["contacts"] = (contact_error.square() * weights).mean()
     terms["codes"] = prediction.code_overshoot.square().mean()
     # Neighbours get a share, so that the nearest length wins when the best is not allowed.
     lengths = MIN_TOKENS + torch.arange(prediction.duration_logits.shape[1], device=feet.device)
-    shares = (-1.5 * (lengths - truth.best_tokens[:, None]).abs()).softmax(-1)
+    shares = (-1.5 * (lengths - targets.best_tokens[:, None]).abs()).softmax(-1)
     logs = prediction.duration_logits.log_softmax(-1)
     terms["duration"] = functional.kl_div(logs, shares, reduction="batchmean")
     # The divergence alone would leave the order of the unlikely lengths to chance.
@@ -148,14 +149,16 @@ def losses(prediction: Prediction, truth: Truth) -> dict[str, Tensor]:
     return terms
 
 
-def played_feet(root: Tensor, pelvis: kinematics.Rotation, legs: Tensor, truth: Truth) -> Tensor:
+def blended_feet(
+    root: Tensor, pelvis: kinematics.Rotation, legs: Tensor, targets: Targets
+) -> Tensor:
     """The foot points [4, 3, B, F] of a plan as the planner plays it after an exact context.
 
     It turns the plan to the context's heading, and blends in the root's place [3, B, F] and the
     legs' hinges [12, B, F], but not the rotation of the pelvis.
     """
-    shape, share = truth.weights.shape, _plan_share(root)
-    legs = torch.lerp(truth.legs, legs, share).flatten(1)
+    shape, share = targets.weights.shape, _plan_share(root)
+    legs = torch.lerp(targets.legs, legs, share).flatten(1)
     feet = kinematics.foot_points(kinematics.world_rotations(pelvis, legs)).view(4, 3, *shape)
     x, _, z = pelvis[2].view(3, *shape)[..., :1]
     heading = torch.atan2(x, z)
@@ -164,7 +167,7 @@ def played_feet(root: Tensor, pelvis: kinematics.Rotation, legs: Tensor, truth: 
         (x, y, z), cos, sin = points.unbind(-3), heading.cos(), heading.sin()
         return torch.stack([cos * x - sin * z, y, sin * x + cos * z], -3)
 
-    return torch.lerp(truth.root, turned_back(root), share) + turned_back(feet)
+    return torch.lerp(targets.root, turned_back(root), share) + turned_back(feet)
 
 
 def _tensor(array: np.ndarray) -> Tensor:
@@ -185,13 +188,13 @@ def _plan_share(like: Tensor) -> Tensor:
     return functional.pad(_SEAM, (0, like.shape[-1] - KEY_FRAMES), value=1.0).to(like)
 
 
-def _stillest(steps: Tensor) -> Tensor:
+def _slowest_foot_speed(steps: Tensor) -> Tensor:
     """The least ground speed [B, F] among the foot points' steps [4, 3, B, F]."""
     return FPS * (steps[:, ::2].square().sum(1).amin(0) + 1e-8).sqrt()
 
 
 def _mean(error: Tensor, weights: Tensor, knee: float) -> Tensor:
-    """The weighted mean size of an error, rounded off below `knee`."""
+    """Return the weighted mean smooth L1 size of `error`, quadratic below `knee`."""
     zero = error.new_zeros(()).expand_as(error)
     sizes = functional.smooth_l1_loss(error, zero, reduction="none", beta=knee)
     return (sizes * weights).mean()

@@ -48,7 +48,7 @@ class KeyFrames:
 
 
 class Normalizer(nn.Module):
-    """The statistics of one layout's columns."""
+    """Normalises the features of one layout by the model's statistics."""
 
     mean: Tensor
     scale: Tensor
@@ -63,11 +63,12 @@ class Normalizer(nn.Module):
         return (values - self.mean[columns]) / self.scale[columns]
 
     def restore(self, values: Tensor) -> Tensor:
+        """Convert normalised features back to metres and radians."""
         return values * self.scale + self.mean
 
 
 class RootNetwork(nn.Module):
-    """How long the plan is, and where the pelvis goes."""
+    """Predicts a plan's duration and root path."""
 
     def __init__(self, sizes: RootSizes) -> None:
         super().__init__()
@@ -93,20 +94,14 @@ class RootNetwork(nn.Module):
 
     def embed(self, keys: KeyFrames) -> Tensor:
         """The frame embeddings [B, 8, W]."""
-        parts = (
-            (keys.has_poses, self._proj_local_pose(keys.poses), self._no_local_pose_emb),
-            (
-                keys.has_local_root,
-                self._proj_local_root_value(keys.local_root),
-                self._no_local_root_emb,
-            ),
-            (
-                keys.has_global_root,
-                self._proj_global_root_value(keys.global_root),
-                self._no_global_root_emb,
-            ),
-        )
-        frames = [torch.where(given[..., None], rows, absent) for given, rows, absent in parts]
+        poses = self._proj_local_pose(keys.poses)
+        local_root = self._proj_local_root_value(keys.local_root)
+        global_root = self._proj_global_root_value(keys.global_root)
+        frames = [
+            torch.where(keys.has_poses[..., None], poses, self._no_local_pose_emb),
+            torch.where(keys.has_local_root[..., None], local_root, self._no_local_root_emb),
+            torch.where(keys.has_global_root[..., None], global_root, self._no_global_root_emb),
+        ]
         context, target = torch.cat(frames, -1).split(KEY_FRAMES, 1)
         return torch.cat([self._proj_start_input(context), self._proj_end_input(target)], 1)
 
@@ -119,12 +114,12 @@ class RootNetwork(nn.Module):
     def forward(self, keys: KeyFrames, embeddings: Tensor, lengths: Lengths) -> Tensor:
         """The normalised `GLOBAL_ROOT` [B, 4T, 5]."""
         prefix = self._prefix(self._middle_token_emb(lengths.tokens - MIN_TOKENS), embeddings)
-        slots = self._position_emb(lengths.room).expand(len(prefix), -1, -1)
+        slots = self._position_emb(lengths.max_tokens).expand(len(prefix), -1, -1)
         rows = self._root_token_transformer_model(
             torch.cat([prefix, slots], 1), src_key_padding_mask=lengths.padding(prefix.shape[1])
         )
         external = lengths.overlay(
-            self._conv_no_frame_emb.expand(len(rows), FRAMES_PER_TOKEN * lengths.room, -1),
+            self._conv_no_frame_emb.expand(len(rows), FRAMES_PER_TOKEN * lengths.max_tokens, -1),
             embeddings,
             keys.has_global_root | keys.has_local_root | keys.has_poses,
         )
@@ -136,7 +131,7 @@ class RootNetwork(nn.Module):
 
 
 class PoseNetwork(nn.Module):
-    """The codes that describe the body along the root's path."""
+    """Predicts the codes that describe the body along the root's path."""
 
     def __init__(self, sizes: PoseSizes) -> None:
         super().__init__()
@@ -154,26 +149,26 @@ class PoseNetwork(nn.Module):
 
     def forward(self, keys: KeyFrames, path: Tensor, lengths: Lengths) -> Tensor:
         """Logits [B, T, 8, 10], in one pass from codes that are all masked."""
-        plans, room = len(path), lengths.room
+        plans, max_tokens = len(path), lengths.max_tokens
         masks = self._pose_token_emb.weight[CODES :: CODES + 1].flatten()
-        masked = self._proj_pose_token_emb(masks).view(FRAMES_PER_TOKEN, -1).repeat(room, 1)
+        masked = self._proj_pose_token_emb(masks).view(FRAMES_PER_TOKEN, -1).repeat(max_tokens, 1)
         frames = lengths.overlay(
             masked.expand(plans, -1, -1), self._proj_local_pose(keys.poses), keys.has_poses
         )
         without_height = torch.cat([path[..., :1], path[..., 2:]], -1)
         duration = self._proj_num_valid_positions(lengths.tokens - MIN_TOKENS)
         parts = (
-            frames.reshape(plans, room, -1),
-            self._proj_local_root_values(without_height.reshape(plans, room, -1)),
-            duration[:, None].expand(-1, room, -1),
+            frames.reshape(plans, max_tokens, -1),
+            self._proj_local_root_values(without_height.reshape(plans, max_tokens, -1)),
+            duration[:, None].expand(-1, max_tokens, -1),
         )
-        rows = self._proj_input(torch.cat(parts, -1)) + self._position_emb(room)
+        rows = self._proj_input(torch.cat(parts, -1)) + self._position_emb(max_tokens)
         rows = self._transformer_model(rows, src_key_padding_mask=lengths.padding())
         return self._proj_pose_output_logit(rows).unflatten(-1, (CODE_HEADS, -1))
 
 
 class VqNetwork(nn.Module):
-    """The motion that the codes stand for."""
+    """Decodes codes into motion."""
 
     def __init__(self, sizes: VqSizes) -> None:
         super().__init__()
@@ -203,6 +198,7 @@ class Networks(nn.Module):
 
     @classmethod
     def from_bundle(cls, bundle: Bundle) -> Self:
+        """Load a bundle's networks on the CPU, in evaluation mode."""
         networks = cls(bundle.architecture, bundle.statistics)
         for stage in STAGES:
             tensors = {name: torch.tensor(array) for name, array in bundle.weights(stage).items()}
@@ -218,6 +214,7 @@ class Networks(nn.Module):
         }
 
     def key_frames(self, request: Tensors) -> KeyFrames:
+        """Normalise a request's frames, with the first frame over the origin."""
         roots = request["global_root"].clone()
         roots[..., 0:3:2] -= request["global_root"][:, :1, 0:3:2]
         return KeyFrames(
@@ -245,7 +242,7 @@ class Networks(nn.Module):
         return torch.where(given, keys.local_root[:, -1:, columns], velocity)
 
     def forward(self, request: Tensors) -> dict[str, Tensor]:
-        """Answer a batch of requests with the likeliest codes, padded to 16 tokens."""
+        """Run a batch of requests with argmax codes. Outputs are padded to 16 tokens."""
         keys, fixed = self.key_frames(request), request["fixed_tokens"]
         embeddings = self.root.embed(keys)
         duration_logits = self.root.duration_logits(embeddings, fixed)
@@ -268,7 +265,7 @@ class Networks(nn.Module):
 
 
 def to_tensors(request: Mapping[str, np.ndarray], device: torch.device | str = "cpu") -> Tensors:
-    """The arrays of `inference.request.make_request` that the networks read."""
+    """Copy the arrays of a request that the networks read to `device`."""
     unread = ("temperature", "noise_seed")
     return {
         name: torch.tensor(array, device=device)
@@ -279,7 +276,7 @@ def to_tensors(request: Mapping[str, np.ndarray], device: torch.device | str = "
 
 @torch.inference_mode()
 def run_requests(networks: Networks, request: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """What `inference.request.infer` gives for a request at temperature 0, from PyTorch."""
+    """Run a request at temperature 0 in PyTorch. The result is laid out as `infer`'s."""
     answer = networks(to_tensors(request, networks.local.mean.device))
     real = torch.arange(DURATIONS[-1], device=answer["tokens"].device) < answer["tokens"][:, None]
     return dict(request) | {

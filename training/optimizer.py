@@ -4,24 +4,25 @@
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 _MOMENTUM = 0.95
-_NARROWEST = 16  # a matrix with a shorter side than this goes to AdamW
+_MIN_WIDTH = 16  # a matrix with a shorter side than this goes to AdamW
 
 
 class Optimizer:
+    """Updates `module`'s parameters. Muon's orthogonalisation runs in `precision`."""
+
     def __init__(self, module: nn.Module, weight_decay: float, precision: torch.dtype) -> None:
         self._weight_decay, self._precision = weight_decay, precision
         self._matrices: dict[tuple[int, int], list[Tensor]] = defaultdict(list)
         others = []
         for name, parameter in module.named_parameters():
             shape = len(parameter), parameter[0].numel()
-            if min(shape) >= _NARROWEST and not name.endswith(("_emb.weight", ".embed")):
+            if min(shape) >= _MIN_WIDTH and not name.endswith(("_emb.weight", ".embed")):
                 self._matrices[shape].append(parameter)
             elif parameter.requires_grad:
                 others.append(parameter)
@@ -32,10 +33,13 @@ class Optimizer:
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
+        """Apply the current gradients at the learning rate `rate`."""
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
         for (shape, group), momentum in zip(self._matrices.items(), self._momenta, strict=True):
-            gradients = torch.stack([gradient.reshape(shape) for gradient in _gradients(group)])
+            gradients = torch.stack(
+                [p.new_zeros(shape) if p.grad is None else p.grad.reshape(shape) for p in group]
+            )
             momentum.lerp_(gradients, 1 - _MOMENTUM)
             gradients.lerp_(momentum, _MOMENTUM)
             gradients /= torch.linalg.vector_norm(gradients, dim=(1, 2), keepdim=True) + 1e-12
@@ -48,16 +52,14 @@ class Optimizer:
                 )
 
     def state_dict(self) -> dict[str, Any]:
+        """Return the momenta, for a checkpoint."""
         return {"momenta": self._momenta, "adam": self._adam.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Restore what `state_dict` returned."""
         for momentum, saved in zip(self._momenta, state["momenta"], strict=True):
             momentum.copy_(saved)
         self._adam.load_state_dict(state["adam"])
-
-
-def _gradients(parameters: Iterable[Tensor]) -> list[Tensor]:
-    return [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
 
 
 def _orthogonalize(matrices: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..motion import g1, rotations
 from ..motion.seams import smoothstep
-from .body import LEG_HINGES, POSTURE, within_limits
+from .body import LEG_HINGES, POSTURE, clip_to_limits
 from .sole import FLAT_HEIGHTS
 
 _MIRROR = np.where(g1.HINGE_AXES[-7:, 0] == 1, 1.0, -1.0)
@@ -15,8 +15,8 @@ _WAIST = np.array([[0.0, 0.0, 0.1], [0.15, 0.09, 0.16]])
 _LEG_SPREAD = (0.12, 0.07, 0.15, 0.18, 0.15, 0.08)
 
 
-def invented_postures(rng: np.random.Generator, count: int) -> np.ndarray:
-    """`POSTURE` [count, 19] that a walker can keep."""
+def random_postures(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Sample `POSTURE` [count, 19] that a walker can hold."""
     raised = rng.random((count, 1, 1, 1)) < 0.55
     mean, spread = np.moveaxis(np.where(raised, _RAISED_ARM, _HANGING_ARM), -2, 0)
     shared, own = rng.normal(size=(count, 1, 7)), rng.normal(size=(count, 2, 7))
@@ -35,18 +35,20 @@ def invented_postures(rng: np.random.Generator, count: int) -> np.ndarray:
     return invented
 
 
-def stooped(rng: np.random.Generator, postures: np.ndarray) -> np.ndarray:
-    """`postures` [B, 19] squatting or bowing, as to pick something up."""
+def crouch_postures(rng: np.random.Generator, postures: np.ndarray) -> np.ndarray:
+    """Make `postures` [B, 19] squat or bow at random, as to pick something up."""
     lower, (squat, bow) = postures.copy(), rng.random((2, len(postures)))
     POSTURE.view(lower, "height")[:] = 0.76 - 0.33 * squat
     POSTURE.view(lower, "lean")[:] = 0.3 * squat + 0.9 * bow
     return lower
 
 
-def roughened(rng: np.random.Generator, qpos: np.ndarray, amount: np.ndarray) -> np.ndarray:
-    """Key frames [B, 4, 36] as if cut from a capture, by `amount` [B] from 0 to 1.
+def perturb_key_frames(
+    rng: np.random.Generator, qpos: np.ndarray, amount: np.ndarray
+) -> np.ndarray:
+    """Add capture-like noise to key frames [B, 4, 36], scaled by `amount` [B] from 0 to 1.
 
-    The legs go astray, and the pelvis sways under the same chest, at any heading.
+    The legs are displaced, the pelvis sways under an unchanged chest, and the heading is random.
     """
     count, frames = qpos.shape[:2]
 
@@ -63,10 +65,10 @@ def roughened(rng: np.random.Generator, qpos: np.ndarray, amount: np.ndarray) ->
     return g1.placed(rough, (0.0, 0.0), np.where(amount > 0, rng.uniform(-np.pi, np.pi, count), 0))
 
 
-def reposed(rng: np.random.Generator, qpos: np.ndarray) -> np.ndarray:
-    """Windows [B, F, 36], some of which ease from or into a pose that no walker takes.
+def perturb_endpoints(rng: np.random.Generator, qpos: np.ndarray) -> np.ndarray:
+    """Blend some windows [B, F, 36] from or into random poses that no walker takes.
 
-    From these the networks learn to hit a key pose by reading it, not by knowing it.
+    This teaches the networks to reach key poses that they have not seen.
     """
     count, frames = qpos.shape[:2]
     time, changed = np.linspace(0, 1, frames)[:, None], qpos.copy()
@@ -74,7 +76,7 @@ def reposed(rng: np.random.Generator, qpos: np.ndarray) -> np.ndarray:
     def sometimes(share: float) -> np.ndarray:
         return (rng.random(count) < share)[:, None, None]
 
-    ends = [invented_postures(rng, count)[:, None, 2:] for _ in range(2)]
+    ends = [random_postures(rng, count)[:, None, 2:] for _ in range(2)]
     start, end = (
         sometimes(share) * rng.random((count, 1, 1)) * (pose - qpos[:, frame, None, -17:])
         for share, pose, frame in zip((0.25, 0.45), ends, (0, -1), strict=True)
@@ -87,10 +89,10 @@ def reposed(rng: np.random.Generator, qpos: np.ndarray) -> np.ndarray:
     noise = shares[rows] * rng.normal(size=(rows.sum(), 1, LEG_HINGES + 3))
     odd = _tilted(changed[rows], noise[..., :3] * (0.12, 0.0, 0.07))
     odd[..., 7 : 7 + LEG_HINGES] += noise[..., 3:] * 1.5 * np.tile(_LEG_SPREAD, 2)
-    odd = within_limits(odd)
+    odd = clip_to_limits(odd)
     odd[..., 2] += _lowest_sole(qpos[rows]) - _lowest_sole(odd)
     changed[rows] = odd
-    return within_limits(changed)
+    return clip_to_limits(changed)
 
 
 def _tilted(qpos: np.ndarray, axis_angle: np.ndarray) -> np.ndarray:

@@ -37,6 +37,8 @@ STARTER_ARCHITECTURE = Architecture(
 
 
 class Recipe(BaseModel):
+    """The hyperparameters of a run. A checkpoint resumes only under an equal recipe."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     steps: Annotated[int, Field(ge=1, le=10**8)] = 13_000
@@ -53,6 +55,6 @@ class Recipe(BaseModel):
         return min(seconds / (60 * self.minutes) if self.minutes else step / self.steps, 1.0)
 
     def rate(self, step: int, progress: float) -> float:
-        """A short warm-up, a plateau, then a fall to nothing that starts gently."""
+        """Return the learning rate: a short warm-up, a plateau, then a decay to zero."""
         fall = float(np.interp(progress, [0.25, 0.4, 1.0], [1.0, 0.8, 0.0]))
         return self.learning_rate * min((step + 1) / 50, fall)

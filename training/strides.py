@@ -12,7 +12,7 @@ import numpy as np
 from ..motion import g1, metrics, rotations
 from ..motion.features import FPS
 from ..motion.layout import Layout
-from .sole import rocked
+from .sole import ankle_offset
 
 KNOTS = np.linspace(0, 1, 13)
 """Where a foot's curves are sampled, through its swing."""
@@ -33,30 +33,31 @@ STEP = Layout(
     lift=KNOTS.shape,  # m under the lower of heel and toe
 )
 """The rhythm of a gait, and what its left foot does."""
-CARRIAGE = Layout(mean=(BODY.width,), waves=(2, len(HARMONICS), BODY.width))
+BODY_CYCLE = Layout(mean=(BODY.width,), waves=(2, len(HARMONICS), BODY.width))
 """`BODY` through a stride: its mean, and the cosine and sine parts of each harmonic."""
 
-_SWINGING = 0.3  # m/s of a footprint's worth of foot
+_SWING_SPEED = 0.3  # m/s, above which a foot counts as swinging
 _SAMPLES = 32
 _PHASES = np.arange(_SAMPLES) / _SAMPLES
 _ANGLES = 2 * np.pi * np.outer(HARMONICS, _PHASES)
 _WAVES = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)]) * 2 / _SAMPLES
 
 
-def strides_of(takes: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each steady stride in takes [F, 36]: its velocity [N], complex in the walker's own axes,
-    its `STEP` and its `CARRIAGE`."""
+def extract_strides(takes: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Find the N steady strides in clips of qpos [F, 36].
+
+    Returns their velocity [N] (m/s, complex, in the walker's axes), `STEP` and `BODY_CYCLE`.
+    """
     found = [stride for qpos in takes for stride in _strides(qpos)]
-    widths = (), (STEP.width,), (CARRIAGE.width,)
-    velocity, step, carriage = (
-        np.array([stride[part] for stride in found]).reshape(len(found), *width)
-        for part, width in enumerate(widths)
-    )
-    return velocity.astype(complex), step, carriage
+    fields = [("velocity", complex), ("step", float, STEP.width), ("body", float, BODY_CYCLE.width)]
+    table = np.array(found, fields)
+    return table["velocity"], table["step"], table["body"]
 
 
 def pelvis_angles(qpos: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The heading, then the lean forward, then the roll to the right, that make its rotation."""
+    """Decompose the pelvis's rotation in qpos [..., 36] into heading, forward lean and rightward
+    roll (rad).
+    """
     matrix = rotations.xyzw_to_matrix(qpos[..., g1.ROOT_XYZW])
     up = matrix[..., 1, :]
     lean, roll = -np.arcsin(np.clip(up[..., 2], -1, 1)), np.arctan2(up[..., 0], up[..., 1])
@@ -75,7 +76,7 @@ def _strides(qpos: np.ndarray) -> Iterator[tuple[complex, np.ndarray, np.ndarray
     positions, world = g1.forward_kinematics(qpos)
     ankles = positions[:, g1.FOOT_POINTS[::2]]
     pitch, yaw = foot_pitch(world)
-    forward, up = rocked(pitch)
+    forward, up = ankle_offset(pitch)
     flat, lift = (
         ankles[..., 2] + 1j * ankles[..., 0] - forward * np.exp(1j * yaw),
         ankles[..., 1] - up,
@@ -100,16 +101,16 @@ def _strides(qpos: np.ndarray) -> Iterator[tuple[complex, np.ndarray, np.ndarray
 
         # The smooth path is a straight line, about which the pelvis's mean place and yaw are nil.
         times, way = start + length * _PHASES, at(end, pelvis) - at(start, pelvis)
-        twist, astray = at(times, heading) - turn * _PHASES, at(times, pelvis) - way * _PHASES
+        twist, deviation = at(times, heading) - turn * _PHASES, at(times, pelvis) - way * _PHASES
         facing = np.exp(1j * (twist.mean() + turn / 2))
-        offset = (astray - astray.mean()) / facing
+        offset = (deviation - deviation.mean()) / facing
         body = [offset.real, offset.imag, at(times, qpos[:, 2]), twist - twist.mean()]
         body += [at(times, curve) for curve in (lean, roll, *qpos[:, -17:].T)]
-        carriage = CARRIAGE.pack(mean=np.mean(body, -1), waves=_WAVES @ np.transpose(body))
+        body_cycle = BODY_CYCLE.pack(mean=np.mean(body, -1), waves=_WAVES @ np.transpose(body))
 
         duty, middle = (leaves - start) / length, (start + leaves) / 2
         swing = leaves + (end - leaves) * KNOTS
-        place = (at(middle, flat[:, 0]) - astray.mean() - way * duty / 2) / facing
+        place = (at(middle, flat[:, 0]) - deviation.mean() - way * duty / 2) / facing
         passed = at(swing, flat[:, 0]) - at(leaves, flat[:, 0])
         progress = (passed / passed[-1]).real
         step = STEP.pack(
@@ -121,19 +122,19 @@ def _strides(qpos: np.ndarray) -> Iterator[tuple[complex, np.ndarray, np.ndarray
             pitch=at(swing, pitch[:, 0]),
             progress=progress,
             bow=((passed - progress * passed[-1]) / facing).imag,
-            twist=_without_ends(at(swing, yaw[:, 0])),
-            lift=_without_ends(at(swing, lift[:, 0])),
+            twist=_detrend(at(swing, yaw[:, 0])),
+            lift=_detrend(at(swing, lift[:, 0])),
         )
-        yield complex(way / facing * FPS / length), step, carriage
+        yield complex(way / facing * FPS / length), step, body_cycle
 
 
-def _without_ends(curve: np.ndarray) -> np.ndarray:
+def _detrend(curve: np.ndarray) -> np.ndarray:
     return curve - curve[0] - KNOTS * (curve[-1] - curve[0])
 
 
 def _swings(flat: np.ndarray) -> list[tuple[np.float64, np.float64]]:
-    """When a foot leaves a footprint and when it reaches the next, in frames and their parts."""
-    excess = np.abs(np.diff(flat)) * FPS - _SWINGING
+    """Return each swing's lift-off and touch-down times, in fractional frames."""
+    excess = np.abs(np.diff(flat)) * FPS - _SWING_SPEED
     edges = np.flatnonzero(np.diff(excess > 0))
     times = edges + 0.5 + excess[edges] / (excess[edges] - excess[edges + 1])
     times = [-np.inf, *times] if excess[0] > 0 else list(times)

@@ -41,6 +41,8 @@ _SLOPES = _LEVELS / _SAMPLING_SPREAD**2
 
 @dataclass(frozen=True)
 class Prediction:
+    """The outputs of one forward pass that the losses need."""
+
     duration_logits: Tensor
     path: Tensor
     """[B, F, 5] `GLOBAL_ROOT`, from the root network."""
@@ -50,7 +52,7 @@ class Prediction:
     """[len(OUTPUTS), B, F] in metres and radians."""
 
 
-class _ExactConv(Conv):
+class _Float32Conv(Conv):
     """Stays in float32 under autocast: half precision would round a path to millimetres."""
 
     def forward(self, input: Tensor) -> Tensor:
@@ -58,14 +60,16 @@ class _ExactConv(Conv):
             return super().forward(input.float())
 
 
-class Student(nn.Module):
+class TrainingModel(nn.Module):
+    """The three networks joined end to end, with a straight-through rounding for the codes."""
+
     def __init__(self, architecture: Architecture, statistics: Statistics) -> None:
         super().__init__()
         self._architecture = architecture
         self.networks = networks = Networks(architecture, statistics)
         width = architecture.pose.transformer.width
         networks.pose._proj_pose_output_logit = nn.Linear(width, CODE_HEADS)
-        networks.root._conv_output.model["6"] = _ExactConv(architecture.root.decoder.width, 5)
+        networks.root._conv_output.model["6"] = _Float32Conv(architecture.root.decoder.width, 5)
         networks.vq.decoder.model["6"] = Conv(architecture.vq.decoder.width, len(OUTPUTS))
         for module in networks.modules():
             if isinstance(module, nn.Embedding):
@@ -76,7 +80,7 @@ class Student(nn.Module):
     @classmethod
     @torch.no_grad()
     def from_bundle(cls, bundle: Bundle) -> Self:
-        """The student whose `export` is in `bundle`."""
+        """Undo `export`. Raises `ModelError` for a bundle that `train` did not make."""
         student = cls(bundle.architecture, bundle.statistics)
         state = Networks.from_bundle(bundle).state_dict()
         codebook = "vq.quantizer.vq._codebook.embed"
@@ -94,9 +98,9 @@ class Student(nn.Module):
         return student
 
     def forward(self, request: Tensors, tokens: int) -> Prediction:
-        """Answer requests that are all `tokens` long."""
+        """Run a batch of requests that are all `tokens` long."""
         networks, free = self.networks, torch.zeros_like(request["fixed_tokens"])
-        lengths = Lengths(free + tokens, room=tokens, padded=False)
+        lengths = Lengths(free + tokens, max_tokens=tokens, padded=False)
         keys = networks.key_frames(request)
         embeddings = networks.root.embed(keys)
         path = networks.root(keys, embeddings, lengths)
@@ -119,7 +123,7 @@ class Student(nn.Module):
 
     @torch.no_grad()
     def export(self) -> Networks:
-        """Networks of the release's form that compute the same."""
+        """Return equivalent networks in the release's form."""
         networks = copy.deepcopy(self.networks)
         number = networks.pose._proj_pose_output_logit
         logits = nn.Linear(number.in_features, CODE_HEADS * CODES)

@@ -16,72 +16,79 @@ from ..planner import Command
 from ..styles import IDLE, Style
 from ..styles.style import DURATIONS, KEY_FRAMES, MAX_SPEED
 from .body import posture_of, to_qpos
-from .captured import Captures
+from .captured import CaptureSampler
 from .footsteps import Orders, Track, Walkers
 from .gait import Gait
-from .postures import invented_postures, reposed, roughened, stooped
-from .repertoire import standing, styles_in
+from .postures import crouch_postures, perturb_endpoints, perturb_key_frames, random_postures
+from .repertoire import standing_qpos, styles_for_gait
 from .windows import STEERED_TOKENS, Batch, inbetween_windows, steered_windows
 
 _HISTORY = 84  # frames before a window, in which a walker gets two earlier commands
-_SLOWEST = 0.05  # m/s; a command for less is a stop
-_ROUND = (0, 0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0)
-"""The batches that are made together; 1 marks those of a random length."""
-_STEERED = (0.9, 0.45)
+_MIN_SPEED = 0.05  # m/s; a command for less is a stop
+_RANDOM_LENGTH = (0, 0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0)
+"""For each batch of a round: 1 if its length is random, 0 if it is `STEERED_TOKENS`."""
+_STEERED_SHARES = (0.9, 0.45)
 """The share of a batch that is commands: at the usual length, and at a random one."""
 
 
 @dataclass(frozen=True)
-class Walks:
-    """W windows of the longest length. Each one's orders act from its frame 4."""
+class Rollouts:
+    """W simulated windows of the longest length. Each one's targets apply from its frame 4."""
 
     track: Track
     orders: Orders
 
 
-class Teacher:
-    """A `Source`, which draws on `takes` [F, 36] and their mirror images if there are any."""
+class WindowSampler:
+    """Samples training batches, from a gait and postures fitted to `takes` of qpos [F, 36].
+
+    A call returns 16 batches of `size` windows: the same ones for the same random state.
+    """
 
     def __init__(self, takes: Sequence[np.ndarray] = ()) -> None:
         takes = [*takes, *map(g1.mirrored, takes)]
         self.gait = Gait.of(takes) if takes else Gait.plain()
-        self.styles: list[Style] = styles_in(self.gait)
-        self._captures = Captures(takes, self.gait) if takes else None
+        self.styles: list[Style] = styles_for_gait(self.gait)
+        self._captures = CaptureSampler(takes, self.gait) if takes else None
         postures = {style.name: posture_of(style.qpos[0]) for style in self.styles}
         self._idle, self._builtin = postures[IDLE], np.unique(list(postures.values()), axis=0)
 
     def __call__(self, rng: np.random.Generator, size: int) -> list[Batch]:
-        lengths = np.where(_ROUND, rng.choice(DURATIONS, len(_ROUND)), STEERED_TOKENS)
-        steered = np.round(size * np.take(_STEERED, _ROUND)).astype(int)
+        random_lengths = rng.choice(DURATIONS, len(_RANDOM_LENGTH))
+        lengths = np.where(_RANDOM_LENGTH, random_lengths, STEERED_TOKENS)
+        steered = np.round(size * np.take(_STEERED_SHARES, _RANDOM_LENGTH)).astype(int)
         longest = self._captures.longest if self._captures else 0
         captured = (size - steered) // 2 * (FRAMES_PER_TOKEN * lengths <= longest)
         walked = size - captured
         asked = np.concatenate([np.arange(n) < k for n, k in zip(walked, steered, strict=True)])
-        wanted, cuts = self._postures(rng, len(asked))
-        walks = self.walks(rng, lengths.repeat(walked), wanted, free=~asked)
+        wanted, captured_keys = self._postures(rng, len(asked))
+        rollouts = self.rollouts(rng, lengths.repeat(walked), wanted, free=~asked)
 
         batches = []
         for index, rows in enumerate(np.split(np.arange(len(asked)), np.cumsum(walked)[:-1])):
             frames, count = FRAMES_PER_TOKEN * int(lengths[index]), int(steered[index])
-            qpos, rows = to_qpos(walks.track[rows, :frames], self.gait), rows[:count]
-            commands = _commands(rng, walks.orders.velocity[rows], walks.orders.heading[rows])
-            keys = self._key_frames(rng, walks, rows)
-            keys = np.where(np.isnan(cuts[rows]), keys, cuts[rows])
+            qpos, rows = to_qpos(rollouts.track[rows, :frames], self.gait), rows[:count]
+            commands = _commands(rng, rollouts.orders.velocity[rows], rollouts.orders.heading[rows])
+            keys = self._key_frames(rng, rollouts, rows)
+            keys = np.where(np.isnan(captured_keys[rows]), keys, captured_keys[rows])
             batch, others = steered_windows(qpos[:count], commands, keys), qpos[count:]
             if self._captures and captured[index]:
                 drawn = self._captures.windows(rng, int(captured[index]), frames)
                 others = np.concatenate([others, drawn])
             batches.append(
-                batch + inbetween_windows(rng, reposed(rng, others)) if len(others) else batch
+                batch + inbetween_windows(rng, perturb_endpoints(rng, others))
+                if len(others)
+                else batch
             )
         return batches
 
-    def walks(
+    def rollouts(
         self, rng: np.random.Generator, tokens: np.ndarray, wanted: np.ndarray, free: np.ndarray
-    ) -> Walks:
-        """A walk for each of `tokens` [W], the length within which it ends if it is a stop.
+    ) -> Rollouts:
+        """Simulate a walker for each of `tokens` [W], the length within which a stop must end.
 
-        Each is in its `wanted` posture or comes to it. The `free` ones may do what no command asks.
+        Each ends in its `wanted` posture [W, 19]. The `free` [W] ones may also step to a goal or
+        crouch, which no command asks for.
         """
         count = len(tokens)
 
@@ -95,12 +102,12 @@ class Teacher:
         had_first = before(had, 0.35)
         orders = Orders.to_stand(had_first, float(_seconds_to_stop(STEERED_TOKENS)))
         walkers = Walkers(self.gait, had_first)
-        # The last command is often recent, as under a restless hand.
+        # The last command is often recent, as when a user steers rapidly.
         age = np.where(sometimes(0.25), rng.integers(1, 20, count), rng.integers(12, 70, count))
         second = _HISTORY + KEY_FRAMES - age
         first = rng.integers(0, second)
-        earlier = _next_orders(rng, orders)
-        later = replace(_next_orders(rng, earlier), posture=had)
+        earlier = _random_targets(rng, orders)
+        later = replace(_random_targets(rng, earlier), posture=had)
         arriving = free & (tokens >= STEERED_TOKENS) & sometimes(0.55)
         slowed = np.where(sometimes(0.45), 0, 1 / np.maximum(np.abs(later.velocity), 1))
         later = replace(later, velocity=later.velocity * np.where(arriving, slowed, 1))
@@ -113,8 +120,8 @@ class Teacher:
 
         # Half of all plans go on with the same command, unless that is to stand.
         same = sometimes(np.where(orders.velocity == 0, 0.05, 0.5))
-        orders = orders.where(same, _next_orders(rng, orders))
-        orders = _arrivals(rng, walkers, orders).where(arriving, orders)
+        orders = orders.where(same, _random_targets(rng, orders))
+        orders = _goal_targets(rng, walkers, orders).where(arriving, orders)
         stoops = (free & ~arriving & (orders.velocity == 0) & sometimes(0.7))[:, None]
         # The controller turns the shorter way from the pelvis of frame 0.
         pelvis = frames[0].heading + rotations.wrap_angle(
@@ -123,43 +130,48 @@ class Teacher:
         orders = replace(
             orders,
             heading=pelvis + rotations.wrap_angle(orders.heading - pelvis),
-            posture=np.where(stoops, stooped(rng, wanted), wanted),
+            posture=np.where(stoops, crouch_postures(rng, wanted), wanted),
             seconds=_seconds_to_stop(tokens),
         )
         walkers.receive(orders, np.ones(count, bool))
         frames += [
             walkers.advance(orders) for _ in range(FRAMES_PER_TOKEN * MAX_TOKENS - KEY_FRAMES)
         ]
-        return Walks(Track.stack(frames), orders)
+        return Rollouts(Track.stack(frames), orders)
 
     def _postures(self, rng: np.random.Generator, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """`POSTURE` [count, 19]: the idle one, built-in, captured and invented ones. And for some
-        of the captured, the key frames [count, 4, 36] that they come from; else NaN."""
-        kind, invented = rng.random((count, 1)), invented_postures(rng, count)
-        cuts, captured = np.full((count, KEY_FRAMES, g1.QPOS_WIDTH), np.nan), invented
+        """Sample idle, built-in, captured and random `POSTURE` [count, 19].
+
+        Also returns key frames [count, 4, 36] for some of the captured ones, and NaN for the rest.
+        """
+        kind, invented = rng.random((count, 1)), random_postures(rng, count)
+        captured_keys, captured = np.full((count, KEY_FRAMES, g1.QPOS_WIDTH), np.nan), invented
         if self._captures:
             keys, captured = self._captures.styles(rng, count)
-            cuts = np.where(kind[..., None] > 0.85, keys, cuts)
+            captured_keys = np.where(kind[..., None] > 0.85, keys, captured_keys)
         choices = [self._idle, rng.choice(self._builtin, count), invented]
-        return np.select([kind < 0.33, kind < 0.53, kind < 0.78], choices, captured), cuts
+        return np.select([kind < 0.33, kind < 0.53, kind < 0.78], choices, captured), captured_keys
 
-    def _key_frames(self, rng: np.random.Generator, walks: Walks, rows: np.ndarray) -> np.ndarray:
-        """Each walker's posture as a style [B, 4, 36]: standing, or amid another's walk."""
-        count, postures = len(rows), walks.orders.posture[rows]
-        others = rng.integers(len(walks.orders.heading), size=count)
-        striding = to_qpos(walks.track[others, -KEY_FRAMES:].holding(postures), self.gait)
+    def _key_frames(
+        self, rng: np.random.Generator, rollouts: Rollouts, rows: np.ndarray
+    ) -> np.ndarray:
+        """Make key frames [B, 4, 36] of each walker's posture, standing or in mid-stride."""
+        count, postures = len(rows), rollouts.orders.posture[rows]
+        others = rng.integers(len(rollouts.orders.heading), size=count)
+        striding = to_qpos(rollouts.track[others, -KEY_FRAMES:].holding(postures), self.gait)
         kind = rng.random(count)
         qpos = np.where(
-            kind[:, None, None] < 0.15, striding, standing(postures, self.gait)[:, None]
+            kind[:, None, None] < 0.15, striding, standing_qpos(postures, self.gait)[:, None]
         )
-        return roughened(rng, qpos, np.where(kind < 0.25, rng.uniform(0.2, 1.2, count), 0.0))
+        noise = np.where(kind < 0.25, rng.uniform(0.2, 1.2, count), 0.0)
+        return perturb_key_frames(rng, qpos, noise)
 
 
 def _seconds_to_stop(tokens: np.ndarray | int) -> np.ndarray:
     return (FRAMES_PER_TOKEN * np.asarray(tokens) - KEY_FRAMES - 2) / FPS
 
 
-def _next_orders(rng: np.random.Generator, before: Orders) -> Orders:
+def _random_targets(rng: np.random.Generator, before: Orders) -> Orders:
     count = len(before.heading)
 
     def mixture(*parts: tuple[float, np.ndarray | float]) -> np.ndarray:
@@ -177,7 +189,7 @@ def _next_orders(rng: np.random.Generator, before: Orders) -> Orders:
     speed = mixture(
         (0.21, 0.0),
         (0.07, 1.0),
-        (0.25, rng.uniform(_SLOWEST, 0.6, count)),
+        (0.25, rng.uniform(_MIN_SPEED, 0.6, count)),
         (0.35, rng.uniform(0.25, 1.5, count)),
         (0.08, rng.uniform(1.5, 2.4, count)),
         (0.04, rng.uniform(1.5, MAX_SPEED, count)),
@@ -189,8 +201,8 @@ def _next_orders(rng: np.random.Generator, before: Orders) -> Orders:
     return replace(before, velocity=speed * np.exp(1j * (heading + bearing)), heading=heading)
 
 
-def _arrivals(rng: np.random.Generator, walkers: Walkers, orders: Orders) -> Orders:
-    """Orders to stop on a spot up to 60 cm from where the walkers would, and seldom behind it."""
+def _goal_targets(rng: np.random.Generator, walkers: Walkers, orders: Orders) -> Orders:
+    """Make targets to stop up to 60 cm from each walker's rest point, and seldom behind it."""
     count = len(walkers.heading)
     way = rng.uniform(0.02, 0.6, count) * np.exp(2j * np.pi * rng.random(count))
     way += 0.35 * walkers.velocity * (1 - np.cos(np.angle(way) - np.angle(walkers.velocity)))
@@ -200,7 +212,7 @@ def _arrivals(rng: np.random.Generator, walkers: Walkers, orders: Orders) -> Ord
 
 
 def _commands(rng: np.random.Generator, velocity: np.ndarray, heading: np.ndarray) -> list[Command]:
-    """Commands that the walkers' orders obey. A stop is mostly `idle`, else a goal underfoot."""
+    """Express walkers' targets as commands. A stop is mostly `idle`, or else a tiny `move`."""
     commands = []
     for wish, angle, chance in zip(velocity, heading, rng.random(len(heading)), strict=True):
         face = np.sin(angle), np.cos(angle)
@@ -208,7 +220,7 @@ def _commands(rng: np.random.Generator, velocity: np.ndarray, heading: np.ndarra
             move = tuple(rng.uniform(-1, 1, 2)) if chance < 0.1 else (0.0, 0.0)  # to be ignored
             commands.append(Command(IDLE, move=move, face=face))
         else:
-            wish = wish or complex(*rng.normal(0, _SLOWEST / 4, 2))
+            wish = wish or complex(*rng.normal(0, _MIN_SPEED / 4, 2))
             speed = max(abs(wish), 1.0)  # a `move` counts up to length 1
             commands.append(Command("walk", (wish.imag / speed, wish.real / speed), face, speed))
     return commands

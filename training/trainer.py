@@ -15,23 +15,25 @@ from ..motion import InputError
 from ..motion.files import StrPath
 from .checkpoint import Checkpoint, checkpoint_path, damaged, read_checkpoint, write_checkpoint
 from .corpus import Corpus
-from .losses import WEIGHTS, Truth, losses, weights_at
+from .losses import WEIGHTS, Targets, losses, weights_at
 from .networks import to_tensors
 from .optimizer import Optimizer
 from .recipe import Recipe
-from .student import Student
-from .teacher import Teacher
-from .windows import Batch, Source, statistics_of
+from .student import TrainingModel
+from .teacher import WindowSampler
+from .windows import Batch, feature_statistics
 
 CHECKPOINT_SECONDS = 15.0
 """The most that an interruption loses. A run that has just begun is saved more often."""
 
-_REFINING_RATE = 0.4  # of the recipe's, for networks that walk already
+_FINE_TUNING_RATE = 0.4  # of the recipe's, for networks that walk already
 _LOSS_SCALE = 1024.0  # keeps gradients within float16's range; neither optimiser sees their scale
 
 
 @dataclass(frozen=True)
 class Progress:
+    """What `train` reports after each step."""
+
     step: int
     """How many steps are done."""
     fraction: float
@@ -42,11 +44,14 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainingResult:
+    """The written bundle and the run's loss history."""
+
     bundle: Bundle
     losses: dict[str, np.ndarray]
     """Each weighted term, at every step."""
     walks_as_captured: bool
+    """False if the clips had too few strides, so that the gait is the procedural one."""
 
 
 def train(
@@ -54,23 +59,24 @@ def train(
     recipe: Recipe,
     *,
     corpus: Corpus | None = None,
-    source: Source | None = None,
     start: Bundle | None = None,
     device: str = "auto",
     licence: str | None = None,
     on_step: Callable[[Progress], None] = lambda progress: None,
-) -> Trained:
+) -> TrainingResult:
     """Train a model and write it to the folder `output`, which must be new or empty.
 
-    It learns the gait and the poses of `corpus`, or else a plain gait. `source` makes other
-    windows in place of those. With `start`, it begins with that model's networks, not random ones.
-    If a run for the same folder was interrupted, this goes on from its checkpoint.
+    It learns the gait and poses of `corpus`, or else a procedural gait. With `start`, it fine-tunes
+    that model. An interrupted run for the same folder resumes from its checkpoint.
+
+    Raises `InputError` if that checkpoint is of other settings or data, `FormatError` if it is
+    damaged, and `ModelError` if `output` is in use or training diverges.
     """
     check_vacant(output)
     folder, saved = Path(output).resolve(), checkpoint_path(output)
-    teacher = Teacher([take.qpos for take in corpus.training] if corpus else ())
+    sampler = WindowSampler([take.qpos for take in corpus.training] if corpus else ())
     inputs = (corpus.fingerprint if corpus else "") + (start.identity if start else "")
-    run = _Run(recipe, source or teacher, chosen_device(device), inputs, start)
+    run = _Run(recipe, sampler, chosen_device(device), inputs, start)
     if saved.exists():
         run.restore(saved)
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +85,7 @@ def train(
     last_save = clock = time.monotonic()
     while run.fraction < 1:
         for batch in run.batches():
-            terms = run.learn(batch)
+            terms = run.train_step(batch)
             now = time.monotonic()
             run.seconds, clock = run.seconds + now - clock, now
             if now - last_save >= min(CHECKPOINT_SECONDS, run.seconds / 2):
@@ -101,20 +107,20 @@ def train(
         source=history,
         licence=licence or terms,
         architecture=(start or recipe).architecture,
-        weights=run.student.cpu().export().weights(),
+        weights=run.model.cpu().export().weights(),
         statistics=run.statistics,
-        styles=teacher.styles,
+        styles=sampler.styles,
     )
     saved.unlink(missing_ok=True)
-    return Trained(
+    return TrainingResult(
         bundle,
         dict(zip(WEIGHTS, np.transpose(run.losses), strict=True)),
-        teacher.gait.walking is not None,
+        sampler.gait.walking is not None,
     )
 
 
 def chosen_device(name: str) -> torch.device:
-    """`cpu`, `cuda`, or `auto` for a GPU if PyTorch sees one."""
+    """Resolve `cpu`, `cuda` or `auto`. Raises `InputError` for another name or an absent GPU."""
     if name not in ("auto", "cpu", "cuda"):
         raise InputError(f"No device {name!r:.80}. Choose from: auto, cpu, cuda.")
     if name == "cuda" and not torch.cuda.is_available():
@@ -123,7 +129,7 @@ def chosen_device(name: str) -> torch.device:
 
 
 def _fastest_precision(device: torch.device) -> torch.dtype:
-    """Half precision, where a CPU has instructions for it. A GPU is not held up by arithmetic."""
+    """Choose half precision where a CPU has instructions for it. A GPU keeps float32."""
     capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # older PyTorch cannot tell
     if device.type != "cpu":
         return torch.float32
@@ -133,61 +139,66 @@ def _fastest_precision(device: torch.device) -> torch.dtype:
 
 
 class _Run:
-    """All that is random follows from the seed and the step, so resuming changes nothing."""
+    """The state of a run. All randomness derives from the seed and step, so resuming is exact."""
 
     def __init__(
-        self, recipe: Recipe, source: Source, device: torch.device, data: str, start: Bundle | None
+        self,
+        recipe: Recipe,
+        sampler: WindowSampler,
+        device: torch.device,
+        data: str,
+        start: Bundle | None,
     ) -> None:
-        self.recipe, self.source, self._device, self._data = recipe, source, device, data
+        self.recipe, self._sampler, self._device, self._data = recipe, sampler, device, data
         self.losses: list[list[float]] = []
         self.step, self.seconds = 0, 0.0
-        first = source(np.random.default_rng(recipe.seed), recipe.batch_size)
-        self.statistics = start.statistics if start else statistics_of(first)
-        self._round, self._refines = len(first), start is not None
+        first = sampler(np.random.default_rng(recipe.seed), recipe.batch_size)
+        self.statistics = start.statistics if start else feature_statistics(first)
+        self._round, self._fine_tuning = len(first), start is not None
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
             new = (
-                Student.from_bundle(start)
+                TrainingModel.from_bundle(start)
                 if start
-                else Student(recipe.architecture, self.statistics)
+                else TrainingModel(recipe.architecture, self.statistics)
             )
-        self.student = new.to(device)
+        self.model = new.to(device)
         self._precision = _fastest_precision(device)
-        self.optimizer = Optimizer(self.student, recipe.weight_decay, self._precision)
+        self.optimizer = Optimizer(self.model, recipe.weight_decay, self._precision)
 
     @property
     def fraction(self) -> float:
         return self.recipe.progress(self.step, self.seconds)
 
     def batches(self) -> list[Batch]:
-        """What is left of the current round of the source."""
+        """What is left of the current round of the sampler."""
         number, done = divmod(self.step, self._round)
         rng = np.random.default_rng([self.recipe.seed, 1 + number])
-        return list(self.source(rng, self.recipe.batch_size))[done:]
+        return self._sampler(rng, self.recipe.batch_size)[done:]
 
-    def learn(self, batch: Batch) -> dict[str, float]:
+    def train_step(self, batch: Batch) -> dict[str, float]:
         mixed = torch.autocast("cpu", self._precision, enabled=self._precision != torch.float32)
         # Over so few tokens, plain attention is several times faster than the fused kernel.
         with mixed, sdpa_kernel(SDPBackend.MATH):
-            prediction = self.student(to_tensors(batch.request, self._device), batch.tokens)
-        errors = losses(prediction, Truth(batch, self._device))
-        weights = weights_at(1.0 if self._refines else self.fraction)
+            prediction = self.model(to_tensors(batch.request, self._device), batch.tokens)
+        errors = losses(prediction, Targets(batch, self._device))
+        weights = weights_at(1.0 if self._fine_tuning else self.fraction)
         terms = torch.stack([weight * errors[name] for name, weight in weights.items()])
         loss = terms.sum()
         if not loss.isfinite():
             raise ModelError(f"Training diverged at step {self.step}. Try another seed.")
-        self.student.zero_grad()
+        self.model.zero_grad()
         (_LOSS_SCALE * loss).backward()
-        norm = clip_grad_norm_(self.student.parameters(), _LOSS_SCALE, foreach=True)
+        norm = clip_grad_norm_(self.model.parameters(), _LOSS_SCALE, foreach=True)
         if norm.isfinite():  # else float16 overflowed, and the batch is passed over
             rate = self.recipe.rate(self.step, self.fraction)
-            self.optimizer.step(rate * _REFINING_RATE if self._refines else rate)
+            self.optimizer.step(rate * _FINE_TUNING_RATE if self._fine_tuning else rate)
         self.step += 1
         self.losses.append(terms.tolist())
         return dict(zip(WEIGHTS, self.losses[-1], strict=True))
 
     def save(self, path: Path) -> None:
-        states = self.student.state_dict(), self.optimizer.state_dict()
+        states = self.model.state_dict(), self.optimizer.state_dict()
         state = Checkpoint(self.step, self.seconds, *states, torch.tensor(self.losses), self._data)
         write_checkpoint(path, self.recipe, state)
 
@@ -200,7 +211,7 @@ class _Run:
             )
         try:
             self.losses = checkpoint.losses.reshape(checkpoint.step, len(WEIGHTS)).tolist()
-            self.student.load_state_dict(checkpoint.student)
+            self.model.load_state_dict(checkpoint.student)
             self.optimizer.load_state_dict(checkpoint.optimizer)
         except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
             raise damaged(path) from error

@@ -1,9 +1,6 @@
-"""Training examples: a request to the networks, and the motion that answers it.
+"""Training batches: requests to the networks, each with its ground-truth motion."""
 
-Nothing here knows where the motion comes from.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -45,6 +42,7 @@ class Batch:
 
     @property
     def tokens(self) -> int:
+        """The windows' length in tokens."""
         return self.qpos.shape[1] // FRAMES_PER_TOKEN
 
     def __add__(self, other: Self) -> Self:
@@ -52,14 +50,10 @@ class Batch:
         return type(self)(join([self.request, other.request]), *map(np.concatenate, arrays))
 
 
-Source = Callable[[np.random.Generator, int], Sequence[Batch]]
-"""Makes some batches of the given size: the same ones for the same random state."""
-
-
 def steered_windows(qpos: np.ndarray, commands: Sequence[Command], key_frames: np.ndarray) -> Batch:
-    """What the planner's controller asks, given the first four frames of `qpos` [B, F, 36].
+    """Make a batch from the controller's requests for the first four frames of `qpos` [B, F, 36].
 
-    Each command's style is `idle` or `walk`, and stands for its `key_frames` [B, 4, 36].
+    Each command's style is `idle` or `walk`; its key poses are `key_frames` [B, 4, 36].
     """
     count, frames = qpos.shape[:2]
     rows = key_frames.reshape(-1, g1.QPOS_WIDTH)
@@ -83,7 +77,7 @@ def steered_windows(qpos: np.ndarray, commands: Sequence[Command], key_frames: n
 
 
 def inbetween_windows(rng: np.random.Generator, qpos: np.ndarray) -> Batch:
-    """Requests for the motion `qpos` [B, F, 36] from its own ends, some parts of them left out."""
+    """Make a batch that asks for `qpos` [B, F, 36] from its ends, with some inputs masked."""
     count, frames = qpos.shape[:2]
     qpos = g1.placed(qpos, (0.0, 0.0), 0.0)
 
@@ -103,8 +97,10 @@ def inbetween_windows(rng: np.random.Generator, qpos: np.ndarray) -> Batch:
     return Batch(request, qpos, weights, tokens, request["has_poses"][:, KEY_FRAMES:])
 
 
-def statistics_of(batches: Sequence[Batch]) -> Statistics:
-    """Of the `DUAL` features, with floors that keep near-constant columns from being magnified."""
+def feature_statistics(batches: Sequence[Batch]) -> Statistics:
+    """Compute the `DUAL` features' statistics, with floors so that near-constant columns are not
+    magnified.
+    """
     windows = (features.dual_features(*g1.forward_kinematics(batch.qpos)) for batch in batches)
     rows = np.concatenate([window.reshape(-1, DUAL.width) for window in windows])
     floor = np.full(DUAL.width, 0.05)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from ...motion import InputError
+from ..clip_options import summarise_notes
 from ..model_options import Device, Precision, Threads
 from ..output import JsonFlag, note, print_json, print_table, progress_bar
 from ..scorecard_report import print_scorecard
@@ -16,10 +17,11 @@ if TYPE_CHECKING:
     import numpy as np
 
     from ...inference import Bundle
-    from ...planner.self_check import Figure
+    from ...planner.self_check import Measurement
 
 
 def register(app: typer.Typer) -> None:
+    """Add the `model` commands to `app`."""
     group = typer.Typer(help="Get, convert and check models.", no_args_is_help=True)
     for command in (pull, convert, check):
         group.command()(command)
@@ -98,7 +100,7 @@ def check(
 
     if not 0 <= legs <= MAX_LEGS:
         raise InputError(f"--legs must be from 0 to {MAX_LEGS}, not {legs}.")
-    unseen = _takes(clips) if clips else []
+    unseen = _load_clips(clips) if clips else []
     planner = Planner.load(model, precision=precision, device=device, threads=threads)
     result = check_model(planner, float32=precision == "float32")
     card = None
@@ -128,8 +130,7 @@ def check(
 
 
 def _pull_meshes(as_json: bool) -> None:
-    from ...inference.release import published
-    from ...inference.release.meshes import pull_meshes
+    from ...inference.release import published, pull_meshes
 
     with progress_bar() as bar:
         summary = {"folder": str(pull_meshes(bar)), "licence": published.G1.meshes.licence}
@@ -140,10 +141,10 @@ def _pull_meshes(as_json: bool) -> None:
         note("The viewer and `motionserve render` use them from now on.")
 
 
-def _takes(sources: list[Path]) -> "list[np.ndarray]":
-    from ...training.corpus import load_corpus
+def _load_clips(sources: list[Path]) -> "list[np.ndarray]":
+    from ...training import load_corpus
 
-    with progress_bar() as bar:
+    with summarise_notes(sources), progress_bar() as bar:
         corpus = load_corpus(sources, progress=bar)
     for line in corpus.skipped:
         note(f"Skipped {printable(line)}")
@@ -183,7 +184,7 @@ def _print_summary(bundle: "Bundle") -> None:
     print_table(rows)
 
 
-def _print_figures(title: str, figures: "list[Figure]") -> None:
+def _print_figures(title: str, figures: "list[Measurement]") -> None:
     rows = [
         [
             f"  {figure.name.removesuffix('_degrees').replace('_', ' ')}",

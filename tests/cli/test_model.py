@@ -1,9 +1,12 @@
 import json
+import re
 
 import pytest
 
+from motionserve.motion import Clip, write_clip
 from support import cli, releases
 from support.hub import Hub
+from support.poses import gliding_qpos
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +57,14 @@ def test_the_starter_passes():
     assert "speed error" in out
     assert "No numeric check: these are not the published weights." in out
     assert out.endswith("Passed.\n")
+
+
+def test_check_says_what_it_assumed_of_the_clips_every_time(tmp_path):
+    for name, frames in (("one", 40), ("two", 50)):
+        write_clip(Clip.from_qpos(gliding_qpos(frames)), tmp_path / f"{name}.csv")
+    for _ in range(2):
+        err = cli.succeeds("model", "check", "starter", "--legs", 0, "--clips", tmp_path).stderr
+        assert re.search(r"one\.csv: .*30 FPS.*likewise for 1 more: two\.csv", err)
 
 
 def test_mistakes(hub, tmp_path):

@@ -1,19 +1,32 @@
 """From a folder of clips to a corpus, a gait and a model."""
 
+import hashlib
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from motionserve.motion import Clip, InputError, g1, metrics, write_clip
+from motionserve.motion import (
+    AssumptionWarning,
+    Clip,
+    FormatError,
+    InputError,
+    g1,
+    metrics,
+    read_clip,
+    read_clip_file,
+    write_clip,
+)
+from motionserve.motion.files import sha256_of
 from motionserve.motion.retarget import retarget
 from motionserve.planner.naturalness import is_walking
 from motionserve.training.body import to_qpos
-from motionserve.training.corpus import action_of, clean_stretches, load_corpus
+from motionserve.training.corpus import action_of, clean_segments, load_corpus
 from motionserve.training.gait import SPEEDS, Gait
-from motionserve.training.strides import BODY, CARRIAGE, STEP
-from motionserve.training.teacher import Teacher
+from motionserve.training.strides import BODY, BODY_CYCLE, STEP
+from motionserve.training.teacher import WindowSampler
 from support import cli, shared
 from support.gaits import PLAIN, walk
 
@@ -30,7 +43,6 @@ def folder(tmp_path_factory):
             clip = Clip.from_qpos(walked(0.5 + 0.05 * number + 0.01 * take))
             write_clip(clip, folder / f"walk_{name}_{take:02}.npz")
     write_clip(Clip.from_qpos(walked(-0.5)), folder / "back.npz")
-    write_clip(retarget(Clip.from_qpos(walked(0.9)), "smplx22"), folder / "person.bvh", fps=60)
     write_clip(Clip.from_qpos(walked(1.0, frames=10)), folder / "blink.npz")
     (folder / "torn.bvh").write_text("HIERARCHY\nROOT Hips\n{")
     return folder
@@ -56,13 +68,18 @@ def test_takes_of_one_action_share_its_name(name, action):
     assert action_of(Path("clips", name)) == action
 
 
-def test_bad_clips_are_named_and_any_humanoid_is_taken(corpus):
-    assert corpus.clips == 22
+def test_bad_clips_are_named(corpus):
+    assert corpus.clips == 21
     assert [Path(line.split(":")[0].split(",")[0]).name for line in corpus.skipped] == [
         "blink.npz",
         "torn.bvh",
     ]
-    (person,) = (take for take in corpus.training + corpus.held_out if take.action == "person")
+
+
+@pytest.mark.slow
+def test_any_humanoid_is_retargeted(tmp_path):
+    write_clip(retarget(Clip.from_qpos(walked(0.9)), "smplx22"), tmp_path / "person.bvh", fps=60)
+    (person,) = load_corpus([tmp_path]).training
     assert len(person.qpos) == pytest.approx(240, abs=2)
     assert not metrics.limit_excess(person.qpos).any()
 
@@ -76,10 +93,73 @@ def test_whole_actions_are_held_out_but_never_the_only_one_of_its_kind(corpus):
 
 def test_a_second_reading_comes_from_the_cache(folder, corpus):
     read = []
-    again = load_corpus([folder / "person.bvh"], read=read.append)
+    again = load_corpus([folder / "back.npz"], read=read.append)
     assert not read
     assert again.clips == 1
     assert load_corpus([folder]).fingerprint == corpus.fingerprint != again.fingerprint
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("MOTIONSERVE_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache/takes-v1"
+
+
+def assumed(path, **options):
+    """The corpus of one clip, and the messages of its warnings."""
+    with pytest.warns(AssumptionWarning) as seen:
+        corpus = load_corpus([path], **options)
+    return corpus, [str(each.message) for each in seen]
+
+
+@pytest.fixture
+def table(tmp_path):
+    """A clip whose rate must be assumed."""
+    write_clip(Clip.from_qpos(walked(0.5)), path := tmp_path / "walk.csv")
+    return path
+
+
+def test_what_was_assumed_is_said_on_every_read_under_the_files_name(cache, table):
+    first = assumed(table)[1]
+    assert any("30 FPS" in message for message in first)
+    renamed = table.rename(table.with_name("stroll.csv"))
+    assert assumed(renamed, read=pytest.fail)[1] == [
+        m.replace("walk.csv", "stroll.csv") for m in first
+    ]
+
+
+@pytest.mark.parametrize("notes", [None, b"", b'{"a": 1}'])
+def test_a_take_cached_without_notes_is_kept_and_gets_them(notes, cache, table):
+    key = hashlib.sha256(f"{sha256_of(table)} ".encode()).hexdigest()
+    cache.mkdir(parents=True)
+    np.save(cache / f"{key}.npy", stored := walked(0.7).astype(np.float32))
+    if notes is not None:
+        (cache / f"{key}.json").write_bytes(notes)
+    for read in (read_clip, pytest.fail):
+        corpus, messages = assumed(table, read=read)
+        assert messages == [f"walk.csv: {note}" for note in read_clip_file(table).notes]
+        np.testing.assert_allclose(corpus.training[0].qpos, stored, atol=1e-6)
+    np.testing.assert_array_equal(np.load(cache / f"{key}.npy"), stored)
+
+
+def test_a_take_cached_without_notes_says_why_its_file_is_refused(cache, table):
+    def refuse(path):
+        raise FormatError(f"Cannot read {path}: it is cut off.")
+
+    fingerprint = load_corpus([table]).fingerprint
+    next(cache.glob("*.json")).unlink()
+    corpus, messages = assumed(table, read=refuse)
+    assert messages == ["walk.csv: it is cut off. Its cached take is used."]
+    assert corpus.fingerprint == fingerprint
+
+
+def test_frames_that_cleaning_cuts_out_are_reported(cache, tmp_path):
+    qpos = walked(0.8)
+    qpos[180:, 2] -= 0.2
+    write_clip(Clip.from_qpos(qpos), path := tmp_path / "walk.npz")
+    for _ in range(2):
+        (message,) = assumed(path)[1]
+        assert re.search(r"walk\.npz: 2\.\d\d s of 8\.00 s are left out", message)
 
 
 def test_a_folder_without_a_usable_clip_is_refused(folder, tmp_path):
@@ -93,7 +173,7 @@ def test_a_glitch_and_a_fall_through_the_floor_are_cut_out():
     qpos = walked(0.8)
     qpos[80, 0] += 0.5
     qpos[200:, 2] -= 0.2
-    first, second = clean_stretches(qpos)
+    first, second = clean_segments(qpos)
     assert 70 < len(first) < 80
     assert 105 < len(second) < 120
 
@@ -108,11 +188,11 @@ def test_mirroring_qpos_reflects_every_joint():
 
 
 def test_a_gait_is_recovered_from_walks_in_it():
-    step, carriage = PLAIN.step.copy(), PLAIN.carriage.copy()
+    step, body_cycle = PLAIN.step.copy(), PLAIN.body_cycle.copy()
     step[:, STEP["cadence"]] -= 0.2
     step[:, STEP["toe_out"]] += 0.2
-    BODY.view(CARRIAGE.view(carriage, "waves"), "arms")[:] *= 2
-    odd = replace(PLAIN, step=step, carriage=carriage)
+    BODY.view(BODY_CYCLE.view(body_cycle, "waves"), "arms")[:] *= 2
+    odd = replace(PLAIN, step=step, body_cycle=body_cycle)
     takes = [walked(speed, 400, odd) for speed in (0.6, 0.9)]
     found = Gait.of([*takes, *map(g1.mirrored, takes)])
     rows = np.isin(SPEEDS, (0.6, 0.9))
@@ -126,28 +206,30 @@ def test_a_gait_is_recovered_from_walks_in_it():
 
 
 def test_captures_without_strides_leave_the_plain_gait():
-    teacher = Teacher([walked(0, frames=30)])
-    np.testing.assert_allclose(teacher.gait.step, PLAIN.step, atol=1e-9)
-    assert all(len(batch.qpos) == 8 for batch in teacher(np.random.default_rng(0), 8))
+    sampler = WindowSampler([walked(0, frames=30)])
+    np.testing.assert_allclose(sampler.gait.step, PLAIN.step, atol=1e-9)
+    assert all(len(batch.qpos) == 8 for batch in sampler(np.random.default_rng(0), 8))
 
 
+@pytest.mark.slow
 def test_people_land_on_the_heel_and_leave_from_the_toe():
     folder = shared("data/snu-walk")
     corpus = load_corpus(sorted(folder.glob("wd2_WalkForwardNormal0*")))
-    teacher = Teacher([take.qpos for take in corpus.training + corpus.held_out])
-    track = walk(0.7, gait=teacher.gait)[60:]
+    sampler = WindowSampler([take.qpos for take in corpus.training + corpus.held_out])
+    track = walk(0.7, gait=sampler.gait)[60:]
     assert track.pitch.min() < -0.2
     assert track.pitch.max() > 0.7
-    qpos = to_qpos(track, teacher.gait)
+    qpos = to_qpos(track, sampler.gait)
     assert 0.02 < np.ptp(qpos[:, 1]) < 0.08
     captured = [np.ptp(take.qpos[is_walking(take.qpos), 22]) for take in corpus.training]
     assert np.ptp(qpos[:, 22]) > 0.6 * np.median(captured)
     assert metrics.slide(g1.forward_kinematics(qpos)[0], 30).mean() < 0.005
-    idle, everyday = (style.qpos[0] for style in teacher.styles[:2])
-    np.testing.assert_allclose(everyday[19:], teacher.gait.walking[1:], atol=1e-5)
+    idle, everyday = (style.qpos[0] for style in sampler.styles[:2])
+    np.testing.assert_allclose(everyday[19:], sampler.gait.walking[1:], atol=1e-5)
     np.testing.assert_array_equal(idle, everyday)
 
 
+@pytest.mark.slow
 def test_the_command_goes_from_a_folder_to_a_measured_model(folder, tmp_path):
     pytest.importorskip("torch")
     done = cli.succeeds(

@@ -9,8 +9,8 @@ from motionserve.motion import g1, metrics
 from motionserve.styles.builtin import builtin_styles
 from motionserve.styles.style import DURATIONS
 from motionserve.training import body
-from motionserve.training.postures import invented_postures
-from motionserve.training.teacher import Teacher
+from motionserve.training.postures import random_postures
+from motionserve.training.teacher import WindowSampler
 from support.gaits import PLAIN, walk
 
 STYLES = builtin_styles()
@@ -23,8 +23,8 @@ def to_qpos(track):
 
 def random_walks(tokens, free):
     rng = np.random.default_rng(0)
-    walks = Teacher().walks(
-        rng, tokens, invented_postures(rng, len(tokens)), np.full(len(tokens), free)
+    walks = WindowSampler().rollouts(
+        rng, tokens, random_postures(rng, len(tokens)), np.full(len(tokens), free)
     )
     qpos = to_qpos(walks.track)
     return walks, qpos, g1.forward_kinematics(qpos)[0]

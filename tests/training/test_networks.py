@@ -13,7 +13,7 @@ from motionserve.inference.request import infer, join, split
 from motionserve.motion.features import DUAL, LOCAL
 from motionserve.planner import Planner
 from motionserve.training.networks import Networks, run_requests
-from motionserve.training.teacher import Teacher
+from motionserve.training.teacher import WindowSampler
 from support import reference
 
 
@@ -46,7 +46,7 @@ def test_one_padded_batch_gives_every_recorded_plan(recipe_planner):
 
 def test_pytorch_and_onnx_agree_on_the_starter_model():
     planner = Planner.load("starter", threads=1)
-    request = join([batch.request for batch in Teacher()(np.random.default_rng(0), 4)])
+    request = join([batch.request for batch in WindowSampler()(np.random.default_rng(0), 4)])
     request["fixed_tokens"][::2] = 6 + np.arange(32) % 11
     request["allowed_tokens"][1::4, 4:] = False
     ours = run_requests(Networks.from_bundle(planner.bundle), request)

@@ -12,26 +12,26 @@ import torch
 from motionserve.motion import features, g1
 from motionserve.motion.features import DUAL, GLOBAL_ROOT, LOCAL
 from motionserve.training import kinematics
-from motionserve.training.losses import WEIGHTS, Truth, losses
+from motionserve.training.losses import WEIGHTS, Targets, losses
 from motionserve.training.networks import run_requests, to_tensors
 from motionserve.training.recipe import STARTER_ARCHITECTURE
-from motionserve.training.student import OUTPUTS, Prediction, Student
-from motionserve.training.teacher import Teacher
-from motionserve.training.windows import statistics_of
+from motionserve.training.student import OUTPUTS, Prediction, TrainingModel
+from motionserve.training.teacher import WindowSampler
+from motionserve.training.windows import feature_statistics
 
 
 @pytest.fixture(scope="module")
 def batch():
-    return Teacher()(np.random.default_rng(1), 6)[0]
+    return WindowSampler()(np.random.default_rng(1), 6)[0]
 
 
-def test_the_exported_networks_compute_what_the_student_does(batch):
+def test_the_exported_networks_compute_what_the_training_model_does(batch):
     torch.manual_seed(0)
-    student = Student(STARTER_ARCHITECTURE, statistics_of([batch]))
+    model = TrainingModel(STARTER_ARCHITECTURE, feature_statistics([batch]))
     with torch.no_grad():
-        student.networks.pose._proj_pose_output_logit.weight *= 3
-        trained = student(to_tensors(batch.request), batch.tokens).motion.permute(1, 2, 0)
-    answer = run_requests(student.export(), batch.request | {"fixed_tokens": np.full(6, 11)})
+        model.networks.pose._proj_pose_output_logit.weight *= 3
+        trained = model(to_tensors(batch.request), batch.tokens).motion.permute(1, 2, 0)
+    answer = run_requests(model.export(), batch.request | {"fixed_tokens": np.full(6, 11)})
     assert set(answer["codes"].ravel()) == set(range(10))
     motion = answer["motion"].reshape(6, 44, -1)
     np.testing.assert_allclose(motion[..., OUTPUTS], trained, atol=1e-4)
@@ -60,12 +60,12 @@ def test_the_true_motion_costs_nothing_and_a_sliding_one_does(batch):
         code_overshoot=torch.zeros(6, 11, 8),
         motion=dual[..., DUAL.columns(LOCAL)[OUTPUTS]].permute(2, 0, 1).contiguous(),
     )
-    terms = losses(perfect, Truth(batch))
+    terms = losses(perfect, Targets(batch))
     assert terms.keys() == WEIGHTS.keys()
     assert max(terms.values()) < 2e-3
 
     sliding = perfect.motion.clone()
     sliding[1] += 0.2
-    terms = losses(replace(perfect, motion=sliding), Truth(batch))
+    terms = losses(replace(perfect, motion=sliding), Targets(batch))
     assert terms["feet_velocity"] > 0.02
     assert terms["legs"] < 1e-6

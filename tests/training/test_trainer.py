@@ -16,13 +16,13 @@ from motionserve.motion import FormatError, InputError
 from motionserve.planner import Command, Planner
 from motionserve.training.checkpoint import checkpoint_path, read_checkpoint
 from motionserve.training.corpus import Corpus, Take
-from motionserve.training.losses import LATE, WEIGHTS, Truth, losses
+from motionserve.training.losses import RAMPS, WEIGHTS, Targets, losses
 from motionserve.training.networks import to_tensors
 from motionserve.training.recipe import Recipe
-from motionserve.training.student import Student
-from motionserve.training.teacher import Teacher
+from motionserve.training.student import TrainingModel
+from motionserve.training.teacher import WindowSampler
 from motionserve.training.trainer import train
-from motionserve.training.windows import statistics_of
+from motionserve.training.windows import feature_statistics
 from support import cli
 
 SMALL = {"width": 16, "heads": 2, "feed_forward": 16}
@@ -76,11 +76,12 @@ def test_an_interrupted_run_ends_with_the_same_model(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["pieces", "whole"]
 
 
-def test_it_learns_from_any_source_and_the_bundle_plans(tmp_path):
-    batch, seen = Teacher()(np.random.default_rng(0), 4)[0], []
+def test_it_fits_one_batch_and_the_bundle_plans(tmp_path, monkeypatch):
+    batch, seen = WindowSampler()(np.random.default_rng(0), 4)[0], []
     recipe = TINY.model_copy(update={"steps": 40})
-    train(tmp_path / "runs/a", recipe, source=lambda rng, size: [batch], on_step=seen.append)
-    steady = WEIGHTS.keys() - LATE.keys()
+    monkeypatch.setattr(WindowSampler, "__call__", lambda *_: [batch])
+    train(tmp_path / "runs/a", recipe, on_step=seen.append)
+    steady = WEIGHTS.keys() - RAMPS.keys()
     first, *_, last = (sum(progress.losses[name] for name in steady) for progress in seen)
     assert last < 0.75 * first
     assert seen[-1].fraction == 1
@@ -154,6 +155,7 @@ def test_a_folder_in_use_is_refused_before_training(tmp_path):
         train(tmp_path, TINY)
 
 
+@pytest.mark.slow
 def test_the_command_resumes_after_a_kill(tmp_path):
     arguments = ["train", "-o", str(tmp_path / "model"), "--steps", "3", "--threads", "1"]
     arguments += ["--no-evaluate"]
@@ -192,17 +194,19 @@ def test_the_command_says_how_to_get_pytorch(tmp_path):
 
 def test_a_checkpoint_of_other_clips_is_refused(tmp_path):
     interrupt(tmp_path / "a", TINY, step=1)
-    corpus = Corpus([Take("walk", Teacher()(np.random.default_rng(0), 4)[0].qpos[0])], [], 1, [])
+    corpus = Corpus(
+        [Take("walk", WindowSampler()(np.random.default_rng(0), 4)[0].qpos[0])], [], 1, []
+    )
     with pytest.raises(InputError, match="other clips"):
         train(tmp_path / "a", TINY, corpus=corpus)
 
 
 def test_every_tensor_of_a_step_follows_the_device():
     """PyTorch's `meta` device refuses to be mixed with the CPU, as a GPU does."""
-    batch = Teacher()(np.random.default_rng(0), 4)[0]
-    student = Student(TINY.architecture, statistics_of([batch])).to("meta")
+    batch = WindowSampler()(np.random.default_rng(0), 4)[0]
+    student = TrainingModel(TINY.architecture, feature_statistics([batch])).to("meta")
     prediction = student(to_tensors(batch.request, "meta"), batch.tokens)
-    terms = losses(prediction, Truth(batch, "meta"))
+    terms = losses(prediction, Targets(batch, "meta"))
     assert terms.keys() == WEIGHTS.keys()
     torch.stack(list(terms.values())).sum().backward()
     assert {p.grad.device.type for p in student.parameters() if p.grad is not None} == {"meta"}

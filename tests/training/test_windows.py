@@ -5,17 +5,17 @@ from motionserve.motion import features, g1
 from motionserve.planner import AgentState, Command, planning
 from motionserve.styles import StyleLibrary
 from motionserve.styles.builtin import builtin_styles
-from motionserve.training.teacher import Teacher
-from motionserve.training.windows import inbetween_windows, statistics_of, steered_windows
+from motionserve.training.teacher import WindowSampler, _commands
+from motionserve.training.windows import feature_statistics, inbetween_windows, steered_windows
 
 
 @pytest.fixture(scope="module")
 def batches():
-    return Teacher()(np.random.default_rng(0), 12)
+    return WindowSampler()(np.random.default_rng(0), 12)
 
 
 def test_the_same_random_state_gives_the_same_windows(batches):
-    again = Teacher()(np.random.default_rng(0), 12)
+    again = WindowSampler()(np.random.default_rng(0), 12)
     for ours, theirs in zip(batches, again, strict=True):
         np.testing.assert_array_equal(ours.qpos, theirs.qpos)
         np.testing.assert_array_equal(ours.request["poses"], theirs.request["poses"])
@@ -44,6 +44,15 @@ def test_a_steered_window_asks_what_the_planner_would(batches):
         np.testing.assert_allclose(ours[name], theirs[name], atol=1e-5, err_msg=name)
 
 
+def test_commands_ask_for_the_walkers_velocity_with_a_move_of_at_most_one():
+    velocity = np.array([0.3, 2.2j, -3 + 4j])
+    for command, wanted in zip(
+        _commands(np.random.default_rng(0), velocity, np.zeros(3)), velocity, strict=True
+    ):
+        assert np.hypot(*command.move) < 1 + 1e-9
+        assert command.speed * complex(*command.move[::-1]) == pytest.approx(wanted)
+
+
 def test_an_inbetween_ends_on_its_own_last_frames(batches):
     qpos = np.concatenate([batch.qpos for batch in batches if batch.tokens == 11])
     request = inbetween_windows(np.random.default_rng(0), qpos).request
@@ -56,5 +65,5 @@ def test_an_inbetween_ends_on_its_own_last_frames(batches):
 
 
 def test_no_request_is_far_outside_the_statistics(batches):
-    poses = statistics_of(batches)[features.DUAL.columns(features.POSE)]
+    poses = feature_statistics(batches)[features.DUAL.columns(features.POSE)]
     assert max(np.abs(poses.normalize(batch.request["poses"])).max() for batch in batches) < 15
