@@ -37,16 +37,16 @@ class NetworkLoader:
     def network(self, build: Builder, precision: Precision | None = None) -> Network:
         """Load the graph that `build` defines, by default at the options' precision."""
         bundle, device = self._bundle, self._options.device
-        matmul = products.choose_product(device, precision or self._options.precision)
+        kernel = products.choose_product(device, precision or self._options.precision)
 
         def prepare() -> PreparedGraph:
-            g = Graph(self._weights, matmul)
+            g = Graph(self._weights, kernel)
             build(g, bundle.architecture, self._statistics)
             return graph.pack(g)
 
         # The kernel's name or repr covers all that depends on the CPU, such as the block size.
-        kernel = getattr(matmul, "__name__", matmul)
-        key = (bundle.identity, build.__name__, kernel, providers.VERSION, _code_hash())
+        kernel_name = getattr(kernel, "__name__", kernel)
+        key = (bundle.identity, build.__name__, kernel_name, providers.VERSION, _code_hash())
         prepared = graph_cache.cached(repr(key), prepare)
         network = Network(prepared, device, self.threads)
         graph_cache.release_pages(prepared)

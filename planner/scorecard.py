@@ -11,9 +11,9 @@ from ..motion import InputError, metrics
 from ..motion.features import FPS
 from ..styles import Style
 from ..styles.style import DEFAULT_DURATIONS, KEY_FRAMES, MAX_FRAMES
-from . import evaluation, sparse
+from . import sparse
 from .command import Command
-from .evaluation import Evaluation
+from .evaluation import Evaluation, evaluate
 from .naturalness import Walking, held_out_walking
 from .planner import MAX_BATCH, Planner
 from .script import Playable
@@ -88,7 +88,7 @@ def score(
         distance = None
     jog = Command("jog" if "jog" in planner.styles else style, move=(0, 1), speed=JOG_SPEED)
     return Scorecard(
-        evaluation.evaluate(planner, legs=legs, style=style),
+        evaluate(planner, legs=legs, style=style),
         held_speed(planner.agent(foot_lock=False), jog),
         distance,
         float(np.mean([arm_error(planner, qpos) for qpos in clips])) if clips else None,

@@ -15,8 +15,8 @@ from ..inference.request import global_motion, infer, make_request
 from ..inference.stages import Stage
 from ..motion import features, g1, rotations
 from ..styles import IDLE, Style
-from . import evaluation
 from .command import Command
+from .evaluation import measure, play_legs
 from .planner import Planner
 
 WALK_LIMITS = {
@@ -95,8 +95,8 @@ def check_walk(planner: Planner) -> list[Measurement]:
         Command(IDLE, face=(1, 0)),
     ]
     agent = planner.with_styles(planner.bundle.styles).agent(foot_lock=False)
-    clip = evaluation.play_legs(agent, commands)
-    measured = asdict(evaluation.measure(clip, commands))
+    clip = play_legs(agent, commands)
+    measured = asdict(measure(clip, commands))
     return [Measurement(name, measured[name], *limit) for name, limit in WALK_LIMITS.items()]
 
 

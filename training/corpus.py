@@ -104,7 +104,7 @@ def load_corpus(
                 "jumps in tracking or departures from the floor"
             )
         for note in notes:
-            warnings.warn(f"{path.name}: {note}", AssumptionWarning, stacklevel=2)
+            warnings.warn(f"{path}: {note}", AssumptionWarning, stacklevel=2)
         takes += [Take(action_of(path), segment) for segment in segments]
         frames += kept
         if frames > MAX_HOURS * 3600 * FPS:
@@ -181,7 +181,7 @@ def _load_take(
             warnings.warn(f"{reason} Its cached take is used.", AssumptionWarning, stacklevel=1)
     # Without the file's name, since a copy of the file has the same key.
     assumed = (each.message for each in seen if issubclass(each.category, AssumptionWarning))
-    notes = [str(message).removeprefix(f"{path.name}: ") for message in assumed]
+    notes = [str(message).removeprefix(f"{path}: ") for message in assumed]
     with suppress(OSError, MotionServeError):  # a cache that cannot be written only costs time
         take.parent.mkdir(parents=True, exist_ok=True)
         with atomic_path(take) as array, atomic_path(take.with_suffix(".json")) as text:

@@ -64,7 +64,7 @@ def test_check_says_what_it_assumed_of_the_clips_every_time(tmp_path):
         write_clip(Clip.from_qpos(gliding_qpos(frames)), tmp_path / f"{name}.csv")
     for _ in range(2):
         err = cli.succeeds("model", "check", "starter", "--legs", 0, "--clips", tmp_path).stderr
-        assert re.search(r"one\.csv: .*30 FPS.*likewise for 1 more: two\.csv", err)
+        assert re.search(r"one\.csv: .*30 FPS.*likewise for 1 more: .*two\.csv", err)
 
 
 def test_mistakes(hub, tmp_path):

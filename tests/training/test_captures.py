@@ -137,7 +137,7 @@ def test_a_take_cached_without_notes_is_kept_and_gets_them(notes, cache, table):
         (cache / f"{key}.json").write_bytes(notes)
     for read in (read_clip, pytest.fail):
         corpus, messages = assumed(table, read=read)
-        assert messages == [f"walk.csv: {note}" for note in read_clip_file(table).notes]
+        assert messages == [f"{table}: {note}" for note in read_clip_file(table).notes]
         np.testing.assert_allclose(corpus.training[0].qpos, stored, atol=1e-6)
     np.testing.assert_array_equal(np.load(cache / f"{key}.npy"), stored)
 
@@ -149,7 +149,7 @@ def test_a_take_cached_without_notes_says_why_its_file_is_refused(cache, table):
     fingerprint = load_corpus([table]).fingerprint
     next(cache.glob("*.json")).unlink()
     corpus, messages = assumed(table, read=refuse)
-    assert messages == ["walk.csv: it is cut off. Its cached take is used."]
+    assert messages == [f"{table}: it is cut off. Its cached take is used."]
     assert corpus.fingerprint == fingerprint
 
 
