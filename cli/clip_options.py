@@ -169,7 +169,7 @@ def summarise_notes(sources: Iterable[Path]) -> Iterator[None]:
 
     def collect(message: str) -> None:
         # Notes are of one kind if they differ only in figures other than a rate.
-        kind = re.sub(r"-?\d[\d.,]*+(?! FPS)", "", message.partition(": ")[2])
+        kind = re.sub(r"-?\d[\d.,]*+(?! FPS)", "", message.split(": ", 1)[-1])
         kinds.setdefault(kind, []).append(message)
 
     with on_assumption(collect):
