@@ -13,6 +13,8 @@ x-confined: &confined
 
 x-environment: &environment
   MOTIONSERVE_REDIS_URL: redis://:${REDIS_PASSWORD:?put a password of letters and digits in .env}@redis:6379/0
+  # Besides addresses and localhost: the names under which other containers reach it.
+  MOTIONSERVE_ALLOWED_HOSTS: '${MOTIONSERVE_ALLOWED_HOSTS:-["cpu", "cuda"]}'
 
 x-service: &service
   <<: *confined

@@ -21,6 +21,8 @@ from .wire import Chunk
 
 
 class AsyncClient:
+    """`Client` for asyncio."""
+
     def __init__(
         self,
         url: str = "http://127.0.0.1:8000",
@@ -68,7 +70,10 @@ class AsyncClient:
         foot_lock: bool = True,
     ) -> Inbetween:
         call = rest.inbetween_call(keyframes, style=style, seed=seed, foot_lock=foot_lock)
-        return rest.inbetween_of(await self.send(call))
+        return rest.inbetween_of(rest.json_with_notes(await self.send(call)))
+
+    async def export(self, clip: Clip, format: str = "glb") -> bytes:
+        return rest.file_with_notes(await self.send(rest.export_call(clip, format)))
 
     async def resume(self, credentials: Credentials) -> "AsyncAgent":
         response = await self.send(rest.session_call(credentials, "GET"))
@@ -87,6 +92,8 @@ class AsyncClient:
 
 
 class AsyncAgent(rest.RemoteSession):
+    """`RemoteAgent` for asyncio. It has no `play`."""
+
     def __init__(self, client: AsyncClient, credentials: Credentials, chunk: Chunk) -> None:
         super().__init__(credentials, chunk)
         self.client = client
@@ -108,8 +115,7 @@ class AsyncAgent(rest.RemoteSession):
         await self._apply(self._push_call(by, turn))
 
     async def add_clip(self, name: str, path: StrPath) -> dict[str, Any]:
-        """Give the session a BVH or GLB file, for commands to name as a style or an action."""
-        return (await self.client.send(self._clip_call(name, path))).json()
+        return rest.json_with_notes(await self.client.send(self._clip_call(name, path)))
 
     async def set_context(self, context: Clip | np.ndarray) -> None:
         await self._apply(self._context_call(context))

@@ -23,8 +23,13 @@ from .wire import Chunk
 
 
 class Client:
-    """A motionserve service. `timeout` is for one attempt; a request that fails for a passing
-    reason, such as a restart or a full server, is repeated for `patience` seconds."""
+    """A connection to a motionserve service.
+
+    `timeout` is the seconds for one attempt. A request that fails for a passing reason, such as a
+    restart or a full server, is repeated for `patience` seconds. After that, and for any other
+    refusal, every method raises `ServiceError`. What the server had to assume or change is issued
+    as an `AssumptionWarning`.
+    """
 
     def __init__(
         self,
@@ -48,9 +53,11 @@ class Client:
         self.http.close()
 
     def model(self) -> dict[str, Any]:
+        """The model, its skeleton and the server's limits, as `/v1/model` gives them."""
         return self.send({"method": "GET", "url": "v1/model"}).json()
 
     def styles(self, engine: Engine | None = None) -> list[dict[str, Any]]:
+        """The styles that a command can name, of `engine` or of the server's default one."""
         return self.send(rest.styles_call(engine)).json()
 
     def agent(
@@ -74,8 +81,13 @@ class Client:
         seed: int = 0,
         foot_lock: bool = True,
     ) -> Inbetween:
+        """Motion through keyframes, as `Planner.inbetween` makes it."""
         call = rest.inbetween_call(keyframes, style=style, seed=seed, foot_lock=foot_lock)
-        return rest.inbetween_of(self.send(call))
+        return rest.inbetween_of(rest.json_with_notes(self.send(call)))
+
+    def export(self, clip: Clip, format: str = "glb") -> bytes:
+        """A "glb", "bvh" or "csv" file of G1 motion at 30 FPS, written by the server."""
+        return rest.file_with_notes(self.send(rest.export_call(clip, format)))
 
     def resume(self, credentials: Credentials) -> "RemoteAgent":
         """The agent of an existing session."""
@@ -83,6 +95,7 @@ class Client:
         return RemoteAgent(self, credentials, Chunk.decode(response.content))
 
     def send(self, call: rest.Call) -> httpx.Response:
+        """Make a request, with retries."""
         patience = Patience(self.patience)
         while True:
             try:
@@ -108,10 +121,12 @@ class RemoteAgent(rest.RemoteSession):
         self.close()
 
     def plan(self, command: Command) -> Plan:
+        """Plan on from the frame that is due next."""
         self._apply(self._plan_call(command))
         return self.playhead.plan
 
     def advance(self, frames: int) -> None:
+        """Count `frames` more as played."""
         self._apply(self._advance_call(frames))
 
     def play(
@@ -120,16 +135,19 @@ class RemoteAgent(rest.RemoteSession):
         return playback.play(self, command, frames, replan_on_change=replan_on_change)
 
     def push(self, by: tuple[float, float] = (0.0, 0.0), turn: float = 0.0) -> None:
+        """Move the robot `by` (x, z) metres and `turn` it by radians, in mid-stride."""
         self._apply(self._push_call(by, turn))
 
     def add_clip(self, name: str, path: StrPath) -> dict[str, Any]:
         """Give the session a BVH or GLB file, for commands to name as a style or an action."""
-        return self.client.send(self._clip_call(name, path)).json()
+        return rest.json_with_notes(self.client.send(self._clip_call(name, path)))
 
     def set_context(self, context: Clip | np.ndarray) -> None:
+        """Go on from four given frames: a clip, or qpos [4, 36]."""
         self._apply(self._context_call(context))
 
     def reset(self) -> None:
+        """Stand at the origin again."""
         self._apply(self._numbered("/reset"))
 
     def close(self) -> None:

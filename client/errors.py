@@ -3,10 +3,15 @@
 from typing import Any, Literal
 
 from ..motion import InputError, MotionServeError
+from ..motion.errors import first_problem
+
+NOTES_HEADER = "X-Motionserve-Notes"
+"""With a file in an answer: a JSON list of what had to be assumed or changed to make it."""
 
 Code = Literal[
     "bad_request",
     "unauthorized",
+    "forbidden_host",
     "forbidden_origin",
     "no_session",
     "stale",
@@ -22,6 +27,7 @@ Code = Literal[
 STATUS: dict[Code, int] = {
     "bad_request": 422,
     "unauthorized": 401,
+    "forbidden_host": 403,
     "forbidden_origin": 403,
     "no_session": 404,
     "stale": 409,
@@ -37,8 +43,11 @@ STATUS: dict[Code, int] = {
 
 
 class ServiceError(MotionServeError):
-    """`code` is for programs and `message` for people. With `retry_after` seconds, the same
-    request may succeed later."""
+    """A request that the service refused or could not answer.
+
+    `code` is for programs and `message` for people. After `retry_after` seconds the same request
+    may succeed; None means that repeating it cannot help.
+    """
 
     def __init__(self, code: Code, message: str, retry_after: float | None = None) -> None:
         super().__init__(code, message, retry_after)
@@ -64,3 +73,9 @@ class ServiceError(MotionServeError):
 
 class RefusedInputError(ServiceError, InputError):
     """What an agent in this process would have raised as an `InputError`."""
+
+
+def bad_request(error: Exception) -> ServiceError:
+    """The refusal for an error of ours, or for one of pydantic's, which lists its `errors`."""
+    message = f"{first_problem(error):.300}." if hasattr(error, "errors") else str(error)
+    return ServiceError("bad_request", message)

@@ -1,6 +1,8 @@
 """The REST calls, as values that the synchronous and the asynchronous client both send."""
 
 import ipaddress
+import json
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +11,8 @@ from typing import Any
 import httpx
 import numpy as np
 
-from ..motion import Clip, InputError
+from ..motion import AssumptionWarning, Clip, InputError
+from ..motion.features import FPS
 from ..motion.files import StrPath
 from ..planner import Command, Keyframe
 from ..planner.command import checked_command, checked_seed
@@ -17,8 +20,8 @@ from ..planner.inbetweening import Inbetween
 from ..planner.plan import Playhead, Push, checked_frames
 from ..planner.state import checked_context
 from ..styles.style import checked_name
-from .errors import ServiceError
-from .messages import INBETWEEN_PATH, MAX_CLIP_BYTES, MAX_COUNT, Credentials, too_large
+from .errors import NOTES_HEADER, ServiceError
+from .messages import EXPORT_PATH, INBETWEEN_PATH, MAX_CLIP_BYTES, MAX_COUNT, Credentials, too_large
 from .wire import MEDIA_TYPE, Chunk
 
 JOB_TIMEOUT = 120.0  # s
@@ -28,6 +31,7 @@ Call = dict[str, Any]
 
 
 def http_options(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
+    """The arguments of an httpx client. Raises `InputError` if `url` is not an HTTP address."""
     try:
         parsed = httpx.URL(url)
     except httpx.InvalidURL:
@@ -50,7 +54,7 @@ def is_loopback(host: str) -> bool:
 
 
 def checked(response: httpx.Response) -> httpx.Response:
-    """`response`, or the error that it stands for."""
+    """Returns a successful `response`, and raises any other as a `ServiceError`."""
     if response.is_success:
         return response
     try:
@@ -79,10 +83,34 @@ def inbetween_call(keys: Sequence[Keyframe | dict[str, Any]], **options: Any) ->
     return {"method": "POST", "url": url, "json": body | options, "timeout": JOB_TIMEOUT}
 
 
-def inbetween_of(response: httpx.Response) -> Inbetween:
-    answer = response.json()
+def inbetween_of(answer: dict[str, Any]) -> Inbetween:
     clip = Clip.from_qpos(answer["qpos"], contacts=np.array(answer["contacts"], bool))
     return Inbetween(clip, answer["frames"], answer["misses"])
+
+
+def export_call(clip: Clip, format: str) -> Call:
+    if clip.fps != FPS:
+        raise InputError(f"The service exports motion at {FPS} FPS, not {clip.fps:g}. Resample it.")
+    call = {"method": "POST", "url": EXPORT_PATH.lstrip("/"), "params": {"format": format}}
+    return call | {"content": clip.qpos().astype("<f4").tobytes(), "timeout": JOB_TIMEOUT}
+
+
+def json_with_notes(response: httpx.Response) -> dict[str, Any]:
+    """A job's JSON answer. Each of its `notes` is issued as an `AssumptionWarning`."""
+    answer = response.json()
+    _warn(answer.get("notes", []))
+    return answer
+
+
+def file_with_notes(response: httpx.Response) -> bytes:
+    """The file that a job made. Each note in its header is issued as an `AssumptionWarning`."""
+    _warn(json.loads(response.headers.get(NOTES_HEADER, "[]")))
+    return response.content
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(AssumptionWarning(note), stacklevel=4)  # the caller of the client's method
 
 
 def session_call(credentials: Credentials, method: str, action: str = "") -> Call:

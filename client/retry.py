@@ -7,7 +7,7 @@ from .errors import ServiceError
 
 
 class Patience:
-    """The waits between attempts at one thing, which may take `seconds` in all."""
+    """Exponential backoff with jitter, for attempts that may take `seconds` in all."""
 
     def __init__(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
@@ -27,6 +27,7 @@ class Patience:
 
 
 def unreachable(url: object, cause: BaseException) -> ServiceError:
+    """The error for a server that cannot be reached, which is worth retrying."""
     reason = str(cause) or type(cause).__name__
     message = f"Cannot reach {url} ({reason}). Is `motionserve serve` running there?"
     return ServiceError("unavailable", message, retry_after=0)

@@ -1,4 +1,4 @@
-"""Work that goes on beside requests."""
+"""Periodic background tasks."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -6,15 +6,15 @@ from collections.abc import Awaitable, Callable
 from . import logs
 
 
-def repeat(chore: Callable[[], Awaitable[None]], seconds: float) -> asyncio.Task[None]:
-    """Do `chore` again and again, `seconds` apart. A failure is logged and does not end that."""
+def repeat(task: Callable[[], Awaitable[None]], seconds: float) -> asyncio.Task[None]:
+    """Run `task` for ever, with `seconds` between runs. A run that fails is logged."""
 
     async def forever() -> None:
         while True:
             await asyncio.sleep(seconds)
             try:
-                await chore()
+                await task()
             except Exception as error:
-                logs.failure("chore_failed", error, chore=chore.__qualname__)
+                logs.failure("task_failed", error, task=task.__qualname__)
 
     return asyncio.create_task(forever())

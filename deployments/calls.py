@@ -1,34 +1,39 @@
 """Calling parts of the service that may be dead, restarting or stalled."""
 
 import asyncio
+import functools
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import ParamSpec, TypeVar
 
+from pydantic import ValidationError
 from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 
-from ..client.errors import ServiceError
+from ..client.errors import ServiceError, bad_request
+from ..motion import MotionServeError
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
-LOST = (RayError, RayServeException, TimeoutError)
+TRANSIENT_ERRORS = (RayError, RayServeException, TimeoutError)
 """What a call raises when the other end is gone. Ray does not retry it."""
 
 
-async def persevere(
+async def call_with_retry(
     part: str, call: Callable[[], Awaitable[T]], *, attempt_seconds: float, deadline: float
 ) -> T:
-    """Repeat `call` until `part` answers or `time.monotonic()` passes `deadline`.
+    """Repeat `call` until `part` answers.
 
-    An exception of the part's own code is raised at once.
+    Raises `unavailable` once `time.monotonic()` passes `deadline`, and an exception of the part's
+    own code at once.
     """
     while True:
         try:
             async with asyncio.timeout(min(attempt_seconds, deadline - time.monotonic())):
                 return await call()
-        except LOST as error:
-            if isinstance(error, RayTaskError) and not isinstance(error.cause, LOST):
+        except TRANSIENT_ERRORS as error:
+            if isinstance(error, RayTaskError) and not isinstance(error.cause, TRANSIENT_ERRORS):
                 raise
             if time.monotonic() >= deadline:
                 raise unavailable(f"The {part} does not answer.") from None
@@ -39,8 +44,23 @@ def unavailable(cause: str) -> ServiceError:
     return ServiceError("unavailable", f"{cause} Try again in a moment.", retry_after=1)
 
 
+def returns_refusals(method: Callable[P, Awaitable[T]]) -> Callable[P, Awaitable[T | ServiceError]]:
+    """Make a remote method return the caller's mistakes, as Ray logs every exception as a fault."""
+
+    @functools.wraps(method)
+    async def wrapper(*arguments: P.args, **keywords: P.kwargs) -> T | ServiceError:
+        try:
+            return await method(*arguments, **keywords)
+        except ServiceError as refusal:
+            return refusal
+        except (MotionServeError, ValidationError) as error:
+            return bad_request(error)
+
+    return wrapper
+
+
 def unwrap(answer: T | ServiceError) -> T:
-    """Refusals travel as return values, because Ray logs every exception as a fault."""
+    """The answer of a method that `returns_refusals`. A refusal is raised."""
     if isinstance(answer, ServiceError):
         raise answer
     return answer

@@ -1,19 +1,16 @@
-"""Start the store, Ray and the application, watch over them, and leave nothing behind."""
+"""Start the store, Ray and the application, monitor them, and leave nothing behind."""
 
-import asyncio
 import contextlib
 import os
-import shutil
 import signal
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import filelock
 import httpx
-from pydantic import SecretStr
 
 from ..inference import open_model
 from ..motion import MotionServeError
@@ -22,9 +19,8 @@ from . import logs
 from .catalog import Catalog
 from .launch.loopback import LOOPBACK, private_environment
 from .launch.ports import bind
+from .launch.stores import start_store
 from .settings import Settings
-from .store import StoreDownError, local_folder, open_store
-from .store.private_redis import PrivateRedis
 
 RAY_TUNING = {
     # What RAY_SERVE_THROUGHPUT_OPTIMIZED sets, without its banner and its port for each replica.
@@ -54,13 +50,19 @@ READY_SECONDS = 120.0
 
 @dataclass(frozen=True)
 class Running:
+    """What the user is told once the service is ready."""
+
     url: str
     model: str
     store: str
 
 
 def serve(settings: Settings, announce: Callable[[Running], None]) -> None:
-    """Run the service until SIGINT or SIGTERM. It changes this process's environment and folder."""
+    """Run the service until SIGINT or SIGTERM. It changes this process's environment and folder.
+
+    Raises `MotionServeError` if the service cannot start, or if Ray dies.
+    """
+    os.environ.setdefault(logs.FORMAT_VARIABLE, "plain" if sys.stderr.isatty() else "json")
     with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as cleanup:
         _stop_on_signals()
         if settings.address is None:
@@ -75,7 +77,7 @@ def serve(settings: Settings, announce: Callable[[Running], None]) -> None:
             settings = settings.model_copy(update={"model": str(bundle.folder)})
 
         home = cleanup.enter_context(_private_folder())
-        settings, store, redis = _start_store(settings, home, cleanup)
+        settings, store, redis = start_store(settings, home, cleanup)
         os.environ.update(RAY_TUNING | _RAY_CONSOLE)
         if settings.address is None:
             os.environ.update(_OWN_RAY_TUNING | private_environment(home))
@@ -117,46 +119,6 @@ def _private_folder() -> Iterator[Path]:
     parent = "/tmp" if len(parent) > 12 and os.access("/tmp", os.W_OK) else parent
     with tempfile.TemporaryDirectory("", "mserve-", parent, ignore_cleanup_errors=True) as folder:
         yield Path(folder)
-
-
-def _start_store(
-    settings: Settings, home: Path, cleanup: contextlib.ExitStack
-) -> tuple[Settings, str, PrivateRedis | None]:
-    """Settings that name the store, how to tell the user of it, and the Redis that we started."""
-    redis = None
-    if settings.redis_url is not None:
-        description = f"Redis at {_without_secrets(settings.redis_url.get_secret_value())}"
-    elif settings.address is not None:
-        raise MotionServeError("On a cluster, give --redis-url: a Redis that every node can reach.")
-    else:
-        folder = local_folder(settings.port).absolute()
-        try:
-            cleanup.enter_context(filelock.FileLock(folder / "lock", blocking=False))
-        except filelock.Timeout:
-            raise MotionServeError(f"Another service keeps its sessions in {folder}.") from None
-        if program := shutil.which("redis-server"):
-            redis = PrivateRedis(program, folder, home / "redis.sock")
-            cleanup.callback(redis.stop)
-            redis.start()
-            settings = settings.model_copy(update={"redis_url": SecretStr(redis.url)})
-            description = f"a private redis-server, saved in {folder}"
-        else:
-            description = f"SQLite in {folder} (redis-server is not on the PATH)"
-
-    async def check() -> None:
-        async with contextlib.aclosing(open_store(settings)) as store:
-            await store.count()
-
-    try:
-        asyncio.run(check())
-    except StoreDownError as error:
-        raise MotionServeError(f"Cannot use {description}: {error.args[0]}") from None
-    return settings, description, redis
-
-
-def _without_secrets(url: str) -> str:
-    scheme, _, rest = url.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"
 
 
 def _url(host: str, port: int) -> str:

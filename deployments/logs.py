@@ -1,4 +1,4 @@
-"""Structured logs: one JSON object a line, on standard error. They never hold a token or a key."""
+"""Logs on standard error: JSON lines, or plain lines for a terminal. They hold no token or key."""
 
 import json
 import logging
@@ -6,31 +6,34 @@ import os
 from datetime import UTC, datetime
 from typing import Any
 
+FORMAT_VARIABLE = "MOTIONSERVE_LOG_FORMAT"
+"""`plain` or `json`. It is a variable because Ray's workers cannot see the user's terminal."""
 
-class _JsonLines(logging.Formatter):
+
+class _Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "event": record.getMessage(),
-            "pid": os.getpid(),
-            **getattr(record, "fields", {}),
-        }
-        if record.exc_info:
-            line["traceback"] = self.formatException(record.exc_info)
-        return json.dumps(line, default=str)
+        level, event = record.levelname.lower(), record.getMessage()
+        fields = dict(getattr(record, "fields", {}))
+        trace = self.formatException(record.exc_info) if record.exc_info else ""
+        if os.environ.get(FORMAT_VARIABLE) == "plain":
+            details = " ".join(f"{name}={value}" for name, value in fields.items())
+            start = f"{self.formatTime(record, '%H:%M:%S')} {level:7} {event}"
+            return f"{start}  {details}\n{trace}".rstrip()
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        line = {"time": time, "level": level, "event": event, "pid": os.getpid(), **fields}
+        return json.dumps(line | {"traceback": trace} if trace else line, default=str)
 
 
-def adopt(name: str, level: int) -> logging.Logger:
-    """Make the logger `name` write JSON lines."""
+def configure(name: str, level: int = logging.ERROR) -> logging.Logger:
+    """Make the logger `name` write records from `level` up in the service's format."""
     logger, handler = logging.getLogger(name), logging.StreamHandler()
-    handler.setFormatter(_JsonLines())
+    handler.setFormatter(_Formatter())
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(level)
     return logger
 
 
-_logger = adopt("motionserve.service", logging.INFO)
+_logger = configure("motionserve.service", logging.INFO)
 
 
 def info(event: str, **fields: Any) -> None:
@@ -42,5 +45,5 @@ def warning(event: str, **fields: Any) -> None:
 
 
 def failure(event: str, error: BaseException, **fields: Any) -> None:
-    """A fault of ours, with its traceback."""
+    """Log a fault of the service's own, with its traceback."""
     _logger.error(event, exc_info=error, extra={"fields": fields})

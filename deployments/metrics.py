@@ -1,10 +1,9 @@
-"""Prometheus metrics. Each ingress replica keeps a tally and sends it to the directory, which adds
-them up, so that whichever replica is scraped answers for the whole service."""
+"""Prometheus metrics. Each ingress replica sends what it has counted to the directory, which adds
+it up, so that whichever replica is scraped answers for the whole service."""
 
 import time
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import prometheus_client as prometheus
 
@@ -12,16 +11,25 @@ from ..client.errors import STATUS
 from ..inference.architecture import STAGES, StageName
 from .sessions.host import StageCall
 
-if TYPE_CHECKING:
-    from .sessions.directory import Status
-
 REPORT_SECONDS = 1.0
 _GONE_SECONDS = 5 * REPORT_SECONDS
 _TIME_BUCKETS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10)
 
 
+@dataclass(frozen=True)
+class SessionStatus:
+    """The state of the store and the session actors."""
+
+    store: str
+    store_is_up: bool
+    stored_sessions: int
+    active_sessions: int
+    unstored_sessions: int
+    actors: int
+
+
 @dataclass
-class Tally:
+class MetricsDelta:
     """What one ingress replica has seen since its last report."""
 
     replica: str
@@ -35,10 +43,12 @@ class Tally:
 
 
 class Metrics:
+    """The totals of all ingress replicas."""
+
     def __init__(self) -> None:
         prometheus.disable_created_metrics()
         self._registry = prometheus.CollectorRegistry()
-        self._latest: dict[str, tuple[float, Tally]] = {}
+        self._latest: dict[str, tuple[float, MetricsDelta]] = {}
         common = {"namespace": "motionserve", "registry": self._registry}
 
         def histogram(name: str, text: str, *labels: str, buckets: tuple) -> prometheus.Histogram:
@@ -79,26 +89,27 @@ class Metrics:
             self._stage_seconds.labels(stage)
             self._batch_size.labels(stage)
 
-    def add(self, tally: Tally) -> None:
-        self._latest[tally.replica] = time.monotonic(), tally
-        self._plans.inc(len(tally.plan_seconds))
-        self._underruns.inc(tally.underruns)
-        self._fallbacks.inc(tally.fallbacks)
-        for code, count in tally.refusals.items():
+    def add(self, delta: MetricsDelta) -> None:
+        self._latest[delta.replica] = time.monotonic(), delta
+        self._plans.inc(len(delta.plan_seconds))
+        self._underruns.inc(delta.underruns)
+        self._fallbacks.inc(delta.fallbacks)
+        for code, count in delta.refusals.items():
             self._refusals.labels(code).inc(count)
-        for seconds in tally.plan_seconds:
+        for seconds in delta.plan_seconds:
             self._plan_seconds.observe(seconds)
-        for calls in tally.stage_calls:
+        for calls in delta.stage_calls:
             for stage, call in calls.items():
                 self._stage_seconds.labels(stage).observe(call.seconds)
                 self._batch_size.labels(stage).observe(call.batch_size)
 
-    def render(self, status: "Status") -> bytes:
+    def render(self, status: SessionStatus) -> bytes:
+        """The metrics in Prometheus's text format."""
         since = time.monotonic() - _GONE_SECONDS
         self._latest = {name: last for name, last in self._latest.items() if last[0] > since}
         for name, gauge in self._gauges.items():
             if hasattr(status, name):
                 gauge.set(getattr(status, name))
             else:
-                gauge.set(sum(getattr(tally, name) for _, tally in self._latest.values()))
+                gauge.set(sum(getattr(delta, name) for _, delta in self._latest.values()))
         return prometheus.generate_latest(self._registry)

@@ -7,10 +7,9 @@ import ray
 import uvicorn
 from fastapi import FastAPI
 
-from ..client.messages import MAX_MESSAGE_BYTES
 from ..motion import MotionServeError
 from .ingress.app import create_app
-from .ingress.listener import Listener
+from .ingress.listener import SERVER_OPTIONS, Listener
 from .launch.loopback import confine_replica
 from .sessions.directory import SessionDirectory
 from .settings import Settings
@@ -54,15 +53,6 @@ class ProxiedIngress(_Ingress):
     def __init__(self, settings: Settings, *arguments: Any) -> None:
         if settings.redis_url is None and sum(node["Alive"] for node in ray.nodes()) > 1:
             raise MotionServeError("On a cluster, give redis_url: a Redis that every node reaches.")
-        # Ray Serve is about to start a server in this replica for HAProxy, and has no settings for
-        # it. It would buffer 16 MiB for each message, spend CPU on compressing chunks, and believe
-        # any X-Forwarded-For that came by loopback.
-        uvicorn.Config = functools.partial(
-            uvicorn.Config,
-            http="h11",
-            ws_max_size=2 * MAX_MESSAGE_BYTES,
-            ws_per_message_deflate=False,
-            proxy_headers=False,
-            server_header=False,
-        )
+        # Ray Serve is about to start a server here for HAProxy, and has no settings for it.
+        uvicorn.Config = functools.partial(uvicorn.Config, **SERVER_OPTIONS)
         super().__init__(settings, *arguments)

@@ -1,7 +1,6 @@
 """Who is in which room, and the plan that each one's robot plays. It does no I/O.
 
-Every ingress replica keeps the visitors of all replicas. Each tells the directory of its own, and
-hears of the others'.
+Every ingress replica keeps the visitors of all replicas, and exchanges changes through the relay.
 """
 
 import hashlib
@@ -19,31 +18,33 @@ from ..planner import envelope
 
 MAX_VISITORS = 32
 """In one room."""
-FORGET_SECONDS = 5.0
-"""After which a replica that has not been heard from has lost its visitors."""
 
-_SPACING = 0.9  # m between the places where visitors start, about
+_SPACING = 1.17  # metres from the centre to spot 1
+_GOLDEN_ANGLE = 2.39996
 
 
 @dataclass(frozen=True)
 class Visitor:
+    """A session as the others in its room see it."""
+
     id: str
     """Public. Nothing can be done with it, and the session's id does not follow from it."""
     room: str
     name: str
     spot: int
-    """Its place in a spiral. Each session has the origin for itself, and is shown from there."""
+    """Its number on a spiral of starting places."""
     chunk: bytes = field(repr=False)
     since: float = field(default_factory=time.time)
     """When its chunk was made."""
 
     @property
     def place(self) -> tuple[float, float]:
-        radius, angle = _SPACING * math.sqrt(self.spot) * 1.3, 2.39996 * self.spot
+        """The (x, z) in metres of the session's origin in the room."""
+        radius, angle = _SPACING * math.sqrt(self.spot), _GOLDEN_ANGLE * self.spot
         return round(radius * math.sin(angle), 3), round(radius * math.cos(angle), 3)
 
-    def post(self) -> bytes:
-        """What the others are told: the motion, and nothing of the commands."""
+    def encode(self) -> bytes:
+        """The message for the others in the room: the motion, without the commands."""
         chunk = Chunk.decode(self.chunk)
         header = {
             "type": "visitor",
@@ -55,17 +56,20 @@ class Visitor:
 
 
 def public_id(session_id: str) -> str:
+    """The id under which a session is shown to others."""
     return hashlib.sha256(f"room {session_id}".encode()).hexdigest()[:12]
 
 
 class Rooms:
+    """The visitors that one ingress replica knows. `own` are those whose streams it holds."""
+
     def __init__(self) -> None:
         self.own: dict[str, Visitor] = {}
         self._others: dict[str, Visitor] = {}
-        self._told: dict[str, Visitor] = {}
-        self._telling, self._stamp = self._told, ("", 0)
-        self.watchers: set[Callable[[Visitor], None]] = set()
-        """Each is told of a visitor who has come, changed or left."""
+        self._confirmed: dict[str, Visitor] = {}
+        self._sent, self._cursor = self._confirmed, ("", 0)
+        self.listeners: set[Callable[[Visitor], None]] = set()
+        """Each is called with a visitor who has come, changed or left."""
 
     def find(self, visitor_id: str) -> Visitor | None:
         return self.own.get(visitor_id) or self._others.get(visitor_id)
@@ -74,7 +78,7 @@ class Rooms:
         return [each for each in (self._others | self.own).values() if each.room == room]
 
     def join(self, visitor_id: str, room: str, name: str, chunk: bytes) -> Visitor:
-        """Or change one's name. A visitor who is there already keeps the spot."""
+        """Add or rename a visitor, who then keeps the spot. Raises `no_room` if it is full."""
         before, inside = self.find(visitor_id), self.inside(room)
         if before is not None and before.room == room:
             spot = before.spot
@@ -86,79 +90,44 @@ class Rooms:
             spot = next(number for number in itertools.count() if number not in taken)
         since = before.since if before is not None and before.chunk == chunk else time.time()
         self.own[visitor_id] = visitor = Visitor(visitor_id, room, name, spot, chunk, since)
-        self._tell([visitor])
+        self._notify([visitor])
         return visitor
 
     def show(self, visitor_id: str, chunk: bytes) -> None:
+        """Replace the plan of a visitor, if it is in a room."""
         if (visitor := self.own.get(visitor_id)) is not None:
             self.own[visitor_id] = replace(visitor, chunk=chunk, since=time.time())
-            self._tell([visitor])
+            self._notify([visitor])
 
     def leave(self, visitor_id: str) -> None:
         if (visitor := self.own.pop(visitor_id, None)) is not None:
-            self._tell([visitor])
+            self._notify([visitor])
 
-    def news(self) -> "News":
-        """What the relay has not yet been told. Its answer is for `hear`."""
-        self._telling = dict(self.own)
-        changed = [each for name, each in self.own.items() if self._told.get(name) is not each]
-        return News(list(self.own), changed, self._stamp)
+    def outgoing_update(self) -> "RoomUpdate":
+        """The changes that the relay has not confirmed. Pass its answer to `apply_update`."""
+        self._sent = dict(self.own)
+        changed = [each for name, each in self.own.items() if self._confirmed.get(name) is not each]
+        return RoomUpdate(list(self.own), changed, self._cursor)
 
-    def hear(self, answer: "News") -> None:
-        """Of the other replicas' visitors."""
-        self._told, self._stamp = self._telling if answer.stamp[0] else {}, answer.stamp
-        before, news, present = (
-            self._others,
-            {each.id: each for each in answer.changed},
-            answer.present,
-        )
-        self._others = {
-            name: (before | news)[name] for name in present if name in before or name in news
-        }
-        self._tell(
-            [*news.values(), *(before[name] for name in before.keys() - self._others.keys())]
+    def apply_update(self, update: "RoomUpdate") -> None:
+        """Take in the relay's answer about the other replicas' visitors."""
+        self._confirmed, self._cursor = self._sent if update.cursor[0] else {}, update.cursor
+        known = self._others | {each.id: each for each in update.changed}
+        self._others = {name: known[name] for name in update.present if name in known}
+        self._notify(
+            [*update.changed, *(known[name] for name in known.keys() - self._others.keys())]
         )
 
-    def _tell(self, visitors: list[Visitor]) -> None:
-        for watcher, visitor in itertools.product(self.watchers, visitors):
-            watcher(visitor)
+    def _notify(self, visitors: list[Visitor]) -> None:
+        for listener, visitor in itertools.product(self.listeners, visitors):
+            listener(visitor)
 
 
 @dataclass(frozen=True)
-class News:
-    """Of a replica's visitors, or of all the other replicas'."""
+class RoomUpdate:
+    """The visitors of one replica, or of all the others: every id, and those that changed."""
 
     present: list[str]
     changed: list[Visitor]
-    stamp: tuple[str, int] = ("", 0)
-    """The relay's identity and its count of changes: what the replica has heard up to."""
-
-
-class Relay:
-    """In the directory: it passes each replica's news on to the others."""
-
-    def __init__(self, identity: str) -> None:
-        self._identity, self._count = identity, 0
-        self._replicas: dict[str, tuple[float, dict[str, tuple[int, Visitor]]]] = {}
-
-    def exchange(self, replica: str, news: News) -> News:
-        """The stamp that comes back names no relay if this one lacks some of the replica's
-        visitors, being new or having forgotten them: it must then be told of everyone again."""
-        now, self._count = time.monotonic(), self._count + 1
-        self._replicas = {n: e for n, e in self._replicas.items() if now - e[0] < FORGET_SECONDS}
-        known = self._replicas.get(replica, (now, {}))[1]
-        known |= {each.id: (self._count, each) for each in news.changed}
-        self._replicas[replica] = now, {name: known[name] for name in news.present if name in known}
-        heard = news.stamp[1] if news.stamp[0] == self._identity else 0
-        others = [
-            e
-            for name, (_, all_) in self._replicas.items()
-            if name != replica
-            for e in all_.values()
-        ]
-        whole = known.keys() >= set(news.present)
-        return News(
-            [visitor.id for _, visitor in others],
-            [visitor for count, visitor in others if count > heard],
-            (self._identity if whole else "", self._count),
-        )
+    cursor: tuple[str, int] = ("", 0)
+    """The relay's identity and the version of it that the replica has seen."""

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -26,6 +27,7 @@ from ..motion import InputError
 from ..motion.errors import first_problem
 from ..motion.folders import CACHE_VARIABLE, DATA_VARIABLE
 from ..planner.state import Engine
+from .logs import FORMAT_VARIABLE
 
 MAX_FILE_BYTES = 2**20
 _PREFIX = "MOTIONSERVE_"
@@ -48,12 +50,19 @@ def _checked_redis_url(url: SecretStr) -> SecretStr:
     return url
 
 
+def _checked_host(name: str) -> str:
+    if not re.fullmatch(r"\*|(\*\.)?[\w-]+(\.[\w-]+)*", name, re.ASCII):
+        raise ValueError("give a name like robots.example.com or *.example.com, without a port")
+    return name.lower()
+
+
 Key = Annotated[SecretStr, AfterValidator(_checked_key)]
 Origin = Annotated[
     str,
     Field(pattern=r"^(\*|https?://[^/\s]+/?)$"),
     AfterValidator(lambda o: o.rstrip("/").lower()),
 ]
+Host = Annotated[str, AfterValidator(_checked_host)]
 
 
 class _Section(BaseModel):
@@ -103,7 +112,7 @@ class StageSettings(Scaling):
     threads: Positive | None = None
     max_batch: Annotated[int, Field(ge=1, le=256)] = 16
     batch_wait_seconds: Annotated[float, Field(ge=0, le=0.1)] = 0.0
-    """How long a batch waits for company. Only a GPU gains from it."""
+    """How long a batch waits for more requests. Only a GPU gains from it."""
 
 
 class SessionSettings(_Section):
@@ -128,13 +137,18 @@ class SessionSettings(_Section):
 
 class Limits(_Section):
     sessions_per_client: Positive = 8
+    """In use at once."""
     commands_per_second: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 30.0
     streams: Positive = 1000
     """For each ingress replica."""
     unacknowledged: Positive = 8
+    request_seconds: Seconds = 10.0
+    """How long a client may take over a request's headers, and again over its body."""
 
 
 class Settings(BaseSettings):
+    """Everything that can be set. docs/hosting.md explains each field."""
+
     model_config = SettingsConfigDict(
         frozen=True,
         extra="forbid",
@@ -165,6 +179,8 @@ class Settings(BaseSettings):
 
     api_key: Key | None = None
     admin_key: Key | None = None
+    allowed_hosts: list[Host] = []
+    """Names by which clients reach the service, besides addresses and localhost."""
     allowed_origins: list[Origin] = []
     trusted_proxies: list[IPvAnyNetwork] = []
 
@@ -186,10 +202,21 @@ class Settings(BaseSettings):
                 raise ValueError(f"{name} runs on cuda, so its gpus must be above 0")
         return self
 
+    @property
+    def stored_per_client(self) -> int:
+        """One client's share of the store."""
+        return max(self.sessions.max_stored // 100, self.limits.sessions_per_client)
+
+    @property
+    def sockets_per_client(self) -> int:
+        """One client's share of the WebSockets: at least four streams and two rooms a session."""
+        return max(self.limits.streams // 10, 6 * self.limits.sessions_per_client)
+
     def stage(self, name: StageName) -> StageSettings:
         return getattr(self, name)
 
     def runtime(self, name: StageName) -> RuntimeOptions:
+        """How a stage runs: its own settings, or else the service's."""
         stage = self.stage(name)
         return RuntimeOptions(
             device=stage.device or self.device,
@@ -198,13 +225,16 @@ class Settings(BaseSettings):
         )
 
     def gpus(self, name: StageName) -> float:
-        """By default the three stages share one GPU."""
+        """The GPUs that a replica reserves. By default the three stages share one."""
         gpus = self.stage(name).gpus
         return 0.3 * (self.runtime(name).device == "cuda") if gpus is None else gpus
 
 
 def load_settings(values: Mapping[str, Any] | None = None, file: Path | None = None) -> Settings:
-    """Settings from `values`, then a YAML `file`, then `MOTIONSERVE_*` variables."""
+    """Settings from `values`, then a YAML `file`, then `MOTIONSERVE_*` variables.
+
+    Raises `InputError` for an unknown or impossible setting.
+    """
     _check_variables()
     given = {name: value for name, value in (values or {}).items() if value is not None}
     try:
@@ -216,8 +246,8 @@ def load_settings(values: Mapping[str, Any] | None = None, file: Path | None = N
 
 
 def _check_variables() -> None:
-    """Refuse a misspelt one. Others pass: Kubernetes sets some for a service of our name."""
-    known = {CACHE_VARIABLE.removeprefix(_PREFIX), DATA_VARIABLE.removeprefix(_PREFIX)}
+    """Refuse a misspelt variable. Others pass: Kubernetes sets some for a service of our name."""
+    known = {v.removeprefix(_PREFIX) for v in (CACHE_VARIABLE, DATA_VARIABLE, FORMAT_VARIABLE)}
     for name, field in Settings.model_fields.items():
         parts = getattr(field.annotation, "model_fields", ())
         known |= {each.upper() for each in (name, *(f"{name}__{part}" for part in parts))}

@@ -22,6 +22,12 @@ def serve(
         str | None, typer.Option(help="The address to listen on. Default: 127.0.0.1.")
     ] = None,
     port: Annotated[int | None, typer.Option(help="Default: 8000. 0 takes a free one.")] = None,
+    allowed_hosts: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--allowed-host", metavar="NAME", help="A name by which clients reach it. Repeatable."
+        ),
+    ] = None,
     redis_url: Annotated[
         str | None, typer.Option(help="Default: a private redis-server, or else SQLite.")
     ] = None,

@@ -1,4 +1,4 @@
-"""The ingress deployment, and the FastAPI application that it serves."""
+"""The FastAPI application of an ingress replica."""
 
 import functools
 from importlib.metadata import version
@@ -9,9 +9,8 @@ from ray.serve.handle import DeploymentHandle
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
-from ...client.errors import ServiceError
+from ...client.errors import NOTES_HEADER, ServiceError, bad_request
 from ...motion import InputError
-from ...motion.errors import first_problem
 from ...motion.meshes import find_meshes
 from .. import logs
 from ..actors import Actors
@@ -22,7 +21,7 @@ from .api import model_routes, session_routes
 from .gateway import Gateway
 from .health import Shared, health_routes, probe
 from .jobs import job_routes
-from .middleware import Guard, error_response
+from .middleware import LimitsMiddleware, error_response
 from .pages import page_routes
 
 
@@ -33,6 +32,7 @@ def create_app(
     actors: Actors,
     directory: DeploymentHandle,
 ) -> FastAPI:
+    """All routes. It needs a running event loop, and keeps no state that a session needs."""
     # FastAPI's own documentation pages load from other hosts; ours is among the viewer's files.
     app = FastAPI(
         title="motionserve", version=version("motionserve"), docs_url=None, redoc_url=None
@@ -43,7 +43,7 @@ def create_app(
     app.include_router(model_routes(settings, catalog, health, has_meshes=bool(meshes)))
     app.include_router(session_routes(settings, gateway))
     app.include_router(job_routes(settings, catalog, stages, actors, gateway))
-    app.include_router(health_routes(health, gateway))
+    app.include_router(health_routes(settings, health, gateway))
     app.include_router(page_routes(meshes))
 
     def refuse(error: ServiceError, status: int | None = None) -> Response:
@@ -51,26 +51,23 @@ def create_app(
         return error_response(error, status)
 
     @app.exception_handler(InputError)
-    async def bad_value(request: Request, error: InputError) -> Response:
-        return refuse(ServiceError("bad_request", str(error)))
-
     @app.exception_handler(RequestValidationError)
-    async def bad_field(request: Request, error: RequestValidationError) -> Response:
-        return refuse(ServiceError("bad_request", f"{first_problem(error):.300}."))
+    async def bad_input(request: Request, error: Exception) -> Response:
+        return refuse(bad_request(error))
 
     @app.exception_handler(HTTPException)
     async def bad_route(request: Request, error: HTTPException) -> Response:
         message = f"{error.detail}. The routes are listed at /docs."
         return refuse(ServiceError("bad_request", message), error.status_code)
 
-    app.add_middleware(Guard, settings=settings, refuse=refuse)
+    app.add_middleware(LimitsMiddleware, settings=settings, refuse=refuse)
     if settings.allowed_origins:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.allowed_origins,
             allow_methods=["GET", "POST", "DELETE"],
             allow_headers=["Authorization", "X-API-Key"],
-            expose_headers=["Retry-After"],
+            expose_headers=["Retry-After", NOTES_HEADER],
         )
     logs.info("ingress_ready")
     return app

@@ -1,4 +1,4 @@
-"""The ingress's way to sessions: it finds each one's actor, and finds it again when that dies."""
+"""Routing a session's requests to its actor, and to another one when that dies."""
 
 import asyncio
 import contextlib
@@ -14,9 +14,9 @@ from ...planner import AgentState
 from ...planner.graph.sessions import standing_on
 from ...styles import IDLE
 from ..background import repeat
-from ..calls import LOST, persevere, unavailable, unwrap
+from ..calls import TRANSIENT_ERRORS, call_with_retry, unavailable, unwrap
 from ..catalog import Catalog
-from ..metrics import REPORT_SECONDS, Tally
+from ..metrics import REPORT_SECONDS, MetricsDelta
 from ..sessions import pipeline
 from ..sessions.host import Reply
 from ..sessions.session import Operation, Session
@@ -30,12 +30,15 @@ _COST_WITHOUT_PLAN = 0.2
 
 
 def cost_of(kind: str) -> float:
+    """What a request of this kind counts as toward a client's rate, in plans."""
     return 1 if kind in _PLANNING else _COST_WITHOUT_PLAN
 
 
 class Gateway:
+    """What the routes use to reach sessions. It also counts their rates and metrics."""
+
     def __init__(self, settings: Settings, catalog: Catalog, directory: DeploymentHandle) -> None:
-        self.tally = Tally(uuid.uuid4().hex)
+        self.tally = MetricsDelta(uuid.uuid4().hex)
         self._settings, self._catalog, self._directory = settings, catalog, directory
         self._rate = RateLimit(settings.limits.commands_per_second)
         self._routes: dict[str, Any] = {}
@@ -57,6 +60,7 @@ class Gateway:
             raise ServiceError("too_fast", limit, retry_after=round(wait + 0.001, 3))
 
     async def create(self, options: NewSession, client: str) -> Credentials:
+        """Store a new session. Raises `ServiceError` if the server or the client is at a limit."""
         own = options.model_dump(exclude={"engine", "fallback"})
         catalog, engine = self._catalog, options.engine or self._settings.engine
         agent = AgentState.standing(catalog.styles[IDLE], **own)
@@ -77,22 +81,23 @@ class Gateway:
         return await asyncio.shield(task)
 
     async def ask_directory(self, method: str, *arguments: Any) -> Any:
+        """Call a method of the directory, through a restart of it. Its refusal is raised."""
         call = getattr(self._directory, method).remote
         deadline = time.monotonic() + DEADLINE_SECONDS
         return unwrap(
-            await persevere(
+            await call_with_retry(
                 "session directory", lambda: call(*arguments), attempt_seconds=15, deadline=deadline
             )
         )
 
     async def report(self) -> None:
-        """Hand the tally to the directory. If that is restarting, it counts from zero anyway."""
-        tally = self.tally
-        self.tally = Tally(tally.replica, tally.streams, tally.requests_in_flight)
+        """Send the metrics to the directory. They are dropped while it restarts, as its own are."""
+        delta = self.tally
+        self.tally = MetricsDelta(delta.replica, delta.streams, delta.requests_in_flight)
         self._rate.forget_full_buckets()
-        with contextlib.suppress(*LOST):
+        with contextlib.suppress(*TRANSIENT_ERRORS):
             async with asyncio.timeout(2 * REPORT_SECONDS):
-                await self._directory.report.remote(tally)  # pyright: ignore[reportGeneralTypeIssues]
+                await self._directory.report.remote(delta)  # pyright: ignore[reportGeneralTypeIssues]
 
     async def _apply(self, session_id: str, operation: Operation, dtype: type) -> bytes:
         started = time.monotonic()
@@ -123,7 +128,7 @@ class Gateway:
                 return actor
         try:
             reply = unwrap(await actor.apply.remote(session_id, operation, dtype))
-        except LOST:
+        except TRANSIENT_ERRORS:
             return None
         if reply is not None:
             self._routes.pop(session_id, None)

@@ -1,4 +1,4 @@
-"""How the other parts of the service are doing, asked at most twice a second."""
+"""The health and metrics routes. The other parts are probed at most twice a second."""
 
 import asyncio
 import math
@@ -7,14 +7,17 @@ from collections.abc import Awaitable, Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Generic, TypeVar
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from ray.serve.handle import DeploymentHandle
 
-from ..calls import LOST
-from ..sessions.directory import Status
+from ...client.errors import ServiceError
+from ..calls import TRANSIENT_ERRORS
+from ..metrics import SessionStatus
 from ..sessions.pipeline import StageHandles
+from ..settings import Settings
+from . import access
 from .gateway import Gateway
 
 PROBE_SECONDS = 2.0
@@ -24,7 +27,7 @@ T = TypeVar("T")
 
 
 class Shared(Generic[T]):
-    """One call's result for everyone who asks while it is under way or fresh."""
+    """Shares one call among all who ask while it is under way or its result is fresh."""
 
     def __init__(self, call: Callable[[], Awaitable[T]]) -> None:
         self._call = call
@@ -48,28 +51,30 @@ class Shared(Generic[T]):
 class Health:
     stages: dict[str, dict[str, Any] | None]
     """How each runs, or None if it did not answer."""
-    sessions: Status | None
+    sessions: SessionStatus | None
 
     @property
     def ready(self) -> bool:
-        """A store that is down does not count: taking the service away would end live sessions."""
+        """Whether a plan can be made. Live sessions need no store, so it does not count."""
         return all(self.stages.values()) and self.sessions is not None and self.sessions.actors > 0
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, *, with_counts: bool) -> dict[str, Any]:
         whole = self.ready and self.sessions is not None and self.sessions.store_is_up
         return {
             "status": "ok" if whole else "degraded" if self.ready else "unavailable",
             "stages": {name: "ok" if how else "no answer" for name, how in self.stages.items()},
-            "sessions": self.sessions and asdict(self.sessions),
+            "sessions": asdict(self.sessions) if self.sessions and with_counts else None,
         }
 
 
 async def probe(stages: StageHandles, directory: DeploymentHandle) -> Health:
+    """Ask the directory and every stage how they are, all at once."""
+
     async def answer(method: DeploymentHandle) -> Any:
         try:
             async with asyncio.timeout(PROBE_SECONDS):
                 return await method.remote()  # pyright: ignore[reportGeneralTypeIssues]
-        except LOST:
+        except TRANSIENT_ERRORS:
             return None
 
     methods = [directory.status, *(stage.describe for stage in stages.values())]
@@ -77,7 +82,7 @@ async def probe(stages: StageHandles, directory: DeploymentHandle) -> Health:
     return Health(dict(zip(stages, descriptions, strict=True)), status)
 
 
-def health_routes(health: Shared[Health], gateway: Gateway) -> APIRouter:
+def health_routes(settings: Settings, health: Shared[Health], gateway: Gateway) -> APIRouter:
     router = APIRouter(tags=["operations"])
 
     @Shared
@@ -86,16 +91,25 @@ def health_routes(health: Shared[Health], gateway: Gateway) -> APIRouter:
         return await gateway.ask_directory("metrics")
 
     @router.get("/healthz", summary="200 while the ingress lives, with the state of each part")
-    async def healthz() -> Response:
-        return JSONResponse((await health()).to_json())
+    async def healthz(request: Request) -> Response:
+        return JSONResponse(
+            (await health()).to_json(with_counts=access.may_monitor(request, settings))
+        )
 
     @router.get("/readyz", summary="200 if a plan can be made now, else 503")
-    async def readyz() -> Response:
+    async def readyz(request: Request) -> Response:
         now = await health()
-        return JSONResponse(now.to_json(), 200 if now.ready else 503)
+        return JSONResponse(
+            now.to_json(with_counts=access.may_monitor(request, settings)),
+            200 if now.ready else 503,
+        )
 
     @router.get("/metrics", summary="Prometheus metrics of the whole service")
-    async def metrics() -> Response:
+    async def metrics(request: Request) -> Response:
+        if not access.may_monitor(request, settings):
+            raise ServiceError(
+                "unauthorized", "Give the server's api_key or admin_key as the bearer token."
+            )
         return Response(await collect(), media_type=CONTENT_TYPE_LATEST)
 
     return router

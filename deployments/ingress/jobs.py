@@ -1,6 +1,10 @@
-"""The routes whose work is done in the workshop, and the queue before it."""
+"""The routes whose work the job worker does, and the queue before it."""
 
+import asyncio
+import functools
+import json
 import time
+from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Request, Response
@@ -8,14 +12,14 @@ from pydantic import BaseModel
 from ray.exceptions import RayActorError
 
 from ...client import wire
-from ...client.errors import ServiceError
+from ...client.errors import NOTES_HEADER, ServiceError
 from ...client.messages import EXPORT_PATH, IK_PATH, INBETWEEN_PATH, Keys, Tracking
 from ...motion.features import FPS
 from ...styles.style import checked_name
 from ..actors import Actors
-from ..calls import persevere, unavailable, unwrap
+from ..calls import call_with_retry, unavailable, unwrap
 from ..catalog import Catalog
-from ..jobs import Imported, Workshop
+from ..jobs import JobWorker
 from ..sessions.clips import check_room_for
 from ..sessions.pipeline import StageHandles
 from ..sessions.session import Operation
@@ -24,16 +28,18 @@ from . import access
 from .gateway import Gateway
 
 MAX_WAITING = 4
-SECONDS = 90.0
+JOB_SECONDS = 90.0
 """The first request on a machine compiles the IK solver."""
-AT_WORK = "motionserve.job"
+IS_JOB = "motionserve.job"
 """Marks the scope of a request that may take so long."""
 
 _BYTES_PER_PLAN = 16 * 2**10
 _MEDIA_TYPES = {"glb": "model/gltf-binary", "bvh": "text/plain", "csv": "text/csv"}
 
 
-class Jobs:
+class JobQueue:
+    """Starts the job worker when it is first needed, and limits what waits for it."""
+
     def __init__(
         self,
         settings: Settings,
@@ -42,81 +48,84 @@ class Jobs:
         actors: Actors,
         gateway: Gateway,
     ) -> None:
-        self._settings, self._actors, self._gateway = settings, actors, gateway
-        self._arguments = catalog.styles, stages
-        self._actor: Any = None
+        self._settings, self._gateway = settings, gateway
+        self._start_worker = functools.partial(actors.start, JobWorker, catalog.styles, stages)
+        self._worker: Any = None
         self._clients: dict[object, str] = {}
 
-    async def do(self, request: Request, cost: float, job: str, *arguments: Any) -> Any:
-        """`cost` is in plans, for the client's rate."""
+    async def run(self, request: Request, cost: float, job: Callable[[Any], Awaitable[Any]]) -> Any:
+        """The result of `job(worker)`. `cost` is in plans, for the client's rate.
+
+        Raises `ServiceError` if the job is refused, or if the worker dies during it.
+        """
         client = access.client_of(request, self._settings)
         if client and client in self._clients.values():
             raise ServiceError("too_fast", "A client may have one such request at a time.", 1)
         if len(self._clients) >= MAX_WAITING:
             raise ServiceError("full", "The server is busy with others. Try again in a moment.", 1)
-        self._gateway.spend(client, job, cost)
-        self._clients[request], request.scope[AT_WORK] = client, True
+        self._gateway.spend(client, request.scope["path"], cost)
+        self._clients[request], request.scope[IS_JOB] = client, True
+        deadline = time.monotonic() + JOB_SECONDS
         try:
-            answer = await persevere(
-                "workshop",
-                lambda: self._attempt(job, *arguments),
-                attempt_seconds=SECONDS,
-                deadline=time.monotonic() + SECONDS,
-            )
+            async with asyncio.timeout(JOB_SECONDS):
+                worker = await call_with_retry(
+                    "job worker", self._live_worker, attempt_seconds=JOB_SECONDS, deadline=deadline
+                )
+                return unwrap(await job(worker))
+        except (RayActorError, TimeoutError):
+            # It is not sent again: if it killed the process, it would kill the next one too.
+            raise unavailable("The job worker did not finish this request.") from None
         finally:
             del self._clients[request]
-        return unwrap(answer)
 
-    async def _attempt(self, job: str, *arguments: Any) -> Any:
-        """A job is not sent again: if it killed the process, it would kill the next one too."""
+    async def _live_worker(self) -> Any:
         # Ray's own restart would fail: by then, the constructor's arguments have left its store.
-        if self._actor is None:
-            self._actor = self._actors.start(Workshop, *self._arguments)
-        actor, sent = self._actor, False
+        worker = self._worker = self._worker or self._start_worker()
         try:
-            await actor.do.remote("wake")
-            sent = True
-            return await actor.do.remote(job, *arguments)
+            await worker.ping.remote()
         except RayActorError:
-            if self._actor is actor:
-                self._actor = None
-            if not sent:
-                raise
-            return unavailable("The workshop stopped during this request.")
+            if self._worker is worker:
+                self._worker = None
+            raise
+        return worker
 
 
 def job_routes(
     settings: Settings, catalog: Catalog, stages: StageHandles, actors: Actors, gateway: Gateway
 ) -> APIRouter:
-    router, jobs = APIRouter(tags=["toolkit"]), Jobs(settings, catalog, stages, actors, gateway)
+    router, jobs = APIRouter(tags=["toolkit"]), JobQueue(settings, catalog, stages, actors, gateway)
     crowd_walks: bytes | None = None
 
     @router.post(IK_PATH, summary="Full-body motion from six trackers", **_takes(Tracking))
     async def ik(request: Request) -> Response:
         access.require_api_key(request, settings)
         body = await request.body()
-        answer = await jobs.do(request, 1 + len(body) / _BYTES_PER_PLAN, "ik", body)
+        cost = 1 + len(body) / _BYTES_PER_PLAN
+        answer = await jobs.run(request, cost, lambda worker: worker.ik.remote(body))
         return Response(answer, media_type="application/json")
 
     @router.post(INBETWEEN_PATH, summary="Motion through keyframes", **_takes(Keys))
     async def inbetween(request: Request) -> Response:
         access.require_api_key(request, settings)
-        answer = await jobs.do(request, 10, "inbetween", await request.body())
+        body = await request.body()
+        answer = await jobs.run(request, 10, lambda worker: worker.inbetween.remote(body))
         return Response(answer, media_type="application/json")
 
     @router.post(EXPORT_PATH, summary="A motion file from rows of float32 qpos at 30 FPS")
     async def export(request: Request, format: Literal["glb", "bvh", "csv"]) -> Response:
         access.require_api_key(request, settings)
-        file = await jobs.do(request, 5, "export", await request.body(), format)
-        name = {"Content-Disposition": f'attachment; filename="motion.{format}"'}
-        return Response(file, headers=name, media_type=_MEDIA_TYPES[format])
+        body = await request.body()
+        file, notes = await jobs.run(request, 5, lambda worker: worker.export.remote(body, format))
+        disposition = f'attachment; filename="motion.{format}"'
+        headers = {"Content-Disposition": disposition, NOTES_HEADER: json.dumps(notes)}
+        return Response(file, headers=headers, media_type=_MEDIA_TYPES[format])
 
     @router.get("/v1/crowd", summary="Some walks that end as they begin, for a crowd")
     async def crowd(request: Request) -> Response:
         nonlocal crowd_walks
         access.require_api_key(request, settings)
         if crowd_walks is None:
-            crowd_walks = await jobs.do(request, 10, "crowd")
+            crowd_walks = await jobs.run(request, 10, lambda worker: worker.crowd.remote())
         else:
             gateway.spend(access.client_of(request, settings), "crowd", 10)
         return Response(crowd_walks, media_type=wire.MEDIA_TYPE)
@@ -136,15 +145,18 @@ def job_routes(
         gateway.spend(access.client_of(request, settings), session_id, 1)
         chunk = await gateway.apply(session_id, Operation("read"), wire.STREAMED)
         check_room_for(name, wire.Chunk.decode(chunk).clips)
-        made: Imported = await jobs.do(request, 15, "import", await request.body(), name)
-        await gateway.apply(session_id, Operation("clip", clip=made.clip), wire.STREAMED)
-        seconds = round(len(made.clip.qpos) / FPS, 2)
-        return {"name": name, "seconds": seconds, "speed": made.clip.speed, "notes": made.notes}
+        body = await request.body()
+        clip, notes = await jobs.run(
+            request, 15, lambda worker: worker.import_clip.remote(body, name)
+        )
+        await gateway.apply(session_id, Operation("clip", clip=clip), wire.STREAMED)
+        seconds = round(len(clip.qpos) / FPS, 2)
+        return {"name": name, "seconds": seconds, "speed": clip.speed, "notes": notes}
 
     return router
 
 
 def _takes(model: type[BaseModel]) -> dict[str, Any]:
-    """The description of a body that the workshop parses."""
+    """The description of a body that the job worker parses."""
     content = {"application/json": {"schema": model.model_json_schema()}}
     return {"openapi_extra": {"requestBody": {"required": True, "content": content}}}

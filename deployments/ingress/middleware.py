@@ -1,25 +1,28 @@
-"""What every request passes through first: origin, size and time limits, and security headers."""
+"""What every request passes first: checks of host, origin, size and time, and security headers."""
 
 import asyncio
+import contextlib
 import math
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 
 from starlette.datastructures import MutableHeaders
-from starlette.requests import ClientDisconnect, HTTPConnection, Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocket
 
 from ...client import messages
 from ...client.errors import ServiceError
-from ...client.messages import too_large
 from .. import logs
 from ..settings import Settings
-from .access import client_of, origin_is_allowed, require_token
+from . import access, sockets
 
-BODY_SECONDS, CLIP_SECONDS = 10.0, 25.0
+CLIP_SECONDS = 25.0
+"""How long the upload of a clip may take."""
 MAX_UPLOADS = 8
-"""Clips that are being received, each from another client."""
+"""Clips that are being received at once, each from another client."""
 
 _BODY_BYTES = {
     messages.IK_PATH: messages.MAX_IK_BYTES,
@@ -38,45 +41,52 @@ SECURITY_HEADERS = {
     "Cache-Control": "no-store",
 }
 
-Refuse = Callable[[ServiceError], Response]
-
 
 def error_response(error: ServiceError, status: int | None = None) -> Response:
+    """The HTTP answer for a refusal."""
     headers = {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
     if error.retry_after is not None:
         headers["Retry-After"] = str(math.ceil(error.retry_after))
     return JSONResponse({"error": error.to_json()}, status or error.status, headers)
 
 
-class Guard:
-    def __init__(self, app: ASGIApp, settings: Settings, refuse: Refuse) -> None:
+class LimitsMiddleware:
+    """Refuses a request before it reaches a route. `refuse` counts a refusal and words it."""
+
+    def __init__(
+        self, app: ASGIApp, settings: Settings, refuse: Callable[[ServiceError], Response]
+    ) -> None:
         self._app, self._settings, self._refuse = app, settings, refuse
-        self._uploading: list[str] = []
+        self._uploads: Counter[str] = Counter()
+        self._sockets: Counter[str] = Counter()
         self._headers = dict(SECURITY_HEADERS)
-        # The pages that may call the API may also embed the viewer.
-        self._headers["Content-Security-Policy"] += "".join(
-            f" {o}" for o in settings.allowed_origins
-        )
+        for origin in settings.allowed_origins:  # a page that may call the API may embed the viewer
+            self._headers["Content-Security-Policy"] += f" {origin}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            return await self._guard_http(scope, receive, send)
+        handlers = {"http": self._serve_http, "websocket": self._serve_socket}
+        await handlers.get(scope["type"], self._app)(scope, receive, send)
+
+    async def _serve_socket(self, scope: Scope, receive: Receive, send: Send) -> None:
+        socket = WebSocket(scope, receive, send)
         try:
-            if scope["type"] == "websocket":
-                self._check_origin(scope)
+            access.require_allowed_site(socket, self._settings)
         except ServiceError as error:
             self._refuse(error)
-            # Before the handshake, this is a 403. Ray Serve's proxy insists on a code.
-            return await send({"type": "websocket.close", "code": 1008})
-        await self._app(scope, receive, send)
+            return await socket.close(1008)  # before the handshake, this is a 403
+        client, limit = access.client_of(socket, self._settings), self._settings.sockets_per_client
+        if client and self._sockets[client] >= limit:
+            error = ServiceError("too_many_sessions", f"A client may have {limit} WebSockets.", 3)
+            self._refuse(error)
+            with contextlib.suppress(*sockets.CLIENT_LEFT):
+                await sockets.handshake(socket)
+                await sockets.close(socket, error)
+            return
+        with _counted(self._sockets, client):
+            await self._app(scope, receive, send)
 
-    def _check_origin(self, scope: Scope) -> None:
-        if not origin_is_allowed(HTTPConnection(scope), self._settings):
-            message = "This page's origin is not among the server's allowed_origins."
-            raise ServiceError("forbidden_origin", message)
-
-    async def _guard_http(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = False
+    async def _serve_http(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, started = Request(scope, receive), False
 
         async def send_with_headers(message: Message) -> None:
             nonlocal started
@@ -87,8 +97,8 @@ class Guard:
             await send(message)
 
         try:
-            self._check_origin(scope)
-            unread = [{"type": "http.request", "body": await self._body(Request(scope, receive))}]
+            access.require_allowed_site(request, self._settings)
+            unread = [{"type": "http.request", "body": await self._body(request)}]
 
             async def receive_again() -> Message:
                 return unread.pop() if unread else await receive()
@@ -109,27 +119,33 @@ class Guard:
     async def _body(self, request: Request) -> bytes:
         if not (upload := _CLIP_PATH.fullmatch(path := request.scope["path"])):
             limit = _BODY_BYTES.get(path, messages.MAX_MESSAGE_BYTES)
-            return await _read_body(request, limit, BODY_SECONDS)
-        require_token(request, upload[1])
-        client = client_of(request, self._settings)
-        if len(self._uploading) >= MAX_UPLOADS or (client and client in self._uploading):
+            return await _read_body(request, limit, self._settings.limits.request_seconds)
+        access.require_token(request, upload[1])
+        client = access.client_of(request, self._settings)
+        if self._uploads.total() >= MAX_UPLOADS or (client and client in self._uploads):
             raise ServiceError("full", "Too many clips are on their way. Try again soon.", 1)
-        self._uploading.append(client)
-        try:
+        with _counted(self._uploads, client):
             return await _read_body(request, messages.MAX_CLIP_BYTES, CLIP_SECONDS)
-        finally:
-            self._uploading.remove(client)
+
+
+@contextlib.contextmanager
+def _counted(counts: Counter[str], client: str) -> Iterator[None]:
+    counts[client] += 1
+    try:
+        yield
+    finally:
+        counts -= Counter([client])  # which also removes a count of 0
 
 
 async def _read_body(request: Request, limit: int, seconds: float) -> bytes:
     declared, body = request.headers.get("content-length", ""), bytearray()
     if len(declared) > 9 or (declared.isdecimal() and int(declared) > limit):
-        raise too_large(limit)
+        raise messages.too_large(limit)
     try:
         async with asyncio.timeout(seconds):
             async for part in request.stream():
                 if len(body) + len(part) > limit:
-                    raise too_large(limit)
+                    raise messages.too_large(limit)
                 body += part
     except TimeoutError:
         raise ServiceError("bad_request", f"The body took over {seconds:g} s.") from None

@@ -1,41 +1,38 @@
 """The files that visitors send and download."""
 
+import re
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ...client.messages import MAX_CLIP_SECONDS
 from ...motion import Clip, InputError, MotionServeError, g1, write_clip
-from ...motion.editing import resampled
 from ...motion.features import FPS
 from ...motion.formats import read_clip_file
 from ...planner.state import checked_poses
 from ...styles.authoring import author_style
 from ..sessions.clips import OwnClip
 
-_PACE = 0.8  # m/s of a clip that stays in one place
+_DEFAULT_SPEED = 0.8  # m/s of a style whose clip stays in one place
 
 
-@dataclass(frozen=True)
-class Imported:
-    clip: OwnClip
-    notes: list[str]
-
-
-def export_clip(rows: bytes, suffix: str) -> bytes:
+def export_clip(rows: bytes, suffix: str) -> tuple[bytes, list[str]]:
+    """A file of the format `suffix` from float32 qpos [F, 36] at 30 FPS, and notes on it."""
     if not rows or len(rows) % (4 * g1.QPOS_WIDTH):
         raise InputError(f"The body must be rows of {g1.QPOS_WIDTH} little-endian float32.")
     qpos = checked_poses(np.frombuffer(rows, "<f4").reshape(-1, g1.QPOS_WIDTH), "A frame")
     with tempfile.TemporaryDirectory() as folder:
-        write_clip(Clip.from_qpos(qpos), path := Path(folder, f"motion.{suffix}"))
-        return path.read_bytes()
+        path = Path(folder, f"motion.{suffix}")
+        notes = [note.message for note in write_clip(Clip.from_qpos(qpos), path)]
+        if suffix == "csv":
+            notes.append(f"a CSV stores no rate, so give its reader --input_fps {FPS}")
+        return path.read_bytes(), notes
 
 
-def import_clip(data: bytes, name: str) -> Imported:
-    """The start of a BVH or GLB file of any humanoid, on the G1."""
-    from ...motion.retarget import NotHumanoidError, retarget
+def import_clip(data: bytes, name: str) -> tuple[OwnClip, list[str]]:
+    """The start of a BVH or GLB file of any humanoid, on the G1, and notes on it."""
+    from ...motion.retarget import NotHumanoidError, retarget_with_report
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "clip.glb" if data.startswith(b"glTF") else "clip.bvh")
@@ -50,8 +47,15 @@ def import_clip(data: bytes, name: str) -> Imported:
         clip = clip[: max(int(MAX_CLIP_SECONDS * clip.fps), 1)]
     if not clip.skeleton.matches(g1.SKELETON):
         try:
-            clip = retarget(clip, "g1")
+            retargeted = retarget_with_report(clip, "g1")
         except NotHumanoidError:  # its advice is for the command line
             raise InputError("Its skeleton has no humanoid's legs, arms and trunk.") from None
-    style = author_style(name, [resampled(clip, FPS)]).style
-    return Imported(OwnClip(name, style.speed or _PACE, style.qpos.astype(np.float32)), notes)
+        clip = retargeted.clip
+        notes += [note.message for note in retargeted.notes]
+    authored = author_style(name, [clip])
+    notes += [re.sub(r"(; | \()--.*", "", note) for note in authored.notes]  # less advice on flags
+    if not (speed := authored.style.speed):
+        speed = _DEFAULT_SPEED
+        notes = [note for note in notes if not note.startswith("the speed")]
+        notes.append(f"it stays in one place, so as a style it moves at {speed:g} m/s")
+    return OwnClip(name, speed, authored.style.qpos.astype(np.float32)), notes

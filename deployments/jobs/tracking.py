@@ -8,6 +8,7 @@ from ...motion import g1
 
 
 def solve(request: Tracking) -> dict[str, Any]:
+    """Full-body motion for the request's trackers, as JSON values. Raises `InputError`."""
     from ...motion.ik import preset_rig
     from ...motion.tracking import Calibration, Options, Trackers, track
 

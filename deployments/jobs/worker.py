@@ -1,18 +1,16 @@
-"""The actor, and its jobs."""
+"""The actor that runs jobs."""
 
+import asyncio
+import contextlib
 import functools
 import json
-import logging
-from collections.abc import Awaitable, Callable
-from typing import Any
+import warnings
+from collections.abc import AsyncIterator
 
 import numpy as np
-from pydantic import ValidationError
 
-from ...client.errors import ServiceError
 from ...client.messages import MAX_INBETWEEN_SECONDS, Keys, Tracking
-from ...motion import MotionServeError, g1
-from ...motion.errors import first_problem
+from ...motion import AssumptionWarning, g1
 from ...motion.features import FPS
 from ...motion.formats import limits
 from ...planner import envelope
@@ -21,60 +19,74 @@ from ...planner.crowd import crowd_walks
 from ...planner.key_file import through
 from ...styles import StyleLibrary
 from .. import logs
+from ..calls import returns_refusals
 from ..sessions import pipeline
-from . import tracking
-from .files import Imported, export_clip, import_clip
+from ..sessions.clips import OwnClip
+from . import files, tracking
 
 MAX_JOINT_FRAMES = 2_000_000
 """Of a file that a visitor sends: a minute of 270 joints at 120 FPS."""
 
 
-class Workshop:
-    """Refusals are returned, not raised."""
+class JobWorker:
+    """One method for each job. What a job had to assume or change comes back as its notes."""
 
     def __init__(self, styles: StyleLibrary, stages: pipeline.StageHandles) -> None:
-        logs.adopt("ray.serve", logging.WARNING)
+        logs.configure("ray.serve")
         limits.tighten(MAX_JOINT_FRAMES)
+        warnings.simplefilter("ignore", AssumptionWarning)  # they are for the client, not the log
         self._styles, self._networks = styles, functools.partial(pipeline.infer, stages, {})
+        self._recording = asyncio.Lock()
 
-    async def do(self, job: str, *arguments: Any) -> Any:
-        work: Callable[..., Awaitable[Any]] = getattr(self, f"_{job}")
-        try:
-            return await work(*arguments)
-        except ServiceError as refusal:
-            return refusal
-        except ValidationError as error:
-            return ServiceError("bad_request", f"{first_problem(error):.300}.")
-        except MotionServeError as error:
-            return ServiceError("bad_request", str(error))
+    async def ping(self) -> None:
+        """Returns once the process is there."""
 
-    async def _wake(self) -> None:
-        """Answers once the process is there."""
+    @returns_refusals
+    async def ik(self, body: bytes) -> bytes:
+        """The JSON answer to a `Tracking` request."""
+        async with self._recorded_notes() as notes:
+            answer = tracking.solve(Tracking.model_validate_json(body))
+        return json.dumps(answer | {"notes": notes}).encode()
 
-    async def _ik(self, body: bytes) -> bytes:
-        return json.dumps(tracking.solve(Tracking.model_validate_json(body))).encode()
-
-    async def _inbetween(self, body: bytes) -> bytes:
+    @returns_refusals
+    async def inbetween(self, body: bytes) -> bytes:
+        """The JSON answer to a `Keys` request, or to a bare list of keys."""
         request = Keys.model_validate_json(
             b'{"keys":%b}' % body if body.lstrip()[:1] == b"[" else body
         )
         options = request.model_dump(exclude={"keys"}) | {
             "max_frames": MAX_INBETWEEN_SECONDS * FPS + 1
         }
-        made = await answered_async(through(request.keys, self._styles, **options), self._networks)
+        async with self._recorded_notes() as notes:
+            made = await answered_async(
+                through(request.keys, self._styles, **options), self._networks
+            )
         arrays = {"qpos": made.clip.qpos(), "contacts": np.asarray(made.clip.contacts, np.uint8)}
-        answer = {"fps": FPS, "frames": made.frames, "misses": made.misses}
-        return json.dumps(
-            answer | {name: array.tolist() for name, array in arrays.items()}
-        ).encode()
+        answer = {"fps": FPS, "frames": made.frames, "misses": made.misses, "notes": notes}
+        return json.dumps(answer | arrays, default=np.ndarray.tolist).encode()
 
-    async def _crowd(self) -> bytes:
+    @returns_refusals
+    async def crowd(self) -> bytes:
+        """Looping walks for the viewer's crowd, in the binary format."""
         walks = await answered_async(crowd_walks(self._styles), self._networks)
         qpos = np.concatenate([np.zeros((0, g1.QPOS_WIDTH)), *walks]).astype(np.float32)
         return envelope.seal({"type": "crowd", "lengths": [*map(len, walks)]}, {"qpos": qpos})
 
-    async def _import(self, body: bytes, name: str) -> Imported:
-        return import_clip(body, name)
+    @returns_refusals
+    async def import_clip(self, body: bytes, name: str) -> tuple[OwnClip, list[str]]:
+        return files.import_clip(body, name)
 
-    async def _export(self, body: bytes, suffix: str) -> bytes:
-        return export_clip(body, suffix)
+    @returns_refusals
+    async def export(self, body: bytes, suffix: str) -> tuple[bytes, list[str]]:
+        return files.export_clip(body, suffix)
+
+    @contextlib.asynccontextmanager
+    async def _recorded_notes(self) -> AsyncIterator[list[str]]:
+        """Yields a list that gets the block's `AssumptionWarning`s when the block ends."""
+        notes: list[str] = []
+        async with self._recording:  # warnings are caught for the whole process
+            with warnings.catch_warnings(
+                record=True, action="always", category=AssumptionWarning
+            ) as caught:
+                yield notes
+        notes += dict.fromkeys(str(w.message) for w in caught if w.category is AssumptionWarning)

@@ -27,11 +27,11 @@ from .loopback import LOOPBACK
 
 APPLICATION = "motionserve"
 OBJECT_STORE_BYTES = 200 * 2**20
-KNOCK_SECONDS = 10.0
+CONNECT_SECONDS = 10.0
 
 _NO_GPU = "CUDA needs an NVIDIA GPU, its driver and the `cuda` extra; or use --device cpu."
-_PASSED_ON = ("RAY_SERVE_", "PYTHONWARNINGS")
-_QUIET = {"log_level": "WARNING"}
+_FORWARDED_VARIABLES = ("RAY_SERVE_", "PYTHONWARNINGS", logs.FORMAT_VARIABLE)
+_QUIET = {"log_level": "ERROR"}
 
 
 class _Shortfall(NamedTuple):
@@ -42,7 +42,10 @@ class _Shortfall(NamedTuple):
 
 @contextlib.contextmanager
 def running(settings: Settings, catalog: Catalog) -> Iterator[str]:
-    """Yields the host at which the service answers."""
+    """Deploy the application, and yield the host at which it answers.
+
+    Raises `MotionServeError` if Ray or the application does not start.
+    """
     logging.getLogger("ray.serve").setLevel(logging.ERROR)
     address = settings.address
     with _own_ray(settings) if address is None else _joined_ray(settings, address) as host:
@@ -66,7 +69,7 @@ def _own_ray(settings: Settings) -> Iterator[str]:
                 logging_level=logging.ERROR,
                 _node_ip_address=LOOPBACK,
             )
-        _check_room(settings)
+        _check_resources(settings)
         serve.start(proxy_location="Disabled", logging_config=_QUIET)
         yield settings.host
     finally:
@@ -81,7 +84,7 @@ def _own_ray(settings: Settings) -> Iterator[str]:
 
 @contextlib.contextmanager
 def _joined_ray(settings: Settings, address: str) -> Iterator[str]:
-    """It leaves the cluster as it found it."""
+    """Join a cluster, and leave it as it was found."""
     if settings.port == 0:
         raise MotionServeError("On a cluster, give a --port: the head node listens on it.")
     with contextlib.ExitStack() as cleanup:
@@ -92,17 +95,19 @@ def _joined_ray(settings: Settings, address: str) -> Iterator[str]:
             _check_same_listener(settings, client.http_config)
         if shortfall := _shortfall(settings):  # an autoscaler may be about to bring it
             logs.warning("waiting_for_resources", **shortfall._asdict())
-        cleanup.callback(_withdraw, stop_serve=client is None)
+        cleanup.callback(_remove_application, stop_serve=client is None)
         if client is None:
             _start_serve(settings)
         yield host
 
 
 def _join(address: str) -> None:
-    tuning = {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
+    tuning = {
+        name: value for name, value in os.environ.items() if name.startswith(_FORWARDED_VARIABLES)
+    }
     try:
         if address != "auto":
-            _knock(address)
+            _check_reachable(address)
         with _keeping_signal_handlers():
             ray.init(address, logging_level=logging.ERROR, runtime_env={"env_vars": tuning})
     except AuthenticationError:
@@ -114,11 +119,11 @@ def _join(address: str) -> None:
     raise MotionServeError(f"Cannot join the Ray cluster at {address:.80}: {cause}")
 
 
-def _knock(address: str) -> None:
+def _check_reachable(address: str) -> None:
     """Where nothing listens, Ray would try for minutes."""
     if not (match := re.fullmatch(r"\[?([^/\[\]]+)\]?:(\d{1,5})", address)):
         raise ValueError("give its head's HOST:PORT, or auto.")
-    socket.create_connection((match[1], int(match[2])), KNOCK_SECONDS).close()
+    socket.create_connection((match[1], int(match[2])), CONNECT_SECONDS).close()
 
 
 def _head_host(settings: Settings) -> str:
@@ -147,7 +152,7 @@ def _start_serve(settings: Settings) -> None:
         raise MotionServeError(f"Ray Serve did not start: {_last_cause(error)}") from None
 
 
-def _withdraw(*, stop_serve: bool) -> None:
+def _remove_application(*, stop_serve: bool) -> None:
     with contextlib.suppress(Exception):  # the cluster may be what has gone
         if stop_serve and serve.status().applications.keys() <= {APPLICATION}:
             serve.shutdown()
@@ -170,14 +175,14 @@ def _keeping_signal_handlers() -> Iterator[None]:
 
 
 def check_alive() -> None:
-    """Raise if a process of our own Ray that nothing would restart has died."""
+    """Raise `MotionServeError` if a process of our own Ray has died for good."""
     node = ray._private.worker._global_node  # pyright: ignore
     for kind, _ in node.dead_processes() if node else []:
         if kind in ("gcs_server", "raylet"):
             raise MotionServeError(f"Ray's {kind} has died. Start again; sessions are stored.")
 
 
-def _check_room(settings: Settings) -> None:
+def _check_resources(settings: Settings) -> None:
     """Ray would wait for ever for a node that has what this machine lacks."""
     if shortfall := _shortfall(settings):
         name, needed, present = shortfall

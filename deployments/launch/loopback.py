@@ -20,7 +20,7 @@ def private_environment(home: Path) -> dict[str, str]:
         "HOME": str(home),
         "USERPROFILE": str(home),
         "RAY_TMPDIR": str(home),
-        # What hangs on the real HOME must stay where it was.
+        # Folders that are derived from the real HOME stay where they were.
         folders.CACHE_VARIABLE: str(folders.cache_folder().absolute()),
         folders.DATA_VARIABLE: str(folders.data_folder().absolute()),
         "PYTHONUSERBASE": site.getuserbase(),

@@ -6,7 +6,10 @@ from ...motion import MotionServeError
 
 
 def bind(host: str, port: int, *, shared: bool = False) -> socket.socket:
-    """A listening socket. Several replicas can listen on a `shared` port."""
+    """A listening socket, on a port that other replicas may use too if it is `shared`.
+
+    Raises `MotionServeError` if the port is taken or the host is not this machine's.
+    """
     try:
         family = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][0]
         family = socket.AF_INET if host == "localhost" else family

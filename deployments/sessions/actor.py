@@ -1,9 +1,8 @@
-"""The planner actor: a `SessionHost` in a Ray process of its own."""
+"""The session actor: a `SessionHost` in a Ray process of its own."""
 
 import contextlib
 import functools
 import gc
-import logging
 import os
 
 from ...client.errors import ServiceError
@@ -13,6 +12,7 @@ from ...planner.graph.sessions import plan_on_graph
 from ...styles import IDLE
 from .. import logs
 from ..background import repeat
+from ..calls import returns_refusals
 from ..catalog import Catalog
 from ..settings import Settings
 from ..store import open_store
@@ -22,22 +22,22 @@ from .engines import plan_on_networks
 from .host import Reply, SessionHost
 from .session import Operation
 
-TIDY_SECONDS = 0.5
+EVICT_SECONDS = 0.5
 
 
 class SessionActor:
-    """It hosts one session, or several once the pool is at its cap. Refusals are returned."""
+    """Hosts one session, or several once the pool is at its cap. The methods are the host's."""
 
     def __init__(self, settings: Settings, catalog: Catalog, stages: pipeline.StageHandles) -> None:
-        logs.adopt("ray.serve", logging.WARNING)
+        logs.configure("ray.serve")
         self._catalog = catalog
         self._infer = Carpool(functools.partial(pipeline.infer, stages))
         idle_seconds = settings.sessions.idle_seconds
         self._host = SessionHost(catalog, open_store(settings), self._infer, idle_seconds)
 
     async def warm_up(self) -> int:
-        """Plan for nobody, so that no user waits for connections. Returns the process id."""
-        self._tidying = repeat(self._host.tidy, TIDY_SECONDS)
+        """Make a plan, so that no user waits for connections. Returns the process id."""
+        self._evicting = repeat(self._host.tidy, EVICT_SECONDS)
         catalog = self._catalog
         agent = AgentState.standing(catalog.styles[IDLE])
         plan_on_graph(catalog.graph, agent, Command(move=(0, 1)))
@@ -46,24 +46,21 @@ class SessionActor:
         gc.freeze()  # spares later collections the many objects that imports made
         return os.getpid()
 
-    async def adopt(self, session_id: str) -> ServiceError | None:
-        try:
-            await self._host.adopt(session_id)
-        except ServiceError as refusal:
-            return refusal
+    @returns_refusals
+    async def load(self, session_id: str) -> None:
+        await self._host.adopt(session_id)
 
-    async def apply(
-        self, session_id: str, operation: Operation, dtype: type
-    ) -> Reply | ServiceError | None:
+    @returns_refusals
+    async def apply(self, session_id: str, operation: Operation, dtype: type) -> Reply | None:
         try:
             return await self._host.apply(session_id, operation, dtype)
-        except ServiceError as refusal:
-            return refusal
-        except InputError as error:
-            return ServiceError("bad_request", str(error))
+        except (InputError, ServiceError):
+            raise
         except Exception as error:
             logs.failure("request_failed", error, session=session_id, kind=operation.kind)
-            return ServiceError("internal", "The request failed; the session is unchanged.")
+            raise ServiceError(
+                "internal", "The request failed; the session is unchanged."
+            ) from None
 
     async def release(self, session_id: str) -> None:
         await self._host.release(session_id)
@@ -71,5 +68,5 @@ class SessionActor:
     async def forget(self, session_id: str) -> None:
         self._host.forget(session_id)
 
-    async def census(self) -> dict[str, bool]:
+    async def list_sessions(self) -> dict[str, bool]:
         return self._host.census()

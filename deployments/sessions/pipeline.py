@@ -1,4 +1,4 @@
-"""The way from a session actor through the root, pose and VQ deployments."""
+"""Calling the root, pose and VQ deployments in turn."""
 
 import functools
 import time
@@ -9,7 +9,7 @@ from ray.serve.handle import DeploymentHandle
 from ...inference.architecture import STAGES, StageName
 from ...inference.packing import Arrays
 from ...inference.request import NEEDS
-from ..calls import persevere
+from ..calls import call_with_retry
 from .host import StageCall
 
 ATTEMPT_SECONDS = 5.0
@@ -28,7 +28,7 @@ async def infer(
     for name in STAGES:
         started = time.monotonic()
         inputs = {key: arrays[key] for key in NEEDS[name]}
-        result = await persevere(
+        result = await call_with_retry(
             f"{name} stage",
             functools.partial(handles[name].remote, inputs, plans),  # pyright: ignore[reportArgumentType]
             attempt_seconds=ATTEMPT_SECONDS,

@@ -1,13 +1,16 @@
 """The warm pool of session actors."""
 
 import asyncio
+import contextlib
+import math
 import time
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...client.errors import ServiceError
 from .. import logs
 from ..actors import Actors
-from ..calls import LOST
+from ..calls import TRANSIENT_ERRORS, unavailable, unwrap
 from ..catalog import Catalog
 from ..settings import Settings
 from .actor import SessionActor
@@ -15,15 +18,15 @@ from .pipeline import StageHandles
 
 START_SECONDS = 600.0
 """Long enough for an autoscaler to bring a node."""
-SILENT_SECONDS = 10.0
+CALL_SECONDS = 10.0
 """An actor that does not answer for this long is killed."""
 
 
 @dataclass(eq=False)
-class Member:
+class PooledActor:
     handle: Any
     sessions: dict[str, float] = field(default_factory=dict)
-    """When each was last placed here."""
+    """When each was last placed here, by `time.monotonic()`; infinite while it is loading."""
     unstored: int = 0
     busy_at: float = field(default_factory=time.monotonic)
 
@@ -38,74 +41,107 @@ class ActorPool:
     def __init__(
         self, settings: Settings, catalog: Catalog, stages: StageHandles, actors: Actors
     ) -> None:
-        self.members: list[Member] = []
-        self._limits = settings.sessions
+        self.actors: list[PooledActor] = []
+        self._limits, self._runtime = settings.sessions, actors
         self._arguments = settings, catalog, stages
-        self._actors = actors
         self._starting: asyncio.Task[None] | None = None
 
     @property
     def active(self) -> int:
-        return sum(len(member.sessions) for member in self.members)
+        """How many sessions are awake."""
+        return sum(len(actor.sessions) for actor in self.actors)
 
-    def home_of(self, session_id: str) -> Member | None:
-        return next((member for member in self.members if session_id in member.sessions), None)
+    def actor_of(self, session_id: str) -> PooledActor | None:
+        return next((actor for actor in self.actors if session_id in actor.sessions), None)
 
-    def least_loaded(self) -> Member | None:
-        return min(self.members, key=lambda member: len(member.sessions), default=None)
+    async def load(self, session_id: str) -> Any:
+        """The handle of the session's actor, or of the least loaded one, once it holds the session.
 
-    def discard(self, member: Member, reason: str) -> None:
-        if member in self.members:
-            self.members.remove(member)
-            self._actors.kill(member.handle)
-            log = logs.info if reason == "spare" else logs.warning
-            log("actor_stopped", reason=reason, sessions=len(member.sessions))
+        Raises `ServiceError` if the session cannot be loaded or no actor is ready.
+        """
+        while self.actors:
+            actor = self.actor_of(session_id) or min(self.actors, key=lambda a: len(a.sessions))
+            actor.sessions[session_id] = math.inf  # so that a refresh under way keeps it
+            self.grow()
+            try:
+                unwrap(await asyncio.wait_for(actor.handle.load.remote(session_id), CALL_SECONDS))
+            except ServiceError:
+                actor.sessions.pop(session_id, None)
+                raise
+            except TRANSIENT_ERRORS as error:
+                self._discard(actor, type(error).__name__)
+            else:
+                actor.sessions[session_id] = time.monotonic()
+                return actor.handle
+        self.grow()
+        raise unavailable("No session actor is ready.")
+
+    async def release(self, session_id: str) -> None:
+        """Put a session to sleep in the store, if the store takes it."""
+        if (actor := self.actor_of(session_id)) is not None:
+            with contextlib.suppress(*TRANSIENT_ERRORS):
+                await asyncio.wait_for(actor.handle.release.remote(session_id), CALL_SECONDS)
+            await self._refresh(actor)
+
+    async def forget(self, session_id: str) -> None:
+        """Drop a session that has been deleted from the store."""
+        if (actor := self.actor_of(session_id)) is not None:
+            del actor.sessions[session_id]
+            with contextlib.suppress(*TRANSIENT_ERRORS):
+                await asyncio.wait_for(actor.handle.forget.remote(session_id), CALL_SECONDS)
 
     def grow(self) -> None:
         """Start an actor if one is wanted. Starting several at once would starve the rest."""
-        if len(self.members) < self._wanted() and (self._starting is None or self._starting.done()):
+        if len(self.actors) < self._wanted() and (self._starting is None or self._starting.done()):
             self._starting = asyncio.create_task(self._start_one())
 
-    async def tend(self) -> None:
+    async def reconcile(self) -> None:
         """Learn which sessions fell asleep, replace dead actors, and even out the load."""
-        await asyncio.gather(*map(self._take_census, list(self.members)))
+        await asyncio.gather(*map(self._refresh, list(self.actors)))
         self.grow()
-        if not self.members:
+        if not self.actors:
             return
-        by_load = sorted(self.members, key=lambda member: (len(member.sessions), member.busy_at))
+        by_load = sorted(self.actors, key=lambda actor: (len(actor.sessions), actor.busy_at))
         emptiest, fullest = by_load[0], by_load[-1]
         unused = time.monotonic() - emptiest.busy_at > 2 * self._limits.idle_seconds
         if len(fullest.sessions) > len(emptiest.sessions) + 1:
             # It wakes on the emptiest actor with its next request.
-            fullest.handle.release.remote(next(reversed(fullest.sessions)))
-        elif len(self.members) > self._wanted() and not emptiest.sessions and unused:
-            self.discard(emptiest, "spare")
+            await self.release(next(reversed(fullest.sessions)))
+        elif len(self.actors) > self._wanted() and not emptiest.sessions and unused:
+            self._discard(emptiest, "spare")
 
     def _wanted(self) -> int:
         return min(self.active + self._limits.spare_actors, self._limits.max_actors)
 
+    def _discard(self, actor: PooledActor, reason: str) -> None:
+        if actor in self.actors:
+            self.actors.remove(actor)
+            self._runtime.kill(actor.handle)
+            log = logs.info if reason == "spare" else logs.warning
+            log("actor_stopped", reason=reason, sessions=len(actor.sessions))
+
     async def _start_one(self) -> None:
-        handle = self._actors.start(SessionActor, *self._arguments)
+        handle = self._runtime.start(SessionActor, *self._arguments)
         try:
             pid = await asyncio.wait_for(handle.warm_up.remote(), START_SECONDS)
-        except LOST as error:
-            self._actors.kill(handle)
+        except TRANSIENT_ERRORS as error:
+            self._runtime.kill(handle)
             logs.failure("actor_did_not_start", error)
         else:
-            self.members.append(Member(handle))
-            logs.info("actor_ready", actor_pid=pid, actors=len(self.members))
+            self.actors.append(PooledActor(handle))
+            logs.info("actor_ready", actor_pid=pid, actors=len(self.actors))
 
-    async def _take_census(self, member: Member) -> None:
+    async def _refresh(self, actor: PooledActor) -> None:
         asked = time.monotonic()
         try:
-            census = await asyncio.wait_for(member.handle.census.remote(), SILENT_SECONDS)
-        except LOST as error:
-            return self.discard(member, type(error).__name__)
-        member.sessions = {
-            session_id: placed
-            for session_id, placed in member.sessions.items()
-            if session_id in census or placed > asked
+            held = await asyncio.wait_for(actor.handle.list_sessions.remote(), CALL_SECONDS)
+        except TRANSIENT_ERRORS as error:
+            return self._discard(actor, type(error).__name__)
+        actor.sessions = {
+            name: placed
+            for name, placed in actor.sessions.items()
+            if name in held or placed > asked
         }
-        member.unstored = sum(not stored for stored in census.values())
-        if member.sessions:
-            member.busy_at = asked
+        actor.unstored = sum(not stored for stored in held.values())
+        if actor.sessions:
+            actor.busy_at = asked

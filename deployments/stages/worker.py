@@ -1,4 +1,4 @@
-"""The root, pose and VQ deployments. Each loads only its own stage's weights."""
+"""A replica of one stage. It loads only that stage's weights."""
 
 import asyncio
 from typing import Any
@@ -18,20 +18,23 @@ STUCK_SECONDS = 30.0
 
 
 class StageWorker:
+    """Runs one stage. Raises `ModelError` if the model on this node does not have `identity`."""
+
     def __init__(self, name: StageName, settings: Settings, identity: str) -> None:
-        self.name = name
-        bundle, options = open_model(settings.model), settings.runtime(self.name)
+        self._name = name
+        bundle, options = open_model(settings.model), settings.runtime(name)
         if bundle.identity != identity:
             raise ModelError(f"{bundle.folder} is not the model that the service was started with.")
-        stage, own = STAGE_TYPES[self.name](bundle, options), settings.stage(self.name)
+        stage, own = STAGE_TYPES[name](bundle, options), settings.stage(name)
         self._batcher = Batcher(stage, max_batch=own.max_batch, wait_seconds=own.batch_wait_seconds)
         self._description = options.model_dump() | {
             "provider": stage.provider,
             "threads": stage.threads,
         }
-        logs.info("stage_ready", stage=self.name, **self._description)
+        logs.info("stage_ready", stage=name, **self._description)
 
     async def __call__(self, request: Arrays, plans: int = 1) -> Result:
+        """The stage's outputs for a request that holds `plans` plans."""
         return await self._batcher.submit(request, plans)
 
     async def describe(self) -> dict[str, Any]:
@@ -42,4 +45,4 @@ class StageWorker:
 
     async def check_health(self) -> None:
         if self._batcher.busy_seconds > STUCK_SECONDS:
-            raise RuntimeError(f"The {self.name} stage has been on one batch for too long.")
+            raise RuntimeError(f"The {self._name} stage has been on one batch for too long.")

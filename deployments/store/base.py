@@ -1,7 +1,7 @@
 """What every session store does.
 
-A session has one owner at a time. Claiming it raises its *epoch*, and a write under an older epoch
-is refused, so an actor that was given up for dead cannot overwrite its successor's work.
+A session has one owner at a time. Claiming it increments its *epoch*, and a write under an older
+epoch is refused, which fences off an actor that was given up for dead.
 """
 
 from abc import ABC, abstractmethod
@@ -12,10 +12,12 @@ from ..settings import Settings
 
 
 class StoreDownError(ServiceError):
+    """The store cannot be reached. `args[0]` is the cause, which is not for clients."""
+
     def __init__(self, cause: str) -> None:
         message = "The session store does not answer. Try again in a moment."
         super().__init__("unavailable", message, retry_after=1)
-        self.args = (cause,)  # for the operator's log, not for clients
+        self.args = (cause,)
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,14 @@ class Lease:
 
 
 class Store(ABC):
-    """Every method raises `StoreDownError` when the store cannot be reached in time."""
+    """Every method raises `StoreDownError` when the store cannot be reached in time, and those that
+    read one session raise `no_session` if it has ended or expired."""
 
     kind: str
 
     def __init__(self, settings: Settings) -> None:
         self.max_sessions = settings.sessions.max_stored
-        self.max_per_client = settings.limits.sessions_per_client
+        self.max_per_client = settings.stored_per_client
         self.expire_seconds = settings.sessions.expire_seconds
         self.tombstone_seconds = settings.sessions.idle_seconds + 30
         """How long an ended session still refuses writes: longer than any actor could hold it."""
@@ -47,6 +50,10 @@ class Store(ABC):
     @abstractmethod
     async def load(self, session_id: str) -> bytes:
         """The session's record, without disturbing its owner."""
+
+    @abstractmethod
+    async def client_of(self, session_id: str) -> str:
+        """The client that created the session."""
 
     @abstractmethod
     async def claim(self, session_id: str) -> tuple[Lease, bytes]:
@@ -61,26 +68,28 @@ class Store(ABC):
         """
 
     @abstractmethod
-    async def delete(self, session_id: str) -> None: ...
+    async def delete(self, session_id: str) -> None:
+        """End the session, if there is one."""
 
     @abstractmethod
     async def count(self) -> int:
         """How many sessions there are, once the expired ones have been removed."""
 
     @abstractmethod
-    async def listing(self, limit: int) -> list[tuple[str, float]]:
-        """Ids and seconds until expiry, the most recently used first."""
+    async def listing(self, limit: int, client: str = "") -> list[tuple[str, float]]:
+        """Ids and seconds until expiry, the most recently used first; with `client`, only its."""
 
     @abstractmethod
     async def aclose(self) -> None: ...
 
-    def too_many_for_client(self) -> ServiceError:
-        message = f"A client may have {self.max_per_client} sessions. End one, or let it expire."
-        return ServiceError("too_many_sessions", message)
-
 
 def no_session() -> ServiceError:
     return ServiceError("no_session", "This session was ended or has expired. Start a new one.")
+
+
+def too_many_sessions(limit: str) -> ServiceError:
+    message = f"A client may {limit}. End one, or try again when one is unused."
+    return ServiceError("too_many_sessions", message, retry_after=3)
 
 
 def server_full() -> ServiceError:

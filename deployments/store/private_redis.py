@@ -12,26 +12,33 @@ import redis
 from ...motion import MotionServeError
 
 START_SECONDS = 20.0
+# With appendonly, Redis writes each change before it answers, so its crash loses nothing.
+_OPTIONS = "--port 0 --unixsocketperm 700 --appendonly yes --loglevel warning"
+_EMPTY_BYTES = 256  # more than the snapshot or the manifest of an empty Redis
 _PR_SET_PDEATHSIG = 1
 
 
+def data_age(folder: Path) -> float | None:
+    """Seconds since a Redis last wrote a change into `folder`, or None if none ever did."""
+    files = [*folder.glob("appendonly.aof"), *folder.glob("appendonlydir/*")]
+    written = [s.st_mtime for f in files if (s := f.stat()).st_size > _EMPTY_BYTES]
+    return time.time() - max(written) if written else None
+
+
 class PrivateRedis:
+    """Keeps its data in `folder`, and listens on the Unix socket `socket`."""
+
     def __init__(self, program: str, folder: Path, socket: Path) -> None:
-        self.url = f"unix://{socket}"
-        self._log = folder / "redis.log"
-        options = {
-            "port": 0,
-            "unixsocket": socket,
-            "unixsocketperm": 700,
-            "dir": folder,
-            # Redis writes its log of changes before it answers, so a crash of it loses nothing.
-            "appendonly": "yes",
-            "save": "",
-            "loglevel": "warning",
-        }
+        self.url, self._folder = f"unix://{socket}", folder
         self._command = [
             program,
-            *(part for o, v in options.items() for part in (f"--{o}", str(v))),
+            "--dir",
+            folder,
+            "--unixsocket",
+            socket,
+            *_OPTIONS.split(),
+            "--save",
+            "",
         ]
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -40,7 +47,14 @@ class PrivateRedis:
         return self._process is not None and self._process.poll() is None
 
     def start(self) -> None:
-        with self._log.open("wb") as log:
+        """Returns once Redis answers. Raises `MotionServeError` if it does not."""
+        log_file, parts = self._folder / "redis.log", self._folder / "appendonlydir"
+        manifest = parts / "appendonly.aof.manifest"
+        start_empty = f"move {self._folder} away to start without its sessions"
+        if parts.is_dir() and not manifest.exists() and data_age(self._folder) is not None:
+            # Redis would start empty, and write over the other files.
+            raise MotionServeError(f"{manifest} is missing. Restore it, or {start_empty}.")
+        with log_file.open("wb") as log:
             self._process = subprocess.Popen(
                 self._command,
                 stdin=subprocess.DEVNULL,
@@ -58,7 +72,12 @@ class PrivateRedis:
                 except redis.RedisError:
                     time.sleep(0.02)
         self.stop()
-        raise MotionServeError(f"redis-server did not start. Its log is {self._log}.")
+        index = manifest if parts.is_dir() else self._folder / "appendonly.aof"  # before Redis 7
+        raise MotionServeError(
+            f"redis-server did not start; its log is {log_file}. If its data is damaged, run "
+            f"`redis-check-aof --fix {index}`, which keeps what precedes the damage, "
+            f"or {start_empty}."
+        )
 
     def stop(self) -> None:
         if self._process is None:

@@ -16,7 +16,7 @@ from redis.exceptions import ConnectionError as RedisConnectionError
 
 from ...motion import InputError
 from ..settings import Settings
-from .base import Lease, Store, StoreDownError, no_session, server_full
+from .base import Lease, Store, StoreDownError, no_session, server_full, too_many_sessions
 
 TIMEOUT_SECONDS = 0.5
 """Short, so that an outage does not hold up replies."""
@@ -76,12 +76,15 @@ _SCRIPTS = {
         redis.call('PEXPIRE', session, ARGV[2])""",
     "count": "return live(index)",
     "listing": """
-        live(index)
-        return {now, redis.call('ZREVRANGE', index, 0, ARGV[2] - 1, 'WITHSCORES')}""",
+        local set = table.remove(sets(ARGV[3]))
+        live(set)
+        return {now, redis.call('ZREVRANGE', set, 0, ARGV[2] - 1, 'WITHSCORES')}""",
 }
 
 
 class RedisStore(Store):
+    """Raises `InputError` for a malformed URL. It connects at the first call."""
+
     kind = "redis"
 
     def __init__(self, url: str, settings: Settings) -> None:
@@ -105,14 +108,16 @@ class RedisStore(Store):
     async def create(self, session_id: str, client: str, record: bytes) -> None:
         limits = self.max_sessions, self.max_per_client
         outcome = await self._run("create", session_id, client, record, self._lifetime, *limits)
-        if outcome != b"created":
-            raise self.too_many_for_client() if outcome == b"client" else server_full()
+        if outcome == b"client":
+            raise too_many_sessions(f"store {self.max_per_client} sessions")
+        if outcome == b"full":
+            raise server_full()
 
     async def load(self, session_id: str) -> bytes:
-        record = await _answer(self._redis.hget(f"{_PREFIX}session:{session_id}", "record"))
-        if record is None:
-            raise no_session()
-        return record
+        return await self._field(session_id, "record")
+
+    async def client_of(self, session_id: str) -> str:
+        return (await self._field(session_id, "client")).decode()
 
     async def claim(self, session_id: str) -> tuple[Lease, bytes]:
         if not (claimed := await self._run("claim", session_id, self._lifetime)):
@@ -130,20 +135,27 @@ class RedisStore(Store):
     async def count(self) -> int:
         return await self._run("count", "")
 
-    async def listing(self, limit: int) -> list[tuple[str, float]]:
-        now, flat = await self._run("listing", "", limit)
+    async def listing(self, limit: int, client: str = "") -> list[tuple[str, float]]:
+        now, flat = await self._run("listing", "", limit, client)
         pairs = zip(flat[::2], flat[1::2], strict=True)
         return [(name.decode(), (float(expiry) - now) / 1000) for name, expiry in pairs]
 
     async def aclose(self) -> None:
         await self._redis.aclose()
 
+    async def _field(self, session_id: str, name: str) -> bytes:
+        if (
+            value := await _checked(self._redis.hget(f"{_PREFIX}session:{session_id}", name))
+        ) is None:
+            raise no_session()
+        return value
+
     async def _run(self, script: str, session_id: str, *arguments: Any) -> Any:
         keys = [f"{_PREFIX}session:{session_id}", f"{_PREFIX}sessions"]
-        return await _answer(self._scripts[script](keys, [session_id, *arguments]))
+        return await _checked(self._scripts[script](keys, [session_id, *arguments]))
 
 
-async def _answer(call: Awaitable[Any]) -> Any:
+async def _checked(call: Awaitable[Any]) -> Any:
     try:
         return await call
     except (OSError, RedisError) as error:

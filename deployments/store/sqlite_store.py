@@ -10,9 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ...motion import FormatError
-from ...motion.folders import data_folder
 from ..settings import Settings
-from .base import Lease, Store, StoreDownError, no_session, server_full
+from .base import Lease, Store, StoreDownError, no_session, server_full, too_many_sessions
 
 VERSION = 1
 
@@ -28,29 +27,32 @@ PRAGMA user_version = {VERSION};
 _LIVE = "FROM sessions WHERE record IS NOT NULL"
 
 
-def local_folder(port: int) -> Path:
-    """Where the service on `port` keeps its sessions when it is given no Redis."""
-    folder = data_folder() / "sessions" / f"port-{port}"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder
-
-
 class SqliteStore(Store):
+    """Raises `FormatError` for a file that is damaged or of another version. With `check`, every
+    page is read to find damage."""
+
     kind = "sqlite"
 
-    def __init__(self, path: Path, settings: Settings) -> None:
+    def __init__(self, path: Path, settings: Settings, *, check: bool = False) -> None:
         super().__init__(settings)
-        self._database = sqlite3.connect(path, 0.5, isolation_level=None, check_same_thread=False)
+        self._database = sqlite3.connect(
+            path, timeout=0.5, isolation_level=None, check_same_thread=False
+        )
         try:
             (version,) = self._database.execute("PRAGMA user_version").fetchone()
             if version == 0:
                 self._database.executescript(_SCHEMA)
             elif version != VERSION:
                 raise sqlite3.DatabaseError(f"its format is {version}, not {VERSION}")
+            if check and self._database.execute("PRAGMA quick_check").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError("it is damaged")
             self._database.execute("PRAGMA synchronous = NORMAL")  # survives any process's crash
         except sqlite3.Error as error:
             self._database.close()
-            raise FormatError(f"Cannot keep sessions in {path}: {error}.") from error
+            raise FormatError(
+                f"Cannot keep sessions in {path}: {error}. Restore the file from a backup, or move "
+                f"{path.name}* away to start without its sessions."
+            ) from error
 
     async def create(self, session_id: str, client: str, record: bytes) -> None:
         with self._transaction() as run:
@@ -58,7 +60,7 @@ class SqliteStore(Store):
                 return
             total, own = run(f"SELECT count(*), total(client = ?) {_LIVE}", [client]).fetchone()
             if client and own >= self.max_per_client:
-                raise self.too_many_for_client()
+                raise too_many_sessions(f"store {self.max_per_client} sessions")
             if total >= self.max_sessions:
                 raise server_full()
             self._write(Lease(session_id, 0, client), 0, record)
@@ -66,6 +68,10 @@ class SqliteStore(Store):
     async def load(self, session_id: str) -> bytes:
         with self._transaction():
             return self._read(session_id)[1]
+
+    async def client_of(self, session_id: str) -> str:
+        with self._transaction():
+            return self._read(session_id)[0].client
 
     async def claim(self, session_id: str) -> tuple[Lease, bytes]:
         with self._transaction():
@@ -93,10 +99,20 @@ class SqliteStore(Store):
         with self._transaction() as run:
             return run(f"SELECT count(*) {_LIVE}").fetchone()[0]
 
-    async def listing(self, limit: int) -> list[tuple[str, float]]:
+    async def listing(self, limit: int, client: str = "") -> list[tuple[str, float]]:
         with self._transaction() as run:
-            query = f"SELECT id, expires - ? {_LIVE} ORDER BY expires DESC LIMIT ?"
-            return run(query, [time.time(), limit]).fetchall()
+            query = f"SELECT id, expires - ? {_LIVE} AND ? IN ('', client) ORDER BY expires DESC"
+            return run(f"{query} LIMIT ?", [time.time(), client, limit]).fetchall()
+
+    async def move_to(self, other: Store) -> int:
+        """Write every session into `other`, then remove them here. Returns how many there were."""
+        with self._transaction() as run:
+            rows = run(f"SELECT id, epoch, client, record {_LIVE} ORDER BY expires").fetchall()
+        for *lease, record in rows:
+            await other.save(Lease(*lease), 0, record)
+        with self._transaction() as run:
+            run("DELETE FROM sessions")
+        return len(rows)
 
     async def aclose(self) -> None:
         self._database.close()

@@ -5,8 +5,10 @@ kind: Ingress
 metadata:
   name: motionserve
   annotations:
+    nginx.ingress.kubernetes.io/proxy-body-size: 8m  # a session's clip
     nginx.ingress.kubernetes.io/proxy-read-timeout: "3600"
     nginx.ingress.kubernetes.io/proxy-send-timeout: "3600"
+    nginx.org/client-max-body-size: 8m
     nginx.org/proxy-read-timeout: 3600s
     nginx.org/proxy-send-timeout: 3600s
     nginx.org/websocket-services: motionserve-serve-svc

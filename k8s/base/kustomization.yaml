@@ -6,6 +6,7 @@ resources:
   - namespace.yaml
   - rayservice.yaml
   - redis.yaml
+  - host.yaml
   - ingress.yaml
   - network-policies.yaml
   - disruption-budget.yaml

@@ -68,6 +68,15 @@ spec:
                 # With ray_bootstrap_config.yaml in the image's HOME, these keep Ray from calling out.
                 - {name: RAY_USAGE_STATS_ENABLED, value: "0"}
                 - {name: RAY_USAGE_STATS_REPORT_URL, value: disabled}
+                - name: PUBLIC_HOST
+                  valueFrom:
+                    configMapKeyRef: {name: motionserve, key: host}
+                # Probes, and scrapes of a pod, come by IP address, which is always allowed.
+                - name: MOTIONSERVE_ALLOWED_HOSTS
+                  value: >-
+                    ["$(PUBLIC_HOST)", "motionserve-serve-svc", "motionserve-serve-svc.motionserve",
+                    "motionserve-serve-svc.motionserve.svc",
+                    "motionserve-serve-svc.motionserve.svc.cluster.local"]
                 - name: SESSIONS_PASSWORD
                   valueFrom:
                     secretKeyRef: {name: motionserve, key: redis-password}

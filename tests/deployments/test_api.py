@@ -180,14 +180,11 @@ def test_the_operator_lists_and_ends_sessions(service, agent):
         agent.plan(FORWARD)
 
 
-def test_sessions_are_limited_for_each_client_behind_a_proxy(service):
-    def create(address):
-        return service.http.post("/v1/sessions", headers={"X-Forwarded-For": address})
-
-    created = [create("192.0.2.1") for _ in range(9)] + [create("192.0.2.2")]
-    assert [response.status_code for response in created] == [201] * 8 + [429, 201]
-    direct = [service.http.post("/v1/sessions") for _ in range(9)]
-    for session in (response.json() for response in created[:8] + created[9:] + direct):
+def test_a_classroom_behind_one_address_gets_sessions(service):
+    behind = {"X-Forwarded-For": "192.0.2.1"}
+    created = [service.http.post("/v1/sessions", headers=behind) for _ in range(30)]
+    assert {response.status_code for response in created} == {201}
+    for session in (response.json() for response in created):
         service.http.delete(f"/v1/sessions/{session['id']}", headers=bearer(session["token"]))
 
 

@@ -45,7 +45,7 @@ async def test_an_abandoned_request_costs_nothing(starter, requests):
 
 @pytest.fixture
 def carpool(starter):
-    """It goes through a batcher for each stage, and `carpool.trips` has each trip's plans."""
+    """It goes through a batcher for each stage, and `carpool.trips` has each batch's plans."""
     batchers = {stage.name: Batcher(stage, max_batch=16) for stage in starter.stages}
 
     async def trip(calls, request):
@@ -60,7 +60,7 @@ def carpool(starter):
     return carpool
 
 
-async def test_an_actors_requests_share_a_trip_and_get_their_own_answers(
+async def test_an_actors_requests_share_a_call_and_get_their_own_answers(
     starter, requests, carpool
 ):
     requests, calls = requests * 2, [{} for _ in range(12)]
@@ -71,7 +71,7 @@ async def test_an_actors_requests_share_a_trip_and_get_their_own_answers(
         np.testing.assert_allclose(answer["motion"], alone["motion"], atol=1e-4)
 
 
-async def test_on_a_trip_a_bad_or_abandoned_request_harms_no_other(requests, carpool):
+async def test_in_a_shared_call_a_bad_or_abandoned_request_harms_no_other(requests, carpool):
     requests[2] = requests[2] | {"poses": requests[2]["poses"] * np.nan}
     tasks = [asyncio.create_task(carpool({}, request)) for request in requests]
     await asyncio.sleep(0)

@@ -21,7 +21,8 @@ from support.service import Service, eventually, free_port
 SETTINGS = {
     "api_key": API_KEY,
     "trusted_proxies": ["127.0.0.1"],
-    "sessions": {"max_actors": 1, "actor_cpus": 0.1, "busy_plan_seconds": 60},
+    "sessions": {"max_actors": 1, "actor_cpus": 0.1, "busy_plan_seconds": 60}
+    | behind_proxy.SMALL_STORE,
 }
 PROMPTLY = {"max_replicas": 2, "upscale_seconds": 1, "downscale_seconds": 2}
 STAGES = {

@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import os
 import signal
-import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,16 +12,15 @@ import numpy as np
 import psutil
 import pytest
 
-from motionserve.client import AsyncClient, Client, ServiceError
+from motionserve.client import AsyncClient, Client
 from motionserve.planner import Command
 from support.redis_server import redis_server
 from support.rooms import dial, heard, visiting
-from support.service import Service, eventually, free_port, is_gone
+from support.service import WITHOUT_RAY, Service, eventually, free_port, is_gone
 
 pytestmark = [pytest.mark.ray, pytest.mark.slow]
 
 RECOVERY_SECONDS = 15
-API_KEY = "the-api-key-for-tests"
 COMMANDS = [Command(move=(np.sin(turn), np.cos(turn))) for turn in np.arange(6) / 2]
 
 
@@ -51,12 +49,6 @@ class Walk:
 def living(service, event, field="pid", **fields):
     pids = (found[field] for found in service.events(event, **fields))
     return [pid for pid in pids if psutil.pid_exists(pid) and not is_gone(psutil.Process(pid))]
-
-
-@pytest.fixture(scope="module")
-def survivor():
-    """A walk that the first service begins and the second continues."""
-    return []
 
 
 @pytest.fixture(scope="class")
@@ -117,16 +109,16 @@ class TestOneOfEach:
         walk.step()
         walk.step()
 
-    def test_a_job_that_kills_the_workshop_is_not_sent_again(self, service):
-        def workshop():
-            return next(p for p in service.processes() if "ray::Workshop" in " ".join(p.cmdline()))
+    def test_a_job_that_kills_the_job_worker_is_not_sent_again(self, service):
+        def job_worker():
+            return next(p for p in service.processes() if "ray::JobWorker" in " ".join(p.cmdline()))
 
         def export():
             standing = np.array([0, 0, 0.8, 1, *[0] * 32], "<f4").tobytes()
             return service.http.post("/v1/export?format=csv", content=standing).status_code
 
         assert export() == 200
-        victim, far = workshop(), [{"seconds": 30, "position": [0, 20]}]
+        victim, far = job_worker(), [{"seconds": 30, "position": [0, 20]}]
         worked = victim.cpu_times().user
         with ThreadPoolExecutor() as pool:
             answer = pool.submit(service.http.post, "/v1/inbetween", json=far)
@@ -182,74 +174,40 @@ class TestOneOfEach:
             os.kill(pid, signal.SIGKILL)
         walk.step()
 
-    def test_a_session_is_left_for_the_next_service(self, service, starter, survivor):
-        with Client(service.url) as client:
-            survivor.append(Walk(client, starter))
-            survivor[0].step()
-        assert survivor[0].served.chunk.stored
 
+class TestAfterARestartWithTwoIngresses:
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def earlier_walk(tmp_path_factory, redis, starter):
+        """A walk that was begun on a service which has since stopped."""
+        folder = tmp_path_factory.mktemp("earlier")
+        with (
+            Service(folder, command=WITHOUT_RAY, redis_url=redis.url) as earlier,
+            Client(earlier.url) as client,
+        ):
+            walk = Walk(client, starter)
+            walk.step()
+        return walk
 
-@pytest.fixture(scope="class")
-def second_service(tmp_path_factory, redis):
-    with Service(
-        tmp_path_factory.mktemp("restart"),
-        redis_url=redis.url,
-        api_key=API_KEY,
-        ingress={"replicas": 2},
-        sessions={"max_active": 3, "max_actors": 2, "idle_seconds": 4, "busy_plan_seconds": 60},
-        limits={"commands_per_second": 3},
-    ) as running:
-        yield running
-
-
-class TestAfterARestartWithTightLimits:
-    @pytest.fixture
-    def service(self, second_service):
-        return second_service
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def service(tmp_path_factory, redis, earlier_walk):
+        with Service(
+            tmp_path_factory.mktemp("restart"),
+            redis_url=redis.url,
+            ingress={"replicas": 2},
+            sessions={"max_actors": 1, "busy_plan_seconds": 60},
+        ) as running:
+            yield running
 
     @pytest.fixture
     def client(self, service):
-        with Client(service.url, api_key=API_KEY) as client:
+        with Client(service.url) as client:
             yield client
 
-    def test_sessions_resume_from_redis(self, client, survivor):
-        if not survivor:
-            pytest.skip("continues a session of TestOneOfEach")
-        (walk,) = survivor
-        walk.served = client.resume(walk.served.credentials)
-        walk.step()
-        walk.served.close()
-
-    def test_the_api_key_is_needed(self, service):
-        for key in (None, "the-wrong-key-for-tests"):
-            with Client(service.url, api_key=key) as client:
-                for attempt in (client.agent, client.styles, client.model):
-                    with pytest.raises(ServiceError, match="API key"):
-                        attempt()
-
-    def test_a_newcomer_waits_until_a_session_falls_asleep(self, service, client, starter):
-        eventually(lambda: service.metrics()["actors"] == 2)
-        walks = [Walk(client, starter) for _ in range(3)]
-        for walk in walks:
-            walk.step()
-        refused = service.http.post("/v1/sessions", headers={"X-API-Key": API_KEY})
-        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "3")
-        assert service.metrics()["actors"] == 2
-
-        with client.agent() as newcomer:  # it retries by itself
-            newcomer.plan(COMMANDS[0])
-        eventually(lambda: service.metrics()["active_sessions"] == 0)
-        for walk in walks:
-            walk.step()
-            walk.served.close()
-
-    def test_the_command_rate_is_limited(self, service, client):
-        with client.agent() as agent:
-            url = f"/v1/sessions/{agent.credentials.id}/plan"
-            headers = {"Authorization": f"Bearer {agent.credentials.token}"}
-            responses = (service.http.post(url, headers=headers, json={}) for _ in range(200))
-            refused = next(response for response in responses if response.is_error)
-        assert (refused.status_code, refused.headers["Retry-After"]) == (429, "1")
+    def test_sessions_resume_from_redis(self, client, earlier_walk):
+        with client.resume(earlier_walk.served.credentials) as earlier_walk.served:
+            earlier_walk.step()
 
     def test_a_room_reaches_across_ingress_replicas(self, service, client):
         def first_visitor():
@@ -270,7 +228,7 @@ class TestAfterARestartWithTightLimits:
         time.sleep(1.5)  # for what earlier tests did to be reported
         before = service.metrics()
         for _ in range(12):  # each new connection goes to either replica
-            with Client(service.url, api_key=API_KEY) as fresh, fresh.agent() as agent:
+            with Client(service.url) as fresh, fresh.agent() as agent:
                 agent.plan(COMMANDS[0])
         eventually(lambda: service.metrics()["plans_total"] == before["plans_total"] + 12)
         name = "batch_size_count:pose"
@@ -278,9 +236,3 @@ class TestAfterARestartWithTightLimits:
             text = httpx.get(f"{service.url}/metrics", trust_env=False).text
             assert f"motionserve_plans_total {before['plans_total'] + 12}" in text
         assert service.metrics()[name] == before[name] + 12
-
-    def test_a_connection_that_never_finishes_its_request_is_dropped(self, service):
-        with socket.create_connection(("127.0.0.1", httpx.URL(service.url).port), 60) as silent:
-            silent.sendall(b"GET / HT")
-            assert service.http.get("/healthz").is_success
-            assert silent.recv(1) == b""

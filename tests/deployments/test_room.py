@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from motionserve.client.errors import ServiceError
-from motionserve.deployments import room
-from motionserve.deployments.room import News, Relay, Rooms
+from motionserve.deployments.room import MAX_VISITORS, Rooms, RoomUpdate
+from motionserve.deployments.rooms.relay import Relay
 
 
 class Replica:
@@ -14,14 +14,14 @@ class Replica:
         self.name, self.rooms = name, Rooms()
 
     def exchange(self, relay):
-        self.rooms.hear(relay.exchange(self.name, self.rooms.news()))
+        self.rooms.apply_update(relay.exchange(self.name, self.rooms.outgoing_update()))
         return sorted((each.name, each.chunk) for each in self.rooms.inside("lobby"))
 
 
 def test_visitors_get_spots_of_their_own_until_the_room_is_full():
     rooms = Rooms()
-    places = {rooms.join(str(n), "lobby", "A", b"").place for n in range(room.MAX_VISITORS)}
-    assert len(places) == room.MAX_VISITORS
+    places = {rooms.join(str(n), "lobby", "A", b"").place for n in range(MAX_VISITORS)}
+    assert len(places) == MAX_VISITORS
     with pytest.raises(ServiceError, match="32 visitors"):
         rooms.join("late", "lobby", "B", b"")
     before = rooms.find("5")
@@ -38,7 +38,7 @@ def test_replicas_learn_of_each_others_visitors_even_from_a_new_relay(monkeypatc
     two.rooms.join("b", "lobby", "Bob", b"1")
     one.exchange(relay)
     assert two.exchange(relay) == one.exchange(relay) == [("Ann", b"1"), ("Bob", b"1")]
-    assert relay.exchange("two", two.rooms.news()).changed == []
+    assert relay.exchange("two", two.rooms.outgoing_update()).changed == []
 
     relay = Relay("restarted")
     one.rooms.show("a", b"2")
@@ -46,5 +46,5 @@ def test_replicas_learn_of_each_others_visitors_even_from_a_new_relay(monkeypatc
         seen = two.exchange(relay), one.exchange(relay)
     assert seen[0] == seen[1] == [("Ann", b"2"), ("Bob", b"1")]
 
-    monkeypatch.setattr(room, "FORGET_SECONDS", 0)
-    assert relay.exchange("two", News([], [])).present == []
+    monkeypatch.setattr("motionserve.deployments.rooms.relay.FORGET_SECONDS", 0)
+    assert relay.exchange("two", RoomUpdate([], [])).present == []

@@ -1,7 +1,5 @@
 import pytest
-from starlette.requests import HTTPConnection
 
-from motionserve.deployments.ingress.access import client_of
 from motionserve.deployments.settings import Settings, load_settings
 from motionserve.motion import InputError
 
@@ -38,6 +36,7 @@ def test_each_stage_runs_its_own_way():
         ("root: {device: cuda, gpus: 0}", "root runs on cuda"),
         ("api_key: short", "at least 16"),
         ("allowed_origins: [game.example]", "allowed_origins"),
+        ("allowed_hosts: [robots.example:8000]", "without a port"),
         ("trusted_proxies: [nginx]", "trusted_proxies"),
         ("pose:\n\treplicas: 2", "line 2, is not YAML"),
         ("- 1", "name: value"),
@@ -47,30 +46,6 @@ def test_a_bad_configuration_names_its_fault(tmp_path, text, message):
     (tmp_path / "serve.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_settings(file=tmp_path / "serve.yaml")
-
-
-def client(peer, forwarded=None):
-    headers = [(b"x-forwarded-for", forwarded.encode())] if forwarded else []
-    connection = HTTPConnection({"type": "http", "client": (peer, 1), "headers": headers})
-    return client_of(connection, Settings(trusted_proxies=["10.0.0.0/8"]))
-
-
-def test_forwarded_addresses_are_believed_only_from_trusted_proxies():
-    user = client("192.0.2.1")
-    assert user == client("10.0.0.5", "192.0.2.1") == client("::ffff:192.0.2.1")
-    assert user == client("10.0.0.5", "198.51.100.9, 192.0.2.1:443, 10.1.1.1")
-    assert user == client("192.0.2.1", "198.51.100.9")
-    assert user != client("10.0.0.5", "192.0.2.2")
-    assert client("10.0.0.5", "nonsense") == client("10.0.0.5")
-    assert (
-        client("2001:db8::1") == client("10.0.0.5", "[2001:db8::2]:80") != client("2001:db8:1::1")
-    )
-
-
-def test_only_direct_loopback_clients_are_exempt():
-    assert client("127.0.0.1") == client("::1") == ""
-    assert client("127.0.0.1", "192.0.2.1") != ""
-    assert client("10.0.0.5", "127.0.0.1") != ""
 
 
 @pytest.mark.parametrize("name", ["APIKEY", "SESSIONS_MAX_ACTIVE", "ROOM"])

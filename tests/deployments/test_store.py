@@ -80,6 +80,8 @@ async def test_limits_for_a_client_and_in_all(connect):
         await store.create(name, client, b"")
     assert await refusal(store.create("h", "", b"")) == "full"
     assert len(await store.listing(4)) == 4
+    assert {name for name, _ in await store.listing(9, "greedy")} == {"b", "c"}
+    assert [await store.client_of(name) for name in "de"] == ["other", ""]
 
 
 async def test_sessions_expire_unless_they_are_written(connect):

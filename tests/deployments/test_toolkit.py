@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from websockets import ConnectionClosed
 
 from motionserve.client import ServiceError
 from motionserve.client.messages import MAX_CLIP_BYTES
-from motionserve.motion import g1, metrics, read_clip, write_clip
+from motionserve.motion import AssumptionWarning, g1, metrics, read_clip, write_clip
 from motionserve.motion.retarget import retarget
 from motionserve.planner import Command, Planner, envelope
 from support.rooms import dial, heard, visiting
@@ -56,7 +57,12 @@ def test_a_stream_gives_states_at_50_hz_and_takes_pushes_in_its_stride(agent):
 
 
 def test_a_clip_becomes_a_style_and_an_action_of_its_own_session(client, agent, person):
-    assert agent.add_clip("balance", person)["seconds"] == 1.5
+    with pytest.warns(AssumptionWarning) as warned:
+        added = agent.add_clip("balance", person)
+    assert added["seconds"] == 1.5
+    assert [str(each.message) for each in warned] == added["notes"]
+    assert any("speed is measured" in note for note in added["notes"])
+    assert not any("--" in note for note in added["notes"])
     shoulder = 7 + g1.HINGE_NAMES.index("left_shoulder_roll")
     acted = agent.play(Command(action="balance")).qpos()[:, shoulder]
     assert acted.max() > 1.2 > 0.4 > acted[-1]
@@ -107,6 +113,15 @@ def test_frames_are_exported_and_bad_ones_refused(service, planner, tmp_path):
     np.testing.assert_allclose(read_clip(path).positions(), clip.positions(), atol=1e-3)
     for query, body in (("exe", rows), ("glb", rows[:-1]), ("glb", b"\xff" * 144)):
         assert service.http.post(f"/v1/export?format={query}", content=body).status_code == 422
+
+
+def test_an_export_warns_of_what_its_file_cannot_hold(client, planner):
+    clip = planner.agent().play(AHEAD, 10)
+    with pytest.warns(AssumptionWarning, match="--input_fps 30") as warned:
+        assert client.export(clip, "csv").count(b"\n") == 10
+    assert [each.filename for each in warned] == [__file__]
+    with warnings.catch_warnings(action="error", category=AssumptionWarning):
+        assert client.export(clip).startswith(b"glTF")
 
 
 def test_the_crowds_walks_end_as_they_begin(service):

@@ -38,7 +38,7 @@ HAPROXY_FILES = {
 def start_redis(cluster, name):
     """Its address."""
     container = manifests.main_container(manifests.of_kind(OVERLAY, "StatefulSet")[name]["spec"])
-    variables, port = manifests.environment(container, SECRET), free_port()
+    variables, port = manifests.environment(OVERLAY, container, SECRET), free_port()
     (folder := cluster.home / name).mkdir()
     arguments = [manifests.expand(argument, variables) for argument in container["args"]]
     arguments[arguments.index(container["volumeMounts"][0]["mountPath"])] = folder
@@ -60,7 +60,7 @@ def start_pods(cluster):
 
     storage = manifests.ray_service(OVERLAY)["spec"]["rayClusterConfig"]["gcsFaultToleranceOptions"]
     password = SECRET[storage["redisPassword"]["valueFrom"]["secretKeyRef"]["key"]]
-    variables = manifests.environment(manifests.main_container(head), SECRET)
+    variables = manifests.environment(OVERLAY, manifests.main_container(head), SECRET)
     variables |= {
         "MOTIONSERVE_REDIS_URL": variables["MOTIONSERVE_REDIS_URL"].replace(
             "redis-sessions:6379", start_redis(cluster, "redis-sessions")
@@ -83,6 +83,7 @@ def cluster(private_user_folders):
     assert [name for name, link in psutil.net_if_stats().items() if link.isup] == ["lo"]
     config = copy.deepcopy(manifests.serve_config(OVERLAY))
     config["applications"][0]["args"]["trusted_proxies"].append("127.0.0.1")
+    config["applications"][0]["args"]["sessions"] |= behind_proxy.SMALL_STORE
     nodes = len(manifests.first_nodes(OVERLAY))
     with RayCluster() as running:
         start_pods(running)
@@ -125,6 +126,15 @@ def test_rest(cluster):
     with behind_proxy.http_client(URL) as http:
         assert http.get("/healthz").json()["sessions"]["store"] == "redis"
         eventually(lambda: "motionserve_plans_total 1.0" in http.get("/metrics").text)
+
+
+def test_the_public_host_and_the_documented_scrape_pass_haproxy_and_other_hosts_do_not(cluster):
+    (rule,) = manifests.of_kind(OVERLAY, "Ingress")["motionserve"]["spec"]["rules"]
+    scrape = {"Host": manifests.scrape_target(), "Authorization": f"Bearer {API_KEY}"}
+    with httpx.Client(base_url=URL, timeout=SECONDS, trust_env=False) as http:
+        assert http.get("/", headers={"Host": rule["host"]}).is_success
+        assert http.get("/metrics", headers=scrape).is_success
+        assert http.get("/metrics").status_code == 401
 
 
 def test_the_stream(cluster):

@@ -67,9 +67,16 @@ def test_compose_gives_the_service_valid_settings(target, tmp_path, monkeypatch)
 
     settings = load_settings()
     assert (settings.host, settings.device, settings.pose.replicas) == ("0.0.0.0", target, 2)
+    assert target in settings.allowed_hosts
     assert settings.redis_url.get_secret_value() == "redis://:abc123@redis:6379/0"
     assert [(p["host_ip"], p["target"]) for p in service["ports"]] == [("127.0.0.1", settings.port)]
     assert "abc123" in services["redis"]["command"] and "ports" not in services["redis"]
+
+
+def test_compose_takes_the_allowed_hosts_from_the_env_file(tmp_path):
+    result = compose(tmp_path, 'REDIS_PASSWORD=a\nMOTIONSERVE_ALLOWED_HOSTS=["robots.example"]\n')
+    variables = json.loads(result.stdout)["services"]["cpu"]["environment"]
+    assert json.loads(variables["MOTIONSERVE_ALLOWED_HOSTS"]) == ["robots.example"]
 
 
 def test_compose_has_no_default_password(tmp_path):

@@ -13,12 +13,14 @@ from motionserve.inference.architecture import STAGES
 from support import REPOSITORY, shared
 from support.manifests import (
     OVERLAYS,
+    environment,
     first_nodes,
     main_container,
     of_kind,
     ray_groups,
     ray_service,
     render,
+    scrape_target,
     serve_config,
 )
 
@@ -108,6 +110,18 @@ def test_every_ray_pod_is_set_up_alike(overlay):
         assert pull["command"] == ["motionserve", "model", "pull", model]
         assert pull["volumeMounts"] == ray["volumeMounts"]
         assert "httpGet" in ray["livenessProbe"] and "httpGet" in ray["readinessProbe"]
+
+
+def test_the_public_host_and_the_documented_scrape_are_allowed(overlay, monkeypatch):
+    secret = {"redis-password": "abc123"}
+    for name, value in environment(
+        overlay, main_container(ray_groups(overlay)["cpu"]), secret
+    ).items():
+        monkeypatch.setenv(name, value)
+    allowed = load_settings(serve_config(overlay)["applications"][0]["args"]).allowed_hosts
+    (rule,) = of_kind(overlay, "Ingress")["motionserve"]["spec"]["rules"]
+    assert {rule["host"], scrape_target().removesuffix(":8000")} <= set(allowed)
+    assert not any("*" in host for host in allowed)
 
 
 def test_no_secret_is_written_down(overlay):

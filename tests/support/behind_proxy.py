@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import socket
 
 import httpx
 import numpy as np
@@ -12,12 +13,13 @@ from websockets.sync.client import connect
 from motionserve.client import Client
 from motionserve.client.messages import MAX_MESSAGE_BYTES, PROTOCOL, TOKEN_PREFIX
 from motionserve.client.wire import Chunk
-from motionserve.deployments.settings import Limits
 from motionserve.planner import Command, Planner
 from support.service import eventually
 
 API_KEY = "the-api-key-for-tests"
 SECONDS = 120
+SMALL_STORE = {"max_stored": 800, "idle_seconds": 300}
+"""Under `sessions`: a client may store 8, and none of them gives way during a test."""
 
 
 def http_client(url, **options):
@@ -74,6 +76,7 @@ def check_rest(url):
         viewer = http.get("/")
         assert "<html" in viewer.text
         assert "default-src 'self'" in viewer.headers["content-security-policy"]
+        assert http.get("/", headers={"Host": "other.example"}).status_code == 403
         refused = http.post("/v1/sessions", headers={"X-API-Key": "wrong"})
         assert (refused.status_code, refused.json()["error"]["code"]) == (401, "unauthorized")
         assert http.post("/v1/sessions", content=b" " * 2 * MAX_MESSAGE_BYTES).status_code == 413
@@ -101,6 +104,10 @@ def check_stream(url):
     with pytest.raises(InvalidStatus) as refusal, foreign:
         pass
     assert refusal.value.response.status_code == 403
+    ours = socket.create_connection(("127.0.0.1", httpx.URL(url).port))
+    rebound = open_stream("http://other.example", session, origin="http://other.example", sock=ours)
+    with ours, pytest.raises(InvalidStatus, match="403"), rebound:
+        pass
 
     with open_stream(url, session) as stream, http_client(url) as http:
         stream.recv(SECONDS)
@@ -111,7 +118,7 @@ def check_stream(url):
 
 def check_clients_are_told_apart(url):
     with http_client(url) as http:
-        for made_up in range(Limits().sessions_per_client):
+        for made_up in range(8):
             assert _create(http, f"192.0.2.{made_up}, 203.0.113.7").status_code == 201
         assert _create(http, "203.0.113.7").json()["error"]["code"] == "too_many_sessions"
         assert _create(http, "203.0.113.8").status_code == 201
@@ -120,6 +127,6 @@ def check_clients_are_told_apart(url):
 def check_a_stranger_is_not_believed(url):
     """For the Python proxy only. HAProxy hides the address of whoever connects to it."""
     with http_client(url, transport=httpx.HTTPTransport(local_address="127.0.0.2")) as http:
-        for made_up in range(Limits().sessions_per_client):
+        for made_up in range(8):
             assert _create(http, f"192.0.2.{made_up}").status_code == 201
         assert _create(http, "192.0.2.99").json()["error"]["code"] == "too_many_sessions"

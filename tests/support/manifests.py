@@ -57,14 +57,26 @@ def expand(text, variables):
     return re.sub(r"\$\((\w+)\)", lambda match: variables[match[1]], text)
 
 
-def environment(container, secret):
+def environment(overlay, container, secret):
     """What the kubelet gives the container, if `secret` is the Secret's data."""
     variables = {}
     for entry in container["env"]:
         if "value" in entry:
             variables[entry["name"]] = expand(entry["value"], variables)
             continue
+        if source := entry["valueFrom"].get("configMapKeyRef"):
+            variables[entry["name"]] = of_kind(overlay, "ConfigMap")[source["name"]]["data"][
+                source["key"]
+            ]
+            continue
         source = entry["valueFrom"]["secretKeyRef"]
         if source["key"] in secret or not source.get("optional"):
             variables[entry["name"]] = secret[source["key"]]
     return variables
+
+
+def scrape_target():
+    """The host and port that the manual has Prometheus scrape."""
+    return re.search(r"targets: \[(.+)\]", (REPOSITORY / "docs/kubernetes.md").read_text("utf-8"))[
+        1
+    ]

@@ -8,10 +8,10 @@ from websockets.sync.client import connect
 from motionserve.planner import envelope
 
 
-def dial(service, agent, kind, token=None):
+def dial(service, agent, kind, token=None, **options):
     url = f"ws{service.url[4:]}/v1/sessions/{agent.credentials.id}/{kind}"
     offered = ["motionserve.v1", f"token.{token or agent.credentials.token}"]
-    return connect(url, subprotocols=offered, proxy=None)
+    return connect(url, subprotocols=offered, proxy=None, **options)
 
 
 def heard(socket):

@@ -51,6 +51,7 @@ class Service:
         self.log_path, config = folder / "serve.log", folder / "serve.yaml"
         config.write_text(yaml.safe_dump({"port": 0} | settings))
         self._command = [*command, "serve", "--config", str(config), *map(str, flags)]
+        self._key = {"X-API-Key": settings.get("api_key", "")}
         self._options = {"env": os.environ | (env or {}), "cwd": cwd}
 
     def __enter__(self):
@@ -103,7 +104,7 @@ class Service:
 
     def metrics(self):
         """Values by name, such as `plans_total` or `refusals_total:full`."""
-        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        families = text_string_to_metric_families(self.http.get("/metrics", headers=self._key).text)
         return {
             ":".join(
                 [sample.name.removeprefix("motionserve_"), *sample.labels.values()]
