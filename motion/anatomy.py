@@ -74,7 +74,7 @@ def sampled_positions(clip: Clip, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _middle(positions: np.ndarray, joints: list[int]) -> np.ndarray:
-    return np.full(len(joints), 1 / len(joints)) @ positions.take(joints, -2)
+    return positions.take(joints, -2).mean(axis=-2)
 
 
 def _by_name(skeleton: Skeleton, names: JointNames) -> tuple[list[int], list[int]]:

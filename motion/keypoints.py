@@ -32,7 +32,7 @@ from .skeletons import SKELETONS
 LAYOUTS = {22: "HumanML3D", 24: "SMPL", 45: "SMPL", 52: "SMPL-H", 73: "SMPL-H"}
 LAYOUTS |= dict.fromkeys([55, 127, 144], "SMPL-X")
 """By the number of points. All begin with the 22 joints of `smplx22`."""
-STEADY_SECONDS = 0.25
+TWIST_SECONDS = 0.25
 
 _TEMPLATE = SKELETONS["smplx22"]
 _PARENTS = _TEMPLATE.parents
@@ -50,26 +50,22 @@ _MAX_STRETCH = 0.2
 """If bone lengths vary by a larger share, the points are in another order."""
 
 
-def fit_keypoints(
-    keypoints: ArrayLike, fps: float = 20.0, *, steady_seconds: float = STEADY_SECONDS
-) -> Clip:
+def fit_keypoints(keypoints: ArrayLike, fps: float = 20.0) -> Clip:
     """A clip of SMPL's body, with bones fitted to positions [F, N, 3] in one of `LAYOUTS`.
 
-    It keeps their unit and axes. Twists are averaged over `steady_seconds`. Raises `InputError` for
+    It keeps their unit and axes. Twists are averaged over `TWIST_SECONDS`. Raises `InputError` for
     points that are not finite, not in SMPL's order, or mirrored.
     """
     points = _checked(keypoints)
     if is_mirrored(points):
         raise InputError("The keypoints are a mirror image, as in left-handed axes. Negate one.")
     check_fps(fps)
-    if not 0 <= steady_seconds <= 10:
-        raise InputError(f"steady_seconds must be from 0 to 10, not {steady_seconds}.")
     offsets, world = _fit_bones(points)
-    places = points[:, :_JOINTS].copy()
+    positions = points[:, :_JOINTS].copy()
     for joint, name in enumerate(_TEMPLATE.joint_names):
         if joint:
             above = world[_PARENTS[joint]]
-            places[:, joint] = places[:, _PARENTS[joint]] + rotate(above, offsets[joint])
+            positions[:, joint] = positions[:, _PARENTS[joint]] + rotate(above, offsets[joint])
         if joint in world:
             continue
         above, children = world[_PARENTS[joint]], np.flatnonzero(joint == _PARENTS)
@@ -77,15 +73,15 @@ def fit_keypoints(
             world[joint] = _leaf(joint, above, points, offsets)
             continue
         # Aimed from where the joint really is, so that errors do not add up along a limb.
-        axis, aim = normalize(offsets[children[0]]), points[:, children[0]] - places[:, joint]
+        axis, aim = normalize(offsets[children[0]]), points[:, children[0]] - positions[:, joint]
         swung = multiply_xyzw(above, swing_xyzw(axis, unrotate(above, aim)))
         twist, trust = _observed_twist(name, swung, axis, points, world)
-        twist = _moving_average(twist, trust, steady_seconds * fps)
+        twist = _moving_average(twist, trust, TWIST_SECONDS * fps)
         world[joint] = multiply_xyzw(swung, about_xyzw(axis, twist))
 
-    turns = np.stack([world[joint] for joint in range(_JOINTS)], axis=1)
-    local = relative_xyzw(turns[:, _PARENTS], turns)
-    local[:, 0] = turns[:, 0]
+    xyzw = np.stack([world[joint] for joint in range(_JOINTS)], axis=1)
+    local = relative_xyzw(xyzw[:, _PARENTS], xyzw)
+    local[:, 0] = xyzw[:, 0]
     skeleton = Skeleton("smpl", _TEMPLATE.joint_names, _PARENTS, offsets)
     return Clip(skeleton, points[:, 0].copy(), continuous(local), fps)
 
@@ -100,12 +96,7 @@ def is_mirrored(keypoints: ArrayLike) -> bool:
 
 def _checked(keypoints: ArrayLike) -> np.ndarray:
     points = np.asarray(keypoints, np.float64)
-    if (
-        points.ndim != 3
-        or points.shape[1] not in LAYOUTS
-        or points.shape[2] != 3
-        or not points.size
-    ):
+    if points.shape[2:] != (3,) or points.shape[1] not in LAYOUTS or not points.size:
         counts = ", ".join(map(str, sorted(LAYOUTS)))
         raise InputError(
             f"Keypoints must have shape [frames, N, 3], where N is one of SMPL's {counts}; "

@@ -12,6 +12,7 @@ from .seams import add_offsets, pose_difference, taken
 from .similarity import VELOCITY_SECONDS, Clouds, Sketches, joint_positions
 from .travel import Body, moved
 
+MIN_SECONDS, MAX_SECONDS = 0.5, 4.0
 STRAIGHT_DEGREES = 20.0
 """A cycle that turns by less is straightened."""
 MAX_MISMATCH = 0.12
@@ -45,16 +46,14 @@ class Loop:
         )
 
 
-def find_loop(clip: Clip, *, shortest: float = 0.5, longest: float = 4.0) -> Loop:
-    """The cycle of `shortest` to `longest` seconds whose ends are most alike, closed.
+def find_loop(clip: Clip) -> Loop:
+    """The cycle of `MIN_SECONDS` to `MAX_SECONDS` whose ends are most alike, closed.
 
     The mismatch is divided by how much the figure moves there, so a walk's stride wins over the
     standing before it. Raises `InputError` if the clip is too short or has no cycle.
     """
-    if not 0 < shortest <= longest < np.inf:
-        raise InputError(f"A loop cannot last from {shortest} to {longest} seconds.")
     steps = max(round(_COMPARED_SECONDS * clip.fps) - 1, 1)
-    fewest, most = max(round(shortest * clip.fps), 2), max(round(longest * clip.fps), 2)
+    fewest, most = (max(round(seconds * clip.fps), 2) for seconds in (MIN_SECONDS, MAX_SECONDS))
     if len(clip) <= fewest + steps:
         raise InputError(
             f"A loop needs at least {fewest + steps + 1} frames at {clip.fps:g} FPS, "
@@ -71,8 +70,9 @@ def find_loop(clip: Clip, *, shortest: float = 0.5, longest: float = 4.0) -> Loo
     (mismatch,), (turn,), _ = clouds.fit(np.array([end]), np.array([start]))
     if mismatch > MAX_MISMATCH * body.size:
         raise InputError(
-            f"The clip has no cycle of {shortest:g} to {longest:g} s: the most alike frames, "
-            f"{start} and {end}, differ by {100 * mismatch:.0f} cm. Loop a clip that repeats."
+            f"The clip has no cycle of {MIN_SECONDS:g} to {MAX_SECONDS:g} s: the most alike "
+            f"frames, {start} and {end}, differ by {100 * mismatch:.0f} cm. "
+            "Loop a clip that repeats."
         )
     closed, radians = _closed(clip[start : end + 2], float(np.angle(turn)))
     return Loop(closed, start, end, float(mismatch), float(np.degrees(radians)))

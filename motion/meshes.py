@@ -65,8 +65,8 @@ def read_meshes(folder: StrPath) -> list[Mesh]:
     """
     if not Path(folder).is_dir():
         raise FormatError(f"There is no folder of meshes at {folder}.")
-    places = (Path(folder, name) for name in ("xmls/assets", "meshes", "assets", ""))
-    found = {path.name.lower(): path for place in places for path in place.glob("*.[sS][tT][lL]")}
+    folders = (Path(folder, name) for name in ("xmls/assets", "meshes", "assets", ""))
+    found = {path.name.lower(): path for each in folders for path in each.glob("*.[sS][tT][lL]")}
     if missing := [name for name in FILES if f"{name}.stl" not in found]:
         raise FormatError(
             f"{folder} lacks {missing[0]}.STL, and {len(missing) - 1} more of the G1's "

@@ -71,10 +71,10 @@ class Clouds:
             distance[block] = np.vecdot(ground_a, ground_a).real + np.vecdot(heights_a, heights_a)
         return np.sqrt(distance), turn, shift
 
-    def _flat(self, places: np.ndarray) -> np.ndarray:
-        velocities = (places[:, 1:] - places[:, :-1]) * (self._pace / self.steps**0.5)
-        parts = places * (self.steps + 1) ** -0.5, velocities
-        return np.concatenate(parts, axis=1).reshape(len(places), -1)
+    def _flat(self, positions: np.ndarray) -> np.ndarray:
+        velocities = (positions[:, 1:] - positions[:, :-1]) * (self._pace / self.steps**0.5)
+        parts = positions * (self.steps + 1) ** -0.5, velocities
+        return np.concatenate(parts, axis=1).reshape(len(positions), -1)
 
 
 @dataclass(frozen=True, eq=False)

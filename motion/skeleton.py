@@ -74,9 +74,7 @@ class Skeleton:
     @cached_property
     def levels(self) -> list[np.ndarray]:
         """The joints one bone from the root, then two, and so on."""
-        depth = np.zeros(len(self), np.intp)
-        for joint in range(1, len(self)):
-            depth[joint] = depth[self.parents[joint]] + 1
+        depth = self.descendants.sum(axis=0) - 1
         return [np.flatnonzero(depth == level) for level in range(1, depth.max() + 1)]
 
     @cached_property

@@ -15,8 +15,8 @@ def calibration_frames(clip: Clip, body: Humanoid) -> int:
     Such a pose has straight limbs, may be held for any time, and ends in a jump. `clip` is on
     `body.skeleton`.
     """
-    turns = clip.local_rotation_xyzw
-    held = next((n for n, each in enumerate(turns[1:]) if np.abs(each - turns[0]).max() > 1e-4), 0)
+    xyzw = clip.local_rotation_xyzw
+    held = next((n for n, each in enumerate(xyzw[1:]) if np.abs(each - xyzw[0]).max() > 1e-4), 0)
     frames = _frames_before_a_jump(clip[held:], body)
     return frames and held + frames
 

@@ -28,14 +28,12 @@ class Settings:
     """The most for one frame, or for one group."""
     tolerance: float = 1e-3
     """Stop when a step moves no joint further than this, in radians or metres."""
-    damping: float = 0.01
-    """What "dls" starts each frame with. It falls while steps succeed and rises when one fails."""
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
             raise InputError(f"No method {self.method!r:.40}. Choose from: {', '.join(METHODS)}.")
-        if not (self.iterations >= 0 and self.tolerance >= 0 and 0 < self.damping < np.inf):
-            raise InputError("iterations and tolerance must be 0 or more, and damping above 0.")
+        if not (self.iterations >= 0 and self.tolerance >= 0):
+            raise InputError("iterations and tolerance must be 0 or more.")
 
 
 def poses_of(clip: Clip) -> np.ndarray:
@@ -109,7 +107,7 @@ class Problem:
             self.rig.table, self.goals, self._all_dofs, self._stages, self._all_tips, self._idle,
             targets, weights, guesses, springs,
             guesses[0] if start is None else start, start is not None, bool(warm),
-            settings.method == "sdls", float(settings.damping) ** 2, float(settings.tolerance),
+            settings.method == "sdls", float(settings.tolerance),
             int(settings.iterations), poses, errors, *self._work,
         )  # fmt: skip
         return poses, errors

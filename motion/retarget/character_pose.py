@@ -47,11 +47,11 @@ def pose_character(motion: SourceMotion, legs: FootTargets, target: RestPose) ->
         if (toe := body.joints.get(f"{side}_toe")) is not None:
             ankle = body[f"{side}_ankle"]
             bent = multiply_xyzw(frames[ankle], about_xyzw(LEFT, -legs.toe_bends[:, n]))
-            at_rest = relative_xyzw(target.rest_xyzw[ankle], target.rest_xyzw[toe])
-            world[toe] = multiply_xyzw(bent, relative_xyzw(target.axes[ankle], at_rest))
+            rest_turn = relative_xyzw(target.rest_xyzw[ankle], target.rest_xyzw[toe])
+            world[toe] = multiply_xyzw(bent, relative_xyzw(target.axes[ankle], rest_turn))
     base = _base(target)
-    place = legs.hips + rotate(motion.pelvis, target.rest_positions[base])
-    return _assemble_clip(target, world, base, place, motion.fps)
+    position = legs.hips + rotate(motion.pelvis, target.rest_positions[base])
+    return _assemble_clip(target, world, base, position, motion.fps)
 
 
 def _spine(motion: SourceMotion, target: RestPose) -> dict[int, np.ndarray]:
@@ -90,38 +90,36 @@ def _effective_parents(target: RestPose, base: int) -> list[int]:
     for above, below in links:
         if below is not None and above not in (chain := skeleton.path_to(below)):
             others = [j for j in body.joints.values() if not skeleton.descendants[below, j]]
-            shared = skeleton.descendants[:, others].any(axis=1)
+            shared = skeleton.descendants[:, others].max(axis=1)
             carriers[next((j for j in chain if not shared[j]), below)] = above
     return carriers
 
 
 def _assemble_clip(
-    target: RestPose, given: dict[int, np.ndarray], base: int, place: np.ndarray, fps: float
+    target: RestPose, given: dict[int, np.ndarray], base: int, position: np.ndarray, fps: float
 ) -> Clip:
     """A clip from some joints' world rotations and the base's place. The rest follow rigidly."""
     skeleton, carriers = target.body.skeleton, _effective_parents(target, base)
-    world, positions = (np.empty((len(place), len(skeleton), width)) for width in (4, 3))
+    world, positions = (np.empty((len(position), len(skeleton), width)) for width in (4, 3))
     for joint in depth_first(carriers):
         if (above := carriers[joint]) < 0:
             positions[:, joint], world[:, joint] = target.positions[0, 0] * UP, target.world[0, 0]
         else:
-            offset = unrotate(
-                target.rest_xyzw[above], target.rest_positions[joint] - target.rest_positions[above]
-            )
+            offset = unrotate(target.rest_xyzw[above], target.bone(above, joint))
             positions[:, joint] = positions[:, above] + rotate(world[:, above], offset)
             rigid = relative_xyzw(target.rest_xyzw[above], target.rest_xyzw[joint])
             world[:, joint] = multiply_xyzw(world[:, above], rigid)
         if joint in given:
             world[:, joint] = given[joint]
         if joint == base:
-            positions[:, joint] = place
+            positions[:, joint] = position
 
     parents = skeleton.parents
     local = relative_xyzw(world[:, parents], world)
     local[:, 0] = world[:, 0]
     moved = None
     if loose := [j for j in range(1, len(skeleton)) if j == base or carriers[j] != parents[j]]:
-        moved = np.tile(skeleton.offsets, (len(place), 1, 1))
+        moved = np.tile(skeleton.offsets, (len(position), 1, 1))
         steps = positions[:, loose] - positions[:, parents[loose]]
         moved[:, loose] = unrotate(world[:, parents[loose]], steps)
     return Clip(skeleton, positions[:, 0], rotations.continuous(local), fps, None, moved)

@@ -51,11 +51,11 @@ class RestPose:
         self.positions, self.world = self.clip.forward_kinematics_xyzw()
         self._degenerate = not _is_standing(body, skeleton.rest_positions())
         """Whether the rest pose is not a standing figure, as when all bones lie along X."""
-        places, turns = skeleton.forward_kinematics_xyzw(np.zeros(3), self._neutral_pose())
-        upright = self._upright(places)
-        self.rest_positions = unrotate(upright, places - places[body.both("hip")].mean(axis=0))
+        positions, xyzw = skeleton.forward_kinematics_xyzw(np.zeros(3), self._neutral_pose())
+        upright, hips = self._upright(positions), positions[body.both("hip")].mean(axis=0)
+        self.rest_positions = unrotate(upright, positions - hips)
         """[J, 3] from between the hips, in the neutral pose, stood up and facing +Z."""
-        self.rest_xyzw = relative_xyzw(upright, turns)
+        self.rest_xyzw = relative_xyzw(upright, xyzw)
         """[J, 4] world rotations in that pose."""
         self.axes = invert_xyzw(self.rest_xyzw)
         """[J, 4]: a joint's world rotation times this is its part's frame."""
@@ -73,6 +73,10 @@ class RestPose:
         self.sole = self._sole(upright)
         """How far the floor is below the ankle of a flat foot."""
 
+    def bone(self, start: int, end: int | list[int] | np.ndarray) -> np.ndarray:
+        """The vector [..., 3] from one joint to others in the neutral pose."""
+        return self.rest_positions[end] - self.rest_positions[start]
+
     def frames(self, joints: int | list[int]) -> np.ndarray:
         """[F, ..., 4] the world rotations of these joints' parts."""
         return multiply_xyzw(self.world[:, joints], self.axes[joints])
@@ -89,12 +93,12 @@ class RestPose:
                 local[joint] = _snap_to_axes(local[joint], np.radians(30))
         return local
 
-    def _upright(self, places: np.ndarray) -> np.ndarray:
+    def _upright(self, positions: np.ndarray) -> np.ndarray:
         """The rotation from the world's axes to the figure's left, up and forward."""
         body = self.body
-        feet = places[body.both("hip" if self._degenerate else "ankle")].mean(axis=0)
-        up = places[body.both("shoulder")].mean(axis=0) - feet
-        lefts = np.array([np.subtract(*places[body.both(part)]) for part in ("hip", "shoulder")])
+        feet = positions[body.both("hip" if self._degenerate else "ankle")].mean(axis=0)
+        up = positions[body.both("shoulder")].mean(axis=0) - feet
+        lefts = np.array([np.subtract(*positions[body.both(part)]) for part in ("hip", "shoulder")])
         upright = _snap_to_axes(frame_xyzw(lefts[0], up), np.radians(20))
         # Uneven hips are no turn, but a turn that the shoulders share is the way the figure faces.
         turn = np.median([0, *angle_about(UP, LEFT, unrotate(upright, lefts))])
@@ -139,11 +143,9 @@ class RestPose:
     def _thumb_forward(self, wrist: int, axis: np.ndarray, along: np.ndarray) -> np.ndarray:
         """The hand's +X. A thumb shows the quarter turns of a rest pose whose palms face up."""
         names = self.body.skeleton.joint_names
-        hand = np.flatnonzero(self.body.skeleton.descendants[wrist])
+        hand = np.flatnonzero(self.body.skeleton.descendants[wrist]).tolist()
         thumb = [joint for joint in hand if "thumb" in names[joint].lower() and joint != wrist]
-        aside = perpendicular(
-            (self.rest_positions[thumb] - self.rest_positions[wrist]).sum(axis=0), along
-        )
+        aside = perpendicular(self.bone(wrist, thumb).sum(axis=0), along)
         if self._degenerate or np.linalg.norm(aside) < 0.02 * self.leg:
             return axis
         turn = angle_about(along, cross(axis, -along), aside)
@@ -154,13 +156,13 @@ class RestPose:
         """Set the ankle's `axes`, and return the vector to the toe in the foot's frame."""
         hip, knee, ankle = self.body.limb(side, LEG)
         toe = self.body.joints.get(f"{side}_toe")
-        frame, leg = IDENTITY_XYZW, self.rest_positions[hip] - self.rest_positions[ankle]
+        frame, leg = IDENTITY_XYZW, self.bone(ankle, hip)
         if self._degenerate:
             frame = multiply_xyzw(self.rest_xyzw[knee], self.axes[knee])
         elif vector_angle(leg * [1, 1, 0], UP) > np.radians(14):  # splayed, with the feet in line
             frame = swing_xyzw(UP, leg * [1, 1, 0])
         if toe is not None:
-            ahead = unrotate(frame, self.rest_positions[toe] - self.rest_positions[ankle])
+            ahead = unrotate(frame, self.bone(ankle, toe))
             if vector_angle(ahead, -UP) < np.radians(15):  # pointed
                 frame = multiply_xyzw(frame, swing_xyzw(_DEFAULT_FOOT, ahead))
             elif abs(turn := angle_about(UP, FORWARD, ahead)) > np.radians(25) or self._degenerate:
@@ -173,7 +175,7 @@ class RestPose:
         if toe is None:
             return _DEFAULT_FOOT * self.leg
         frame = multiply_xyzw(self.rest_xyzw[ankle], self.axes[ankle])
-        return unrotate(frame, self.rest_positions[toe] - self.rest_positions[ankle])
+        return unrotate(frame, self.bone(ankle, toe))
 
     def _unroll(self, knee: int, ankle: int, toe: int) -> None:
         """Some captures only aim a foot at its toe, and leave it rolled onto its side or back."""
@@ -200,21 +202,18 @@ class RestPose:
 
     def _levelling(self, ankle: int) -> np.ndarray:
         """The rotation that makes a foot flat in the frames where it is planted."""
-        frames, place = self.frames(ankle), self.positions[:, ankle] / self.leg
-        points = np.stack([place, place + rotate(frames, _DEFAULT_FOOT)], axis=1)
+        frames, position = self.frames(ankle), self.positions[:, ankle] / self.leg
+        points = np.stack([position, position + rotate(frames, _DEFAULT_FOOT)], axis=1)
         ups = unrotate(frames, UP)
         weights = smoothstep(speeds(points, self.clip.fps).max(axis=1), 0.35, 0.05)
         weights *= smoothstep(vector_angle(ups, UP), np.radians(35), np.radians(25))
-        weights *= smoothstep(
-            place[:, 1] - self.positions[:, self.body.both("ankle"), 1].min(1) / self.leg, 0.1, 0.05
-        )
+        lower = self.positions[:, self.body.both("ankle"), 1].min(1) / self.leg
+        weights *= smoothstep(position[:, 1] - lower, 0.1, 0.05)
         return swing_xyzw(UP, weights @ ups + 1e-3 * UP) if len(ups) > 1 else IDENTITY_XYZW
 
     def _sole(self, upright: np.ndarray) -> float:
         ankle, _ = ankles = self.body.both("ankle")
-        foot = (
-            self.rest_positions[self.body.skeleton.descendants[ankle]] - self.rest_positions[ankle]
-        )
+        foot = self.bone(ankle, self.body.skeleton.descendants[ankle])
         frame = multiply_xyzw(self.rest_xyzw[ankle], self.axes[ankle])
         lowest = max(-unrotate(frame, foot)[:, 1].min(), -self.toes[0, 1])
         # A character at rest stands on its own floor, and its mesh reaches down to that.
@@ -225,13 +224,13 @@ class RestPose:
         return float(lowest)
 
 
-def _is_standing(body: Humanoid, places: np.ndarray) -> bool:
+def _is_standing(body: Humanoid, positions: np.ndarray) -> bool:
     """Whether a pose has straight legs beneath its trunk, and its arms on either side."""
-    hips, shoulders = places[body.both("hip")], places[body.both("shoulder")]
+    hips, shoulders = positions[body.both("hip")], positions[body.both("shoulder")]
     trunk = normalize((shoulders - hips).sum(axis=0))
-    legs = normalize(hips - places[body.both("ankle")])
+    legs = normalize(hips - positions[body.both("ankle")])
     level = normalize(np.subtract(*hips)) @ normalize(np.subtract(*shoulders))
-    arms = normalize(places[body.both("elbow")] - shoulders)
+    arms = normalize(positions[body.both("elbow")] - shoulders)
     return bool((legs @ trunk).min() > 0.7 and level > 0.8 and (arms @ trunk).max() < 0.8)
 
 

@@ -70,9 +70,9 @@ def _foot_goals(legs: FootTargets, robot: RestPose) -> list[Goal]:
     goals: list[Goal] = []
     for n, ankle in enumerate(robot.body.both("ankle")):
         for end, offset in enumerate(sole_points(robot)[n]):
-            place = legs.ankles[:, n] + rotate(legs.feet[:, n], offset)
+            target = legs.ankles[:, n] + rotate(legs.feet[:, n], offset)
             weight = 1.5 + 8 * legs.contacts[:, n, end]
-            goals += [PositionGoal(ankle, place, weight, offset), FloorGoal(ankle, 0, 10, offset)]
+            goals += [PositionGoal(ankle, target, weight, offset), FloorGoal(ankle, 0, 10, offset)]
     return goals
 
 

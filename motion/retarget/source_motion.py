@@ -88,15 +88,15 @@ class SourceMotion:
             return np.broadcast_to(IDENTITY_XYZW, self.chest.shape)
         shoulder = source.body[f"{side}_shoulder"]
         bone = unrotate(self.chest, source.positions[:, shoulder] - source.positions[:, collar])
-        return swing_xyzw(source.rest_positions[shoulder] - source.rest_positions[collar], bone)
+        return swing_xyzw(source.bone(collar, shoulder), bone)
 
 
 def spine_vectors(rest: RestPose) -> tuple[int, int, np.ndarray, np.ndarray]:
     """The first spine joint, the chest, the vector between them, and that on to the shoulders."""
-    body, places = rest.body, rest.rest_positions
+    body, positions = rest.body, rest.rest_positions
     waist, chest = body.spine()[0], body["chest"]
-    top = places[body.both("shoulder")].mean(axis=0)
-    return waist, chest, places[chest] - places[waist], top - places[chest]
+    top = positions[body.both("shoulder")].mean(axis=0)
+    return waist, chest, positions[chest] - positions[waist], top - positions[chest]
 
 
 def _limbs(source: RestPose, limb: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:

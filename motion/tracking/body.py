@@ -107,8 +107,8 @@ class Body:
     def leg_length(self) -> float:
         """Metres from the hip to the ankle."""
         top = self._limb_top(6)
-        places = self._rest_positions[[top, *self.joints[7:9]]]
-        return float(np.linalg.norm(np.diff(places, axis=0), axis=-1).sum())
+        positions = self._rest_positions[[top, *self.joints[7:9]]]
+        return float(np.linalg.norm(np.diff(positions, axis=0), axis=-1).sum())
 
     @property
     def shoulders(self) -> list[int]:

@@ -54,27 +54,28 @@ class Calibrator:
 
     def __init__(self, body: Body, calibration: Calibration, floor: float) -> None:
         figure = body.trackers(body.t_pose)
-        places, turns = figure.positions[0], figure.rotations_xyzw[0]
-        self._floor, self._has_neck, self._t_turns = floor * UP, body.has_neck, turns
-        self._head, self._chest = np.array([places[HEAD], places[_WRISTS].mean(0)]) - places[PELVIS]
+        positions, xyzw = figure.positions[0], figure.rotations_xyzw[0]
+        self._floor, self._has_neck, self._t_turns = floor * UP, body.has_neck, xyzw
+        self._head = positions[HEAD] - positions[PELVIS]
+        self._chest = positions[_WRISTS].mean(0) - positions[PELVIS]
         shoulders = body.t_pose.positions()[0, body.shoulders]
-        self._shoulders = shoulders - places[HEAD]
-        self._arms = _STRAIGHTEST * np.linalg.norm(places[_WRISTS] - shoulders, axis=-1)
+        self._shoulders = shoulders - positions[HEAD]
+        self._arms = _STRAIGHTEST * np.linalg.norm(positions[_WRISTS] - shoulders, axis=-1)
         self._scale = body.height / (calibration.height or body.height)
         self._mounts, straps, reach = rotations.IDENTITY_XYZW, np.zeros((6, 3)), calibration.reach
         trunk = self._head[1] if body.has_neck else _TRUNK_SHARE * body.height
         if calibration.t_pose is not None:
             worn, worn_turns = _facing_forward(calibration.t_pose, self._floor)
             if calibration.height is None:
-                self._scale = places[PELVIS, 1] / worn[PELVIS, 1]
+                self._scale = positions[PELVIS, 1] / worn[PELVIS, 1]
             reach = reach or _span(worn)
-            self._mounts = rotations.multiply_xyzw(rotations.invert_xyzw(worn_turns), turns)
-            straps = places - worn * self._scale
+            self._mounts = rotations.multiply_xyzw(rotations.invert_xyzw(worn_turns), xyzw)
+            straps = positions - worn * self._scale
             straps[:, ::2] -= straps[_WRISTS, ::2].mean(0)  # the shoulders say where the body is
             straps[_WRISTS], straps[HEAD, 1] = 0, 0
-            trunk = worn[HEAD, 1] * self._scale - places[PELVIS, 1]
-        self._straps = rotations.rotate(rotations.invert_xyzw(turns), straps)
-        self._stretch = 1.0 if reach is None else _span(places) / (reach * self._scale)
+            trunk = worn[HEAD, 1] * self._scale - positions[PELVIS, 1]
+        self._straps = rotations.rotate(rotations.invert_xyzw(xyzw), straps)
+        self._stretch = 1.0 if reach is None else _span(positions) / (reach * self._scale)
         self._own_head = np.array([self._head[0], trunk, self._head[2]])
         share = self._chest[1] / self._head[1] if body.has_neck else _CHEST_SHARE
         self._own_chest = np.array([self._chest[0], share * trunk, self._chest[2]])
@@ -119,13 +120,13 @@ class Calibrator:
             turns[:, HEAD] = rotations.multiply_xyzw(chest, self._t_turns[HEAD])
         return places, turns
 
-    def _away_from_t(self, turns: np.ndarray, tracker: int) -> np.ndarray:
+    def _away_from_t(self, xyzw: np.ndarray, tracker: int) -> np.ndarray:
         back = rotations.invert_xyzw(self._t_turns[tracker])
-        return rotations.multiply_xyzw(turns[:, tracker], back)
+        return rotations.multiply_xyzw(xyzw[:, tracker], back)
 
 
-def _span(places: np.ndarray) -> float:
-    return float(np.linalg.norm(places[LEFT_WRIST] - places[RIGHT_WRIST]))
+def _span(positions: np.ndarray) -> float:
+    return float(np.linalg.norm(positions[LEFT_WRIST] - positions[RIGHT_WRIST]))
 
 
 def _held(values: np.ndarray, before: np.ndarray) -> np.ndarray:
@@ -142,10 +143,10 @@ def _facing_forward(t_pose: Trackers, floor: np.ndarray) -> tuple[np.ndarray, np
     if not whole.any():
         name = NAMES[lost.sum(0).argmax()]
         raise InputError(f"The T-pose needs a frame with all six trackers, but {name} is lost.")
-    places = t_pose.positions[whole].mean(0) - floor
-    turns = rotations.normalize(rotations.continuous(t_pose.rotations_xyzw[whole]).sum(0))
-    left = places[LEFT_WRIST] - places[RIGHT_WRIST]
-    heights = places[:, 1]
+    positions = t_pose.positions[whole].mean(0) - floor
+    xyzw = rotations.normalize(rotations.continuous(t_pose.rotations_xyzw[whole]).sum(0))
+    left = positions[LEFT_WRIST] - positions[RIGHT_WRIST]
+    heights = positions[:, 1]
     upright = 0.2 < heights[PELVIS] < heights[HEAD] and heights[4:].max() < heights[PELVIS] / 2
     level = heights[_WRISTS].min() > (2 * heights[PELVIS] + heights[HEAD]) / 3
     if not (upright and level and np.hypot(left[0], left[2]) > 0.5 * heights[HEAD]):
@@ -154,4 +155,4 @@ def _facing_forward(t_pose: Trackers, floor: np.ndarray) -> tuple[np.ndarray, np
             "stretched out sideways. Positions are metres, with +Y up."
         )
     turn = rotations.heading_to_xyzw(np.arctan2(left[2], left[0]))
-    return rotations.rotate(turn, places), rotations.multiply_xyzw(turn, turns)
+    return rotations.rotate(turn, positions), rotations.multiply_xyzw(turn, xyzw)

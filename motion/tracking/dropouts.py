@@ -11,7 +11,7 @@ import numpy as np
 from .. import rotations
 from ..aiming import heading_xyzw
 from ..geometry.curves import smoothstep
-from .trackers import HEAD, PELVIS
+from .trackers import HEAD, PELVIS, pack_frames
 
 COAST_HALFLIFE = 0.1
 """Seconds in which a lost tracker's own speed halves."""
@@ -32,20 +32,16 @@ def difference(frames: np.ndarray, origin: np.ndarray) -> np.ndarray:
 
 def moved(frames: np.ndarray, by: np.ndarray) -> np.ndarray:
     """The frames after world shifts and rotation vectors `by` [..., 12, 3]."""
-    result = frames.copy()
-    result[..., :6, :3] += by[..., :6, :]
     turns = rotations.axis_angle_to_xyzw(by[..., 6:, :])
-    result[..., 6:, :] = rotations.multiply_xyzw(turns, frames[..., 6:, :])
-    return result
+    xyzw = rotations.multiply_xyzw(turns, frames[..., 6:, :])
+    return pack_frames(frames[..., :6, :3] + by[..., :6, :], xyzw)
 
 
-def moved_with_pelvis(frames: np.ndarray, place: np.ndarray, xyzw: np.ndarray) -> np.ndarray:
+def moved_with_pelvis(frames: np.ndarray, position: np.ndarray, xyzw: np.ndarray) -> np.ndarray:
     """The same frames, moved as one so that the pelvis has this place and rotation."""
     turn = rotations.multiply_xyzw(xyzw, rotations.invert_xyzw(frames[6 + PELVIS]))
-    result = np.zeros((12, 4))
-    result[:6, :3] = place + rotations.rotate(turn, frames[:6, :3] - frames[PELVIS, :3])
-    result[6:] = rotations.multiply_xyzw(turn, frames[6:])
-    return result
+    positions = position + rotations.rotate(turn, frames[:6, :3] - frames[PELVIS, :3])
+    return pack_frames(positions, rotations.multiply_xyzw(turn, frames[6:]))
 
 
 def first_estimate(measured: np.ndarray, seen: np.ndarray, standing: np.ndarray) -> np.ndarray:

@@ -122,14 +122,14 @@ class BodyTracker:
 
         A lost tracker is NaN. Raises `InputError` for wrong shapes or a pose out of range.
         """
-        places, turns = checked_poses(positions, rotations_xyzw, ndim=2)
-        frames = self._calibrated(places[None], turns[None])
+        places, xyzw = checked_poses(positions, rotations_xyzw, ndim=2)
+        frames = self._calibrated(places[None], xyzw[None])
         return self._tracked(frames, *self._follow(frames))
 
-    def _calibrated(self, places: np.ndarray, turns: np.ndarray) -> np.ndarray:
+    def _calibrated(self, positions: np.ndarray, xyzw: np.ndarray) -> np.ndarray:
         if self._calibrator:
-            places, turns = self._calibrator(places, turns)
-        return pack_frames(places, turns)
+            positions, xyzw = self._calibrator(positions, xyzw)
+        return pack_frames(positions, xyzw)
 
     def _follow(
         self, frames: np.ndarray, *, glide: bool = True
@@ -242,13 +242,13 @@ class BodyTracker:
 
     def _place(self, poses: np.ndarray) -> np.ndarray:
         """Move the roots of `poses` [K, J + 1, 4] so that the pelvis is on its tracker."""
-        place, turn = self._targets[0, PELVIS, :3], self._targets[0, 6 + PELVIS]
+        position, turn = self._targets[0, PELVIS, :3], self._targets[0, 6 + PELVIS]
         if self._body.tracked[PELVIS] != 0:
             poses[:, 0], poses[:, -1] = rotations.IDENTITY_XYZW, 0
             frames = self._body.frames(poses)
             turn = rotations.multiply_xyzw(turn, rotations.invert_xyzw(frames[:, 6 + PELVIS]))
-            place = place - rotations.rotate(turn, frames[:, PELVIS, :3])
-        poses[:, 0], poses[:, -1, :3] = turn, place
+            position = position - rotations.rotate(turn, frames[:, PELVIS, :3])
+        poses[:, 0], poses[:, -1, :3] = turn, position
         return poses
 
     def _tracked(

@@ -28,9 +28,9 @@ class Trackers:
     fps: float
 
     def __post_init__(self) -> None:
-        positions, turns = checked_poses(self.positions, self.rotations_xyzw, ndim=3)
+        positions, xyzw = checked_poses(self.positions, self.rotations_xyzw, ndim=3)
         object.__setattr__(self, "positions", positions)
-        object.__setattr__(self, "rotations_xyzw", turns)
+        object.__setattr__(self, "rotations_xyzw", xyzw)
         check_tracker_fps(self.fps)
 
     def __len__(self) -> int:
@@ -59,10 +59,10 @@ def checked_poses(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Copies with unit quaternions, in which a position or rotation is all NaN or not at all."""
     places = _array(positions, "positions", ndim, 3)
-    turns = _array(rotations_xyzw, "rotations_xyzw", ndim, 4)
-    if len(places) != len(turns):
-        raise InputError(f"There are {len(places)} frames of positions, {len(turns)} of rotations.")
-    distances, lengths = np.hypot.reduce(places, -1), np.hypot.reduce(turns, -1)
+    xyzw = _array(rotations_xyzw, "rotations_xyzw", ndim, 4)
+    if len(places) != len(xyzw):
+        raise InputError(f"There are {len(places)} frames of positions, {len(xyzw)} of rotations.")
+    distances, lengths = np.hypot.reduce(places, -1), np.hypot.reduce(xyzw, -1)
     if (bad := distances > MAX_DISTANCE).any():
         raise InputError(
             f"{_first(bad)} is over {MAX_DISTANCE:,.0f} m away. A lost tracker is NaN."
@@ -72,7 +72,7 @@ def checked_poses(
             f"{_first(bad)} has a quaternion of length {lengths[bad][0]:.3g}, not 1. "
             "A lost tracker is NaN."
         )
-    return places + 0 * distances[..., None], turns / lengths[..., None]
+    return places + 0 * distances[..., None], xyzw / lengths[..., None]
 
 
 def _array(values: ArrayLike, name: str, ndim: int, width: int) -> np.ndarray:

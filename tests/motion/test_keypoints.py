@@ -55,10 +55,12 @@ def test_two_full_turns_twist_no_foot_and_no_head():
     assert errors[:, SMPL.indices(["left_ankle", "right_ankle", "head", "left_hip"])].max() < 25
 
 
-def test_averaging_smooths_twists_and_moves_no_joint():
+def test_averaging_smooths_twists_and_moves_no_joint(monkeypatch):
     points = human_walk().positions()
     points += np.random.default_rng(0).normal(0, 0.004, points.shape)
-    raw, steady = (fit_keypoints(points, 30, steady_seconds=seconds) for seconds in (0, 0.4))
+    steady = fit_keypoints(points, 30)
+    monkeypatch.setattr("motionserve.motion.keypoints.TWIST_SECONDS", 0)
+    raw = fit_keypoints(points, 30)
     np.testing.assert_allclose(steady.positions(), raw.positions(), atol=1e-9)
     shaking = [
         np.abs(np.diff(c.local_rotation_xyzw[:, 1], 2, axis=0)).mean() for c in (raw, steady)

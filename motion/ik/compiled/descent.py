@@ -10,6 +10,8 @@ from .jacobians import clamp, differentiate, forward, measure
 from .jit import entry, inner
 from .steps import MAX_TURN, damped, selectively_damped
 
+_FIRST_DAMPING = 0.01**2
+"""What each frame starts with. It falls while steps succeed, and rises when one fails."""
 _LIMIT_PASSES = 4
 _MIN_GAIN = 1e-4
 """A step that takes less than this share off the cost is the last."""
@@ -134,7 +136,6 @@ def descend(
     started: bool,
     warm: bool,
     selective: bool,
-    first_damping: float,
     tolerance: float,
     max_iterations: int,
     poses: np.ndarray,
@@ -172,7 +173,7 @@ def descend(
 
         for stage in range(len(all_tips)):
             dofs, tips = all_dofs[stages[stage] : stages[stage + 1]], all_tips[stage]
-            damping, bound, cost, longest = first_damping, MAX_TURN, math.inf, math.inf
+            damping, bound, cost, longest = _FIRST_DAMPING, MAX_TURN, math.inf, math.inf
             _copy(pose, trial)
             for iteration in range(max_iterations + 1):
                 forward(joints, trial, world)

@@ -62,14 +62,14 @@ def forward(joints: np.ndarray, pose: np.ndarray, world: np.ndarray) -> None:
     for index in range(len(joints)):
         q, parent = quaternion(pose[index]), joints[index]["parent"]
         if parent < 0:
-            place = vector(pose[len(joints)])
+            position = vector(pose[len(joints)])
         else:
             above = quaternion(world[parent])
             origin = world[parent, 4], world[parent, 5], world[parent, 6]
-            place = mix(origin, 1.0, rotate(above, vector(joints[index]["offset"])), 1.0)
+            position = mix(origin, 1.0, rotate(above, vector(joints[index]["offset"])), 1.0)
             q = multiply(above, q)
         world[index, 0], world[index, 1], world[index, 2], world[index, 3] = q
-        world[index, 4], world[index, 5], world[index, 6] = place
+        world[index, 4], world[index, 5], world[index, 6] = position
 
 
 @inner

@@ -18,11 +18,11 @@ def _describe(frames: np.ndarray, features: np.ndarray) -> None:
     """Each tracker as seen from the pelvis, which itself is described by where up is."""
     back = invert(quaternion(frames[7]))
     for tracker in range(6):
-        place = rotate(back, mix(vector(frames[tracker]), 1.0, vector(frames[1]), -1.0))
+        position = rotate(back, mix(vector(frames[tracker]), 1.0, vector(frames[1]), -1.0))
         q = multiply(back, quaternion(frames[6 + tracker]))
         x, y = rotate(q, (1.0, 0.0, 0.0)), rotate(back if tracker == 1 else q, (0.0, 1.0, 0.0))
         at = FEATURES * tracker
-        features[at], features[at + 1], features[at + 2] = place
+        features[at], features[at + 1], features[at + 2] = position
         features[at + 3], features[at + 4], features[at + 5] = x
         features[at + 6], features[at + 7], features[at + 8] = y
 
