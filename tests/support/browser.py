@@ -10,9 +10,22 @@ from playwright.sync_api import sync_playwright
 import support
 from motionserve.motion import g1
 
+DISABLED_FEATURES = [
+    # These contact other hosts. Playwright disables them too, but our list replaces its list.
+    "AimEnabled,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,LensOverlay,MediaRouter",
+    "NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch",
+    # Playwright relies on these being off.
+    "AvoidCorsURLLoaderRestartOnRedirect,AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose,PaintHolding,ThirdPartyStoragePartitioning",
+    # These start processes for each new window.
+    "InitialWebUI,SpareRendererForSitePerProcess",
+    "WebUIOmniboxAimPopup,WebUIOmniboxPopup,WebUIReloadButton",
+]
 FLAGS = [
+    f"--disable-features={','.join(DISABLED_FEATURES)}",
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu-compositing",
     "--disable-sync",
     "--disable-quic",
     "--no-first-run",

@@ -135,12 +135,18 @@ def test_a_take_reads_back_from_every_download_and_its_script_replays_it(tab, st
     for suffix in ("glb", "bvh", "csv", "json"):
         with tab.page.expect_download() as download:
             tab.click(f"#take [value={suffix}]")
+        assert download.value.suggested_filename == f"take.{suffix}"
         download.value.save_as(tmp_path / f"take.{suffix}")
     replayed = play_script(starter.agent(), read_script(tmp_path / "take.json"))
     for suffix in ("glb", "bvh", "csv"):
         np.testing.assert_allclose(
             read_clip(tmp_path / f"take.{suffix}").positions(), replayed.positions(), atol=1e-3
         )
+
+    notes = {"X-Motionserve-Notes": '["a joint was clipped"]'}
+    tab.page.route("**/v1/export*", lambda route: route.fulfill(headers=notes))
+    tab.click("#take [value=csv]")
+    tab.until(lambda: tab.text("#notice") == "take.csv: a joint was clipped.")
 
     tab.page.fill("#scrub", "20", force=True)
     np.testing.assert_allclose(
@@ -152,6 +158,7 @@ def test_a_take_reads_back_from_every_download_and_its_script_replays_it(tab, st
     assert tab.errors == []
 
 
+@pytest.mark.slow
 def test_a_dropped_file_becomes_an_action_and_a_style(tab, starter, tmp_path):
     def drop(name, text):
         files = tab.page.evaluate_handle(
@@ -248,6 +255,7 @@ def test_a_gamepad_the_touch_joystick_and_the_speed_keys_steer(browser, service)
         assert tab.errors == []
 
 
+@pytest.mark.slow
 def test_draw_calls_do_not_grow_with_the_crowd(tab, room):
     tab.page.set_viewport_size({"width": 120, "height": 90})
     tab.open(room).page.keyboard.press("n")

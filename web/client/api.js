@@ -37,6 +37,7 @@ import { PROTOCOL, ServiceError, TOKEN_PREFIX, unavailable, unpack } from "./wir
 
 export const TIMEOUT = 10; // s
 const JOB_TIMEOUT = 120; // s
+const NOTES_HEADER = "X-Motionserve-Notes";
 
 /** Every request rejects with a `ServiceError`, whose code is `key_needed` for a bad API key. */
 export class Api {
@@ -92,21 +93,27 @@ export class Api {
   }
 
   /**
-   * Converts frames at 30 FPS to the bytes of a motion file.
+   * Converts frames at 30 FPS to a motion file.
    * @param {Qpos[]} frames
    * @param {string} format `glb`, `bvh` or `csv`.
+   * @returns {Promise<{file: Blob, notes: string[]}>} The notes say what was lost or assumed.
    */
-  exportMotion(frames, format) {
+  async exportMotion(frames, format) {
     const body = new Blob(frames.map((qpos) => Float32Array.from(qpos)));
-    return this.#bytes("POST", `v1/export?format=${format}`, body);
+    const route = `v1/export?format=${format}`;
+    const response = await this.#request("POST", route, { body, timeout: JOB_TIMEOUT });
+    const notes = JSON.parse(response.headers.get(NOTES_HEADER) ?? "[]");
+    return { file: await response.blob(), notes };
   }
 
+  /** The walks that the server has planned for a crowd. */
   async crowd() {
-    return /** @type {CrowdLoops} */ (unpack(await this.#bytes("GET", "v1/crowd")));
+    return /** @type {CrowdLoops} */ (await this.#container("v1/crowd"));
   }
 
+  /** Unitree's meshes, from a server whose model says that it has them. */
   async meshes() {
-    return /** @type {Meshes} */ (unpack(await this.#bytes("GET", "static/meshes")));
+    return /** @type {Meshes} */ (await this.#container("static/meshes"));
   }
 
   /**
@@ -132,13 +139,10 @@ export class Api {
     return response.json().catch(() => Promise.reject(unavailable()));
   }
 
-  /**
-   * @param {string} method
-   * @param {string} route
-   * @param {Blob} [body]
-   */
-  async #bytes(method, route, body) {
-    return (await this.#request(method, route, { body, timeout: JOB_TIMEOUT })).arrayBuffer();
+  /** @param {string} route */
+  async #container(route) {
+    const response = await this.#request("GET", route, { timeout: JOB_TIMEOUT });
+    return unpack(await response.arrayBuffer());
   }
 
   /**

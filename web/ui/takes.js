@@ -42,7 +42,9 @@ export class TakePanel {
       listener.onScrub();
     };
     for (const button of byId("take").querySelectorAll("button")) {
-      button.onclick = () => (button.value ? this.#download(button.value) : this.#close());
+      const download = () =>
+        this.#download(button.value).catch(({ message }) => showNotice(message));
+      button.onclick = button.value ? download : () => this.#close();
     }
   }
 
@@ -118,22 +120,23 @@ export class TakePanel {
   /** @param {string} format */
   async #download(format) {
     if (!this.take) return;
-    const { frames, script, usedFallback } = this.take;
-    try {
-      const lines = script.map((step) => `  ${JSON.stringify(step)}`).join(",\n");
-      const content =
-        format === "json" ? `[\n${lines}\n]\n` : await this.#api.exportMotion(frames, format);
-      const href = URL.createObjectURL(new Blob([content]));
-      element("a", { href, download: `take.${format}` }).click();
-      setTimeout(() => URL.revokeObjectURL(href), 60_000);
-      this.#downloaded = true;
-      if (format === "json" && this.#listener.usesGraph()) {
-        showNotice("Replay it with motionserve plan --engine graph.");
-      } else if (format === "json" && usedFallback) {
-        showNotice("Part of this take came from the motion graph, so its replay will differ.");
-      }
-    } catch (error) {
-      showNotice(/** @type {Error} */ (error).message);
-    }
+    const { file, notes } =
+      format === "json"
+        ? this.#scriptFile(this.take)
+        : await this.#api.exportMotion(this.take.frames, format);
+    const href = URL.createObjectURL(file);
+    element("a", { href, download: `take.${format}` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    this.#downloaded = true;
+    if (notes.length) showNotice(`take.${format}: ${notes.join("; ")}.`);
+  }
+
+  /** @param {Take} take */
+  #scriptFile({ script, usedFallback }) {
+    const lines = script.map((step) => `  ${JSON.stringify(step)}`).join(",\n");
+    const notes = [];
+    if (this.#listener.usesGraph()) notes.push("replay it with motionserve plan --engine graph");
+    else if (usedFallback) notes.push("part came from the motion graph, so the replay will differ");
+    return { file: new Blob([`[\n${lines}\n]\n`]), notes };
   }
 }
