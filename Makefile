@@ -1,6 +1,8 @@
 # Every target sets up what it needs in .venv. ARGS="..." goes to the service, or to pytest.
 PYTHON ?= python3
 BIN := .venv/bin
+# The PyTorch that the starter model was trained with.
+TORCH := torch==2.13.0
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 # Packages are compiled when first imported. Without that cache, each of Ray's processes would again.
@@ -31,11 +33,12 @@ test-slow: setup
 
 test-all: test test-slow
 
-# The quick tests without PyTorch, in an environment that has each dependency at its lower bound.
+# The quick tests, in an environment that has each dependency but PyTorch at its lower bound.
 test-lowest:
 	$(PYTHON) -m venv --clear build/lowest
-	grep -oE '"[a-z_-]+>=[0-9.]+' pyproject.toml | tr -d '"' | tr '>' '=' > build/lowest/bounds.txt
-	build/lowest/bin/pip install --quiet -c build/lowest/bounds.txt -e '.[render,dev]'
+	grep -oE '"[a-z0-9_-]+>=[0-9.]+' pyproject.toml | grep -v torch | tr -d '"' | tr '>' '=' \
+	  > build/lowest/bounds.txt
+	build/lowest/bin/pip install --quiet --no-compile -c build/lowest/bounds.txt $(TORCH) -e '.[render,dev]'
 	$(MAKE) test BIN=build/lowest/bin --assume-old=setup
 
 lint: setup
@@ -53,9 +56,8 @@ $(BIN)/python:
 	$(PIP) -e .
 	touch $@
 
-# The PyTorch that the starter model was trained with.
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(PIP) --no-compile torch==2.13.0 -e '.[train,dev]'
+	$(PIP) --no-compile $(TORCH) -e '.[train,dev]'
 	touch $@ .venv/installed
 
 # TypeScript, and readers that check our GLB files. Without npm, those tests are skipped.
