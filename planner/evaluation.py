@@ -67,7 +67,7 @@ def random_legs(count: int, seed: int = 0, style: str = "walk") -> list[Command]
 
 def play_legs(agent: Playable, commands: Sequence[Command]) -> Clip:
     """Play each command for five seconds, and return the motion as one clip."""
-    clips = (agent.play(command, LEG_FRAMES) for command in commands)
+    clips = (agent.play(command, LEG_FRAMES, replan_on_change=True) for command in commands)
     return joined((clip.qpos(), np.asarray(clip.contacts)) for clip in clips)
 
 
