@@ -7,6 +7,7 @@ CAPTURES are the folders that it was trained on; their held-out actions are foun
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,7 +18,6 @@ from matplotlib.figure import Figure
 from ..motion import g1, metrics, qpos_curves
 from ..motion.features import FPS
 from ..motion.plots import save_plot
-from ..motion.seams import chained
 from ..planner import Command, Key, Keyframe, Planner, evaluation
 from ..planner.graph import GraphPlanner
 from ..planner.naturalness import Walking, is_walking
@@ -41,12 +41,9 @@ def everyday_walks(takes: Sequence[Take]) -> list[np.ndarray]:
 def graph_figures(walking: Walking) -> dict[str, Any]:
     """The table's column for the shipped motion graph."""
 
-    def agent() -> Any:
-        return GraphPlanner.load().agent(foot_lock=False)
-
-    commands, walker = evaluation.random_legs(LEGS), agent()
-    clip = chained([walker.play(command, evaluation.LEG_FRAMES) for command in commands])
-    return vars(evaluation.measure(clip, commands)) | {
+    agent = partial(GraphPlanner.load().agent, foot_lock=False)
+    commands = evaluation.random_legs(LEGS)
+    return vars(evaluation.measure(evaluation.play_legs(agent(), commands), commands)) | {
         "jog_speed": held_speed(agent(), Command(move=(0, 1), speed=JOG_SPEED)),
         "frechet_distance": walking.distance(walking.followed_by(agent())),
     }
