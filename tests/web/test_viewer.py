@@ -88,6 +88,7 @@ def test_pause_holds_the_robot_and_reset_returns_it_to_the_start(tab):
     tab.walk(0.2)
     keyboard.press("Space")
     assert tab.state == "paused"
+    tab.until(lambda: not tab.read("viewer.connection.buffer.inFlight"))
     held, sent = tab.qpos, len(tab.sent)
     keyboard.down("a")
     tab.skip(10)
