@@ -1,6 +1,7 @@
 """A planner whose stages keep their last inputs and outputs, and count their time."""
 
 import time
+from typing import cast
 
 from ..inference.packing import Arrays
 from ..inference.stages import Stage
@@ -8,7 +9,7 @@ from ..planner import Planner
 from .timing import Clock
 
 
-class RecordingStage(Stage):
+class RecordingStage:
     """Wraps a stage. `seconds` sums its calls; `inputs` and `outputs` are the last call's."""
 
     def __init__(self, stage: Stage, clock: Clock) -> None:
@@ -26,4 +27,4 @@ def record_stages(
 ) -> tuple[Planner, list[RecordingStage]]:
     """A planner on the same networks, and its root, pose and vq stages."""
     stages = [RecordingStage(stage, clock) for stage in planner.stages]
-    return Planner(planner.bundle, stages, planner.styles), stages
+    return Planner(planner.bundle, cast(list[Stage], stages), planner.styles), stages
