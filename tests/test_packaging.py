@@ -161,6 +161,7 @@ def test_every_imported_library_is_declared():
     ("name", "version", "fault"),
     [
         ("uvicorn", "0.50.0", "it reads a browser's two subprotocols as one"),
+        ("uvicorn", "0.52.0", "a flooding client is cut off without its error message"),
         ("filelock", "3.13.4", "FileLock has no `blocking`"),
         ("pydantic", "2.10.0", "it refuses a `default_factory` on an annotated field"),
     ],
