@@ -85,6 +85,7 @@ def test_members(objects, name):
     assert_offers(objects[name], MANUAL["members"][name])
 
 
+@pytest.mark.slow  # numba compiles the solver
 def test_members_of_ik_results(objects):
     rig = preset_rig("g1")
     solution = solve(rig, [FloorGoal("left_toe_base")], guess=objects["clip"])
