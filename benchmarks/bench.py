@@ -15,8 +15,7 @@ from ..inference import Bundle, cpus, open_model, providers
 from ..inference.options import Precision, RuntimeOptions
 from ..motion import InputError
 from ..motion.folders import CACHE_VARIABLE
-from ..planner import Planner
-from ..planner.planner import MAX_BATCH
+from ..planner import MAX_BATCH, Planner
 from .accuracy import measure_error
 from .baseline import TorchBaseline, has_torch
 from .random_model import write_random_model

@@ -8,8 +8,8 @@ import numpy as np
 from ..motion import metrics, rotations
 from ..motion.features import FPS
 from ..motion.seams import chained
-from ..planner import Command
-from ..planner.graph import GraphAgent, GraphPlanner, follow_path
+from ..planner import Agent, Command
+from ..planner.graph import GraphPlanner, follow_path
 
 SPEED, TURNS, LEG_FRAMES = 0.8, 100, 135
 """A leg is measured over its last second, whose middle is four seconds after the turn."""
@@ -35,7 +35,7 @@ def print_steering(planner: GraphPlanner, foot_lock: bool) -> None:
     )
 
 
-def _plan_seconds(agent: GraphAgent) -> float:
+def _plan_seconds(agent: Agent) -> float:
     """The median CPU time of a plan, with a turn at every eighth."""
     times = []
     for heading in np.arange(400) // 8:

@@ -10,9 +10,8 @@ from typing import Any
 from ..inference.architecture import STAGES
 from ..inference.options import Precision
 from ..motion.features import FPS
-from ..planner import Command, Planner
+from ..planner import MAX_BATCH, Command, Planner
 from ..planner.plan import REPLAN_FRAMES
-from ..planner.planner import MAX_BATCH
 from . import roofline
 from .baseline import TorchBaseline
 from .recording import record_stages

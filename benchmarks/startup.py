@@ -15,7 +15,8 @@ from ..inference.options import RuntimeOptions
 from ..inference.stages import PoseStage
 from ..motion.features import GLOBAL_ROOT
 from ..motion.folders import CACHE_VARIABLE
-from ..planner import Command, Planner, planning
+from ..planner import Command, Planner
+from ..planner.neural import engine
 from ..planner.state import AgentState
 from ..styles import IDLE, StyleLibrary
 
@@ -63,8 +64,8 @@ def _cpu_seconds_to_plan(bundle: Bundle, options: RuntimeOptions) -> float:
 
 def _pose_megabytes(bundle: Bundle, options: RuntimeOptions) -> float:
     stage, styles = PoseStage(bundle, options), StyleLibrary(bundle.styles)
-    states = [AgentState.standing(styles[IDLE])] * _BATCH
-    request = planning.ask(states, [Command(IDLE)] * _BATCH, styles).request
+    states = [AgentState.initial(engine.NeuralEngine(styles).standing)] * _BATCH
+    request = engine.build_request(states, [Command(IDLE)] * _BATCH, styles).request
     path = np.zeros((_BATCH * MAX_TOKENS, FRAMES_PER_TOKEN, GLOBAL_ROOT.width), np.float32)
     stage(request | {"tokens": np.full(_BATCH, MAX_TOKENS), "root_path": path})
     return psutil.Process().memory_info().rss / 1e6

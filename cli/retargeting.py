@@ -6,9 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 import typer
 
-from ..motion import Clip, InputError
-from ..motion.formats import read_figure
-from ..motion.retarget import PARTS, Pairs, Retargeted, read_pairs, retarget_with_report
+from ..motion import Clip, InputError, Skeleton
+from ..motion.formats import read_figure, warn_about
+from ..motion.retarget import (
+    PARTS,
+    Pairs,
+    Retargeted,
+    read_pairs,
+    retarget_with_report,
+    travel_scale,
+)
 from ..motion.retarget.humanoid import at_rest
 from ..motion.skeletons import SKELETONS, named_skeleton
 from .output import note, table_lines
@@ -68,6 +75,13 @@ class Target:
             return replace(clip, skeleton=ours, local_translation=clip.translations())
         return clip
 
+    def scale_from(self, source: Clip | Skeleton) -> float:
+        """The factor by which `take` multiplies the ground positions of motion like `source`."""
+        skeleton = source.skeleton if isinstance(source, Clip) else source
+        if skeleton.matches(self.figure.skeleton):
+            return 1.0
+        return travel_scale(source, self.figure, pairs=self.pairs)
+
     def take(self, clip: Clip, *, foot_lock: bool = True, quiet: bool = False) -> Clip:
         """The clip on this skeleton, after printing how the two were paired."""
         if clip.skeleton.matches(self.figure.skeleton):
@@ -75,6 +89,8 @@ class Target:
         result = retarget_with_report(clip, self.figure, pairs=self.pairs, foot_lock=foot_lock)
         if not quiet:
             note("\n".join([*_pair_lines(result), *map(str, result.notes)]))
+        else:
+            warn_about(clip.skeleton.name, result.notes)
         return result.clip
 
 

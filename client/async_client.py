@@ -9,9 +9,9 @@ import numpy as np
 
 from ..motion import Clip
 from ..motion.files import StrPath
-from ..planner import Command, Keyframe, Plan
-from ..planner.inbetweening import Inbetween
-from ..planner.state import Engine, Sampling
+from ..planner import Command, EngineName, Keyframe, Plan
+from ..planner.keyframes.inbetweening import Inbetween
+from ..planner.state import Sampling
 from . import rest
 from .errors import ServiceError
 from .messages import Credentials
@@ -46,7 +46,7 @@ class AsyncClient:
     async def model(self) -> dict[str, Any]:
         return (await self.send({"method": "GET", "url": "v1/model"})).json()
 
-    async def styles(self, engine: Engine | None = None) -> list[dict[str, Any]]:
+    async def styles(self, engine: EngineName | None = None) -> list[dict[str, Any]]:
         return (await self.send(rest.styles_call(engine))).json()
 
     async def agent(
@@ -55,7 +55,7 @@ class AsyncClient:
         *,
         sampling: Sampling = "argmax",
         foot_lock: bool = True,
-        engine: Engine | None = None,
+        engine: EngineName | None = None,
         fallback: bool = True,
     ) -> "AsyncAgent":
         created = await self.send(rest.create_call(seed, sampling, foot_lock, engine, fallback))

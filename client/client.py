@@ -11,9 +11,9 @@ from anyio.from_thread import start_blocking_portal
 
 from ..motion import Clip
 from ..motion.files import StrPath
-from ..planner import Command, Keyframe, Plan, playback
-from ..planner.inbetweening import Inbetween
-from ..planner.state import Engine, Sampling
+from ..planner import Command, EngineName, Keyframe, Plan, playback
+from ..planner.keyframes.inbetweening import Inbetween
+from ..planner.state import Sampling
 from . import rest
 from .errors import ServiceError
 from .messages import Credentials
@@ -56,7 +56,7 @@ class Client:
         """The model, its skeleton and the server's limits, as `/v1/model` gives them."""
         return self.send({"method": "GET", "url": "v1/model"}).json()
 
-    def styles(self, engine: Engine | None = None) -> list[dict[str, Any]]:
+    def styles(self, engine: EngineName | None = None) -> list[dict[str, Any]]:
         """The styles that a command can name, of `engine` or of the server's default one."""
         return self.send(rest.styles_call(engine)).json()
 
@@ -66,7 +66,7 @@ class Client:
         *,
         sampling: Sampling = "argmax",
         foot_lock: bool = True,
-        engine: Engine | None = None,
+        engine: EngineName | None = None,
         fallback: bool = True,
     ) -> "RemoteAgent":
         """A new session: a robot that stands at the origin, facing +Z."""

@@ -6,9 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ..inference.sampling import SEEDS
 from ..motion.errors import first_problem
-from ..planner import Command
-from ..planner.plan import Push
-from ..planner.state import Engine, Sampling
+from ..planner import Command, EngineName, Push, Sampling
 from .errors import ServiceError
 
 PROTOCOL = "motionserve.v1"
@@ -34,10 +32,12 @@ class _Message(BaseModel):
 
 
 class NewSession(_Message):
+    """The options of a session."""
+
     seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
     sampling: Sampling = "argmax"
     foot_lock: bool = True
-    engine: Engine | None = Field(default=None, description="By default, the server's.")
+    engine: EngineName | None = Field(default=None, description="By default, the server's.")
     fallback: bool = Field(
         default=True, description="Whether a stream may go on from the motion graph."
     )
@@ -51,10 +51,14 @@ class Credentials(BaseModel):
 
 
 class Advance(_Message):
+    """How many frames to count as played."""
+
     frames: Count
 
 
 class Context(_Message):
+    """Frames to go on from."""
+
     qpos: list[list[float]] = Field(description="Four frames of MuJoCo qpos, 36 numbers each.")
 
 
@@ -75,25 +79,33 @@ class Tracking(_Message):
 
 
 class Keys(_Message):
+    """A request for motion through keyframes."""
+
     keys: list[dict[str, Any]] = Field(description="Keyframes, or Kimodo's constraints.")
     style: str = Field(default="walk", description="How it walks where keys are far apart.")
     seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
     foot_lock: bool = True
 
 
-class Ack(_Message):
+class AckMessage(_Message):
+    """Acknowledges the server's messages, and asks for nothing."""
+
     type: Literal["ack"] = "ack"
     ack: Count
     """How many messages the client has received on this connection."""
 
 
-class Reset(_Message):
+class ResetMessage(_Message):
+    """Asks to stand at the origin again."""
+
     type: Literal["reset"] = "reset"
     ack: Count
     sequence: Count
 
 
-class Steer(_Message):
+class SteerMessage(_Message):
+    """Asks for a plan, if the command has changed or one is due."""
+
     type: Literal["steer"] = "steer"
     ack: Count
     sequence: Count
@@ -102,18 +114,22 @@ class Steer(_Message):
     command: Command
     underruns: Annotated[int, Field(ge=0, le=100)] = 0
     """How often the client ran out of frames since it last said."""
+    context: list[list[float]] | None = None
+    """The qpos [4, 36] from `frame` on, from a client that has played a stop of its own."""
 
 
-class Shove(_Message):
+class PushMessage(_Message):
+    """Asks to move and turn the rest of the plan."""
+
     type: Literal["push"] = "push"
     ack: Count
     sequence: Count
     frame: Count
-    """From which the robot is elsewhere."""
+    """The first frame that is moved."""
     push: Push
 
 
-class Join(_Message):
+class JoinMessage(_Message):
     """Shows the session's robot to the others in a room, while this stream is open."""
 
     type: Literal["join"] = "join"
@@ -125,13 +141,14 @@ class Join(_Message):
     ]
 
 
-Request = Reset | Shove | Steer
+Request = ResetMessage | PushMessage | SteerMessage
 """The messages that are numbered, and answered with a chunk."""
-StreamMessage = Ack | Join | Request
+StreamMessage = AckMessage | JoinMessage | Request
 _STREAM_MESSAGE = TypeAdapter(Annotated[StreamMessage, Field(discriminator="type")])
 
 
 def parse_stream_message(text: str | bytes) -> StreamMessage:
+    """A stream's JSON message. Raises `ServiceError` if it is too large or invalid."""
     if len(text if isinstance(text, bytes) else text.encode(errors="replace")) > MAX_MESSAGE_BYTES:
         raise too_large()
     try:
@@ -141,4 +158,5 @@ def parse_stream_message(text: str | bytes) -> StreamMessage:
 
 
 def too_large(limit: int = MAX_MESSAGE_BYTES) -> ServiceError:
+    """The refusal of a message that is over `limit` bytes."""
     return ServiceError("too_large", f"A message is at most {limit >> 10} KiB.")

@@ -14,11 +14,10 @@ import numpy as np
 from ..motion import AssumptionWarning, Clip, InputError
 from ..motion.features import FPS
 from ..motion.files import StrPath
-from ..planner import Command, Keyframe
+from ..planner import QPOS, Command, Keyframe
 from ..planner.command import checked_command, checked_seed
-from ..planner.inbetweening import Inbetween
+from ..planner.keyframes.inbetweening import Inbetween
 from ..planner.plan import Playhead, Push, checked_frames
-from ..planner.state import checked_context
 from ..styles.style import checked_name
 from .errors import NOTES_HEADER, ServiceError
 from .messages import EXPORT_PATH, INBETWEEN_PATH, MAX_CLIP_BYTES, MAX_COUNT, Credentials, too_large
@@ -152,7 +151,7 @@ class RemoteSession:
         return call | {"content": Path(path).read_bytes(), "timeout": JOB_TIMEOUT}
 
     def _context_call(self, context: Clip | np.ndarray) -> Call:
-        return self._numbered("/context", {"qpos": checked_context(context).tolist()})
+        return self._numbered("/context", {"qpos": QPOS.checked_context(context).tolist()})
 
     def _numbered(self, action: str, body: Any = None) -> Call:
         self.spend(max(self._sequence, self.chunk.sequence) + 1)

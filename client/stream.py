@@ -3,14 +3,16 @@
 import asyncio
 import contextlib
 import functools
-import itertools
 import json
 import ssl
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import replace
 from typing import Self
 
 import httpx
+import numpy as np
 from anyio.from_thread import BlockingPortal
 from websockets import Subprotocol, WebSocketException
 from websockets.asyncio.client import ClientConnection, connect
@@ -22,13 +24,14 @@ from ..planner import Command
 from ..planner.command import checked_command
 from ..planner.plan import Push
 from .buffer import Frame, StreamBuffer
+from .emergency_stop import local_planner
 from .errors import ServiceError
 from .messages import PROTOCOL, Request
 from .rest import RemoteSession, is_loopback
 from .retry import Patience, unreachable
 from .wire import Chunk
 
-_PARTING_SECONDS = 1.0
+_CLOSING_SECONDS = 1.0
 _MAX_CATCH_UP = 1.0  # s; a reader that pauses for longer resumes at the normal pace
 
 _tls = functools.cache(ssl.create_default_context)  # making one reads every trusted certificate
@@ -42,8 +45,9 @@ class AsyncStream:
             async for frame in stream:
                 robot.track(frame.qpos)
 
-    A refused command is raised once, by the next frame, and the last good one goes on. A server
-    that stays away for longer than the client's patience is raised by every frame.
+    A refused command is raised once, by the next frame, and the last good one goes on. If the
+    server sends no more, the robot comes to a stop, in frames marked `emergency_stop`. Once it
+    stands and the client's patience is over, every frame raises the `ServiceError`.
     """
 
     def __init__(
@@ -65,12 +69,14 @@ class AsyncStream:
         self._next_tick = 0.0
 
     async def __aenter__(self) -> Self:
-        self._connected, self._has_news = asyncio.Event(), asyncio.Event()
+        await asyncio.to_thread(local_planner)
+        self._connected, self._wakeup = asyncio.Event(), asyncio.Event()
         self._task = asyncio.create_task(self._stay_connected())
         connected = asyncio.create_task(self._connected.wait())
         try:
             await asyncio.wait([self._task, connected], return_when=asyncio.FIRST_COMPLETED)
-            self._raise_failure()
+            if self._task.done():
+                self._task.result()
         except BaseException:
             self._task.cancel()
             raise
@@ -81,22 +87,22 @@ class AsyncStream:
     async def __aexit__(self, *exception: object) -> None:
         try:
             with contextlib.suppress(TimeoutError, WebSocketException):
-                await asyncio.wait_for(self._part(), _PARTING_SECONDS)
+                await asyncio.wait_for(self._send_closing_message(), _CLOSING_SECONDS)
         finally:
             self._task.cancel()
             await asyncio.gather(self._task, return_exceptions=True)
             if (unanswered := self.buffer.in_flight) is not None:
                 self._session.spend(unanswered.sequence)
 
-    async def _part(self) -> None:
+    async def _send_closing_message(self) -> None:
         """Leave the session at the playhead, so that what comes next goes on from there."""
         if self._socket is None or self._socket.transport.is_closing():
             return
-        if message := self.buffer.parting(self._received):
+        if message := self.buffer.closing_message(self._received):
             await self._socket.send(message.model_dump_json(exclude_none=True))
         while self.buffer.in_flight is not None:
-            self._has_news.clear()
-            await self._has_news.wait()
+            self._wakeup.clear()
+            await self._wakeup.wait()
 
     def __aiter__(self) -> Self:
         return self
@@ -112,33 +118,61 @@ class AsyncStream:
     def tick(self) -> Frame:
         """The next frame at once, for a caller that has its own 30 Hz clock."""
         self._raise_failure()
+        return self._tick()
+
+    def _tick(self) -> Frame:
         frame = self.buffer.tick()
         if self.buffer.wants_to_send(time.monotonic()):
-            self._has_news.set()
+            self._wakeup.set()
         return frame
 
     def steer(self, command: Command) -> None:
+        """Follow this command from a few frames on, until the next."""
         self.buffer.steer(checked_command(command))
-        self._has_news.set()
+        self._wakeup.set()
 
     def reset(self) -> None:
+        """Cut to standing at the origin."""
         self.buffer.reset()
-        self._has_news.set()
+        self._wakeup.set()
 
     def push(self, by: tuple[float, float] = (0.0, 0.0), turn: float = 0.0) -> None:
         """Move the robot `by` (x, z) and `turn` it, a few frames from now. Its stride goes on."""
         self.buffer.push(Push(by, turn))
-        self._has_news.set()
+        self._wakeup.set()
 
     async def states(self, rate: float) -> AsyncIterator[RobotState]:
-        """In place of the frames: qpos and qvel, `rate` times a second, within the joint limits."""
-        start = time.monotonic()
-        for state in robot_states((self.tick().qpos for _ in itertools.count()), rate):
-            if (wait := start + state.time - time.monotonic()) < -_MAX_CATCH_UP:
-                start -= wait
-            await asyncio.sleep(wait)
-            self._next_tick = time.monotonic()  # frames that are read next go on from here
-            yield state
+        """In place of the frames: qpos and qvel, `rate` times a second, within the joint limits.
+
+        A push is taken in gradually. Before it raises a `ServiceError`, the robot comes to a stop.
+        """
+        start, count = time.monotonic(), 0
+        while True:
+            recent: deque[Frame] = deque(maxlen=3)  # a state is two frames behind
+            for state in robot_states(self._frames_of_take(recent), rate):
+                seconds, count, frame = count / rate, count + 1, recent[0]
+                if (wait := start + seconds - time.monotonic()) < -_MAX_CATCH_UP:
+                    start -= wait
+                await asyncio.sleep(wait)
+                self._next_tick = time.monotonic()  # frames that are read next go on from here
+                yield replace(
+                    state,
+                    time=seconds,
+                    emergency_stop=frame.emergency_stop,
+                    fallback=frame.fallback,
+                )
+            self._raise_failure()
+
+    def _frames_of_take(self, recent: deque[Frame]) -> Iterator[np.ndarray]:
+        """The qpos of each frame up to a reset, or until the robot stands after a failure."""
+        take, standing = self.buffer.chunk.take, 0
+        while self.buffer.chunk.take == take and standing < 4:
+            if self._refusal is not None and self.buffer.command != Command():
+                self.steer(Command())
+            failed = self._task.done() or self._refusal is not None
+            standing = standing + 1 if failed and self.buffer.is_at_rest else 0
+            recent.append(self._tick())
+            yield recent[-1].qpos
 
     def cut(self) -> None:
         """Break the connection without a goodbye, as a failing network does. It is reopened."""
@@ -146,7 +180,7 @@ class AsyncStream:
             self._socket.transport.abort()
 
     def _raise_failure(self) -> None:
-        if self._task.done():
+        if self._task.done() and self.buffer.is_at_rest:
             self._task.result()
         refusal, self._refusal = self._refusal, None
         if refusal is not None:
@@ -159,7 +193,7 @@ class AsyncStream:
     async def _stay_connected(self) -> None:
         while True:
             try:
-                await self._converse()
+                await self._run_connection()
                 failure = unreachable(self._url, ConnectionError("the server closed the stream"))
             except (EOFError, OSError, WebSocketException) as error:
                 failure = unreachable(self._url, error)
@@ -168,7 +202,7 @@ class AsyncStream:
             await asyncio.sleep(self._wait_after(failure))
             self.reconnects += 1
 
-    async def _converse(self) -> None:
+    async def _run_connection(self) -> None:
         async with connect(
             str(self._url),
             subprotocols=[Subprotocol(PROTOCOL)],
@@ -200,16 +234,16 @@ class AsyncStream:
                 if message is None:
                     message = self.buffer.request(time.monotonic(), self._received)
                     if message is None:
-                        self._has_news.clear()
-                        await self._has_news.wait()
+                        self._wakeup.clear()
+                        await self._wakeup.wait()
                         continue
                     self.observe(message)
                 await socket.send(message.model_dump_json(exclude_none=True))
                 try:
                     async with asyncio.timeout(self._timeout):
                         while self.buffer.in_flight is not None:
-                            self._has_news.clear()
-                            await self._has_news.wait()
+                            self._wakeup.clear()
+                            await self._wakeup.wait()
                 except TimeoutError:
                     return await socket.close()
                 message = None
@@ -217,7 +251,7 @@ class AsyncStream:
     def _receive(self, message: str | bytes) -> None:
         now = time.monotonic()
         self._received += 1
-        self._has_news.set()
+        self._wakeup.set()
         if isinstance(message, bytes):
             self._session.chunk = Chunk.decode(message)
             self.buffer.receive(self._session.chunk, now)

@@ -14,6 +14,7 @@ MEDIA_TYPE = "application/x-motionserve"
 STREAMED = np.float32
 
 _FIELD_TYPES = {"sequence": int, "take": int, "stored": bool, "milliseconds": dict}
+_FIELD_TYPES |= {"fallback": bool, "clips": list}
 
 
 @dataclass(frozen=True)
@@ -43,28 +44,28 @@ class Chunk:
         )
 
     def encode(self, dtype: type = STREAMED) -> bytes:
-        return envelope.seal(*self._parts(dtype))
+        """The binary form, with poses as `dtype`."""
+        return envelope.pack(*self._parts(dtype))
 
     def to_json(self) -> dict[str, Any]:
+        """The form in which REST answers by default."""
         header, arrays = self._parts(np.float64)
         return header | {name: array.tolist() for name, array in arrays.items()}
 
     def _parts(self, dtype: type) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         header, arrays = self.playhead.to_parts(dtype)
-        own = {
-            name: getattr(self, name) for name in (*_FIELD_TYPES, "replan_at", "fallback", "clips")
-        }
+        own = {name: getattr(self, name) for name in (*_FIELD_TYPES, "replan_at")}
         return {"type": "chunk", "version": VERSION} | own | header, arrays
 
     @classmethod
     def decode(cls, data: bytes) -> Self:
-        header, arrays = envelope.unseal(data)
+        """The inverse of `encode`. Raises `FormatError` for anything else."""
+        header, arrays = envelope.unpack(data)
         if header.get("type") != "chunk" or header.get("version") != VERSION:
             raise FormatError(f"This is not a chunk of version {VERSION}, which this client reads.")
         for name, kind in _FIELD_TYPES.items():
             if not isinstance(header.get(name), kind):
                 raise FormatError(f"The chunk is damaged: its {name} is missing or mistyped.")
         fields = {name: header[name] for name in _FIELD_TYPES}
-        playhead = Playhead.from_parts(header, arrays)
-        clips = tuple(names) if isinstance(names := header.get("clips"), list) else ()
-        return cls(playhead, **fields, fallback=bool(header.get("fallback")), clips=clips)
+        fields["clips"] = tuple(fields["clips"])
+        return cls(Playhead.from_parts(header, arrays), **fields)

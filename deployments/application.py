@@ -24,7 +24,7 @@ def build_application(
     settings: Settings, catalog: Catalog | None = None, *, own_port: bool = False
 ) -> serve.Application:
     """With `own_port`, the ingress listens by itself, and not behind Ray Serve's proxy."""
-    catalog = catalog or Catalog.offered_by(settings, open_model(settings.model))
+    catalog = catalog or Catalog.from_settings(settings, open_model(settings.model))
 
     def deployment(cls: Any, **options: Any) -> Any:
         return serve.deployment(cls, **(_COMMON | options))

@@ -1,53 +1,67 @@
 """What the service offers. It is read once, so that every replica agrees on it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+from ..client.errors import ServiceError
 from ..inference import Bundle
 from ..inference.bundle import Manifest
 from ..motion import InputError, g1
 from ..motion.files import StrPath
-from ..planner.graph import MotionGraph, read_graph
-from ..planner.state import Engine
+from ..planner import ENGINES, Engine, EngineAssets
+from ..planner.graph import GraphEngine
 from ..styles import StyleLibrary, user_styles
 from .settings import Settings
+
+MAX_ACTION_SECONDS = 20
+"""An action is one plan, which is stored and sent whole."""
 
 
 @dataclass(frozen=True)
 class Catalog:
+    """The model's description, and every engine, ready to plan but for the networks."""
+
     manifest: Manifest
     identity: str
     styles: StyleLibrary
-    graph: MotionGraph
-    paces: dict[str, float]
-    """Of the graph's styles."""
-    fallback: bool
-    """Whether streams may go on from the graph."""
+    engines: dict[str, Engine]
+    fallback: GraphEngine | None
+    """What streams go on from when the networks do not answer, unless that is turned off."""
 
     @classmethod
-    def offered_by(cls, settings: Settings, bundle: Bundle) -> Self:
-        return cls.of(bundle, settings.styles, settings.graph, settings.fallback)
+    def from_settings(cls, settings: Settings, bundle: Bundle) -> Self:
+        return cls.load(bundle, settings.styles, settings.graph, settings.fallback)
 
     @classmethod
-    def of(
+    def load(
         cls,
         bundle: Bundle,
-        styles: StrPath | None,
+        styles: StrPath | None = None,
         graph: StrPath | None = None,
         fallback: bool = True,
     ) -> Self:
-        library, found = StyleLibrary([*bundle.styles, *user_styles(styles)]), read_graph(graph)
-        if not found.is_g1:
+        """Raises `InputError` if `graph` is not the G1's, and `FormatError` for a damaged file."""
+        library = StyleLibrary([*bundle.styles, *user_styles(styles)])
+        assets = EngineAssets(library, graph, MAX_ACTION_SECONDS)
+        engines = {name: engine.load(assets) for name, engine in ENGINES.items()}
+        if not all(engine.standing.layout.is_g1 for engine in engines.values()):
             raise InputError(
                 f"The service plans for the G1, and {graph} is of another skeleton. "
                 "Build the graph with --to g1."
             )
-        # A copy has no survey, which is large, and which only session actors need.
-        return cls(
-            bundle.manifest, bundle.identity, library, replace(found), found.survey.paces, fallback
-        )
+        graphs = (each for each in engines.values() if fallback and isinstance(each, GraphEngine))
+        return cls(bundle.manifest, bundle.identity, library, engines, next(graphs, None))
+
+    def engine(self, name: str) -> Engine:
+        """Raises `ServiceError` for a stored session whose engine this service lacks."""
+        if name not in self.engines:
+            raise ServiceError(
+                "other_model", f"This server has no engine {name!r}. End the session."
+            )
+        return self.engines[name]
 
     def describe_model(self) -> dict[str, Any]:
+        """The model's part of the answer to `/v1/model`."""
         return {
             **self.manifest.model_dump(include={"name", "source", "licence", "fps"}),
             "identity": self.identity,
@@ -55,14 +69,9 @@ class Catalog:
             "skeleton": {"name": g1.SKELETON.name, "joints": _joints()},
         }
 
-    def describe_styles(self, engine: Engine = "neural") -> list[dict[str, Any]]:
-        if engine == "graph":
-            rest = {"key": "", "description": "", "durations": []}
-            return [{"name": name, "speed": pace, **rest} for name, pace in self.paces.items()]
-        fields = ("name", "speed", "key", "description", "durations")
-        return [
-            {field: getattr(style, field) for field in fields} for style in self.styles.values()
-        ]
+    def describe_styles(self, engine: str) -> list[dict[str, Any]]:
+        """The answer to `/v1/styles`."""
+        return [asdict(style) for style in self.engine(engine).styles.values()]
 
 
 def _joints() -> list[dict[str, Any]]:

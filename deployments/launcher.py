@@ -70,7 +70,7 @@ def serve(settings: Settings, announce: Callable[[Running], None]) -> None:
                 settings = settings.model_copy(update={"port": probe.getsockname()[1]})
         bundle = open_model(settings.model)
         bundle.verify()
-        catalog = Catalog.offered_by(settings, bundle)
+        catalog = Catalog.from_settings(settings, bundle)
         if settings.meshes is not None and settings.address is None:
             read_meshes(settings.meshes)  # a bad folder shows now, and not in a replica's log
         if settings.address is None or Path(settings.model).exists():

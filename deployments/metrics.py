@@ -9,7 +9,7 @@ import prometheus_client as prometheus
 
 from ..client.errors import STATUS
 from ..inference.architecture import STAGES, StageName
-from .sessions.host import StageCall
+from .sessions.planning import StageCall
 
 REPORT_SECONDS = 1.0
 _GONE_SECONDS = 5 * REPORT_SECONDS

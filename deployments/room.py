@@ -52,7 +52,7 @@ class Visitor:
             **{"start": chunk.playhead.plan.start, "cursor": chunk.playhead.cursor},
             "age": round(max(time.time() - self.since, 0.0), 3),
         }
-        return envelope.seal(header, {"qpos": chunk.playhead.plan.qpos.astype(np.float32)})
+        return envelope.pack(header, {"qpos": chunk.playhead.plan.qpos.astype(np.float32)})
 
 
 def public_id(session_id: str) -> str:

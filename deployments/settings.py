@@ -26,7 +26,7 @@ from ..inference.options import Device, Precision, RuntimeOptions
 from ..motion import InputError
 from ..motion.errors import first_problem
 from ..motion.folders import CACHE_VARIABLE, DATA_VARIABLE
-from ..planner.state import Engine
+from ..planner import EngineName
 from .logs import FORMAT_VARIABLE
 
 MAX_FILE_BYTES = 2**20
@@ -159,7 +159,7 @@ class Settings(BaseSettings):
 
     model: str = "starter"
     styles: Path | None = None
-    engine: Engine = "neural"
+    engine: EngineName = "neural"
     """Of a session that does not choose."""
     graph: Path | None = None
     fallback: bool = True

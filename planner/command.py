@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sized
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -19,18 +19,21 @@ MAX_PATH_POINTS = 256
 
 @dataclass(frozen=True)
 class Command:
-    """Ground vectors are (x, z) in the world: (0, 1) is forward at the start, (1, 0) left."""
+    """Where to go, which way to face and in what style. A bad field raises `InputError`.
+
+    Ground vectors are (x, z) in the world: (0, 1) is forward at the start, and (1, 0) is left.
+    """
 
     __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
 
     style: str = ""
     """By default `walk`, or `idle` if there is nothing to do."""
     move: tuple[float, float] = (0.0, 0.0)
-    """The way to go. Its length scales the speed, as a joystick's does."""
+    """The way to go. A length below 1 scales the speed down, as a joystick's does."""
     face: tuple[float, float] | None = None
     """The way to look. By default the way of travel, or as before when standing."""
     speed: float | None = None
-    """m/s, in place of the style's own pace. 0 means the same as none."""
+    """m/s, in place of the style's own pace. At 0 the robot stands."""
     target: tuple[float, float, float] | None = None
     """A place (x, z) and a heading to approach, in place of `move` and `face`."""
     seed: int | None = None
@@ -77,6 +80,7 @@ class Command:
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
+        """The inverse of `to_json`. Raises `InputError` for an unknown field."""
         known = [field.name for field in fields(cls)]
         if unknown := [name for name in values if name not in known]:
             raise InputError(f"A command has no {unknown[0]!r:.80}. It takes: {', '.join(known)}.")
@@ -84,6 +88,30 @@ class Command:
 
     def to_json(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
+
+    def scaled(self, factor: float) -> Self:
+        """The command in a world `factor` times as large: with its places and speed multiplied."""
+
+        def place(point: tuple[float, ...]) -> Any:
+            return factor * point[0], factor * point[1], *point[2:]
+
+        return replace(
+            self,
+            speed=self.speed and min(factor * self.speed, MAX_SPEED),
+            target=self.target and place(self.target),
+            go_to=self.go_to and place(self.go_to),
+            path=self.path and tuple(map(place, self.path)),
+        )
+
+    def speed_or(self, pace: float) -> float:
+        """`speed`, or the style's `pace` where it is left out."""
+        return pace if self.speed is None else self.speed
+
+    @property
+    def stick(self) -> tuple[float, float]:
+        """`move`, shortened to length 1 if it is longer."""
+        length = max(math.hypot(*self.move), 1.0)
+        return self.move[0] / length, self.move[1] / length
 
     @property
     def is_idle(self) -> bool:
@@ -94,7 +122,7 @@ class Command:
         """`path`, and then `go_to`."""
         return (*(self.path or ()), *([self.go_to] if self.go_to else ()))
 
-    def has_course_of(self, other: "Command | None") -> bool:
+    def has_path_of(self, other: "Command | None") -> bool:
         """Whether it goes the same way. A new style or speed does not start a path again."""
         return other is not None and other.waypoints == self.waypoints
 
@@ -114,24 +142,27 @@ class Command:
 
 
 def is_number(value: Any) -> bool:
+    """Whether it is a real number, and not a bool."""
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def as_whole(value: Any) -> Any:
-    """With 12 in place of 12.0, which is how some programs write a seed or a frame."""
+def whole_floats_as_ints(value: Any) -> Any:
+    """A JSON value with 12 in place of 12.0, which is how some programs write a seed or frame."""
     if isinstance(value, list):
-        return [as_whole(each) if isinstance(each, float) else each for each in value]
+        return [whole_floats_as_ints(each) if isinstance(each, float) else each for each in value]
     exact = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
     return int(value) if exact else value
 
 
 def checked_command(command: Any) -> Command:
+    """`command`, or `InputError` if it is none."""
     if not isinstance(command, Command):
         raise InputError(f"Expected a Command, not {command!r:.80}.")
     return command
 
 
 def checked_seed(seed: Any) -> int:
+    """`seed` as an int, or `InputError` unless it is from 0 to 2**64 - 1."""
     if not (isinstance(seed, Integral) and 0 <= int(seed) < SEEDS):
         raise InputError(f"seed must be a whole number from 0 to 2**64 - 1, not {seed!r:.80}.")
     return int(seed)
@@ -159,6 +190,8 @@ def _speed(speed: Any) -> float:
 
 
 def checked_vector(name: str, vector: Any, parts: str, limit: float) -> tuple[float, ...]:
+    """The field `name` as floats within ±`limit`, one for each of `parts` ("x, z"). Raises
+    `InputError` otherwise."""
     try:
         fits = len(vector) == len(parts.split()) and all(
             is_number(x) and abs(x) <= limit for x in vector

@@ -4,54 +4,50 @@ import numpy as np
 
 from ..motion.features import FPS
 from ..motion.qpos_curves import difference, normalized
-from ..styles import IDLE, StyleLibrary
-from . import planning
-from .asking import Asking
+from ..styles import IDLE
 from .command import Command
+from .engine import Engine, Steps
 from .state import AgentState
 
 WALKS = 10
 
-_SECONDS = 11.0  # of a round, about
-_MOST_PLANS = 60
+_SECONDS = 11.0  # of a lap, about
+_MAX_PLANS = 60
 
 
-def crowd_walks(styles: StyleLibrary) -> Asking[list[np.ndarray]]:
-    """qpos [F, 36] of rounds from the origin and back, half of them in some style or other."""
+def crowd_walks(engine: Engine) -> Steps[list[np.ndarray]]:
+    """qpos [F, 36] of laps from the origin and back. Every second one has another style."""
     rng = np.random.default_rng(0)
-    moving = [style for style in styles.values() if style.speed >= 0.5 and style.name != IDLE]
+    moving = [
+        style for style in engine.styles.values() if style.speed >= 0.5 and style.name != IDLE
+    ]
     chosen = [
         moving[number // 2 % len(moving) if number % 2 else 0]
         for number in range(WALKS * bool(moving))
     ]
-    commands = [
-        Command(each.name, path=_round(rng, each.speed), go_to=(0, 0, 0)) for each in chosen
-    ]
-    states = dict.fromkeys(range(len(commands)), AgentState.standing(styles[IDLE]))
+    commands = [Command(each.name, path=_oval(rng, each.speed), go_to=(0, 0, 0)) for each in chosen]
+    states = dict.fromkeys(range(len(commands)), AgentState.initial(engine.standing))
     played: list[list[np.ndarray]] = [[] for _ in commands]
-    for _ in range(_MOST_PLANS):
+    for _ in range(_MAX_PLANS):
         if not states:
             break
-        question = planning.ask([*states.values()], [commands[row] for row in states], styles)
-        planned, states = (
-            zip(states, planning.conclude(question, (yield question.request)), strict=True),
-            {},
-        )
-        for row, state in planned:
+        rows = list(states)
+        planned = yield from engine.plan([*map(states.pop, rows)], [commands[row] for row in rows])
+        for row, state in zip(rows, planned, strict=True):
             plan = state.playhead.plan
             played[row].append(plan.qpos[: plan.lasts])
             if plan.lasts is not None:
                 states[row] = state.advanced(plan.lasts)
-    return [_closed(np.concatenate(rows)) for row, rows in enumerate(played) if row not in states]
+    return [_looped(np.concatenate(rows)) for row, rows in enumerate(played) if row not in states]
 
 
-def _closed(qpos: np.ndarray) -> np.ndarray:
-    """With a pause at its end, in which it settles into its first frame."""
+def _looped(qpos: np.ndarray) -> np.ndarray:
+    """The walk with a pause at its end, in which it settles into its first frame."""
     settling = np.linspace(0, 1, FPS)[:, None] * difference(qpos[0], qpos[-1])
     return np.concatenate([qpos, normalized(qpos[-1] + settling)])
 
 
-def _round(rng: np.random.Generator, speed: float) -> tuple[tuple[float, float], ...]:
+def _oval(rng: np.random.Generator, speed: float) -> tuple[tuple[float, float], ...]:
     """An oval to the left or the right."""
     angles = np.linspace(0, 2 * np.pi, 17)[1:-1]
     across, along = speed * _SECONDS / (2 * np.pi) * rng.uniform(0.7, 1.2, 2)

@@ -24,7 +24,8 @@ _TYPES = {"f64": np.dtype("<f8"), "f32": np.dtype("<f4"), "u8": np.dtype("u1")}
 _TYPE_NAMES = {dtype: name for name, dtype in _TYPES.items()}
 
 
-def seal(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
+def pack(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
+    """A JSON `header` and `arrays` of float64, float32 or uint8 as one string of bytes."""
     listing = [[name, _TYPE_NAMES[array.dtype], array.shape] for name, array in arrays.items()]
     text = json.dumps({**header, "arrays": listing}, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
@@ -34,8 +35,9 @@ def seal(header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
     return b"".join(parts)
 
 
-def unseal(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    """The header and read-only views of the arrays. Nothing is allocated on the header's word."""
+def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The header and read-only views of the arrays. Raises `FormatError` for any other bytes,
+    before it allocates anything."""
     if len(data) < _PREFIX.size or not data.startswith(_MAGIC):
         raise FormatError("These bytes are not from motionserve: they do not start with MSRV.")
     offset = _PREFIX.size + _PREFIX.unpack_from(data)[1]

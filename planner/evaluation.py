@@ -7,11 +7,11 @@ import numpy as np
 
 from ..motion import Clip, InputError, g1, metrics, rotations
 from ..motion.features import FPS
+from ..motion.seams import chained
 from ..styles import IDLE
+from .agent import Agent
 from .command import Command, checked_seed
 from .planner import Planner
-from .playback import joined
-from .script import Playable
 
 LEG_FRAMES = 5 * FPS
 STEADY_FRAMES = 2 * FPS
@@ -65,10 +65,9 @@ def random_legs(count: int, seed: int = 0, style: str = "walk") -> list[Command]
     return commands[:count]
 
 
-def play_legs(agent: Playable, commands: Sequence[Command]) -> Clip:
+def play_legs(agent: Agent, commands: Sequence[Command]) -> Clip:
     """Play each command for five seconds, and return the motion as one clip."""
-    clips = (agent.play(command, LEG_FRAMES, replan_on_change=True) for command in commands)
-    return joined((clip.qpos(), np.asarray(clip.contacts)) for clip in clips)
+    return chained([agent.play(command, LEG_FRAMES) for command in commands])
 
 
 def measure(clip: Clip, commands: Sequence[Command]) -> Evaluation:

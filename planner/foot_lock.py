@@ -16,6 +16,7 @@ RELEASE_HALFLIFE = 0.08  # s, for a correction to fade once the foot has lifted
 MAX_CORRECTION = 0.08  # m along x or z; a foot that slid further is let go
 DAMPING = 0.02  # m; keeps a straight knee from snapping
 
+_BLOCK = 512  # frames over which a product of release factors does not underflow
 _LEGS = slice(0, 12)  # hinges: six of the left leg, six of the right
 _COLUMNS = slice(7, 19)
 _TOE = g1.SKELETON.offsets[g1.FOOT_POINTS[1]]
@@ -87,8 +88,12 @@ def _hold(ankles: np.ndarray, toes: np.ndarray, contacts: np.ndarray) -> np.ndar
     ankle_slip = on_ankle * (ankles[..., 1:] - ankles[..., :-1])
     slip = np.where(on_toe, toes[..., 1:] - toes[..., :-1], ankle_slip)
     # shift[t] = keep[t] * shift[t - 1] - slip[t], in closed form.
-    kept = np.where(on_ankle | on_toe, 1.0, _RELEASE).cumprod(axis=-1)
-    return -kept * (slip / kept).cumsum(axis=-1)
+    keep, shift = np.where(on_ankle | on_toe, 1.0, _RELEASE), np.zeros(slip.shape)
+    for start in range(0, slip.shape[-1], _BLOCK):
+        block = slice(start, start + _BLOCK)
+        kept = keep[..., block].cumprod(axis=-1)
+        shift[..., block] = kept * (shift[..., [start - 1]] - (slip[..., block] / kept).cumsum(-1))
+    return shift
 
 
 def _bend(joints: np.ndarray, axes: np.ndarray, shift: np.ndarray) -> np.ndarray:

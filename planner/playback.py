@@ -1,24 +1,27 @@
-"""Playing an agent tick by tick, replanning when it is time."""
+"""The playback loop: playing an agent's plans, and asking for the next when it is due."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
 
 from ..motion import Clip, InputError
 from ..motion.features import FPS
-from ..motion.formats.plan_notes import PlanNotes
 from .command import Command, checked_command
 from .plan import Plan, Playhead, checked_frames
 
-MAX_FRAMES = 3600 * FPS
+MAX_SECONDS = 3600
+MAX_FRAMES = MAX_SECONDS * FPS
 
-Stretch = tuple[np.ndarray, np.ndarray]
-"""The qpos and contacts of frames that come from one plan."""
+# An agent gives up on a goal after a minute and five times as long as the way should take.
+_SPARE_SECONDS, _DETOUR = 60, 5
+
+Segment = tuple[np.ndarray, np.ndarray]
+"""The qpos and the contacts of frames that come from one plan."""
 
 
-class Steerable(Protocol):
-    """An agent, in this process or served."""
+class Playable(Protocol):
+    """An agent of any engine, in this process or served."""
 
     @property
     def playhead(self) -> Playhead: ...
@@ -26,49 +29,64 @@ class Steerable(Protocol):
     def advance(self, frames: int, /) -> None: ...
 
 
-def play(agent: Steerable, command: Command, frames: int | None, *, replan_on_change: bool) -> Clip:
+def play(
+    agent: Playable,
+    command: Command,
+    frames: int | None,
+    *,
+    replan_on_change: bool = True,
+    max_frames: int = MAX_FRAMES,
+) -> Clip:
+    """The agent's next `frames` under `command`; without `frames`, until it has completed that.
+
+    Raises `InputError` for a command that has no end, or whose goal is over `max_frames` away or
+    is not reached.
+    """
     if frames is None:
-        return joined(to_the_end(agent, checked_end(command)))
-    return joined(stretches(agent, command, checked_length(frames), replan_on_change))
+        segments = _until_done(agent, checked_end(command), max_frames)
+    elif 1 <= checked_frames(frames) <= MAX_FRAMES:
+        segments = _for_frames(agent, checked_command(command), frames, replan_on_change)
+    else:
+        raise InputError(f"An agent plays 1 to {MAX_FRAMES:,} frames at a time, not {frames:,}.")
+    qpos, contacts = map(np.concatenate, zip(*segments, strict=True))
+    return agent.playhead.plan.layout.to_clip(qpos, contacts)
 
 
 def checked_end(command: Command) -> Command:
+    """`command`, if it ends by itself. Raises `InputError` otherwise."""
     if not checked_command(command).has_end:
         raise InputError("Say for how long: only a go_to, a path or an action ends by itself.")
+    if command.waypoints and command.speed == 0:
+        raise InputError("At a speed of 0 the robot stands, and never arrives. Leave speed out.")
     return command
 
 
-def too_long() -> InputError:
-    return InputError(f"The robot has not got there within {MAX_FRAMES // FPS} s, the limit.")
-
-
-def checked_length(frames: int) -> int:
-    if not 1 <= checked_frames(frames) <= MAX_FRAMES:
-        raise InputError(f"An agent plays 1 to {MAX_FRAMES:,} frames at a time, not {frames:,}.")
-    return frames
-
-
-def joined(played: Iterable[Stretch]) -> Clip:
-    qpos, contacts = zip(*played, strict=True)
-    return Clip.from_qpos(np.concatenate(qpos), contacts=np.concatenate(contacts))
-
-
-def to_the_end(agent: Steerable, command: Command) -> Iterator[Stretch]:
-    played = 0
-    while played < MAX_FRAMES:
-        plan = agent.plan(command)
+def _until_done(agent: Playable, command: Command, max_frames: int) -> Iterator[Segment]:
+    plan, played = agent.plan(command), 0
+    if plan.seconds_left * FPS > max_frames:
+        raise InputError(
+            f"The way there takes {plan.seconds_left:,.0f} s at this pace, and the limit is "
+            f"{max_frames / FPS:,.0f} s. Is the goal in metres?"
+        )
+    limit = min(FPS * (_SPARE_SECONDS + _DETOUR * plan.seconds_left), max_frames)
+    limit = limit if command.waypoints else max_frames
+    while True:
         count = len(plan) if plan.lasts is None else plan.replan_cursor
         yield plan.qpos[:count], plan.contacts[:count]
         agent.advance(count)
-        played += count
         if plan.lasts is None:
             return
-    raise too_long()
+        if (played := played + count) > limit:
+            raise InputError(
+                f"The robot has not got there within {limit / FPS:.0f} s. The model or the motion "
+                "graph may lack the turns that this takes."
+            )
+        plan = agent.plan(command)
 
 
-def stretches(
-    agent: Steerable, command: Command, frames: int, on_change: bool
-) -> Iterator[Stretch]:
+def _for_frames(
+    agent: Playable, command: Command, frames: int, on_change: bool
+) -> Iterator[Segment]:
     # MotionBricks looks at the cadence after each tick. Looking before it instead lets a new
     # command act on its first frame, and makes no plan that the next command would replace.
     while frames:
@@ -83,34 +101,3 @@ def stretches(
         frames -= count
         if not on_change and agent.playhead.is_due(command, on_change=False):
             agent.plan(command)
-
-
-class Noted:
-    """An agent that takes notes of its plans as it is played."""
-
-    def __init__(self, agent: Steerable) -> None:
-        self._agent, self._frames = agent, 0
-        self._notes: list[tuple[float, str, np.ndarray]] = []
-
-    @property
-    def playhead(self) -> Playhead:
-        return self._agent.playhead
-
-    @property
-    def notes(self) -> PlanNotes | None:
-        if not self._notes:
-            return None
-        seconds, styles, targets = zip(*self._notes, strict=True)
-        return PlanNotes(np.array(seconds), list(styles), np.array(targets))
-
-    def plan(self, command: Command) -> Plan:
-        plan = self._agent.plan(command)
-        self._notes.append((self._frames / FPS, command.action or command.style, plan.target_qpos))
-        return plan
-
-    def advance(self, frames: int) -> None:
-        self._agent.advance(frames)
-        self._frames += frames
-
-    def play(self, command: Command, frames: int | None, *, replan_on_change: bool = True) -> Clip:
-        return play(self, command, frames, replan_on_change=replan_on_change)

@@ -11,12 +11,12 @@ from ..motion import InputError, metrics
 from ..motion.features import FPS
 from ..styles import Style
 from ..styles.style import DEFAULT_DURATIONS, KEY_FRAMES, MAX_FRAMES
-from . import sparse
+from .agent import MAX_BATCH, Agent
 from .command import Command
 from .evaluation import Evaluation, evaluate
 from .naturalness import Walking, held_out_walking
-from .planner import MAX_BATCH, Planner
-from .script import Playable
+from .neural.gaps import Gap, Key
+from .planner import Planner
 
 LEGS = 120
 """Ten minutes."""
@@ -96,9 +96,9 @@ def score(
     )
 
 
-def held_speed(agent: Playable, command: Command) -> float:
+def held_speed(agent: Agent, command: Command) -> float:
     """Measure the speed (m/s) along +Z from the third to the eighth second of `command`."""
-    ground = agent.play(command, 8 * FPS, replan_on_change=True).root_translation[3 * FPS :, 2]
+    ground = agent.play(command, 8 * FPS).root_translation[3 * FPS :, 2]
     return float(np.polyfit(np.arange(len(ground)) / FPS, ground, 1)[0])
 
 
@@ -117,9 +117,9 @@ def key_pose_error(planner: Planner, qpos: np.ndarray) -> float:
     starts = np.unique(np.linspace(0, len(qpos) - _GAP, MAX_BATCH // 2).astype(int))
     windows = qpos[starts[:, None] + np.arange(_GAP)]
     gaps = [
-        sparse.Gap(
+        Gap(
             each[:KEY_FRAMES],
-            list(map(sparse.Key.at, each[-KEY_FRAMES:])),
+            list(map(Key.at, each[-KEY_FRAMES:])),
             _GAP // FRAMES_PER_TOKEN,
         )
         for each in windows

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +10,19 @@ from ..motion import Clip, FormatError, InputError
 from ..motion.features import FPS
 from ..motion.files import StrPath
 from ..motion.formats.json_file import read_json
+from ..motion.formats.plan_notes import PlanNotes
 from ..motion.seams import chained, taken
-from .command import Command, as_whole, is_number
-from .playback import MAX_FRAMES, checked_end
+from .command import Command, is_number, whole_floats_as_ints
+from .plan import Plan, Playhead
+from .playback import MAX_FRAMES, MAX_SECONDS, Playable, checked_end, play
 
 MAX_BYTES = 2**20
-MAX_SECONDS = MAX_FRAMES // FPS
 
 
 @dataclass(frozen=True)
 class Step:
+    """A command and how long it lasts. A bad field raises `InputError`."""
+
     seconds: float | None
     """None plays a `go_to`, a `path` or an `action` until the robot stands."""
     command: Command
@@ -47,6 +50,7 @@ class Step:
 
 
 def read_script(path: StrPath) -> list[Step]:
+    """The steps in a JSON file. Raises `FormatError`, which names the step at fault."""
     try:
         return parse_script(read_json(path, MAX_BYTES))
     except InputError as error:
@@ -54,13 +58,14 @@ def read_script(path: StrPath) -> list[Step]:
 
 
 def parse_script(entries: Any) -> list[Step]:
+    """The steps in a JSON value. Raises `InputError`, which names the step at fault."""
     if not isinstance(entries, list) or not entries:
         raise InputError('A script is a list of steps such as [{"seconds": 2, "move": [0, 1]}].')
     steps = []
     for number, entry in enumerate(entries, start=1):
         if not isinstance(entry, dict) or not entry.keys() & {"seconds", "go_to", "path", "action"}:
             raise InputError(f'Step {number} must be an object with "seconds".')
-        fields = {name: as_whole(value) for name, value in entry.items()}
+        fields = {name: whole_floats_as_ints(value) for name, value in entry.items()}
         try:
             seconds, single_plan = fields.pop("seconds", None), fields.pop("single_plan", False)
             steps.append(Step(seconds, Command.from_json(fields), single_plan))
@@ -71,28 +76,62 @@ def parse_script(entries: Any) -> list[Step]:
     return steps
 
 
-class Playable(Protocol):
-    """An agent of either engine, in this process or served."""
-
-    def plan(self, command: Command, /) -> Any: ...
-    def advance(self, frames: int, /) -> None: ...
-    def play(self, command: Command, frames: int | None, /, *, replan_on_change: bool) -> Clip: ...
-
-
 def play_script(agent: Playable, steps: Iterable[Step], *, replan_on_change: bool = True) -> Clip:
-    clips, before = [], None
+    """The steps played one after another, on an agent in this process or a served one.
+
+    Raises `InputError` as `Agent.play` does, and if the steps last no time or over an hour.
+    """
+    return chained(play_steps(agent, steps, replan_on_change=replan_on_change))
+
+
+def play_steps(
+    agent: Playable, steps: Iterable[Step], *, replan_on_change: bool = True
+) -> list[Clip]:
+    """`play_script`, with a clip for each step that has frames."""
+    clips, before, left = [], None, MAX_FRAMES
     for step in steps:
-        if step.frames and not step.single_plan and step.command == before:
-            agent.plan(step.command)  # else the robot would take it to be done already
-        repeatable = not step.single_plan and (step.command.action or step.command.path)
-        before = step.command if repeatable else None
+        command, frames = step.command, step.frames
+        if step.single_plan or (frames and command == before):
+            agent.plan(command)  # a repeated action or path would else count as done already
+        before = command if not step.single_plan and (command.action or command.path) else None
         if not step.single_plan:
-            clips.append(agent.play(step.command, step.frames, replan_on_change=replan_on_change))
-            continue
-        clip = agent.plan(step.command).clip
-        if frames := step.frames:
-            clips.append(taken(clip, np.minimum(np.arange(frames), len(clip) - 1)))
+            clip = play(agent, command, frames, replan_on_change=replan_on_change, max_frames=left)
+        elif frames:
+            clip = taken(agent.playhead.plan.clip, agent.playhead.upcoming(frames))
             agent.advance(frames)
+        else:
+            continue
+        clips.append(clip)
+        left = max(left - len(clip), 0)
     if not clips:
         raise InputError("The script's steps last no time at all.")
-    return chained(clips)
+    return clips
+
+
+class PlanRecorder:
+    """Wraps an agent, and records when each of its plans was made and what it aimed at."""
+
+    def __init__(self, agent: Playable) -> None:
+        self._agent, self._frames = agent, 0
+        self._records: list[tuple[float, str, np.ndarray]] = []
+
+    @property
+    def playhead(self) -> Playhead:
+        return self._agent.playhead
+
+    @property
+    def notes(self) -> PlanNotes | None:
+        """The records as a GLB stores them; None before the first plan."""
+        if not self._records:
+            return None
+        seconds, styles, targets = zip(*self._records, strict=True)
+        return PlanNotes(np.array(seconds), list(styles), np.array(targets))
+
+    def plan(self, command: Command) -> Plan:
+        plan, name = self._agent.plan(command), command.action or command.style
+        self._records.append((self._frames / FPS, name, plan.target_qpos))
+        return plan
+
+    def advance(self, frames: int) -> None:
+        self._agent.advance(frames)
+        self._frames += frames

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..motion.features import FPS
 from ..motion.seams import smoothstep
-from ..planner.course import rest_point
+from ..planner.path_following import rest_point
 from .gait import STANDING_HEIGHT, Gait
 from .strides import HARMONICS
 

@@ -8,7 +8,7 @@ from torch.nn import functional
 from ..inference.architecture import MIN_TOKENS
 from ..motion import dynamics, g1, rotations
 from ..motion.features import FPS, LOCAL_ROOT
-from ..planner.decoding import SEAM
+from ..planner.neural.decoding import SEAM
 from ..styles.style import KEY_FRAMES
 from . import kinematics
 from .body import LEG_HINGES

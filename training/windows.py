@@ -13,9 +13,9 @@ from ..motion import features, g1
 from ..motion.features import DUAL
 from ..motion.statistics import Statistics
 from ..planner import Command
-from ..planner.controller import place_frames
+from ..planner.neural.controller import place_frames
+from ..planner.neural.gaps import frames_of
 from ..planner.plan import REPLAN_FRAMES
-from ..planner.sparse import frames_of
 from ..styles import IDLE, Style, StyleLibrary
 from ..styles.style import DEFAULT_DURATIONS, KEY_FRAMES
 

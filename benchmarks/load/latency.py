@@ -9,7 +9,7 @@ import math
 from typing import NamedTuple
 
 from ...client.buffer import StreamBuffer
-from ...client.messages import Steer
+from ...client.messages import SteerMessage
 from ...client.wire import Chunk
 from ...motion.features import FPS
 from ...planner import Command
@@ -38,7 +38,7 @@ class LatencyMeter:
         """The user's last command."""
         self._events = events
         self._buffer: StreamBuffer | None = None
-        self._request: Steer | None = None
+        self._request: SteerMessage | None = None
         self._unsent: list[_DuePlan] = []
         self._in_flight: list[_DuePlan] = []
         self._unplayed: list[tuple[float, float]] = []
@@ -67,7 +67,7 @@ class LatencyMeter:
         elif self.command and not self.command.is_idle and at >= self._last_due + CADENCE_SECONDS:
             self._add_due(_DuePlan(self._last_due + CADENCE_SECONDS))
 
-    def on_request(self, request: Steer) -> None:
+    def on_request(self, request: SteerMessage) -> None:
         """The client sent `request`."""
         if request.command != self.command:  # the client fell back on an older one
             return

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...client import AsyncStream, ServiceError
-from ...client.messages import Request, Steer
+from ...client.messages import Request, SteerMessage
 from ...client.wire import Chunk
 from ...motion import MotionServeError
 from ...planner import Command
@@ -145,7 +145,7 @@ class User:
         self._failed.set()
 
     def _observe(self, event: Request | Chunk | ServiceError) -> None:
-        if isinstance(event, Steer):
+        if isinstance(event, SteerMessage):
             self.meter.on_request(event)
         elif isinstance(event, Chunk):
             self.meter.on_chunk(event, self._context.scheduler.now())

@@ -146,6 +146,7 @@ def walk(
     """Write a walk through a graph: at random, through labels, or along a path."""
     from ...planner.graph import follow_path, read_graph, walk_labels
     from ...planner.graph.graph import WALK
+    from ...planner.graph.steering import standing
     from ...planner.graph.tables import read_path
 
     writing.check(output, inputs=[Path(each) for each in (path, to) if each])
@@ -158,7 +159,9 @@ def walk(
     if path is None:
         clip = walk_labels(graph, durations, seed=seed)
     else:
-        clip = follow_path(graph, read_path(path), label=durations[0][0] or WALK, speed=speed)
+        scale = target.scale_from(standing(graph)) if target else 1.0
+        points, label = read_path(path) / scale, durations[0][0] or WALK
+        clip = follow_path(graph, points, label=label, speed=speed and speed / scale)
     writing.write(target.take(clip) if target else clip, output, target)
     note(f"Wrote {output}: {clip.seconds:.2f} s.")
 

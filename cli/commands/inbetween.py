@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ...motion import FormatError, InputError
+from ...motion import FormatError, InputError, g1
 from .. import model_options
 from ..clip_options import WriteFlags, with_clip_flags
 from ..output import note
@@ -30,7 +30,9 @@ def inbetween(
     writing: WriteFlags,
     style: Annotated[str, typer.Option(help="How it walks where keys are far apart.")] = "walk",
     seed: int = 0,
-    foot_lock: Annotated[bool, typer.Option(help="Keep planted feet still.")] = True,
+    foot_lock: Annotated[
+        bool, typer.Option(help="Keep planted feet still, and hinges in their ranges.")
+    ] = True,
     to: To = None,
     pairs: PairsFile = None,
     model: model_options.Model = "starter",
@@ -39,21 +41,21 @@ def inbetween(
     precision: model_options.Precision = "float32",
     threads: model_options.Threads = None,
 ) -> None:
-    """Write motion that hits sparse keyframes."""
+    """Write motion that hits sparse keyframes. With --to, their places are the character's."""
     from ...planner import Planner
-    from ...planner.command import checked_seed
-    from ...planner.inbetweening import check_walking_style
-    from ...planner.key_file import read_keys
+    from ...planner.keyframes import InbetweenOptions, inbetween, read_keys
 
     writing.check(output, inputs=[Path(to)] if to else [])
     target, entries = Target.optional(to, pairs), read_keys(keys)
     planner = Planner.load(
         model, precision=precision, device=device, threads=threads, styles=styles
     )
-    checked_seed(seed)  # what is refused after this is the file's fault
-    check_walking_style(style, planner.styles)
+    options = InbetweenOptions(
+        style, seed, foot_lock, target.scale_from(g1.SKELETON) if target else 1
+    )
+    options.check(planner.styles)  # what is refused after this is the file's fault
     try:
-        made = planner.inbetween(entries, style=style, seed=seed, foot_lock=foot_lock)
+        made = planner.run(inbetween(entries, planner.styles, options))
     except InputError as error:
         raise FormatError(f"{keys}: {error}") from None
     clip, count = made.clip, len(made.frames)

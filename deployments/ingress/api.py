@@ -1,5 +1,6 @@
 """The routes under /v1."""
 
+import contextlib
 import re
 from typing import Annotated, Any
 
@@ -19,15 +20,14 @@ from ...client.messages import (
     Credentials,
     NewSession,
 )
-from ...planner import Command
-from ...planner.plan import Push
-from ...planner.state import Engine, checked_context
+from ...planner import QPOS, Command, EngineName, Push, TopSpeed, measure_top_speed
 from ..catalog import Catalog
 from ..room import Rooms
-from ..sessions.session import Operation
+from ..sessions import operations as op
+from ..sessions import pipeline
 from ..settings import Settings
 from . import access
-from .gateway import Gateway, cost_of
+from .gateway import Gateway
 from .health import Health, Shared
 from .stream import Streams
 from .watch import Watches
@@ -41,7 +41,12 @@ Sequence = Annotated[
 
 
 def model_routes(
-    settings: Settings, catalog: Catalog, health: Shared[Health], *, has_meshes: bool
+    settings: Settings,
+    catalog: Catalog,
+    stages: pipeline.StageHandles,
+    health: Shared[Health],
+    *,
+    has_meshes: bool,
 ) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["model"])
     limits = settings.limits.model_dump() | {
@@ -58,13 +63,25 @@ def model_routes(
         "rooms": settings.rooms,
     }
 
-    @router.get("/model", summary="The model, its skeleton, each stage's provider, the limits")
+    top_speed: TopSpeed | None = None
+
+    @Shared
+    async def measure() -> TopSpeed:
+        return await pipeline.run(stages, measure_top_speed(catalog.engine(settings.engine)))
+
+    @router.get("/model", summary="The model, its skeleton and top speeds, its stages, the limits")
     async def model(request: Request) -> Response:
+        nonlocal top_speed
         access.require_api_key(request, settings)
-        return JSONResponse(description | {"stages": (await health()).stages})
+        now = await health()
+        if top_speed is None and now.ready:
+            with contextlib.suppress(ServiceError):
+                top_speed = await measure()
+        measured = {"stages": now.stages, "top_speed": top_speed and top_speed._asdict()}
+        return JSONResponse(description | measured)
 
     @router.get("/styles", summary="The styles that a command can name")
-    async def styles(request: Request, engine: Engine | None = None) -> Response:
+    async def styles(request: Request, engine: EngineName | None = None) -> Response:
         access.require_api_key(request, settings)
         return JSONResponse(catalog.describe_styles(engine or settings.engine))
 
@@ -76,12 +93,12 @@ def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
     rooms = Rooms()
     streams, watches = Streams(settings, gateway, rooms), Watches(settings, gateway, rooms)
 
-    def throttle(request: Request, session_id: str, kind: str) -> None:
-        gateway.spend(access.client_of(request, settings), session_id, cost_of(kind))
+    def throttle(request: Request, session_id: str, cost: float) -> None:
+        gateway.spend(access.client_of(request, settings), session_id, cost)
 
-    async def answer(request: Request, session_id: str, operation: Operation) -> Response:
+    async def answer(request: Request, session_id: str, operation: op.Operation) -> Response:
         access.require_token(request, session_id)
-        throttle(request, session_id, operation.kind)
+        throttle(request, session_id, op.cost(operation))
         chunk = await gateway.apply(session_id, operation, np.float64)
         if wire.MEDIA_TYPE in request.headers.get("accept", ""):
             return Response(chunk, media_type=wire.MEDIA_TYPE)
@@ -91,7 +108,7 @@ def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
     async def create(request: Request, options: NewSession | None = None) -> Credentials:
         access.require_api_key(request, settings)
         if client := access.client_of(request, settings):
-            throttle(request, "", "plan")
+            throttle(request, "", 1)
         return await gateway.create(options or NewSession(), client)
 
     @router.get("", summary="The most recently used sessions, for the operator")
@@ -103,13 +120,13 @@ def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
 
     @router.get("/{session_id}", summary="The session's current plan")
     async def read(request: Request, session_id: str) -> Response:
-        return await answer(request, session_id, Operation("read"))
+        return await answer(request, session_id, op.Read())
 
     @router.delete("/{session_id}", status_code=204, summary="End the session")
     async def end(request: Request, session_id: str) -> None:
         if not access.is_operator(request, settings):
             access.require_token(request, session_id)
-            throttle(request, session_id, "end")
+            throttle(request, session_id, op.LIGHT_COST)
         elif not re.fullmatch("[0-9a-f]{32}", session_id):
             raise ServiceError("bad_request", "A session's id is 32 hexadecimal digits.")
         await gateway.end(session_id)
@@ -122,30 +139,30 @@ def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
         command: Annotated[Command, Body()],
         sequence: Sequence = None,
     ) -> Response:
-        return await answer(request, session_id, Operation("plan", sequence, command))
+        return await answer(request, session_id, op.Replan(command, sequence=sequence))
 
     @router.post("/{session_id}/advance", summary="Count frames as played")
     async def advance(
         request: Request, session_id: str, body: Advance, sequence: Sequence = None
     ) -> Response:
-        return await answer(request, session_id, Operation("advance", sequence, frames=body.frames))
+        return await answer(request, session_id, op.Advance(body.frames, sequence=sequence))
 
     @router.post("/{session_id}/context", summary="Go on from four given frames")
     async def context(
         request: Request, session_id: str, body: Context, sequence: Sequence = None
     ) -> Response:
-        qpos = checked_context(body.qpos)
-        return await answer(request, session_id, Operation("context", sequence, context=qpos))
+        qpos = QPOS.checked_context(body.qpos)
+        return await answer(request, session_id, op.SetContext(qpos, sequence=sequence))
 
     @router.post("/{session_id}/push", summary="Move and turn the robot in mid-stride")
     async def push(
         request: Request, session_id: str, body: Annotated[Push, Body()], sequence: Sequence = None
     ) -> Response:
-        return await answer(request, session_id, Operation("push", sequence, push=body))
+        return await answer(request, session_id, op.Displace(body, sequence=sequence))
 
     @router.post("/{session_id}/reset", summary="Stand at the origin again")
     async def reset(request: Request, session_id: str, sequence: Sequence = None) -> Response:
-        return await answer(request, session_id, Operation("reset", sequence))
+        return await answer(request, session_id, op.Reset(sequence=sequence))
 
     @router.websocket("/{session_id}/stream")
     async def stream(socket: WebSocket, session_id: str) -> None:

@@ -40,7 +40,7 @@ def create_app(
     gateway = Gateway(settings, catalog, directory)
     health = Shared(functools.partial(probe, stages, directory))
     meshes = find_meshes(settings.meshes)
-    app.include_router(model_routes(settings, catalog, health, has_meshes=bool(meshes)))
+    app.include_router(model_routes(settings, catalog, stages, health, has_meshes=bool(meshes)))
     app.include_router(session_routes(settings, gateway))
     app.include_router(job_routes(settings, catalog, stages, actors, gateway))
     app.include_router(health_routes(settings, health, gateway))

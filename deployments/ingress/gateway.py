@@ -11,27 +11,19 @@ from ray.serve.handle import DeploymentHandle
 from ...client.errors import ServiceError
 from ...client.messages import Credentials, NewSession
 from ...planner import AgentState
-from ...planner.graph.sessions import standing_on
-from ...styles import IDLE
 from ..background import repeat
 from ..calls import TRANSIENT_ERRORS, call_with_retry, unavailable, unwrap
 from ..catalog import Catalog
 from ..metrics import REPORT_SECONDS, MetricsDelta
 from ..sessions import pipeline
 from ..sessions.host import Reply
-from ..sessions.session import Operation, Session
+from ..sessions.operations import Operation, Read
+from ..sessions.record import Session
 from ..settings import Settings
 from .access import new_credentials
 from .rate import RateLimit
 
 DEADLINE_SECONDS = pipeline.DEADLINE_SECONDS + 5
-_PLANNING = ("plan", "steer")
-_COST_WITHOUT_PLAN = 0.2
-
-
-def cost_of(kind: str) -> float:
-    """What a request of this kind counts as toward a client's rate, in plans."""
-    return 1 if kind in _PLANNING else _COST_WITHOUT_PLAN
 
 
 class Gateway:
@@ -45,12 +37,12 @@ class Gateway:
         self._max_routes = 2 * settings.sessions.max_active
         self._reporting = repeat(self.report, REPORT_SECONDS)
 
-    def throttle(self, client: str, session_id: str, kind: str) -> float:
-        """Seconds until the client may make this request; 0 if it may, and it has been counted.
+    def throttle(self, client: str, session_id: str, cost: float) -> float:
+        """Seconds until the client may spend `cost` plans; 0 if it may, and they are counted.
 
         On this machine, each session counts as a client of its own.
         """
-        return self._rate.spend(client or session_id, cost_of(kind))
+        return self._rate.spend(client or session_id, cost)
 
     def spend(self, client: str, session_id: str, cost: float) -> None:
         """Count a request that is worth `cost` plans, or refuse it."""
@@ -63,8 +55,7 @@ class Gateway:
         """Store a new session. Raises `ServiceError` if the server or the client is at a limit."""
         own = options.model_dump(exclude={"engine", "fallback"})
         catalog, engine = self._catalog, options.engine or self._settings.engine
-        agent = AgentState.standing(catalog.styles[IDLE], **own)
-        agent = standing_on(catalog.graph, agent) if engine == "graph" else agent
+        agent = AgentState.initial(catalog.engine(engine).standing, **own)
         session = Session(agent, catalog.identity, engine=engine, fallback=options.fallback)
         record, credentials = session.to_bytes(), new_credentials()
         await self.ask_directory("create", credentials.id, client, record)
@@ -120,7 +111,7 @@ class Gateway:
     async def _attempt(self, session_id: str, operation: Operation, dtype: type) -> Reply | None:
         """None if the session was not where it was thought to be."""
         if (actor := self._routes.get(session_id)) is None:
-            if operation.kind == "read":  # looking at a session does not wake it
+            if isinstance(operation, Read):  # looking at a session does not wake it
                 actor = await self.ask_directory("find", session_id, dtype)
             else:
                 actor = await self.ask_directory("place", session_id)

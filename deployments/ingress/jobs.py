@@ -21,8 +21,8 @@ from ..calls import call_with_retry, unavailable, unwrap
 from ..catalog import Catalog
 from ..jobs import JobWorker
 from ..sessions.clips import check_room_for
+from ..sessions.operations import AddClip, Read
 from ..sessions.pipeline import StageHandles
-from ..sessions.session import Operation
 from ..settings import Settings
 from . import access
 from .gateway import Gateway
@@ -143,13 +143,13 @@ def job_routes(
                 "bad_request", f"{name} is a style of the server's. Rename the clip."
             )
         gateway.spend(access.client_of(request, settings), session_id, 1)
-        chunk = await gateway.apply(session_id, Operation("read"), wire.STREAMED)
+        chunk = await gateway.apply(session_id, Read(), wire.STREAMED)
         check_room_for(name, wire.Chunk.decode(chunk).clips)
         body = await request.body()
         clip, notes = await jobs.run(
             request, 15, lambda worker: worker.import_clip.remote(body, name)
         )
-        await gateway.apply(session_id, Operation("clip", clip=clip), wire.STREAMED)
+        await gateway.apply(session_id, AddClip(clip), wire.STREAMED)
         seconds = round(len(clip.qpos) / FPS, 2)
         return {"name": name, "seconds": seconds, "speed": clip.speed, "notes": notes}
 

@@ -63,4 +63,4 @@ def pack_meshes(meshes: list[Mesh]) -> bytes:
     for index, mesh in enumerate(meshes):
         arrays[f"vertices {index}"] = mesh.vertices.reshape(1, -1)
         arrays[f"triangles {index}"] = mesh.triangles.astype(np.float32).reshape(1, -1)
-    return envelope.seal({"type": "meshes", "parts": parts}, arrays)
+    return envelope.pack({"type": "meshes", "parts": parts}, arrays)

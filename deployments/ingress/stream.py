@@ -7,10 +7,18 @@ from collections import defaultdict
 from starlette.websockets import WebSocket
 
 from ...client.errors import ServiceError
-from ...client.messages import Join, Reset, Shove, Steer, parse_stream_message
+from ...client.messages import (
+    JoinMessage,
+    PushMessage,
+    ResetMessage,
+    SteerMessage,
+    parse_stream_message,
+)
 from ...client.wire import STREAMED
+from ...motion import InputError
+from ...planner import QPOS
 from ..room import Rooms, public_id
-from ..sessions.session import Operation
+from ..sessions import operations as op
 from ..settings import Settings
 from ..store.base import no_session, server_full
 from . import access, sockets
@@ -74,9 +82,9 @@ class _Stream:
         self._socket, self._settings, self._gateway = socket, settings, gateway
         self._client = access.client_of(socket, settings)
         self._sent = self._acknowledged = self._newest_sequence = 0
-        self._waiting: list[Operation] = []
+        self._waiting: list[op.Operation] = []
         """At most a reset, some pushes and a steer."""
-        self._has_news = asyncio.Event()
+        self._wakeup = asyncio.Event()
         self._interruption: asyncio.Future[ServiceError] = asyncio.Future()
 
     def interrupt(self, reason: ServiceError) -> None:
@@ -113,28 +121,31 @@ class _Stream:
                 limit = f"A stream takes {FLOOD_MESSAGES_PER_SECOND} messages a second at most."
                 raise ServiceError("too_fast", limit, retry_after=2)
             try:
-                self._take(event.get("text") or event.get("bytes") or "")
+                self._enqueue(event.get("text") or event.get("bytes") or "")
             except ServiceError as error:
                 await self._refuse(error, None)
-            self._has_news.set()
+            except InputError as error:
+                await self._refuse(ServiceError("bad_request", str(error)), None)
+            self._wakeup.set()
 
-    def _take(self, text: str | bytes) -> None:
+    def _enqueue(self, text: str | bytes) -> None:
         message = parse_stream_message(text)
         self._acknowledged = min(max(self._acknowledged, message.ack), self._sent)
-        if isinstance(message, Reset):
-            operation = Operation("reset", message.sequence)
-        elif isinstance(message, Steer):
-            self._gateway.tally.underruns += message.underruns
-            operation = Operation("steer", message.sequence, message.command, message.frame)
-        elif isinstance(message, Shove):
-            operation = Operation("push", message.sequence, frames=message.frame, push=message.push)
-        else:
-            return self._join(message) if isinstance(message, Join) else None
+        match message:
+            case ResetMessage():
+                operation, kept = op.Reset(sequence=message.sequence), []
+            case SteerMessage(command=command, frame=frame, context=rows):
+                self._gateway.tally.underruns += message.underruns
+                context = None if rows is None else QPOS.checked_context(rows)
+                operation = op.Steer(command, frame, context, sequence=message.sequence)
+                kept = [each for each in self._waiting if not isinstance(each, op.Steer)]
+            case PushMessage(push=push, frame=frame):
+                operation, kept = op.Displace(push, frame, sequence=message.sequence), self._waiting
+            case _:
+                return self._join(message) if isinstance(message, JoinMessage) else None
         if self._waiting and message.sequence <= self._newest_sequence:
             raise ServiceError("stale", f"Request {message.sequence} came after a newer one.")
         self._newest_sequence = message.sequence
-        replaced = ("steer",) if operation.kind == "steer" else ()
-        kept = [o for o in self._waiting if o.kind not in replaced and operation.kind != "reset"]
         if len(kept) >= MAX_WAITING:
             raise ServiceError(
                 "too_fast", f"At most {MAX_WAITING} pushes may wait.", retry_after=0.1
@@ -142,37 +153,39 @@ class _Stream:
         self._waiting = [*kept, operation]
 
     async def _work(self) -> None:
-        await self._pace("read")
-        await self._answer(Operation("read"))
+        await self._wait_for_rate_limit(op.Read())
+        await self._answer(op.Read())
         while True:
-            await self._has_news.wait()
-            self._has_news.clear()
+            await self._wakeup.wait()
+            self._wakeup.clear()
             while self._waiting and self._may_send:
-                await self._pace(self._waiting[0].kind)  # a newer command may take its place
+                await self._wait_for_rate_limit(
+                    self._waiting[0]
+                )  # a newer command may take its place
                 operation = self._waiting.pop(0)
                 try:
                     await self._answer(operation)
                 except ServiceError as error:
                     await self._refuse(error, operation.sequence)
                     if error.code == "stale":
-                        await self._answer(Operation("read"))
+                        await self._answer(op.Read())
 
-    async def _pace(self, kind: str) -> None:
-        while wait := self._gateway.throttle(self._client, self.session_id, kind):  # noqa: ASYNC110
+    async def _wait_for_rate_limit(self, operation: op.Operation) -> None:
+        while wait := self._gateway.throttle(self._client, self.session_id, op.cost(operation)):  # noqa: ASYNC110
             await asyncio.sleep(wait)
 
-    async def _answer(self, operation: Operation) -> None:
+    async def _answer(self, operation: op.Operation) -> None:
         self._chunk = await self._gateway.apply(self.session_id, operation, STREAMED)
         await self._send(bytes=self._chunk)
-        if operation.kind != "read":
+        if not isinstance(operation, op.Read):
             self._rooms.show(self._visitor_id, self._chunk)
 
-    def _join(self, message: Join) -> None:
+    def _join(self, message: JoinMessage) -> None:
         if not self._settings.rooms:
             raise ServiceError("no_room", "This server has no rooms.")
         if self._chunk is None:
             raise ServiceError("no_room", "Join a room after the stream's first chunk.")
-        if wait := self._gateway.throttle(self._client, self.session_id, "join"):
+        if wait := self._gateway.throttle(self._client, self.session_id, op.LIGHT_COST):
             raise ServiceError("no_room", "Too many requests to join now.", retry_after=wait)
         self._rooms.join(self._visitor_id, message.room, message.name, self._chunk)
 

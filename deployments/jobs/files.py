@@ -10,9 +10,9 @@ from ...client.messages import MAX_CLIP_SECONDS
 from ...motion import Clip, InputError, MotionServeError, g1, write_clip
 from ...motion.features import FPS
 from ...motion.formats import read_clip_file
-from ...planner.state import checked_poses
+from ...planner.layout import checked_poses
 from ...styles.authoring import author_style
-from ..sessions.clips import OwnClip
+from ..sessions.clips import SessionClip
 
 _DEFAULT_SPEED = 0.8  # m/s of a style whose clip stays in one place
 
@@ -30,7 +30,7 @@ def export_clip(rows: bytes, suffix: str) -> tuple[bytes, list[str]]:
         return path.read_bytes(), notes
 
 
-def import_clip(data: bytes, name: str) -> tuple[OwnClip, list[str]]:
+def import_clip(data: bytes, name: str) -> tuple[SessionClip, list[str]]:
     """The start of a BVH or GLB file of any humanoid, on the G1, and notes on it."""
     from ...motion.retarget import NotHumanoidError, retarget_with_report
 
@@ -58,4 +58,4 @@ def import_clip(data: bytes, name: str) -> tuple[OwnClip, list[str]]:
         speed = _DEFAULT_SPEED
         notes = [note for note in notes if not note.startswith("the speed")]
         notes.append(f"it stays in one place, so as a style it moves at {speed:g} m/s")
-    return OwnClip(name, speed, authored.style.qpos.astype(np.float32)), notes
+    return SessionClip(name, speed, authored.style.qpos.astype(np.float32)), notes

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import json
 import warnings
 from collections.abc import AsyncIterator
@@ -14,14 +13,14 @@ from ...motion import AssumptionWarning, g1
 from ...motion.features import FPS
 from ...motion.formats import limits
 from ...planner import envelope
-from ...planner.asking import answered_async
 from ...planner.crowd import crowd_walks
-from ...planner.key_file import through
+from ...planner.keyframes import InbetweenOptions, inbetween
+from ...planner.neural.engine import NeuralEngine
 from ...styles import StyleLibrary
 from .. import logs
 from ..calls import returns_refusals
 from ..sessions import pipeline
-from ..sessions.clips import OwnClip
+from ..sessions.clips import SessionClip
 from . import files, tracking
 
 MAX_JOINT_FRAMES = 2_000_000
@@ -35,7 +34,7 @@ class JobWorker:
         logs.configure("ray.serve")
         limits.tighten(MAX_JOINT_FRAMES)
         warnings.simplefilter("ignore", AssumptionWarning)  # they are for the client, not the log
-        self._styles, self._networks = styles, functools.partial(pipeline.infer, stages, {})
+        self._styles, self._stages = styles, stages
         self._recording = asyncio.Lock()
 
     async def ping(self) -> None:
@@ -54,13 +53,11 @@ class JobWorker:
         request = Keys.model_validate_json(
             b'{"keys":%b}' % body if body.lstrip()[:1] == b"[" else body
         )
-        options = request.model_dump(exclude={"keys"}) | {
-            "max_frames": MAX_INBETWEEN_SECONDS * FPS + 1
-        }
+        options = InbetweenOptions(
+            **request.model_dump(exclude={"keys"}), max_frames=MAX_INBETWEEN_SECONDS * FPS + 1
+        )
         async with self._recorded_notes() as notes:
-            made = await answered_async(
-                through(request.keys, self._styles, **options), self._networks
-            )
+            made = await pipeline.run(self._stages, inbetween(request.keys, self._styles, options))
         arrays = {"qpos": made.clip.qpos(), "contacts": np.asarray(made.clip.contacts, np.uint8)}
         answer = {"fps": FPS, "frames": made.frames, "misses": made.misses, "notes": notes}
         return json.dumps(answer | arrays, default=np.ndarray.tolist).encode()
@@ -68,12 +65,12 @@ class JobWorker:
     @returns_refusals
     async def crowd(self) -> bytes:
         """Looping walks for the viewer's crowd, in the binary format."""
-        walks = await answered_async(crowd_walks(self._styles), self._networks)
+        walks = await pipeline.run(self._stages, crowd_walks(NeuralEngine(self._styles)))
         qpos = np.concatenate([np.zeros((0, g1.QPOS_WIDTH)), *walks]).astype(np.float32)
-        return envelope.seal({"type": "crowd", "lengths": [*map(len, walks)]}, {"qpos": qpos})
+        return envelope.pack({"type": "crowd", "lengths": [*map(len, walks)]}, {"qpos": qpos})
 
     @returns_refusals
-    async def import_clip(self, body: bytes, name: str) -> tuple[OwnClip, list[str]]:
+    async def import_clip(self, body: bytes, name: str) -> tuple[SessionClip, list[str]]:
         return files.import_clip(body, name)
 
     @returns_refusals

@@ -8,8 +8,6 @@ import os
 from ...client.errors import ServiceError
 from ...motion import InputError
 from ...planner import AgentState, Command
-from ...planner.graph.sessions import plan_on_graph
-from ...styles import IDLE
 from .. import logs
 from ..background import repeat
 from ..calls import returns_refusals
@@ -17,10 +15,10 @@ from ..catalog import Catalog
 from ..settings import Settings
 from ..store import open_store
 from . import pipeline
-from .carpool import Carpool
-from .engines import plan_on_networks
+from .batcher import RequestBatcher
 from .host import Reply, SessionHost
-from .session import Operation
+from .operations import Operation
+from .planning import plan
 
 EVICT_SECONDS = 0.5
 
@@ -31,24 +29,22 @@ class SessionActor:
     def __init__(self, settings: Settings, catalog: Catalog, stages: pipeline.StageHandles) -> None:
         logs.configure("ray.serve")
         self._catalog = catalog
-        self._infer = Carpool(functools.partial(pipeline.infer, stages))
+        self._infer = RequestBatcher(functools.partial(pipeline.infer, stages))
         idle_seconds = settings.sessions.idle_seconds
         self._host = SessionHost(catalog, open_store(settings), self._infer, idle_seconds)
 
     async def warm_up(self) -> int:
         """Make a plan, so that no user waits for connections. Returns the process id."""
-        self._evicting = repeat(self._host.tidy, EVICT_SECONDS)
-        catalog = self._catalog
-        agent = AgentState.standing(catalog.styles[IDLE])
-        plan_on_graph(catalog.graph, agent, Command(move=(0, 1)))
-        with contextlib.suppress(ServiceError):  # a stage that is still loading is no fault here
-            await plan_on_networks(agent, Command(), catalog, functools.partial(self._infer, {}))
+        self._evicting = repeat(self._host.evict_idle, EVICT_SECONDS)
+        for engine in self._catalog.engines.values():
+            with contextlib.suppress(ServiceError):  # a stage may still be loading
+                await plan(engine, AgentState.initial(engine.standing), Command(), self._infer)
         gc.freeze()  # spares later collections the many objects that imports made
         return os.getpid()
 
     @returns_refusals
     async def load(self, session_id: str) -> None:
-        await self._host.adopt(session_id)
+        await self._host.load(session_id)
 
     @returns_refusals
     async def apply(self, session_id: str, operation: Operation, dtype: type) -> Reply | None:
@@ -57,7 +53,7 @@ class SessionActor:
         except (InputError, ServiceError):
             raise
         except Exception as error:
-            logs.failure("request_failed", error, session=session_id, kind=operation.kind)
+            logs.failure("request_failed", error, session=session_id, kind=type(operation).__name__)
             raise ServiceError(
                 "internal", "The request failed; the session is unchanged."
             ) from None
@@ -69,4 +65,4 @@ class SessionActor:
         self._host.forget(session_id)
 
     async def list_sessions(self) -> dict[str, bool]:
-        return self._host.census()
+        return self._host.list_sessions()

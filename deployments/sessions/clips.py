@@ -12,9 +12,12 @@ from ...styles import Style
 
 
 @dataclass(frozen=True, eq=False)
-class OwnClip:
+class SessionClip:
+    """A G1 clip that is stored with its session."""
+
     name: str
     speed: float
+    """Its pace as a style, in m/s."""
     qpos: np.ndarray
     """[F, 36] float32."""
 
@@ -23,7 +26,14 @@ class OwnClip:
         return Style.from_qpos(self.name, [self.qpos], speed=self.speed)
 
 
+def with_clip(clips: Sequence[SessionClip], clip: SessionClip) -> tuple[SessionClip, ...]:
+    """`clips` with `clip` last, in place of one of its name. Raises as `check_room_for` does."""
+    check_room_for(clip.name, [each.name for each in clips])
+    return (*(each for each in clips if each.name != clip.name), clip)
+
+
 def check_room_for(name: str, held: Sequence[str]) -> None:
+    """Raise `InputError` if a session with the clips `held` cannot take one called `name`."""
     if name not in held and len(held) >= MAX_CLIPS:
         raise InputError(
             f"A session holds {MAX_CLIPS} clips. Send this one under the name of another to "

@@ -22,7 +22,7 @@ from .admission import Admission
 from .host import Reply
 from .pipeline import StageHandles
 from .pool import ActorPool
-from .session import Session
+from .record import Session
 
 RECONCILE_SECONDS = 1.0
 MAX_LISTED = 1000

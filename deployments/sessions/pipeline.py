@@ -9,8 +9,9 @@ from ray.serve.handle import DeploymentHandle
 from ...inference.architecture import STAGES, StageName
 from ...inference.packing import Arrays
 from ...inference.request import NEEDS
+from ...planner.engine import Result, Steps, run_steps_async
 from ..calls import call_with_retry
-from .host import StageCall
+from .planning import StageCall, StageCalls
 
 ATTEMPT_SECONDS = 5.0
 """After this long, a request goes to another replica, if there is one."""
@@ -19,12 +20,13 @@ DEADLINE_SECONDS = 15.0
 StageHandles = Mapping[StageName, DeploymentHandle]
 
 
-async def infer(
-    handles: StageHandles, calls: dict[StageName, StageCall], request: Arrays
-) -> Arrays:
-    """What `inference.request.infer` gives. Each stage's timing is added to `calls`."""
+async def infer(handles: StageHandles, request: Arrays) -> tuple[Arrays, StageCalls]:
+    """What `inference.request.infer` gives, and each stage's timing.
+
+    Raises `ServiceError` if a stage does not answer in time.
+    """
     arrays, deadline = dict(request), time.monotonic() + DEADLINE_SECONDS
-    plans = len(request["noise_seed"])
+    plans, calls = len(request["noise_seed"]), StageCalls()
     for name in STAGES:
         started = time.monotonic()
         inputs = {key: arrays[key] for key in NEEDS[name]}
@@ -36,4 +38,13 @@ async def infer(
         )
         arrays |= result.arrays
         calls[name] = StageCall(time.monotonic() - started, result.batch_size)
-    return arrays
+    return arrays, calls
+
+
+async def run(handles: StageHandles, steps: Steps[Result]) -> Result:
+    """The result of `steps`, with the stages answering its requests."""
+
+    async def networks(request: Arrays) -> Arrays:
+        return (await infer(handles, request))[0]
+
+    return await run_steps_async(steps, networks)

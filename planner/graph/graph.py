@@ -15,7 +15,6 @@ from ...motion import Clip, Skeleton, g1, rotations
 from ...motion.features import FPS
 from ...motion.travel import Body
 from ...styles import IDLE, UnknownStyleError
-from .survey import Survey
 
 ROTATION_STEPS = 2**14
 """A quaternion's parts are stored in this many steps from 0 to 1."""
@@ -28,7 +27,7 @@ WALK = "walk"
 
 @dataclass(frozen=True, eq=False)
 class Frames:
-    """The poses of a graph at 30 FPS, in whole numbers: a quarter of a clip's memory."""
+    """The poses of a graph at 30 FPS, quantised to a quarter of a clip's memory."""
 
     skeleton: Skeleton
     rotations: np.ndarray
@@ -44,7 +43,7 @@ class Frames:
         return len(self.rotations)
 
     def clip(self, frames: np.ndarray | slice) -> Clip:
-        """These frames, each where its own clip had it."""
+        """A clip of these frames, each at its place in its source clip."""
         local = rotations.normalize(self.rotations[frames].astype(np.float64))
         places, bones = self.translations[frames] / METRE_STEPS, None
         if len(self.movers) > 1:
@@ -72,6 +71,8 @@ class Transitions:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MotionGraph:
+    """Clips of one skeleton, and the transitions between them."""
+
     frames: Frames
     body: Body
     clip_names: tuple[str, ...]
@@ -102,7 +103,7 @@ class MotionGraph:
 
     @cached_property
     def identity(self) -> int:
-        """Tells the graph that a stored route is of."""
+        """A checksum by which a stored route is matched to its graph."""
         arrays = self.frames.translations, self.transitions.source, self.transitions.target
         return zlib.crc32(b"".join(array.astype("<i4").tobytes() for array in arrays), self.window)
 
@@ -118,7 +119,7 @@ class MotionGraph:
 
     @cached_property
     def live(self) -> np.ndarray:
-        """[N] bool."""
+        """[N] bool: the frames from which the motion can go on for ever."""
         frames = np.arange(len(self.frames))
         first = (self.clip_starts[:-1] + self.window).repeat(np.diff(self.clip_starts))
         return (first <= frames) & (frames <= self.last_live)
@@ -132,17 +133,14 @@ class MotionGraph:
         """The transitions that leave its clip from this frame on."""
         return np.arange(int(self.exits[frame]), int(self.exits[self.last_live[frame] + 1]))
 
-    @cached_property
-    def survey(self) -> Survey:
-        return Survey(self)
-
     @property
     def styles(self) -> list[str]:
         """What a command may name."""
         return list(dict.fromkeys([IDLE, WALK, *self.labels]))
 
     def frames_of(self, style: str) -> np.ndarray:
-        """[N] bool: the frames of a label."""
+        """[N] bool: the frames of a label, or all for a style without one. Raises
+        `UnknownStyleError`."""
         if style in self.labels:
             return self.label == self.labels.index(style)
         if style not in self.styles:

@@ -7,6 +7,7 @@ import numpy as np
 from ...motion.features import FPS
 from ...motion.files import StrPath
 from ...motion.plots import check_plot_path, save_plot
+from .features import features_of
 from .graph import MotionGraph
 
 _PIXELS = 700
@@ -37,7 +38,7 @@ def plot_graph(graph: MotionGraph, path: StrPath) -> None:
 
 def _nearest_distances(graph: MotionGraph) -> np.ndarray:
     """The matrix, in which a pixel shows the least of the frames that it covers."""
-    sketches = graph.survey.sketches
+    sketches = features_of(graph).sketches
     step = -(-len(sketches) // _PIXELS)
     firsts, block = np.arange(0, len(sketches), step), _COLUMNS // step * step or step
     image = np.empty((len(firsts), len(firsts)), np.float32)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...motion.features import FPS
+from .features import features_of
 from .graph import MotionGraph
 from .pruning import unreachable_labels
 
@@ -75,7 +76,7 @@ def describe(
                 seconds=int(np.sum(graph.label == index)) / FPS,
                 given_seconds=given[label] if given else None,
                 transitions=int(np.sum(leaves == index)),
-                speed=graph.survey.paces[label] if index >= 0 else 0.0,
+                speed=features_of(graph).paces[label] if index >= 0 else 0.0,
                 cannot_reach=tuple(graph.labels[to] for start, to in cut if start == index),
             )
         )
@@ -87,7 +88,7 @@ def describe(
         transitions=len(graph.transitions),
         threshold=graph.threshold,
         window=graph.window,
-        stands_still=graph.survey.stands_still,
+        stands_still=features_of(graph).stands_still,
         labels=tuple(labels),
         dropped=tuple(dropped),
         minima=minima,

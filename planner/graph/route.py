@@ -1,4 +1,4 @@
-"""A way through a graph, and the motion along it."""
+"""A route through a graph, and the motion along it."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,6 +8,7 @@ import numpy as np
 from ...motion import Clip, rotations
 from ...motion.seams import blended, smoothstep, taken
 from ...motion.travel import moved
+from .features import features_of
 from .graph import MotionGraph
 
 
@@ -54,12 +55,12 @@ def blend_shares(window: int) -> np.ndarray:
 def foot_slips(graph: MotionGraph, chosen: np.ndarray) -> np.ndarray:
     """[n, window + 1]: how far blending has dragged the planted feet by each frame of each
     transition, because the two clips have them in different places."""
-    survey, steps = graph.survey, np.arange(graph.window + 1)
+    features, steps = features_of(graph), np.arange(graph.window + 1)
     a = graph.transitions.source[chosen, None] + steps
     b = graph.transitions.target[chosen, None] + steps
-    laid = survey.turn[chosen, None, None] * survey.feet[b] + survey.shift[chosen, None, None]
-    planted = survey.planted[a] * survey.planted[b]
-    gaps = (planted * (laid - survey.feet[a])).sum(-1) / (planted.sum(-1) + 0.01)
+    laid = features.turn[chosen, None, None] * features.feet[b] + features.shift[chosen, None, None]
+    planted = features.planted[a] * features.planted[b]
+    gaps = (planted * (laid - features.feet[a])).sum(-1) / (planted.sum(-1) + 0.01)
     return (gaps * np.diff(blend_shares(graph.window), prepend=0)).cumsum(-1)
 
 
@@ -67,9 +68,9 @@ def motion_along(
     graph: MotionGraph, route: Route, length: int, ground: complex = 0j, facing: complex = 1
 ) -> Clip:
     """`length` frames, of which the first stands over `ground` and faces along `facing`."""
-    survey, chosen = graph.survey, np.array(route.transitions, np.intp)
-    turns = np.append(1, survey.turn[chosen]).cumprod()
-    shifts = np.append(0, turns[:-1] * survey.shift[chosen]).cumsum()
+    features, chosen = features_of(graph), np.array(route.transitions, np.intp)
+    turns = np.append(1, features.turn[chosen]).cumprod()
+    shifts = np.append(0, turns[:-1] * features.shift[chosen]).cumsum()
     leg, frames, since = route.unrolled(graph, length)
     clip = moved(graph.frames.clip(frames), turns[leg], shifts[leg])
 

@@ -1,20 +1,17 @@
-"""The graph engine's plan: the way through a graph that follows a command best."""
+"""Searching a graph for the route that follows a command best."""
 
 import numpy as np
 
-from ...motion import Clip, InputError, g1
+from ...motion import Clip
 from ...motion.features import FPS
 from ...motion.seams import eased_in, eased_out, taken
 from ...styles import IDLE
 from ...styles.style import KEY_FRAMES
-from ..bookmark import Bookmark
 from ..command import Command
-from ..course import Bearing, bearing
-from ..foot_lock import lock_feet
+from .features import WALKING_SPEED, features_of
 from .graph import WALK, MotionGraph
 from .route import Route, motion_along
-from .search import Cost, Search, Ways
-from .survey import WALKING_SPEED
+from .search import Beam, Cost, Search
 
 PLAN_FRAMES = 44
 LOOK_AHEAD = 60
@@ -27,47 +24,29 @@ _BRAKING_SECONDS = 1.0
 _BEND = 0.5  # rad that a label without turns can make up by itself
 _FACING_WEIGHT = 0.5
 _LABEL_WEIGHT = 0.7
-_FAR_WEIGHT = 0.6  # for each second that it takes to get to the right kind of motion
+_DISTANCE_WEIGHT = 0.6  # for each second that it takes to get to the right kind of motion
 _FARTHEST = 10 * FPS
 _SLOWING = 6  # frames
 
 
 def standing(graph: MotionGraph) -> Clip:
     """Four frames of the graph's calmest pose, at the origin and facing +Z."""
-    survey = graph.survey
-    frame = int(np.where(survey.rests, survey.activity, np.inf).argmin())
+    features = features_of(graph)
+    frame = int(np.where(features.rests, features.activity, np.inf).argmin())
     return taken(motion_along(graph, Route(frame), 1), np.zeros(KEY_FRAMES, np.intp))
 
 
-def way_of(graph: MotionGraph, context: Clip, command: Command, progress: float) -> Bearing:
-    """A graph steers along a course as the networks do, and stops where its clips let it."""
-    if command.action is not None:
-        raise InputError("An action needs the networks; the motion graph cannot play one.")
-    if not command.waypoints:
-        return Bearing(command, 0.0)
-    graph.frames_of(command.style)  # refuses one that it has not
-    ground, facing = graph.body.track(context[:2])
-    motion = complex(ground[0]), complex(ground[1] - ground[0]) * FPS, float(np.angle(facing[0]))
-    return bearing(command, graph.survey.paces[command.style], *motion, progress, nimble=False)
-
-
 def plan_motion(
-    graph: MotionGraph,
-    context: Clip,
-    command: Command,
-    bookmark: Bookmark | None,
-    cursor: int,
-) -> tuple[Clip, Bookmark]:
-    """The motion that goes on from `context`, whose first frame it replaces.
+    graph: MotionGraph, context: Clip, command: Command, start: Route | None
+) -> tuple[Clip, Route, int]:
+    """The motion that continues `context` and replaces its first frame, its route, and how many
+    frames of that it plays.
 
-    That is frame `cursor` of the plan of `bookmark`. Without one, it starts from the graph's
-    nearest frame.
+    The search begins at `start`, or without one at the graph's frame that is most like the context.
+    Raises `UnknownStyleError`.
     """
     wanted = graph.frames_of(command.style)
-    if bookmark is not None and bookmark.graph == graph.identity:
-        start = Route(*bookmark.route).at(graph, min(cursor, bookmark.frames - 1))
-    else:
-        start = Route(graph.survey.nearest(context, graph.live, wanted))
+    start = start or Route(features_of(graph).nearest(context, graph.live, wanted))
     ground, facing = (track[0] for track in graph.body.track(context))
     search = Search(graph, start, ground, facing)
     cost = _cost(graph, command, ground, facing)
@@ -86,55 +65,48 @@ def plan_motion(
     route = search.route(-(-frames // graph.window))
     clip = motion_along(graph, route, frames, ground, facing)
     clip = eased_in(eased_out(clip, _SLOWING) if command.is_idle else clip, context)
-    return clip, Bookmark(graph.identity, (route.start, route.transitions, route.skip), frames)
-
-
-def robot_rows(
-    clip: Clip, context: np.ndarray, *, foot_lock: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """A G1 plan's qpos and contacts, given the qpos that it continues."""
-    qpos, contacts = clip.qpos(), clip.contacts
-    qpos[:, 7:] = qpos[:, 7:].clip(*g1.HINGE_LIMITS.T)
-    if contacts is None:
-        contacts = np.zeros((len(qpos), 4), bool)
-    return lock_feet(qpos[None], contacts[None], context[:1])[0] if foot_lock else qpos, contacts
+    return clip, route, frames
 
 
 def _cost(graph: MotionGraph, command: Command, ground: complex, facing: complex) -> Cost:
     """The squared error in velocity, the error in facing, and the wait for the right motion."""
-    survey, size = graph.survey, graph.body.size
-    speed = 0.0 if command.is_idle else command.speed or survey.paces[command.style]
-    velocity, face = speed * complex(*command.move[::-1]), complex(*command.facing[::-1])
+    features, size = features_of(graph), graph.body.size
+    speed = 0.0 if command.is_idle else command.speed_or(features.paces[command.style])
+    velocity, face = speed * complex(*command.stick[::-1]), complex(*command.facing[::-1])
     target = None if command.target is None else complex(command.target[1], command.target[0])
     if target is not None:
         way = target - ground
         velocity = speed * way / abs(way) if abs(way) > _NEAR * size else 0j
         face = velocity if velocity and command.face is None else face
-    away = (face / abs(face) if face else facing).conjugate()
+    to_wanted_axes = (face / abs(face) if face else facing).conjugate()
     # A label that stays in one place, such as a dance, is itself the goal.
-    stands = survey.paces[command.style] and abs(velocity) < WALKING_SPEED * size / 2
+    stands = features.paces[command.style] and abs(velocity) < WALKING_SPEED * size / 2
     style = IDLE if stands else command.style
-    goes_ahead = (velocity * away).real > np.cos(_BEND) * abs(velocity)
-    if style in survey.straight and goes_ahead and (facing * away).real < np.cos(_BEND):
+    goes_ahead = (velocity * to_wanted_axes).real > np.cos(_BEND) * abs(velocity)
+    if style in features.straight and goes_ahead and (facing * to_wanted_axes).real < np.cos(_BEND):
         style = WALK  # to turn in, or it would rather stand than go the wrong way
-    far = survey.frames_to_motion(graph, style, velocity * away)
+    frames_away = features.frames_to_motion(graph, style, velocity * to_wanted_axes)
     label = graph.labels.index(style) if style in graph.labels else None
     scale, per_level = max(abs(velocity), 0.3 * size) ** -2, graph.window / 10
 
-    def cost(ways: Ways, ticks: int) -> np.ndarray:
+    def cost(beam: Beam, ticks: int) -> np.ndarray:
         wanted = velocity
         if target is not None:
-            rest = (target - ways.turn * survey.course[ways.frame] - ways.shift) / _BRAKING_SECONDS
+            rest = (
+                target - beam.turn * features.smooth_ground[beam.frame] - beam.shift
+            ) / _BRAKING_SECONDS
             wanted = rest * (speed / np.maximum(np.abs(rest), speed + 1e-9))
-        off = ways.turn * survey.velocity[ways.frame] - wanted
-        astray = 1 - (ways.turn * survey.bearing[ways.frame] * away).real
-        waiting = np.minimum(far[ways.frame + ways.blending], _FARTHEST) * (_FAR_WEIGHT / FPS)
+        off = beam.turn * features.velocity[beam.frame] - wanted
+        facing_error = 1 - (beam.turn * features.smooth_facing[beam.frame] * to_wanted_axes).real
+        delay = np.minimum(frames_away[beam.frame + beam.blending], _FARTHEST) * (
+            _DISTANCE_WEIGHT / FPS
+        )
         if label is not None:
-            waiting += _LABEL_WEIGHT * (graph.label[ways.frame] != label)
-        return per_level * (scale * np.abs(off) ** 2 + _FACING_WEIGHT * astray + waiting)
+            delay += _LABEL_WEIGHT * (graph.label[beam.frame] != label)
+        return per_level * (scale * np.abs(off) ** 2 + _FACING_WEIGHT * facing_error + delay)
 
     return cost
 
 
-def _has_stopped(graph: MotionGraph, best: Ways) -> bool:
-    return bool(graph.survey.rests[best.frame[0]] and not best.blending[0])
+def _has_stopped(graph: MotionGraph, best: Beam) -> bool:
+    return bool(features_of(graph).rests[best.frame[0]] and not best.blending[0])

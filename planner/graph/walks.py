@@ -12,10 +12,10 @@ from ...motion.formats.limits import check_size
 from ...motion.travel import unit
 from ...styles import IDLE
 from ..command import checked_seed
+from .features import UNREACHABLE, features_of
 from .graph import WALK, MotionGraph
 from .route import Route, motion_along
-from .search import Cost, Search, Ways, branch_and_bound
-from .survey import UNREACHABLE
+from .search import Beam, Cost, Search, branch_and_bound
 
 MEAN_STAY = 2.0
 """Seconds for which a random walk plays a clip, on average."""
@@ -32,9 +32,9 @@ def random_route(
 
     It goes from one label to the next by the shortest way, whose frames are extra.
     """
-    random, survey, joins = (
+    random, features, joins = (
         np.random.default_rng(checked_seed(seed)),
-        graph.survey,
+        features_of(graph),
         graph.transitions,
     )
     within = [graph.live & (graph.frames_of(label) if label else True) for label, _ in stays]
@@ -48,8 +48,8 @@ def random_route(
         taken.append(transition)
 
     for (label, frames), inside in zip(stays, within, strict=True):
-        far = survey.frames_to(inside)
-        if far[frame] >= UNREACHABLE:
+        frames_away = features.frames_to(inside)
+        if frames_away[frame] >= UNREACHABLE:
             here = graph.labels[graph.label[frame]]
             raise InputError(
                 f"The graph has no way from {here!r} to {label!r}. "
@@ -58,7 +58,13 @@ def random_route(
         while not inside[frame]:
             exits = graph.exits_from(frame)
             take(
-                int(exits[(joins.source[exits] + far[joins.target[exits] + graph.window]).argmin()])
+                int(
+                    exits[
+                        (
+                            joins.source[exits] + frames_away[joins.target[exits] + graph.window]
+                        ).argmin()
+                    ]
+                )
             )
         end = ticks + frames
         while ticks < end:
@@ -80,7 +86,10 @@ def random_walk(graph: MotionGraph, seconds: float, *, seed: int = 0, label: str
 
 
 def walk_labels(graph: MotionGraph, stays: Sequence[tuple[str, float]], *, seed: int = 0) -> Clip:
-    """A random walk that spends so many seconds in each label in turn."""
+    """A random walk that spends so many seconds in each label in turn.
+
+    Raises `InputError` for an unknown label, or a length beyond a clip's limits.
+    """
     if not stays or not all(0 < seconds < np.inf for _, seconds in stays):
         raise InputError("A walk needs a label and a number of seconds above 0.")
     if IDLE not in graph.labels and any(label == IDLE for label, _ in stays):
@@ -93,25 +102,35 @@ def walk_labels(graph: MotionGraph, stays: Sequence[tuple[str, float]], *, seed:
 def follow_path(
     graph: MotionGraph, path: ArrayLike, *, label: str = WALK, speed: float | None = None
 ) -> Clip:
-    """Motion along the ground points [N, 2], as (x, z), from the first to the last."""
+    """Motion along the ground points [N, 2], as (x, z) in metres, from the first to the last, at
+    `speed` m/s or the label's pace.
+
+    Raises `InputError` for a bad path, or one that the graph's clips cannot follow.
+    """
     line = _sampled(path)
     graph.frames_of(label)  # refuses one that it has not
-    speed = graph.survey.paces[label] if speed is None else speed
+    speed = features_of(graph).paces[label] if speed is None else speed
     if not 0.01 <= speed <= 100:
         raise InputError("A path needs a speed above 0, and a graph with clips that travel.")
-    survey, length = graph.survey, _SPACING * (len(line) - 1)
+    features, length = features_of(graph), _SPACING * (len(line) - 1)
     most = 3 * FPS * (length / speed + 2)
     check_size(most / 3, len(graph.skeleton))
-    far = survey.frames_to_motion(graph, label, speed)
+    frames_away = features.frames_to_motion(graph, label, speed)
     ground = first = complex(line[0])
     facing = heading = complex(unit(line[10] - line[0]))
-    start = Route(int(np.where(graph.live, far + np.abs(survey.own - speed), np.inf).argmin()))
+    start = Route(
+        int(
+            np.where(
+                graph.live, frames_away + np.abs(features.local_velocity - speed), np.inf
+            ).argmin()
+        )
+    )
     origin, taken, ticks, done = start.start, [], 0, 0
     levels, kept = (-(-frames // graph.window) for frames in (_LOOK_AHEAD, _KEPT))
     while True:
         search = branch_and_bound(
             partial(Search, graph, start, ground, facing),
-            _path_cost(graph, line, done, speed, far),
+            _path_cost(graph, line, done, speed, frames_away),
             levels,
             first_width=32,
             width=512,
@@ -137,21 +156,25 @@ def follow_path(
 
 
 def _path_cost(
-    graph: MotionGraph, line: np.ndarray, done: int, speed: float, far: np.ndarray
+    graph: MotionGraph, line: np.ndarray, done: int, speed: float, frames_away: np.ndarray
 ) -> Cost:
     """The distance from the point that is as far along the path as the way has travelled."""
-    survey, size = graph.survey, graph.body.size
+    features, size = features_of(graph), graph.body.size
     tangents = np.gradient(line) / _SPACING
 
-    def cost(ways: Ways, ticks: int) -> np.ndarray:
-        along = done + ways.travelled / _SPACING
+    def cost(beam: Beam, ticks: int) -> np.ndarray:
+        along = done + beam.travelled / _SPACING
         index = np.minimum(along.astype(np.intp), len(line) - 1)
         aim = line[index] + tangents[index] * (along - index) * _SPACING
-        off = np.abs(ways.turn * survey.course[ways.frame] + ways.shift - aim) / (0.25 * size)
-        pace = np.abs(survey.velocity[ways.frame]) / speed - 1
-        astray = 1 - (ways.turn * survey.bearing[ways.frame] * tangents[index].conj()).real
-        waiting = np.minimum(far[ways.frame + ways.blending] / FPS, 10)
-        return off**2 + pace**2 + 0.5 * np.abs(astray) + 0.6 * waiting
+        off = np.abs(beam.turn * features.smooth_ground[beam.frame] + beam.shift - aim) / (
+            0.25 * size
+        )
+        pace = np.abs(features.velocity[beam.frame]) / speed - 1
+        facing_error = (
+            1 - (beam.turn * features.smooth_facing[beam.frame] * tangents[index].conj()).real
+        )
+        delay = np.minimum(frames_away[beam.frame + beam.blending] / FPS, 10)
+        return off**2 + pace**2 + 0.5 * np.abs(facing_error) + 0.6 * delay
 
     return cost
 

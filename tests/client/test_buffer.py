@@ -1,6 +1,7 @@
 """The stream client's logic against the session's, with a network that is a list."""
 
 import asyncio
+import functools
 from dataclasses import replace
 
 import numpy as np
@@ -10,20 +11,26 @@ from hypothesis import strategies as st
 
 from motionserve.client.buffer import StreamBuffer
 from motionserve.deployments.catalog import Catalog
-from motionserve.deployments.sessions.session import Operation, Session, apply
+from motionserve.deployments.sessions import operations as op
+from motionserve.deployments.sessions.apply import apply
+from motionserve.deployments.sessions.record import Session
 from motionserve.inference.request import infer
+from motionserve.motion import Clip, metrics
 from motionserve.planner import Command
-from motionserve.planner.plan import Push
+from motionserve.planner.plan import Playhead, Push
 
 FORWARD, LEFT, STOP = Command(move=(0, 1)), Command(move=(1, 0)), Command()
 
 
+catalog_of = functools.cache(Catalog.load)
+
+
 class Simulation:
     def __init__(self, planner):
-        self.planner, self.catalog = planner, Catalog.of(planner.bundle, None)
+        self.planner, self.catalog = planner, catalog_of(planner.bundle)
         self.session = Session(planner.agent().state, self.catalog.identity)
         self.buffer = StreamBuffer(self.session.chunk())
-        self.tick, self.answer, self.requests = 0, None, []
+        self.tick, self.answer, self.requests, self.frames = 0, None, [], []
 
     def run(self, ticks, delay=0):
         """The qpos played in `ticks`, while each answer takes `delay` ticks."""
@@ -35,18 +42,24 @@ class Simulation:
             if self.answer and self.answer[0] <= self.tick:
                 self.buffer.receive(self.answer[1], self.tick / 30)
                 self.answer = None
-            played.append(self.buffer.tick().qpos)
+            self.frames.append(self.buffer.tick())
+            played.append(self.frames[-1].qpos)
             self.tick += 1
         return np.array(played)
 
     async def _serve(self, request):
         async def networks(arrays):
-            return infer(self.planner.stages, arrays)
+            return infer(self.planner.stages, arrays), {}
 
-        details = {name: getattr(request, name, None) for name in ("command", "push")}
-        frames = getattr(request, "frame", 0)
-        operation = Operation(request.type, request.sequence, frames=frames, **details)
-        self.session = await apply(self.session, operation, self.catalog, networks)
+        number = {"sequence": request.sequence}
+        if request.type == "steer":
+            context = request.context and np.array(request.context)
+            operation = op.Steer(request.command, request.frame, context, **number)
+        elif request.type == "push":
+            operation = op.Displace(request.push, request.frame, **number)
+        else:
+            operation = op.Reset(**number)
+        self.session = (await apply(self.session, operation, self.catalog, networks)).session
         return self.session.chunk()
 
 
@@ -156,3 +169,44 @@ def test_no_mix_of_commands_and_delays_makes_the_root_jump(starter, legs):
         simulation.buffer.steer(command)
         played.append(simulation.run(ticks, delay))
     assert np.abs(np.diff(np.concatenate(played)[:, :3], axis=0)).max() < 0.1
+
+
+@pytest.mark.parametrize(
+    "command", [FORWARD, Command("jog", move=(0, 1), speed=2.3), Command(go_to=(9, 9))]
+)
+@pytest.mark.parametrize("ticks", [60, 70])
+def test_without_a_server_the_robot_takes_steps_to_a_stop(simulation, command, ticks):
+    simulation.buffer.steer(command)
+    played = np.concatenate([simulation.run(ticks), simulation.run(120, delay=10**6)])
+    marks = [frame.emergency_stop for frame in simulation.frames]
+    assert not any(marks[:ticks]) and all(marks[marks.index(True) :])
+    assert simulation.buffer.is_at_rest and simulation.frames[-1].contacts.all()
+    speeds = 30 * np.linalg.norm(np.diff(played[:, :2], axis=0), axis=1)
+    assert np.abs(np.diff(speeds)).max() * 30 < 12
+    slide = metrics.slide(Clip.from_qpos(played).positions(), 30)
+    assert slide[marks.index(True) :][:30].mean() < slide[30:ticks].mean() + 0.03
+    assert not metrics.limit_excess(played).any()
+
+
+@pytest.mark.parametrize("outage", [36, 45, 60, 200])
+def test_it_sets_off_again_from_where_it_stopped(simulation, outage):
+    simulation.buffer.steer(Command("jog", path=[(0, 1), (0, 60)]))
+    parts = [simulation.run(59)]
+    simulation.buffer.push(Push((0.03, 0)))
+    parts += [simulation.run(1, delay=outage), simulation.run(outage + 90, delay=2)]
+    played = np.concatenate(parts)
+    assert simulation.buffer.underruns == 1 and not simulation.frames[-1].emergency_stop
+    assert np.diff(played[:, 0]).min() > -0.005
+    assert np.abs(np.diff(played[:, 0], 2)).max() * 900 < 12
+    assert (played[-1, 0] - played[-11, 0]) * 3 > 1.5
+    assert [request.type for request in simulation.requests].count("push") == 2
+
+
+def test_frames_from_the_fallback_graph_say_so(simulation):
+    simulation.buffer.steer(FORWARD)
+    simulation.run(10)
+    plan = replace(simulation.buffer.chunk.playhead.plan, start=12)
+    simulation.buffer.receive(
+        replace(simulation.buffer.chunk, playhead=Playhead(plan), fallback=True), 0
+    )
+    assert [simulation.buffer.tick().fallback for _ in range(4)] == [False, False, True, True]

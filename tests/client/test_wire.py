@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motionserve.client import ServiceError
-from motionserve.client.messages import Steer, parse_stream_message
+from motionserve.client.messages import SteerMessage, parse_stream_message
 from motionserve.client.wire import Chunk
 from motionserve.motion import FormatError
 from motionserve.planner import Command, envelope
@@ -76,9 +76,9 @@ def test_any_header_gives_only_clear_errors(chunk, data, value):
 
 
 def test_a_header_cannot_claim_more_than_was_sent():
-    data = envelope.seal({}, {"a": np.zeros(10**3, np.uint8)}).replace(b"[1000]", b"[9999]")
+    data = envelope.pack({}, {"a": np.zeros(10**3, np.uint8)}).replace(b"[1000]", b"[9999]")
     with pytest.raises(FormatError, match="does not fit"):
-        envelope.unseal(data)
+        envelope.unpack(data)
 
 
 @settings(max_examples=300)
@@ -95,7 +95,7 @@ def test_any_stream_message_is_taken_or_refused_clearly(field, value):
 
 
 def test_stream_messages_are_checked():
-    assert parse_stream_message(json.dumps(STEER)) == Steer(
+    assert parse_stream_message(json.dumps(STEER)) == SteerMessage(
         ack=1, sequence=1, frame=2, command=Command(move=(0, 1))
     )
     for text, message in [

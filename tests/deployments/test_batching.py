@@ -3,10 +3,11 @@ import asyncio
 import numpy as np
 import pytest
 
-from motionserve.deployments.sessions.carpool import Carpool
+from motionserve.deployments.sessions.batcher import RequestBatcher
 from motionserve.deployments.stages.batching import Batcher
 from motionserve.inference.request import NEEDS, infer
-from motionserve.planner import Command, planning
+from motionserve.planner import Command
+from motionserve.planner.neural import engine
 
 pytestmark = pytest.mark.anyio
 
@@ -14,7 +15,9 @@ pytestmark = pytest.mark.anyio
 @pytest.fixture
 def requests(starter):
     commands = [Command(move=(0, 1), durations=[tokens]) for tokens in range(6, 12)]
-    return [planning.ask([starter.agent().state], [c], starter.styles).request for c in commands]
+    return [
+        engine.build_request([starter.agent().state], [c], starter.styles).request for c in commands
+    ]
 
 
 async def test_waiting_requests_share_a_batch_and_get_their_own_answers(starter, requests):
@@ -44,37 +47,40 @@ async def test_an_abandoned_request_costs_nothing(starter, requests):
 
 
 @pytest.fixture
-def carpool(starter):
-    """It goes through a batcher for each stage, and `carpool.trips` has each batch's plans."""
+def request_batcher(starter):
+    """It goes through a batcher for each stage, and `request_batcher.batch_sizes` has each batch's plans."""
     batchers = {stage.name: Batcher(stage, max_batch=16) for stage in starter.stages}
 
-    async def trip(calls, request):
-        carpool.trips.append(plans := len(request["poses"]))
+    async def through_stages(request):
+        calls = {}
+        request_batcher.batch_sizes.append(plans := len(request["poses"]))
         for name, batcher in batchers.items():
             result = await batcher.submit({key: request[key] for key in NEEDS[name]}, plans)
             request, calls[name] = request | result.arrays, result.batch_size
-        return request
+        return request, calls
 
-    carpool = Carpool(trip)
-    carpool.trips = []
-    return carpool
+    request_batcher = RequestBatcher(through_stages)
+    request_batcher.batch_sizes = []
+    return request_batcher
 
 
 async def test_an_actors_requests_share_a_call_and_get_their_own_answers(
-    starter, requests, carpool
+    starter, requests, request_batcher
 ):
-    requests, calls = requests * 2, [{} for _ in range(12)]
-    answers = await asyncio.gather(*map(carpool, calls, requests))
-    assert carpool.trips == [1, 8, 3] and calls[1]["root"] == 9
+    requests = requests * 2
+    answers, calls = zip(*await asyncio.gather(*map(request_batcher, requests)), strict=True)
+    assert request_batcher.batch_sizes == [1, 8, 3] and calls[1]["root"] == 9
     for request, answer in zip(requests, answers, strict=True):
         alone = infer(starter.stages, request)
         np.testing.assert_allclose(answer["motion"], alone["motion"], atol=1e-4)
 
 
-async def test_in_a_shared_call_a_bad_or_abandoned_request_harms_no_other(requests, carpool):
+async def test_in_a_shared_call_a_bad_or_abandoned_request_harms_no_other(
+    requests, request_batcher
+):
     requests[2] = requests[2] | {"poses": requests[2]["poses"] * np.nan}
-    tasks = [asyncio.create_task(carpool({}, request)) for request in requests]
+    tasks = [asyncio.create_task(request_batcher(request)) for request in requests]
     await asyncio.sleep(0)
     tasks[0].cancel(), tasks[4].cancel()
     results = await asyncio.gather(*tasks, return_exceptions=True)
-    assert [isinstance(result, dict) for result in results] == [0, 1, 0, 1, 0, 1]
+    assert [isinstance(result, tuple) for result in results] == [0, 1, 0, 1, 0, 1]

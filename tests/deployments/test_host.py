@@ -9,9 +9,10 @@ import pytest
 from motionserve.client import ServiceError
 from motionserve.client.wire import Chunk
 from motionserve.deployments.catalog import Catalog
-from motionserve.deployments.sessions.clips import OwnClip
+from motionserve.deployments.sessions import operations as op
+from motionserve.deployments.sessions.clips import SessionClip
 from motionserve.deployments.sessions.host import SessionHost
-from motionserve.deployments.sessions.session import Operation, Session
+from motionserve.deployments.sessions.record import Session
 from motionserve.deployments.settings import Settings
 from motionserve.deployments.store import RedisStore
 from motionserve.inference.request import infer
@@ -32,21 +33,20 @@ async def store(redis, starter):
 
 @pytest.fixture
 def hosting(store, starter):
-    async def networks(calls, request):
+    async def networks(request):
         await asyncio.sleep(0)
-        return infer(starter.stages, request)
+        return infer(starter.stages, request), {}
 
     async def hosting(idle_seconds=60, **changes):
-        catalog = replace(Catalog.of(starter.bundle, None), **changes)
+        catalog = replace(Catalog.load(starter.bundle), **changes)
         host = SessionHost(catalog, store, networks, idle_seconds)
-        await host.adopt("a")
+        await host.load("a")
         return host
 
     return hosting
 
 
-async def ask(host, *fields, **named):
-    operation = fields[0] if isinstance(fields[0], Operation) else Operation(*fields, **named)
+async def ask(host, operation):
     reply = await host.apply("a", operation, np.float64)
     return reply and Chunk.decode(reply.chunk)
 
@@ -56,15 +56,15 @@ async def stored(store):
 
 
 async def test_what_is_answered_is_stored(hosting, store):
-    chunk = await ask(await hosting(), "plan", 1, FORWARD)
+    chunk = await ask(await hosting(), op.Replan(FORWARD, sequence=1))
     assert chunk.stored
     assert (await stored(store)).chunk().to_json() == chunk.to_json()
 
 
 async def test_a_repeated_request_is_applied_once_even_by_another_host(hosting):
-    numbered, plain = Operation("advance", 1, frames=3), Operation("advance", frames=4)
+    numbered, plain = op.Advance(3, sequence=1), op.Advance(4)
     host = await hosting()
-    chunks = await asyncio.gather(ask(host, numbered), ask(host, "advance", 1, frames=3))
+    chunks = await asyncio.gather(ask(host, numbered), ask(host, op.Advance(3, sequence=1)))
     assert [chunk.playhead.frame for chunk in chunks] == [3, 3]
     await ask(host, plain)
     assert (await ask(await hosting(), plain)).playhead.frame == 7
@@ -72,25 +72,25 @@ async def test_a_repeated_request_is_applied_once_even_by_another_host(hosting):
 
 async def test_an_old_number_is_stale(hosting):
     host = await hosting()
-    await ask(host, "plan", 5, FORWARD)
+    await ask(host, op.Replan(FORWARD, sequence=5))
     for sequence in (4, 5):
         with pytest.raises(ServiceError, match="stale: the session is at 5"):
-            await ask(host, "plan", sequence, Command())
+            await ask(host, op.Replan(Command(), sequence=sequence))
 
 
 async def test_a_host_that_was_replaced_answers_nothing(hosting, store):
     old, new = await hosting(), await hosting()
-    assert await ask(old, "advance", frames=5) is None
-    assert old.census() == {}
-    assert (await ask(new, "advance", frames=2)).playhead.frame == 2
+    assert await ask(old, op.Advance(5)) is None
+    assert old.list_sessions() == {}
+    assert (await ask(new, op.Advance(2))).playhead.frame == 2
     assert (await stored(store)).agent.playhead.frame == 2
 
 
 async def test_an_idle_session_sleeps(hosting, store):
     host = await hosting(idle_seconds=0)
-    await ask(host, "plan", 1, FORWARD)
-    await host.tidy()
-    assert host.census() == {}
+    await ask(host, op.Replan(FORWARD, sequence=1))
+    await host.evict_idle()
+    assert host.list_sessions() == {}
     assert (await stored(store)).sequence == 1
 
 
@@ -98,25 +98,25 @@ async def test_without_the_store_a_session_goes_on_and_catches_up(hosting, store
     host = await hosting(idle_seconds=0)
     redis.kill()
     for sequence in (1, 2):
-        assert not (await ask(host, "plan", sequence, FORWARD)).stored
-        await host.tidy()
-    assert host.census() == {"a": False}
+        assert not (await ask(host, op.Replan(FORWARD, sequence=sequence))).stored
+        await host.evict_idle()
+    assert host.list_sessions() == {"a": False}
     with pytest.raises(ServiceError, match="store does not answer"):
         await hosting()
 
     redis.start()
-    await host.tidy()
+    await host.evict_idle()
     assert (await stored(store)).sequence == 2
 
 
 async def test_a_session_of_another_model_must_be_reset(hosting):
     host = await hosting(identity="retrained")
-    assert await ask(host, "read")
+    assert await ask(host, op.Read())
     with pytest.raises(ServiceError, match=r"another model.*Reset it") as caught:
-        await ask(host, "plan", 1, FORWARD)
+        await ask(host, op.Replan(FORWARD, sequence=1))
     assert caught.value.code == "other_model"
-    await ask(host, "reset", 1)
-    assert (await ask(host, "plan", 2, FORWARD)).playhead.plan.command == FORWARD
+    await ask(host, op.Reset(sequence=1))
+    assert (await ask(host, op.Replan(FORWARD, sequence=2))).playhead.plan.command == FORWARD
 
 
 @pytest.mark.parametrize("spoil", [lambda r: r[:-9], lambda r: r.replace(b'n":1', b'n":2', 1)])
@@ -128,13 +128,13 @@ def test_an_unreadable_record_gets_a_clear_answer(starter, spoil):
 async def test_clips_are_stored_with_their_session_up_to_the_limit(hosting, starter):
     def clip(name):
         qpos = np.tile(starter.styles["walk_wave"].qpos[0], (20, 1)).astype(np.float32)
-        return Operation("clip", clip=OwnClip(name, 0.5, qpos))
+        return op.AddClip(SessionClip(name, 0.5, qpos))
 
     host = await hosting()
     for name in "abcda":
         await ask(host, clip(name))
     with pytest.raises(InputError, match="holds 4 clips"):
         await ask(host, clip("e"))
-    chunk = await ask(await hosting(), "plan", 1, Command(action="a"))
+    chunk = await ask(await hosting(), op.Replan(Command(action="a"), sequence=1))
     assert chunk.clips == ("b", "c", "d", "a")
     assert chunk.replan_at == len(chunk.playhead.plan) - 12

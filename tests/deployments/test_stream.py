@@ -163,7 +163,9 @@ def test_clients_that_vanish_leave_nothing_behind(service):
         connection = socket.create_connection(("127.0.0.1", port), 60)
         start = line.format(f"/v1/sessions/{agent.credentials.id}")
         authorization = f"Authorization: Bearer {agent.credentials.token}"
-        connection.sendall(f"{start} HTTP/1.1\r\nHost: x\r\n{authorization}\r\n{rest}".encode())
+        connection.sendall(
+            f"{start} HTTP/1.1\r\nHost: localhost\r\n{authorization}\r\n{rest}".encode()
+        )
         return connection
 
     with Client(service.url) as client:
@@ -198,3 +200,47 @@ def test_the_session_goes_on_from_where_its_stream_was_closed(agent):
             if is_quiet and buffer.playhead > max(buffer.chunk.playhead.frame, 20):
                 break
     assert agent.playhead.frame == buffer.playhead
+
+
+def test_states_end_in_a_stop_before_they_raise(agent):
+    """The session ends under the stream, which to a client is a server that is gone for good."""
+    speeds, marks = [], []
+    with agent.stream() as stream, pytest.raises(ServiceError) as caught:
+        stream.steer(Command("jog", move=(0, 1), speed=2.3))
+        for state in stream.states(50):
+            if len(speeds) == 75:
+                agent.close()
+            speeds.append(np.hypot(*state.qvel[:2]))
+            marks.append(state.emergency_stop)
+    assert caught.value.code == "no_session"
+    assert max(speeds) > 2 and speeds[-1] < 0.02 and marks[-1]
+    assert np.abs(np.diff(speeds)).max() * 50 < 15
+
+
+def test_states_take_a_push_in_gradually_and_cut_at_a_reset(agent):
+    states = []
+    with agent.stream() as stream:
+        for state in stream.states(50):
+            states.append(state)
+            if len(states) == 1:
+                stream.push(by=(0.3, 0))
+            elif states[-2].qpos[1] < 0.28 <= state.qpos[1]:
+                stream.reset()
+            elif state.qpos[1] < states[-2].qpos[1] - 0.2 or state.time > 30:
+                break
+    assert abs(state.qpos[1]) < 0.01 < 0.28 < states[-2].qpos[1]
+    assert max(np.abs(each.qvel[:3]).max() for each in states) < 0.5
+    np.testing.assert_allclose(np.diff([each.time for each in states]), 0.02)
+
+
+def test_a_steer_with_a_context_goes_on_from_that(service, agent, starter):
+    context = starter.agent().play(FORWARD, 64).qpos()[-4:]
+    with dial(service, agent) as stream:
+        receive(stream)
+        message = json.loads(steer(1, 300, move=[0, 1]))
+        stream.send(json.dumps(message | {"context": context[:3].tolist()}))
+        assert "4 frames" in receive(stream)["message"]
+        stream.send(json.dumps(message | {"context": context.tolist()}))
+        chunk = receive(stream)
+    assert (chunk.take, chunk.playhead.plan.start) == (0, 300)
+    np.testing.assert_allclose(chunk.playhead.plan.qpos[0, :3], context[0, :3], atol=0.01)

@@ -125,7 +125,7 @@ def test_an_export_warns_of_what_its_file_cannot_hold(client, planner):
 
 
 def test_the_crowds_walks_end_as_they_begin(service):
-    header, arrays = envelope.unseal(service.http.get("/v1/crowd").content)
+    header, arrays = envelope.unpack(service.http.get("/v1/crowd").content)
     walks = np.split(arrays["qpos"], np.cumsum(header["lengths"])[:-1])
     assert len(walks) == 10
     for walk in walks:

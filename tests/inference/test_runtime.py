@@ -12,7 +12,8 @@ from motionserve.inference import ModelError, cpus, networks, open_model, produc
 from motionserve.inference.graph import Graph, pack
 from motionserve.inference.options import RuntimeOptions
 from motionserve.inference.request import infer, split
-from motionserve.planner import Command, Planner, planning
+from motionserve.planner import Command, Planner
+from motionserve.planner.neural import engine
 
 
 @cache
@@ -24,7 +25,7 @@ def starter(precision="float32"):
 def batch():
     planner = starter()
     commands = [Command(move=(np.sin(n), np.cos(n)), durations=(n,)) for n in (11, 6, 16, 9)]
-    return planning.ask([planner.agent().state] * 4, commands, planner.styles).request
+    return engine.build_request([planner.agent().state] * 4, commands, planner.styles).request
 
 
 def has_cuda():

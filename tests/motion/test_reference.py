@@ -71,3 +71,25 @@ def test_a_bad_frame_never_reaches_the_robot():
     frames[5, 9] = np.nan
     with pytest.raises(InputError, match="NaN"):
         list(robot_states(frames, np.int64(50)))
+
+
+@pytest.mark.parametrize(
+    ("by", "turn"), [((0.3, 0), 0), ((0, -0.05), 0), ((0, 0), 3), ((-1, 1), -1)]
+)
+def test_a_push_is_taken_in_gradually(by, turn):
+    frames = np.zeros((400, 36))
+    frames[:, 0], frames[:, 3] = np.arange(400) / 30, 1
+    frames[20:] = g1.turned(frames[20:], frames[20, g1.ROOT_GROUND] + by, np.array(turn))
+    _, qpos, qvel = arrays(frames, 30)
+    assert np.linalg.norm(qvel[:, :3], axis=1).max() < 1.6
+    assert np.abs(qvel[:, 3:6]).max() < 1.1
+    assert np.abs(np.diff(qvel[:, :6], axis=0)).max() * 30 < 4
+    assert metrics.joint_error(qpos[-20:], frames[-20:]).max() < 1e-3
+
+
+def test_a_sudden_start_is_not_taken_for_a_push_for_ever():
+    frames = np.zeros((90, 36))
+    frames[:, 0], frames[:, 3] = np.maximum(np.arange(90) - 10, 0) / 15, 1
+    _, qpos, _ = arrays(frames, 30)
+    assert np.abs(qpos - frames).max() < 0.07
+    assert np.abs(qpos - frames)[-1].max() < 1e-3

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from motionserve.motion import Clip, FormatError, InputError, g1, metrics, rotations
-from motionserve.planner import Agent, AgentState, Command, planning
+from motionserve.planner import Agent, AgentState, Command
+from motionserve.planner.neural import engine
 from motionserve.styles import UnknownStyleError
 
 FORWARD = Command(move=(0, 1))
@@ -17,7 +18,7 @@ def walking(planner, **options):
 
 
 def spring_path(planner, command):
-    return planning.ask([planner.agent().state], [command], planner.styles).frames
+    return engine.build_request([planner.agent().state], [command], planner.styles).frames
 
 
 def test_a_plan_has_what_the_interface_promises(starter):
@@ -56,7 +57,7 @@ def test_the_length_of_move_scales_the_goal_up_to_ten_metres(starter):
         return spring_path(starter, Command(**fields)).path[0, -1, 1]
 
     assert reach(move=(0, 0.5)) == pytest.approx(reach(move=(0, 1)) / 2)
-    assert reach(move=(0, 1), speed=0) == reach(move=(0, 1))
+    assert reach(move=(0, 2)) == reach(move=(0, 1))
     assert reach(target=(0, 5000, 0)) == pytest.approx(reach(move=(0, 1), speed=5))
 
 
@@ -98,7 +99,7 @@ def test_gumbel_sampling_follows_each_agents_own_seed(starter):
     def codes(seed, interleaved=False):
         agent, other, drawn = starter.agent(seed, sampling="gumbel"), starter.agent(9), []
         for _ in range(2):
-            request = planning.ask([agent.state], [FORWARD], starter.styles).request
+            request = engine.build_request([agent.state], [FORWARD], starter.styles).request
             drawn.append(request["noise_seed"].item())
             assert request["temperature"] == 1
             agent.plan(FORWARD)
@@ -124,8 +125,8 @@ def test_stored_state_continues_exactly(starter):
     agent = walking(starter, seed=2**64 - 1, sampling="gumbel", foot_lock=False)
     twin = Agent(starter, AgentState.from_bytes(agent.state.to_bytes()))
     np.testing.assert_array_equal(twin.play(FORWARD, 40).qpos(), agent.play(FORWARD, 40).qpos())
-    with pytest.raises(FormatError, match="format 1"):
-        AgentState.from_bytes(agent.state.to_bytes().replace(b'"version":1', b'"version":2'))
+    with pytest.raises(FormatError, match="format 1 to 2"):
+        AgentState.from_bytes(agent.state.to_bytes().replace(b'"version":2', b'"version":3'))
 
 
 def test_plan_many_gives_what_plan_gives(starter):

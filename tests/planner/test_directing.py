@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from motionserve.motion import Clip, InputError, g1, metrics, rotations
-from motionserve.planner import AgentState, Command, Planner, Step, play_script
-from motionserve.planner.directing import action_of
+from motionserve.planner import AgentState, Command, Planner, Step, action_of, play_script
 from motionserve.planner.graph import GraphPlanner
 from motionserve.planner.script import parse_script
 from motionserve.styles import Style
@@ -118,7 +117,7 @@ def test_the_graph_engine_goes_near_and_stops():
 def test_a_new_speed_does_not_start_a_path_on_the_graph_again():
     agent, path = GraphPlanner.load().agent(), [(0, 0), (0, 12)]
     agent.play(Command(path=path), 240)
-    behind = agent.current.progress
+    behind = agent.playhead.plan.progress
     assert agent.plan(Command(path=path, speed=0.5)).progress >= behind > 4.5
 
 

@@ -192,3 +192,49 @@ def test_feet_stay_out_of_the_floor_between_close_keys(planner):
     assert metrics.penetration(plain.positions()).max() > 0.02
     assert metrics.penetration(locked.positions()).max() < 0.002
     np.testing.assert_allclose(locked.qpos()[::11, 7:], qpos[::11, 7:], atol=1e-6)
+
+
+def seated(planner):
+    pose = planner.styles["idle"].qpos[-1].astype(float)
+    pose[[0, 2]] = -0.3, 0.47
+    pose[[7, 10, 11, 13, 16, 17]] = -1.45, 1.45, 0, -1.45, 1.45, 0
+    return pose
+
+
+@pytest.mark.parametrize("frames", [3, 20, 50, 120, 3000])
+@pytest.mark.parametrize("name", ["seated", "walk_zombie", "stealth_walk"])
+def test_equal_keys_hold(planner, name, frames):
+    pose = seated(planner) if name == "seated" else planner.styles[name].qpos[0]
+    keys = [Keyframe(Key.at(pose), frame) for frame in (60, 60 + frames)]
+    assert np.ptp(planner.inbetween(keys).clip.positions()[60:], axis=0).max() < 1e-6
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_near_keys_move_only_as_far_as_they_differ(planner, seed):
+    rng = np.random.default_rng(seed)
+    first = seated(planner) if seed % 2 else planner.styles["walk_zombie"].qpos[0].astype(float)
+    second = first.copy()
+    second[:2] += rng.uniform(-0.02, 0.02, 2) * (1 + seed)
+    second[19:] += rng.uniform(-0.1, 0.1, 17)
+    keys = [Keyframe(Key.at(first), 60), Keyframe(Key.at(second), 180)]
+    positions = planner.inbetween(keys).clip.positions()[60:]
+    apart = np.linalg.norm(positions - positions[0], axis=-1)
+    assert apart.max() < apart[-1].max() + 0.08
+    assert np.ptp(positions[:, 0, 1]) < 0.04
+
+
+def test_the_shared_seated_keys_hold(planner):
+    keys = json.loads(shared("data/failing/equal_keys.json").read_text())
+    heights = planner.inbetween(keys).clip.root_translation[75:196, 1]
+    np.testing.assert_allclose(heights, 0.47, atol=0.01)
+
+
+def test_no_frame_between_keys_passes_a_joint_limit(planner, walk):
+    for pose in (seated(planner), walk[70], planner.styles["stealth_walk"].qpos[0]):
+        keys = [{"frame": 40, "position": [0.6, 0.3], "heading": 2, "pose": pose.tolist()}]
+        assert metrics.limit_excess(planner.inbetween(keys).clip.qpos()).max() < 1e-9
+
+
+@pytest.mark.slow
+def test_minutes_of_walking_between_keys_stay_locked(planner):
+    assert_smooth(planner.inbetween([{"seconds": 300, "position": [0, 290]}]).clip)

@@ -7,7 +7,7 @@ import pytest
 
 from motionserve.inference.request import infer
 from motionserve.motion import Clip, features, g1, rotations
-from motionserve.planner import decoding, planning
+from motionserve.planner.neural import decoding, engine
 from support import reference
 from support.reference import CASES, assert_same_qpos, recorded_command, recorded_plan
 
@@ -17,13 +17,13 @@ def close(actual, expected, tolerance=1e-4):
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.parametrize("size", ["small", "full"])
+@pytest.mark.parametrize("size", ["small", pytest.param("full", marks=pytest.mark.slow)])
 def test_planner_boundaries(recipe_planner, size, name):
     case, recorded = recorded_plan(size, name)
     planner, command = recipe_planner(size), recorded_command(case)
     agent = planner.agent(foot_lock=False)
     agent.set_context(Clip.from_qpos(recorded["context_qpos"]))
-    question = planning.ask([agent.state], [command], planner.styles)
+    question = engine.build_request([agent.state], [command], planner.styles)
 
     assert_same_qpos(g1.placed(question.context[0], (0, 0), 0), recorded["canonical_context_qpos"])
     for part, path in zip(("start", "target"), np.split(question.frames.path[0], 2), strict=True):
@@ -42,7 +42,7 @@ def test_planner_boundaries(recipe_planner, size, name):
     answer = infer(planner.stages, question.request)
     np.testing.assert_array_equal(answer["codes"], recorded["pose/codes"])
     assert_same_qpos(
-        decoding.in_world(decoding.decoded(answer)[0], question.context)[0], recorded["raw_qpos"]
+        decoding.in_world(decoding.decode(answer)[0], question.context)[0], recorded["raw_qpos"]
     )
     assert_same_qpos(agent.plan(command).clip.qpos(), recorded["qpos"])
 

@@ -19,7 +19,7 @@ def heard(socket):
     return (
         json.loads(message)
         if isinstance(message, str)
-        else {k: v for part in envelope.unseal(message) for k, v in part.items()}
+        else {k: v for part in envelope.unpack(message) for k, v in part.items()}
     )
 
 

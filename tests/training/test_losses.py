@@ -8,7 +8,7 @@ pytest.importorskip("torch")
 import torch
 
 from motionserve.motion import g1, qpos_curves, rotations
-from motionserve.planner import decoding
+from motionserve.planner.neural import decoding
 from motionserve.training.losses import RAMPS, WEIGHTS, Targets, blended_feet, weights_at
 from motionserve.training.teacher import WindowSampler
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from motionserve.motion import features, g1
-from motionserve.planner import AgentState, Command, planning
+from motionserve.planner import AgentState, Command
+from motionserve.planner.neural import engine
 from motionserve.styles import StyleLibrary
 from motionserve.styles.builtin import builtin_styles
 from motionserve.training.teacher import WindowSampler, _commands
@@ -35,9 +36,9 @@ def test_a_steered_window_asks_what_the_planner_would(batches):
     stop = Command("idle", face=(1, -1))
     ours = steered_windows(qpos, [Command("walk", (0.6, 0.3), (0, 1)), stop], keys).request
 
-    standing = AgentState.standing(styles["idle"], seed=0, sampling="argmax", foot_lock=False)
+    standing = AgentState.initial(engine.NeuralEngine(styles).standing, foot_lock=False)
     states = [standing.with_context(window[:4]) for window in qpos]
-    theirs = planning.ask(
+    theirs = engine.build_request(
         states, [Command("walk_boxing", (0.6, 0.3), (0, 1)), stop], styles
     ).request
     for name in ours.keys() - {"allowed_tokens", "noise_seed"}:

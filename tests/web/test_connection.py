@@ -36,8 +36,8 @@ class StreamProxy:
     def _changed(self, message):
         if isinstance(message, str):
             return message
-        header, arrays = envelope.unseal(message)
-        return envelope.seal(header | {"stored": self.stored, "fallback": self.fallback}, arrays)
+        header, arrays = envelope.unpack(message)
+        return envelope.pack(header | {"stored": self.stored, "fallback": self.fallback}, arrays)
 
     def disconnect(self):
         self.page_end.close()

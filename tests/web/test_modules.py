@@ -86,16 +86,16 @@ def test_it_decodes_what_python_encodes(starter, dtype):
     agent.plan(Command(move=(1, 0), face=(0, 1)))
     agent.advance(5)
     data = Chunk(agent.playhead, 7, 2, False, {"root": 1.5}).encode(dtype)
-    header, arrays = envelope.unseal(data)
+    header, arrays = envelope.unpack(data)
     arrays = {"unknown": np.ones((3, 1), np.uint8), **arrays}  # three bytes need padding
 
-    decoded = js("return chunk(given)", envelope.seal(header, arrays).hex())
+    decoded = js("return chunk(given)", envelope.pack(header, arrays).hex())
     assert decoded == header | {name: array.tolist() for name, array in arrays.items()}
     assert js("return [PROTOCOL, TOKEN_PREFIX]") == [PROTOCOL, TOKEN_PREFIX]
 
 
 def test_it_refuses_other_bytes():
-    newer = envelope.seal({"type": "chunk", "version": 2}, {})
+    newer = envelope.pack({"type": "chunk", "version": 2}, {})
     attempt = "try { chunk(given) } catch (error) { return error.message }"
     assert "version 1 only" in js(attempt, newer.hex())
     assert "other than a chunk" in js(attempt, b"<html></html>".hex())

@@ -70,7 +70,7 @@ def test_nothing_else_is_served(name):
 def test_meshes_are_served_like_a_file(tmp_path):
     meshes = read_meshes(write_meshes(tmp_path))
     response = request("/static/meshes", meshes=meshes)
-    header, arrays = envelope.unseal(response.content)
+    header, arrays = envelope.unpack(response.content)
     assert [part["joint"] for part in header["parts"]] == [mesh.joint for mesh in meshes]
     np.testing.assert_array_equal(arrays["triangles 1"].reshape(-1, 3), meshes[1].triangles)
     assert response.headers["Content-Encoding"] == "gzip"

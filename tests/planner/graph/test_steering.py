@@ -15,9 +15,9 @@ from motionserve.planner.graph import (
     random_walk,
     walk_labels,
 )
+from motionserve.planner.graph.features import features_of
 from motionserve.planner.graph.route import Route
 from motionserve.planner.graph.search import Search, branch_and_bound
-from motionserve.planner.graph.sessions import plan_on_graph
 from motionserve.planner.graph.walks import random_route
 from motionserve.styles import UnknownStyleError
 from support.walks import accelerations, captured_walk, shipped
@@ -48,7 +48,7 @@ def test_it_follows_turns(foot_lock):
 def test_any_commands_at_any_moment_give_smooth_motion(agent):
     random, clips = np.random.default_rng(1), []
     for _ in range(60):
-        style = str(random.choice(agent.graph.styles))
+        style = str(random.choice(shipped().graph.styles))
         move, face = random.uniform(-1, 1, (2, 2))
         command = Command(style, move, face if random.random() < 0.3 else None)
         clips.append(agent.play(command, int(random.integers(1, 50))))
@@ -68,8 +68,8 @@ def test_it_stops_on_both_feet_and_plans_no_more(agent):
 def test_labels_are_styles(agent):
     for style in ("sneak", "march", "walk"):
         agent.play(Command(style, move=(0, 1)), 180)
-        frame = agent.current.bookmark.route[0]
-        assert agent.graph.labels[agent.graph.label[frame]] == style
+        frame = agent.state.memory.route[0]
+        assert shipped().graph.labels[shipped().graph.label[frame]] == style
     with pytest.raises(UnknownStyleError, match="march"):
         agent.plan(Command("dance"))
 
@@ -91,22 +91,18 @@ def test_it_goes_on_from_a_context_and_resets(agent):
         agent.set_context(captured_walk(5))
 
 
-def test_a_stored_state_plans_like_an_agent(agent, starter):
-    state = starter.agent().state.with_context(captured_walk(4).qpos())
-    agent.set_context(captured_walk(4))
+def test_a_stored_state_continues_exactly(agent):
+    twin = shipped().agent()
     for command, frames in zip(
         [FORWARD, Command(move=(1, 0)), Command()] * 2, range(3, 30, 5), strict=False
     ):
-        state = plan_on_graph(agent.graph, AgentState.from_bytes(state.to_bytes()), command)
-        np.testing.assert_allclose(
-            state.playhead.plan.clip.positions(), agent.plan(command).clip.positions(), atol=1e-6
-        )
-        state = state.advanced(frames)
+        twin.state = AgentState.from_bytes(agent.state.to_bytes())
+        np.testing.assert_array_equal(twin.plan(command).qpos, agent.plan(command).qpos)
         agent.advance(frames)
 
 
 def test_an_hour_meets_no_dead_end(agent):
-    graph = agent.graph
+    graph = shipped().graph
     route, frames = random_route(graph, [("", 108_000)], seed=3)
     _, played, since = route.unrolled(graph, frames)
     assert frames == 108_000 and graph.live[played[since >= graph.window]].all()
@@ -114,7 +110,7 @@ def test_an_hour_meets_no_dead_end(agent):
 
 
 def test_walks_are_seeded_and_keep_to_their_labels(agent):
-    graph = agent.graph
+    graph = shipped().graph
     first, same, other = (random_walk(graph, 5, seed=seed).qpos() for seed in (1, 1, 2))
     assert len(first) == 150 and (first == same).all() and (first != other).any()
     route, frames = random_route(graph, [("sneak", 60), ("march", 90)], seed=0)
@@ -127,34 +123,41 @@ def test_walks_are_seeded_and_keep_to_their_labels(agent):
 def test_a_figure_of_eight(agent):
     angles = np.linspace(0, 2 * np.pi, 1000)
     path = np.stack([3 * np.sin(angles), 1.5 * np.sin(2 * angles)], axis=1)
-    clip = follow_path(agent.graph, path)
+    clip = follow_path(shipped().graph, path)
     gaps = np.linalg.norm(clip.root_translation[:, None, ::2] - path, axis=-1)
     assert gaps.min(axis=1).mean() < 0.2 and gaps.min(axis=0).max() < 0.4
     assert metrics.slide(clip.positions(), 30).mean() < 0.05
 
 
 def test_branch_and_bound_finds_what_trying_every_way_finds(agent):
-    graph = agent.graph
+    graph = shipped().graph
     start = functools.partial(Search, graph, Route(int(np.flatnonzero(graph.live)[150])), 0j, 1)
 
-    def cost(ways, ticks):
-        return np.abs(ways.turn * graph.survey.course[ways.frame] + ways.shift - 0.02j * ticks) ** 2
+    def cost(beam, ticks):
+        return (
+            np.abs(
+                beam.turn * features_of(graph).smooth_ground[beam.frame]
+                + beam.shift
+                - 0.02j * ticks
+            )
+            ** 2
+        )
 
     every = start()
-    ways = every.levels[0]
+    beam = every.levels[0]
     for ticks in itertools.islice(itertools.count(graph.window, graph.window), 3):
-        ways = every._branches(ways)
-        ways.cost[:] += cost(ways, ticks)
+        beam = every._branches(beam)
+        beam.cost[:] += cost(beam, ticks)
     found = branch_and_bound(start, cost, 3, first_width=1, width=10**6)
-    assert len(ways.cost) > 500 and found.best.cost[0] == pytest.approx(ways.cost.min())
-    assert len(found.levels[-1].cost) < len(ways.cost) / 2
+    assert len(beam.cost) > 500 and found.best.cost[0] == pytest.approx(beam.cost.min())
+    assert len(found.levels[-1].cost) < len(beam.cost) / 2
 
 
 @pytest.mark.parametrize("style", ["sneak", "march"])
 def test_a_label_without_turns_turns_in_a_walk_and_goes_on(agent, style):
     clip = agent.play(Command(style, move=(0, -1)), 360)
     assert clip.root_translation[-1, 2] - clip.root_translation[-120, 2] < -0.8
-    assert agent.graph.frames_of(style)[agent.current.bookmark.route[0]]
+    assert shipped().graph.frames_of(style)[agent.state.memory.route[0]]
     agent.reset()
     end = agent.play(Command(style, go_to=(-3, 1))).root_translation[-1, ::2]
     assert np.hypot(*end - (-3, 1)) < 0.6
@@ -163,9 +166,8 @@ def test_a_label_without_turns_turns_in_a_walk_and_goes_on(agent, style):
 def test_a_goal_that_the_clips_cannot_reach_is_given_up_soon():
     graph, _ = build_graph([Source(captured_walk(150), "ahead", "walk")])
     agent = GraphPlanner(graph).agent(foot_lock=False)
-    with pytest.raises(InputError, match="have not led there"):
+    with pytest.raises(InputError, match=r"has not got there within 1?\d\d s"):
         agent.play(Command(path=[(1.2, 0), (-1.2, 0)] * 2))
-    assert agent.plans < 250
 
 
 def test_a_push_moves_it_and_its_stride_goes_on(agent):

@@ -1,4 +1,4 @@
-"""Going somewhere: from a command's `path` and `go_to` to the way to steer now, for any engine.
+"""Path following: from a command's `path` and `go_to` to the way to steer now, for any engine.
 
 Ground points are complex numbers z + ix, so that a heading θ is the direction exp(iθ).
 """
@@ -6,7 +6,7 @@ Ground points are complex numbers z + ix, so that a heading θ is the direction 
 import cmath
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -25,17 +25,34 @@ _ON_THE_SPOT = 0.12  # m; so near, it only stops and turns
 _NEAR = 0.9  # m; from here a slow walker steps aside or back rather than turn twice
 _CUT = 0.15  # m by which a corner may be cut
 _SOON = 0.3  # s; the way is judged from where the walker will be by then
+_SLOWEST = 0.001  # m/s; keeps the time to go finite
 _SPACING = 0.05  # m between the places at which a path is examined
 
 
 @dataclass(frozen=True)
-class Bearing:
-    steer: Command
-    """A plain command: the way to go now, or to stop."""
-    progress: float
+class SteeringTarget:
+    """What to do now to follow a command."""
+
+    command: Command
+    """Without a path: the way to go now, or to stop."""
+    progress: float = 0.0
     """Metres of the path that are behind."""
+    seconds_left: float = 0.0
+    """How long the rest takes at the command's pace."""
     goal: tuple[float, float, float] | None = None
     """The x, z and heading to stand at, once that is only a few steps away."""
+
+
+class RootMotion(NamedTuple):
+    """A walker's root over the ground, in metres, m/s and radians."""
+
+    place: complex
+    velocity: complex
+    heading: float
+
+    @property
+    def rest_point(self) -> complex:
+        return rest_point(self.place, self.velocity)
 
 
 def rest_point(place: Ground, velocity: Ground) -> Ground:
@@ -43,20 +60,17 @@ def rest_point(place: Ground, velocity: Ground) -> Ground:
     return cast(Ground, place + velocity * (0.22 + 0.1 * abs(velocity)))
 
 
-def bearing(
-    command: Command,
-    pace: float,
-    place: complex,
-    velocity: complex,
-    heading: float,
-    progress: float,
-    *,
-    nimble: bool = True,
-) -> Bearing:
-    """How to go on along the course of `command`, at `pace` m/s unless it has a speed.
+def follow(
+    command: Command, pace: float, root: RootMotion, progress: float, *, nimble: bool = True
+) -> SteeringTarget:
+    """How to go on along the waypoints of `command`, of which `progress` metres are behind, at
+    `pace` m/s unless it has a speed.
 
     A walker that is not `nimble` cannot turn or step aside on the spot, and stops once it is near.
     """
+    if command.speed == 0:
+        return SteeringTarget(replace(command, go_to=None, path=None), progress)
+    place, velocity, heading = root
     points = np.array([complex(z, x) for x, z, *_ in command.waypoints])
     lengths = np.r_[0, np.abs(np.diff(points)).cumsum()]
     pace, speed, end = command.speed or pace or 1.0, abs(velocity), complex(points[-1])
@@ -75,26 +89,27 @@ def bearing(
     progress, aim = ahead[[*_passed_and_aim(along(ahead) - soon, reach)]].tolist()
     progress, way = max(progress, 0.0), complex(along(aim)) - place
     left = abs(way) + lengths[-1] - aim
+    stop = SteeringTarget(Command(IDLE), progress, float(left) / max(pace, _SLOWEST))
 
     travel = cmath.phase(way) if abs(way) > 0.3 or speed > 0.3 else heading
     final = _final_heading(command, travel)
     on_last_stretch, turn = lengths[-1] - aim < _SPACING, abs(wrap_angle(final - heading))
-    short = abs(end - rest_point(place, velocity)) if on_last_stretch else np.inf
-    stop = Command(IDLE, face=_unit(final))
+    short = abs(end - root.rest_point) if on_last_stretch else np.inf
+    stop = replace(stop, command=Command(IDLE, face=_unit(final)))
     ready = short < LAST_STEPS and speed < _ARRIVING_SPEED and turn < _ARRIVING_TURN
     if ready or (short < LAST_STEPS and not nimble):
-        return Bearing(stop, progress, (end.imag, end.real, final))
+        return replace(stop, goal=(end.imag, end.real, final))
     if short < _ON_THE_SPOT:
-        return Bearing(stop, progress)
+        return stop
 
-    sidles = short < LAST_STEPS or (nimble and short < _NEAR and speed < 0.4)
-    top = min(0.1 + 0.7 * short, 0.45) if sidles else 0.3 + 0.55 * left
-    speed = min(pace, top, _cornering(along, aim, way))
-    face = command.face or _unit(final if sidles else cmath.phase(way))
+    side_steps = short < LAST_STEPS or (nimble and short < _NEAR and speed < 0.4)
+    top = min(0.1 + 0.7 * short, 0.45) if side_steps else 0.3 + 0.55 * left
+    speed = min(pace, top, _cornering_speed(along, aim, way))
+    face = command.face or _unit(final if side_steps else cmath.phase(way))
     steer = replace(
         command, go_to=None, path=None, move=_unit(cmath.phase(way)), face=face, speed=speed
     )
-    return Bearing(steer, progress)
+    return replace(stop, command=steer)
 
 
 def _passed_and_aim(points: np.ndarray, reach: float) -> tuple[int, int]:
@@ -111,7 +126,7 @@ def _passed_and_aim(points: np.ndarray, reach: float) -> tuple[int, int]:
     return passed, passed + int(np.argmax(np.r_[beyond, True])) - 1
 
 
-def _cornering(along: Callable[[float], np.ndarray], aim: float, way: complex) -> float:
+def _cornering_speed(along: Callable[[float], np.ndarray], aim: float, way: complex) -> float:
     """The speed at which to approach the bend ahead."""
     onward = complex(along(aim + 0.6) - along(aim))
     bend = abs(cmath.phase(onward / way)) if abs(onward) > 0.1 and way else 0.0

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from ..motion import InputError, g1, metrics
-from ..motion.features import FPS
-from ..styles import StyleLibrary
-from ..styles.style import MAX_SPEED
-from .command import as_whole, is_number
-from .playback import MAX_FRAMES
-from .sparse import Key
+from ...motion import InputError, g1, metrics
+from ...motion.features import FPS
+from ...styles import StyleLibrary
+from ...styles.style import MAX_SPEED
+from ..command import is_number, whole_floats_as_ints
+from ..neural.gaps import Key
+from ..playback import MAX_FRAMES
 
 MAX_KEYS = 20_000
 
@@ -25,6 +25,8 @@ _TURN_RATE = 15.0  # rad/s
 
 @dataclass(frozen=True)
 class Keyframe:
+    """A key, and when it is due. A bad field raises `InputError`."""
+
     key: Key
     frame: int | None = None
     """At 30 FPS from the start. None leaves the time from the keyframe before to the planner."""
@@ -38,12 +40,20 @@ class Keyframe:
                 f"frame must be a whole number below {MAX_FRAMES:,}, not {self.frame!r:.80}."
             )
 
+    def scaled(self, factor: float) -> Self:
+        """The keyframe with its place multiplied by `factor`."""
+        place = self.key.position and (factor * self.key.position[0], factor * self.key.position[1])
+        return replace(self, key=replace(self.key, position=place))
+
     def to_json(self) -> dict[str, Any]:
         return self.key.to_json() | ({} if self.frame is None else {"frame": int(self.frame)})
 
 
 def parse_keyframes(entries: Any, styles: StyleLibrary) -> list[Keyframe]:
-    """From JSON. A `pose` may name one of `styles`, and `seconds` may stand for `frame`."""
+    """From JSON. A `pose` may name one of `styles`, and `seconds` may stand for `frame`.
+
+    Raises `InputError`, which names the key.
+    """
     if not (isinstance(entries, list) and 1 <= len(entries) <= MAX_KEYS):
         raise InputError(
             f'Keys are a list of 1 to {MAX_KEYS:,}, such as [{{"seconds": 2, "position": [0, 1]}}].'
@@ -70,11 +80,11 @@ def _keyframe(entry: Any, styles: StyleLibrary) -> Keyframe:
         frame = round(FPS * seconds)
     if isinstance(fields.get("pose"), str):
         fields["pose"] = styles[fields["pose"]].qpos[0]
-    return Keyframe(Key.from_json(fields), as_whole(frame))
+    return Keyframe(Key.from_json(fields), whole_floats_as_ints(frame))
 
 
-def check_possible(keyframes: Sequence[Keyframe], start: np.ndarray) -> None:
-    """Refuse keys that are out of order, or that no G1 could take or get between in time.
+def check_feasible(keyframes: Sequence[Keyframe], start: np.ndarray) -> None:
+    """Raise `InputError` for keys that are out of order, or that no G1 could take or reach in time.
 
     `start` is the qpos of frame 0, as far as no key says otherwise.
     """
@@ -98,7 +108,9 @@ def check_possible(keyframes: Sequence[Keyframe], start: np.ndarray) -> None:
         for part, value in vars(key).items():
             if value is None:
                 continue
-            if frame and (problem := _haste(part, known[part][1], value, frame - known[part][0])):
+            if frame and (
+                problem := _speed_problem(part, known[part][1], value, frame - known[part][0])
+            ):
                 raise InputError(f"{name} {problem}. Give it more time.")
             known[part] = frame, value
 
@@ -111,7 +123,7 @@ def _pose_problem(pose: np.ndarray) -> str:
     return f"goes {depth:.2f} m below the floor" if depth > _BELOW_FLOOR else ""
 
 
-def _haste(part: str, before: Any, after: Any, frames: int) -> str:
+def _speed_problem(part: str, before: Any, after: Any, frames: int) -> str:
     seconds = frames / FPS
     if part == "position" and (way := math.dist(before, after)) > MAX_SPEED * seconds:
         return (

@@ -1,24 +1,24 @@
-"""Making motion begin and end exactly where it must, by spreading what it misses over its length.
+"""Motion warping: making motion begin and end exactly on given frames, by spreading its error.
 
-The root's share of the error would drag planted feet along, so the legs take it up, and each foot
-gives it back while it is in the air.
+Moving the root would drag planted feet along, so the legs compensate, and each foot catches up
+during its next swing.
 """
 
 import numpy as np
 
-from ..motion.qpos_curves import continuous, difference, normalized
-from ..motion.seams import smoothstep
-from ..styles.style import KEY_FRAMES
-from .foot_lock import lock_feet
+from ...motion.qpos_curves import continuous, difference, normalized
+from ...motion.seams import smoothstep
+from ...styles.style import KEY_FRAMES
+from ..foot_lock import lock_feet
 
 _LEGS = np.arange(7, 19).reshape(2, 6)
 _SHORTEST_SWING = 5  # frames
-_HANDOVER = 9  # frames at least, in which a foot goes from the one hold to the other
+_HANDOVER = 9  # frames at least, over which a foot's lock passes from the start's to the end's
 _CREEP = 0.0005  # m a frame, which a standing root counts as travelling
 _SETTLING = 12  # frames in which the error of the start fades
 
 
-def landed(
+def warp_to_endpoints(
     qpos: np.ndarray,
     contacts: np.ndarray,
     context: np.ndarray,
@@ -33,8 +33,8 @@ def landed(
     """
     first, last = KEY_FRAMES - 1, len(qpos) - len(ends)
     time = np.arange(len(qpos))[:, None] - first
-    qpos = started(qpos, context, min(_SETTLING, last - first))
-    # The root makes up its way while it travels: as longer or shorter steps, not as a lean.
+    qpos = blend_from_context(qpos, context, min(_SETTLING, last - first))
+    # The position error is spread in proportion to travel: as longer or shorter steps, not a lean.
     shares = np.tile(smoothstep(time / (last - first)), qpos.shape[1])
     steps = np.hypot(*np.diff(qpos[first : last + 1, :2], axis=0).T) + _CREEP
     way = np.cumsum(steps * smoothstep(np.arange(1, len(steps) + 1) / KEY_FRAMES))
@@ -44,14 +44,17 @@ def landed(
     qpos = normalized(qpos)
     if foot_lock and exact_feet:
         between = slice(first, last + 1)
-        qpos[between] = locked_between(qpos[between], contacts[between])
+        qpos[between] = lock_feet_between(qpos[between], contacts[between])
     elif foot_lock:
         qpos[first:] = lock_feet(qpos[None, first:], contacts[None, first:], context[-1:])[0]
     return qpos
 
 
-def started(qpos: np.ndarray, context: np.ndarray, frames: int = _SETTLING) -> np.ndarray:
-    """`qpos` [F, 36] going on from `context` [4, 36] at its speed, and itself again `frames` on."""
+def blend_from_context(
+    qpos: np.ndarray, context: np.ndarray, frames: int = _SETTLING
+) -> np.ndarray:
+    """`qpos` [F, 36], offset to continue `context` [4, 36] in pose and velocity. The offset fades
+    out over `frames`."""
     qpos = continuous(qpos)
     before, error = difference(context[-2:], qpos[KEY_FRAMES - 2 : KEY_FRAMES])
     time = np.maximum(np.arange(len(qpos))[:, None] - (KEY_FRAMES - 1), 0)
@@ -59,7 +62,7 @@ def started(qpos: np.ndarray, context: np.ndarray, frames: int = _SETTLING) -> n
     return normalized(qpos)
 
 
-def locked_between(qpos: np.ndarray, contacts: np.ndarray) -> np.ndarray:
+def lock_feet_between(qpos: np.ndarray, contacts: np.ndarray) -> np.ndarray:
     """`qpos` [F, 36] with planted feet kept still, and its first and last frames unchanged.
 
     Each foot is held from the start until its last swing, and from the end after it.

@@ -1,9 +1,9 @@
-"""What searching and blending need to know of each frame and transition of a graph.
+"""The features of a graph's frames and transitions that searching and blending use.
 
-It is worked out once from the poses. Ground vectors are complex, and in each clip's own place.
+They are computed once from the poses. Ground vectors are complex, in each clip's own place.
 """
 
-from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from ...motion.features import FPS
 from ...motion.similarity import Clouds, Sketches, joint_positions
 from ...motion.travel import on_ground, unit
 from ...styles import IDLE
-
-if TYPE_CHECKING:
-    from .graph import MotionGraph
+from .graph import MotionGraph
 
 UNREACHABLE = 2**24
 """More frames than any way through a graph takes."""
@@ -28,11 +26,13 @@ _PACE_SECONDS = 0.2  # a difference in velocity counts as the way that it makes 
 _DETOUR = 2.0  # times nearer that a frame of another label must be
 _TURNING = 0.6  # rad/s
 _BLOCK = 2048
-_KEPT_GOALS = 64
+_CACHED_GOALS = 64
 
 
-class Survey:
-    def __init__(self, graph: "MotionGraph") -> None:
+class GraphFeatures:
+    """Arrays for the N frames and T transitions of a graph. Get them with `features_of`."""
+
+    def __init__(self, graph: MotionGraph) -> None:
         self._body, self._starts, self._window = graph.body, graph.clip_starts, graph.window
         body, count = graph.body, len(graph.frames)
         self.ground, self.facing = np.empty((2, count), complex)
@@ -54,10 +54,15 @@ class Survey:
             Clouds(points[:, : feet.start], body.weights, 1, FPS), usable=graph.live
         )
 
-        self.course, self.bearing = self._smooth(self.ground), unit(self._smooth(self.facing))
+        self.smooth_ground, self.smooth_facing = (
+            self._smooth(self.ground),
+            unit(self._smooth(self.facing)),
+        )
         """[N] `ground` and `facing` without the sway of each step."""
-        self.velocity = (self._shifted(self.course, 1) - self._shifted(self.course, -1)) * (FPS / 2)
-        self.own = self.velocity * self.bearing.conj()
+        self.velocity = (
+            self._shifted(self.smooth_ground, 1) - self._shifted(self.smooth_ground, -1)
+        ) * (FPS / 2)
+        self.local_velocity = self.velocity * self.smooth_facing.conj()
         """[N] the velocity as the figure sees it: ahead, and to its left."""
         self.activity = self._smooth(speeds[:, : feet.start] @ body.weights, 4)
         """[N] the mean speed of the joints, in figure sizes a second."""
@@ -81,7 +86,7 @@ class Survey:
         )
         """[T] from a quarter for equal frames to 1 at the threshold."""
 
-        self._far: dict[tuple[str, complex], np.ndarray] = {}
+        self._distances: dict[tuple[str, complex], np.ndarray] = {}
         self._departures, self._groups = np.unique(source, return_index=True)
         self._arrivals = target + graph.window
         # Rising with the frames, and by more than any way's length from one clip to the next.
@@ -100,7 +105,7 @@ class Survey:
         # Arms in a pose that the graph lacks would else match a frame that is about to stop.
         ground, facing = self._body.track(context[:2])
         own = (ground[1] - ground[0]) * FPS * facing[0].conjugate()
-        distances = distances + np.abs(_PACE_SECONDS * (self.own[:-1] - own)) ** 2
+        distances = distances + np.abs(_PACE_SECONDS * (self.local_velocity[:-1] - own)) ** 2
         distances = distances * np.where(wanted[:-1], 1, _DETOUR**2)
         return int(np.where(allowed[:-1], distances, np.inf).argmin())
 
@@ -119,27 +124,27 @@ class Survey:
             onward = np.minimum.reduceat(ways[self._arrivals], self._groups) + self._window
             direct[self._departures] = np.minimum(direct[self._departures], onward)
 
-    def frames_to_motion(self, graph: "MotionGraph", style: str, own: complex) -> np.ndarray:
+    def frames_to_motion(self, graph: MotionGraph, style: str, own: complex) -> np.ndarray:
         """`frames_to` the frames of a style that move most nearly at the velocity `own`.
 
         With it, a short search finds its way out of a long stretch of the wrong motion.
         """
         step = 0.15 * self._body.size
         key = style, step * complex(round(own.real / step), round(own.imag / step))
-        if key not in self._far:
-            if len(self._far) >= _KEPT_GOALS:
-                del self._far[next(iter(self._far))]
+        if key not in self._distances:
+            if len(self._distances) >= _CACHED_GOALS:
+                del self._distances[next(iter(self._distances))]
             among = graph.live & graph.frames_of(style)
-            moving = among & (np.abs(self.own) > WALKING_SPEED * self._body.size)
-            off = np.abs(self.own - key[1])
+            moving = among & (np.abs(self.local_velocity) > WALKING_SPEED * self._body.size)
+            off = np.abs(self.local_velocity - key[1])
             if style == IDLE:
                 goal = self.rests
             elif moving.any() and self.paces[style]:
                 goal = moving & (off <= np.quantile(off[moving], 0.01) + 1.5 * step)
             else:
                 goal = among
-            self._far[key] = self.frames_to(goal)
-        return self._far[key]
+            self._distances[key] = self.frames_to(goal)
+        return self._distances[key]
 
     def _shifted(self, values: np.ndarray, frames: int) -> np.ndarray:
         """Each frame's value `frames` later, but not from beyond its clip."""
@@ -154,21 +159,32 @@ class Survey:
         padded = (np.pad(clip, reach, "reflect", reflect_type="odd") for clip in clips)
         return np.concatenate([np.convolve(clip, kernel, "valid") for clip in padded])
 
-    def _rests(self, graph: "MotionGraph") -> np.ndarray:
+    def _rests(self, graph: MotionGraph) -> np.ndarray:
         """Where the figure stands still. If it never does, where it moves least."""
         among = graph.live & graph.frames_of(IDLE)
         return among & (self.activity <= max(REST_SPEED, np.quantile(self.activity[among], 0.02)))
 
-    def _goes_straight(self, graph: "MotionGraph", style: str) -> bool:
+    def _goes_straight(self, graph: MotionGraph, style: str) -> bool:
         turns = (
-            self._shifted(self.bearing, FPS // 2) * self._shifted(self.bearing, -FPS // 2).conj()
+            self._shifted(self.smooth_facing, FPS // 2)
+            * self._shifted(self.smooth_facing, -FPS // 2).conj()
         )
         rates = np.abs(np.angle(turns[graph.live & graph.frames_of(style)]))
         return bool(self.paces.get(style)) and rates.max() < _TURNING
 
-    def _pace(self, graph: "MotionGraph", style: str) -> float:
+    def _pace(self, graph: MotionGraph, style: str) -> float:
         speeds = np.abs(self.velocity[graph.live & graph.frames_of(style)])
         walking = speeds[speeds > WALKING_SPEED * self._body.size]
         if style == IDLE or len(walking) < 0.1 * len(speeds):
             return 0.0
         return round(float(np.quantile(walking, 0.7)), 2)  # the slower half is starts and turns
+
+
+_FEATURES: WeakKeyDictionary[MotionGraph, GraphFeatures] = WeakKeyDictionary()
+
+
+def features_of(graph: MotionGraph) -> GraphFeatures:
+    """The graph's features, which are computed on first use and kept as long as the graph is."""
+    if graph not in _FEATURES:
+        _FEATURES[graph] = GraphFeatures(graph)
+    return _FEATURES[graph]

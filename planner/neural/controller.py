@@ -4,19 +4,20 @@ All of it is vectorised over B agents, and happens in each one's *canonical* fra
 its first context frame is above the origin with heading 0.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..inference.packing import Arrays
-from ..inference.request import make_request
-from ..motion import features, g1, rotations
-from ..motion.features import FPS
-from ..styles import Style, StyleLibrary
-from ..styles.style import KEY_FRAMES, MAX_SPEED
-from .command import Command
+from ...inference.packing import Arrays
+from ...inference.request import make_request
+from ...motion import features, g1, rotations
+from ...motion.features import FPS
+from ...styles import Style, StyleLibrary
+from ...styles.style import KEY_FRAMES, MAX_SPEED
+from ..command import Command
 from .spring import HALFLIVES, TIMES, sample_spring
 
 MAX_GOAL_DISTANCE = 2 * MAX_SPEED  # m
@@ -30,7 +31,7 @@ _STEP_FROM, _STEP_TO = np.array([0, 1, 2, 3, 4, 5, 6, 6]), np.array([1, 2, 3, 3,
 
 
 @dataclass(frozen=True)
-class Frames:
+class RequestFrames:
     """Four context frames and four target frames for each agent."""
 
     path: np.ndarray
@@ -44,11 +45,13 @@ class Frames:
     key_windows: list[slice]
 
     def global_root(self) -> np.ndarray:
+        """`GLOBAL_ROOT` features [B, 8, 5]."""
         parts = self.path[..., :1], self.heights[..., None], self.path[..., 1:2]
         return features.global_root(np.concatenate(parts, axis=-1), self.path[..., 2])
 
     def local_root(self) -> np.ndarray:
-        """Differences within each group of four. The context's last frame has none: it is zero."""
+        """`LOCAL_ROOT` features [B, 8, 4], from differences within each group of four frames. The
+        context's last frame has none, and is zero."""
         steps = self.path.take(_STEP_TO, 1) - self.path.take(_STEP_FROM, 1)
         turns = rotations.wrap_angle(steps[..., 2:])
         local = np.concatenate([FPS * turns, FPS * steps[..., :2], self.heights[..., None]], -1)
@@ -56,7 +59,7 @@ class Frames:
         return local
 
     def request(self, *, has_local_root: np.ndarray | bool = True, **options: Any) -> Arrays:
-        """With `make_request`'s options. The context's last frame is never given a step."""
+        """The request for these frames, with `make_request`'s options."""
         stepping = has_local_root & (_STEP_FROM != _STEP_TO)
         roots = self.global_root(), self.local_root()
         return make_request(*roots, self.poses, has_local_root=stepping, **options)
@@ -64,8 +67,12 @@ class Frames:
 
 def place_frames(
     context: np.ndarray, commands: Sequence[Command], seeds: Sequence[int], styles: StyleLibrary
-) -> Frames:
-    """`context` is qpos [B, 4, 36] in the world; `seeds` pick each style's key frames."""
+) -> RequestFrames:
+    """Put four frames of each command's style where its spring leads in a second.
+
+    `context` is qpos [B, 4, 36] in the world, and `seeds` pick the frames. Raises
+    `UnknownStyleError`.
+    """
     world_headings = g1.heading(context)
     origin, first_heading = context[:, 0, g1.ROOT_GROUND], world_headings[:, :1]
     headings = rotations.wrap_angle(world_headings - first_heading)
@@ -90,7 +97,7 @@ def place_frames(
     headings = with_keys(headings, [style.headings[window] for style, window in keys])
     heights = with_keys(context[..., 2], [style.positions[window, 0, 1] for style, window in keys])
     turned = features.turn_pose(poses, path[..., 2] - headings)
-    return Frames(path, heights, turned, key_styles, windows)
+    return RequestFrames(path, heights, turned, key_styles, windows)
 
 
 def _goals(
@@ -119,17 +126,19 @@ def _aim(
     command: Command, style: Style, speed: float, place: list[float]
 ) -> list[tuple[float, float]]:
     """In world axes: the way to the goal, the way to face there, and the way of travel."""
-    facing, direction = command.facing, command.move
+    facing, direction = command.facing, command.stick
     if direction[0] ** 2 + direction[1] ** 2 <= 1e-10:
         direction = 0.1 * facing[0], 0.1 * facing[1]
     if command.target is not None:
         x, z, heading = command.target
-        return [(x - place[0], z - place[1]), (np.sin(heading), np.cos(heading)), direction]
+        x, z = x - place[0], z - place[1]
+        share = min(2 * command.speed_or(math.inf) / (math.hypot(x, z) or 1), 1)
+        return [(share * x, share * z), (np.sin(heading), np.cos(heading)), direction]
 
     distance = speed / 2 if command.is_idle else 2 * style.speed
     if distance <= 0.1:
         distance = 0.0
-    if command.speed and not command.is_idle:
+    if command.speed is not None and not command.is_idle:
         distance = 2 * command.speed
     return [(distance * direction[0], distance * direction[1]), facing, direction]
 
@@ -142,7 +151,7 @@ def _key_style(command: Command, sideways: float, styles: StyleLibrary) -> Style
     return styles[command.style]
 
 
-def target_qpos(frames: Frames, context: np.ndarray) -> np.ndarray:
+def target_qpos(frames: RequestFrames, context: np.ndarray) -> np.ndarray:
     """The target frames [B, 4, 36] in the world."""
     keys = list(zip(frames.key_styles, frames.key_windows, strict=True))
     qpos = np.array([style.qpos[window] for style, window in keys])

@@ -1,41 +1,32 @@
-"""Keys as JSON: ours, or Kimodo's `constraints.json`."""
+"""Kimodo's `constraints.json` as keyframes."""
 
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
-from ..motion import Clip, InputError, g1, rotations
-from ..motion.features import FPS
-from ..motion.files import StrPath
-from ..motion.formats.json_file import read_json
-from ..motion.representations import constraint_file
-from ..motion.representations.constraints import Constraint
-from ..styles import StyleLibrary
-from .asking import Asking
-from .inbetweening import Inbetween, inbetweening
-from .keyframes import MAX_KEYS, Keyframe, parse_keyframes
-from .sparse import Key
+from ...motion import Clip, InputError, g1, rotations
+from ...motion.features import FPS
+from ...motion.representations import constraint_file
+from ...motion.representations.constraints import Constraint
+from ...styles import StyleLibrary
+from ..engine import Steps
+from ..neural.gaps import Key
+from .inbetweening import Inbetween, InbetweenOptions, inbetween_keyframes
+from .keyframe import MAX_KEYS, Keyframe
 
 REACH = 0.1
 """Metres by which IK may miss a constrained joint."""
 
 
-def read_keys(path: StrPath) -> Any:
-    """The JSON in a file of keys, for `through`."""
-    return read_json(path, constraint_file.MAX_BYTES)
-
-
-def through(entries: Any, styles: StyleLibrary, **options: Any) -> Asking[Inbetween]:
-    """`inbetweening`, with its `options`, for a JSON list of keys or of Kimodo's constraints.
+def inbetween_constraints(
+    entries: list[Any], styles: StyleLibrary, options: InbetweenOptions
+) -> Steps[Inbetween]:
+    """Motion that meets a JSON list of constraints. Raises `InputError` if it cannot.
 
     A root path gives places and headings. Where joints are constrained, IK gives the pose,
-    starting from a draft of the motion along those.
+    starting from a draft of the motion along that path.
     """
-    if not (
-        isinstance(entries, list) and any(isinstance(e, dict) and "type" in e for e in entries)
-    ):
-        return (yield from inbetweening(parse_keyframes(entries, styles), styles, **options))
     constraints = constraint_file.parse_constraints(entries, g1.SKELETON)
     if (count := sum(len(each.frames) for each in constraints)) > MAX_KEYS:
         raise InputError(f"The constraints fix {count:,} frames, and the limit is {MAX_KEYS:,}.")
@@ -50,20 +41,21 @@ def through(entries: Any, styles: StyleLibrary, **options: Any) -> Asking[Inbetw
             if constraint.positions:
                 joints[frame].append((constraint, row))
     keyframes = [Keyframe(Key(**roots[frame]), frame) for frame in sorted(roots)]
-    made = yield from inbetweening(keyframes, styles, **options)
+    made = yield from inbetween_keyframes(keyframes, styles, options)
     if not joints:
         return made
     drafted = made.clip.qpos()
-    posed = {frame: Key.at(_solved(drafted[frame], joints[frame], frame)) for frame in joints}
+    drafted[:, :2] *= options.world_scale
+    posed = {frame: Key.at(_solve_pose(drafted[frame], joints[frame], frame)) for frame in joints}
     keyframes = [
         Keyframe(posed.get(frame) or Key(**roots[frame]), frame) for frame in sorted(roots)
     ]
-    return (yield from inbetweening(keyframes, styles, **options))
+    return (yield from inbetween_keyframes(keyframes, styles, options))
 
 
-def _solved(guess: np.ndarray, given: list[tuple[Constraint, int]], frame: int) -> np.ndarray:
+def _solve_pose(guess: np.ndarray, given: list[tuple[Constraint, int]], frame: int) -> np.ndarray:
     """The pose [36] near `guess` that meets the constraints. A foot that has none stays put."""
-    from ..motion import ik  # it compiles its solver
+    from ...motion import ik  # it compiles its solver
 
     places = {j: c.positions[j][row] for c, row in given for j in c.positions}
     turns = {j: c.rotations[j][row] for c, row in given for j in c.rotations}

@@ -1,7 +1,6 @@
 """MotionBricks' general request: four frames of context, and one to four frames to end on.
 
-Like `planning`, it has two pure halves around the networks. What comes back is the networks' own
-motion; `landing` makes it hit the keys.
+What comes back is the networks' own motion, which ends near the keys; `warping` makes it hit them.
 """
 
 import math
@@ -12,22 +11,23 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..inference.packing import Arrays
-from ..motion import InputError, features, g1
-from ..motion.features import FPS
-from ..styles.style import DURATIONS, KEY_FRAMES
+from ...inference.packing import Arrays
+from ...motion import InputError, features, g1
+from ...motion.features import FPS
+from ...styles.style import DURATIONS, KEY_FRAMES
+from ..command import MAX_COORDINATE, checked_vector, is_number
+from ..engine import Steps
+from ..layout import QPOS, checked_poses
+from ..playback import Segment
 from . import decoding
-from .command import MAX_COORDINATE, checked_vector, is_number
-from .controller import Frames
-from .playback import Stretch
-from .state import checked_context, checked_poses
+from .controller import RequestFrames
 
 _COAST = 0.25  # s for which a body carries on while it stops
 
 
 @dataclass(frozen=True, eq=False)
 class Key:
-    """What one frame must be. It may leave out any two of the three."""
+    """What one frame must be: at least one of the three. A bad field raises `InputError`."""
 
     position: tuple[float, float] | None = None
     """The root's x and z in the world."""
@@ -72,6 +72,8 @@ class Key:
 
 @dataclass(frozen=True, eq=False)
 class Gap:
+    """A sparse request. A bad field raises `InputError`."""
+
     context: np.ndarray
     """qpos [4, 36]: the first four frames."""
     keys: Sequence[Key]
@@ -80,15 +82,18 @@ class Gap:
     """The length of it all, 6 to 16 tokens of four frames. With 0 the networks choose."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "context", checked_context(self.context))
+        object.__setattr__(self, "context", QPOS.checked_context(self.context))
         if not (1 <= len(self.keys) <= KEY_FRAMES and all(isinstance(k, Key) for k in self.keys)):
             raise InputError(f"A gap ends on 1 to {KEY_FRAMES} keys, each a Key.")
         if self.tokens not in (0, *DURATIONS):
             raise InputError(f"tokens must be 0, or from 6 to 16, not {self.tokens!r:.80}.")
 
     def in_world(self, qpos: np.ndarray) -> np.ndarray:
-        """An answer [F, 36] turned back as the request was turned. To match its first heading
-        to the context's, as steering does, would swing its far end off the keys."""
+        """The networks' `qpos` [F, 36], from the request's axes to the world's.
+
+        It is not turned to the context's heading, as steered motion is: that would swing its far
+        end off the keys.
+        """
         return g1.turned(qpos, self.context[0, g1.ROOT_GROUND], g1.heading(self.context[0]))
 
     def ends(self) -> np.ndarray:
@@ -108,7 +113,8 @@ class Gap:
         return np.array(rows)
 
 
-def ask(gaps: Sequence[Gap]) -> Arrays:
+def build_request(gaps: Sequence[Gap]) -> Arrays:
+    """One request for all the gaps."""
     windows, given, posed = [], np.ones((len(gaps), 8), bool), np.ones((len(gaps), 8), bool)
     for row, gap in enumerate(gaps):
         ends, absent = gap.ends(), KEY_FRAMES - len(gap.keys)
@@ -126,17 +132,21 @@ def ask(gaps: Sequence[Gap]) -> Arrays:
     )
 
 
-def conclude(gaps: Sequence[Gap], answer: Arrays) -> list[Stretch]:
-    qpos, contacts = decoding.decoded(answer)
-    lengths = (KEY_FRAMES * answer["tokens"]).tolist()
+def fill_gaps(gaps: Sequence[Gap]) -> Steps[list[Segment]]:
+    """The networks' motion for each gap, in the world, from its context on."""
+    response = yield build_request(gaps)
+    qpos, contacts = decoding.decode(response)
+    lengths = (KEY_FRAMES * response["tokens"]).tolist()
     return [
         (gap.in_world(qpos[row, :length]), contacts[row, :length])
         for row, (gap, length) in enumerate(zip(gaps, lengths, strict=True))
     ]
 
 
-def frames_of(qpos: np.ndarray) -> Frames:
+def frames_of(qpos: np.ndarray) -> RequestFrames:
     """A request's eight frames, from qpos [B, 8, 36] that start above the origin with heading 0."""
     headings = g1.heading(qpos)
     path = np.concatenate([qpos[..., g1.ROOT_GROUND], headings[..., None]], -1)
-    return Frames(path, qpos[..., 2], features.pose_features(*g1.forward_kinematics(qpos)), [], [])
+    return RequestFrames(
+        path, qpos[..., 2], features.pose_features(*g1.forward_kinematics(qpos)), [], []
+    )

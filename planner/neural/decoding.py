@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..inference import ModelError
-from ..inference.architecture import FRAMES_PER_TOKEN
-from ..inference.packing import Arrays
-from ..motion import features, g1
-from ..motion.features import LOCAL
-from ..styles.style import KEY_FRAMES
+from ...inference import ModelError
+from ...inference.architecture import FRAMES_PER_TOKEN
+from ...inference.packing import Arrays
+from ...motion import features, g1
+from ...motion.features import LOCAL
+from ...styles.style import KEY_FRAMES
 
 SEAM = np.linspace(0.3, 0.7, KEY_FRAMES)
 """The share of a new plan in its first frames, where it is blended in from the context."""
@@ -15,15 +15,17 @@ _PLAN_SHARE = SEAM[:, None].repeat(g1.QPOS_WIDTH, axis=1)
 _PLAN_SHARE[:, 3:7] = 1  # the root's rotation is not blended
 
 
-def decoded(answer: Arrays) -> tuple[np.ndarray, np.ndarray]:
-    """The qpos [B, F, 36], in the request's axes, and the contacts [B, F, 4] of an answer."""
-    if not np.isfinite(answer["motion"]).all():
+def decode(response: Arrays) -> tuple[np.ndarray, np.ndarray]:
+    """The qpos [B, F, 36], in the request's axes, and the contacts [B, F, 4] of a response.
+
+    Raises `ModelError` if it holds NaN or infinity.
+    """
+    if not np.isfinite(response["motion"]).all():
         raise ModelError("The networks answered with NaN or infinity; no plan was made.")
-    local = unpack(answer["motion"], answer["tokens"])
+    local = unpack(response["motion"], response["tokens"])
     root, _ = features.integrate_root(local)
-    return g1.qpos_from_6d(root, LOCAL.view(local, "rotations_6d")), local[
-        ..., LOCAL["contacts"]
-    ] > 0.5
+    contacts = local[..., LOCAL["contacts"]] > 0.5
+    return g1.qpos_from_6d(root, LOCAL.view(local, "rotations_6d")), contacts
 
 
 def unpack(motion: np.ndarray, tokens: np.ndarray) -> np.ndarray:
@@ -36,7 +38,7 @@ def unpack(motion: np.ndarray, tokens: np.ndarray) -> np.ndarray:
 
 
 def in_world(qpos: np.ndarray, context: np.ndarray) -> np.ndarray:
-    """`qpos` [B, F, 36] starting where and as `context` [B, 4, 36] starts."""
+    """`qpos` [B, F, 36] moved to the first place and heading of `context` [B, 4, 36]."""
     return g1.placed(qpos, context[:, 0, g1.ROOT_GROUND], g1.heading(context[:, 0]))
 
 

@@ -1,0 +1,1 @@
+"""The neural engine: MotionBricks' controller, and its networks' answers as motion."""
