@@ -18,7 +18,7 @@ class TorchBaseline:
     """A bundle's networks in PyTorch, on the CPU."""
 
     def __init__(self, bundle: Bundle) -> None:
-        from ..training.networks import Networks
+        from ..training.model.networks import Networks
 
         self._networks = Networks.from_bundle(bundle)
 
@@ -26,7 +26,7 @@ class TorchBaseline:
         """The networks' response to `request`."""
         import torch
 
-        from ..training.networks import run_requests
+        from ..training.model.networks import run_requests
 
         before = torch.get_num_threads()
         torch.set_num_threads(threads)

@@ -11,10 +11,11 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
 
-from ..inference import Bundle, cpus, open_model, providers
+from ..core.folders import CACHE_VARIABLE
+from ..inference import Bundle, cpus, open_model
+from ..inference.onnx import providers
 from ..inference.options import Precision, RuntimeOptions
 from ..motion import InputError
-from ..motion.folders import CACHE_VARIABLE
 from ..planner import MAX_BATCH, Planner
 from .accuracy import measure_error
 from .baseline import TorchBaseline, has_torch
@@ -120,7 +121,7 @@ def describe_machine() -> dict[str, Any]:
     found = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
     return {
         "cpu": found[1] if found else platform.processor() or platform.machine(),
-        "cpus_granted": cpus.granted_cpus(),
+        "cpus_granted": cpus.available_cpus(),
         "system": f"{platform.system()} {platform.machine()}",
         "onnxruntime": providers.VERSION,
         "numpy": importlib.metadata.version("numpy"),

@@ -5,9 +5,10 @@ import time
 
 import numpy as np
 
-from ..motion import metrics, rotations
+from ..motion import metrics
+from ..motion.edit.seams import concatenate
 from ..motion.features import FPS
-from ..motion.seams import chained
+from ..motion.geometry import rotations
 from ..planner import Agent, Command
 from ..planner.graph import GraphPlanner, follow_path
 
@@ -26,7 +27,7 @@ def print_steering(planner: GraphPlanner, foot_lock: bool) -> None:
             [rotations.wrap_angle(np.arctan2(x, z) - heading), np.hypot(x, z) / SPEED - 1]
         )
     seconds = _plan_seconds(agent)
-    positions, (direction, speed) = chained(clips).positions(), np.abs(errors).max(axis=0)
+    positions, (direction, speed) = concatenate(clips).positions(), np.abs(errors).max(axis=0)
     acceleration = metrics.acceleration(positions, FPS).max()
     print(
         f"foot lock {foot_lock!s:5}: slide {metrics.slide(positions, FPS).mean():.4f} m/s; "

@@ -8,7 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from ..motion import g1, rotations
+from ..motion import g1
+from ..motion.geometry import rotations
 from ..motion.smoothing import smooth_root
 from .timing import ROUNDS, median_seconds
 

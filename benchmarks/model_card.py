@@ -15,15 +15,17 @@ import numpy as np
 import typer
 from matplotlib.figure import Figure
 
-from ..motion import g1, metrics, qpos_curves
+from ..motion import g1, metrics
 from ..motion.features import FPS
+from ..motion.geometry import qpos_curves
 from ..motion.plots import save_plot
-from ..planner import Command, Key, Keyframe, Planner, evaluation
+from ..planner import Command, Key, Keyframe, Planner
+from ..planner.evaluation import legs
+from ..planner.evaluation.naturalness import WalkingStatistics, is_walking
+from ..planner.evaluation.scorecard import FIGURES, JOG_SPEED, LEGS, arm_error, score, steady_speed
 from ..planner.graph import GraphPlanner
-from ..planner.naturalness import Walking, is_walking
-from ..planner.scorecard import FIGURES, JOG_SPEED, LEGS, arm_error, held_speed, score
-from ..training.corpus import Take, load_corpus
-from ..training.strides import foot_pitch
+from ..training.data.corpus import Segment, load_corpus
+from ..training.gait.strides import foot_pitch
 
 STYLED = re.compile(
     "angry|elated|rushed|azuma|handwav|lean|samesame|soldier|sukiko|tongtong|low_walk|style|wide"
@@ -33,19 +35,19 @@ STYLED = re.compile(
 _PICTURED_SPEED = 0.8  # m/s
 
 
-def everyday_walks(takes: Sequence[Take]) -> list[np.ndarray]:
+def everyday_walks(takes: Sequence[Segment]) -> list[np.ndarray]:
     """The qpos [F, 36] of the takes whose action is not `STYLED`."""
     return [take.qpos for take in takes if not STYLED.search(take.action)]
 
 
-def graph_figures(walking: Walking) -> dict[str, Any]:
+def graph_figures(walking: WalkingStatistics) -> dict[str, Any]:
     """The table's column for the shipped motion graph."""
 
     agent = partial(GraphPlanner.load().agent, foot_lock=False)
-    commands = evaluation.random_legs(LEGS)
-    return vars(evaluation.measure(evaluation.play_legs(agent(), commands), commands)) | {
-        "jog_speed": held_speed(agent(), Command(move=(0, 1), speed=JOG_SPEED)),
-        "frechet_distance": walking.distance(walking.followed_by(agent())),
+    commands = legs.random_legs(LEGS)
+    return vars(legs.measure(legs.play_legs(agent(), commands), commands)) | {
+        "jog_speed": steady_speed(agent(), Command(move=(0, 1), speed=JOG_SPEED)),
+        "frechet_distance": walking.distance(walking.follow_route(agent())),
     }
 
 
@@ -166,7 +168,7 @@ def main(
         [take.qpos for take in others.training + others.held_out],
         everyday_walks(corpus.held_out),
     )
-    walking, planner = Walking.of(held_out), Planner.load(model, threads=1)
+    walking, planner = WalkingStatistics.of(held_out), Planner.load(model, threads=1)
     if reference:
         walking.write(reference)
     planners = {model: planner} | (
@@ -177,7 +179,7 @@ def main(
     }
     columns["motion graph"] = graph_figures(walking)
     columns["captures"] = capture_figures(
-        held_out, walking.distance(Walking.of(everyday_walks(corpus.training)))
+        held_out, walking.distance(WalkingStatistics.of(everyday_walks(corpus.training)))
     )
     print("| |", " | ".join(columns), "|")
     for figure, (label, form, factor) in FIGURES.items():
@@ -187,9 +189,9 @@ def main(
         )
         print(f"| {label} |", " | ".join(cells), "|")
 
-    everything = Walking.of(take.qpos for take in corpus.held_out)
+    everything = WalkingStatistics.of(take.qpos for take in corpus.held_out)
     for name, each in planners.items():
-        distance = everything.distance(everything.followed_by(each.agent(foot_lock=False)))
+        distance = everything.distance(everything.follow_route(each.agent(foot_lock=False)))
         print(f"{name}: Fréchet distance with the styled walks too, {distance:.2f}")
     arms = [arm_error(planner, take.qpos) for take in corpus.held_out if len(take.qpos) > FPS]
     print(f"Arms from held-out key poses: mean {np.mean(arms):.2f}, worst {max(arms):.2f} rad")

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from ..core.files import StrPath
 from ..inference import Bundle, open_model
 from ..inference.architecture import RELEASED, STAGES, Architecture
 from ..inference.bundle import write_bundle
-from ..motion.files import StrPath
 
 
 def write_random_model(folder: StrPath, architecture: Architecture = RELEASED) -> Bundle:

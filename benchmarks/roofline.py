@@ -10,16 +10,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..inference import Bundle, networks
+from ..inference import Bundle
 from ..inference.architecture import REQUEST_FRAMES, StageName
-from ..inference.graph import Graph, Value, pack
+from ..inference.onnx import networks
+from ..inference.onnx.builder import Graph, Value, pack
+from ..inference.onnx.loader import GraphBuilder
+from ..inference.onnx.matmul import choose_matmul
+from ..inference.onnx.providers import Network
 from ..inference.options import Precision
-from ..inference.products import choose_product
-from ..inference.providers import Network
-from ..inference.runtime import Builder
 from ..styles.style import KEY_FRAMES
 
-_NETWORKS: list[tuple[StageName, Builder]] = [
+_NETWORKS: list[tuple[StageName, GraphBuilder]] = [
     ("root", networks.duration_network),
     ("root", networks.path_network),
     ("pose", networks.pose_network),
@@ -102,7 +103,7 @@ class MatmulProbe:
         matrix = np.random.default_rng(0).random((self.WIDTH, self.WIDTH), np.float32)
         g = Graph({})
         rows = g.input("x", np.float32, "rows", self.WIDTH)
-        g.output("y", choose_product("cpu", precision)(g, rows, matrix, matrix[0]))
+        g.output("y", choose_matmul("cpu", precision)(g, rows, matrix, matrix[0]))
         self._network, self._rows = Network(pack(g), threads=threads), matrix[: self.ROWS].copy()
 
     def __call__(self) -> None:

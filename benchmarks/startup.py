@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
+from ..core.folders import CACHE_VARIABLE
 from ..inference import Bundle, ModelError
 from ..inference.architecture import FRAMES_PER_TOKEN, MAX_TOKENS
 from ..inference.options import RuntimeOptions
 from ..inference.stages import PoseStage
 from ..motion.features import GLOBAL_ROOT
-from ..motion.folders import CACHE_VARIABLE
 from ..planner import Command, Planner
 from ..planner.neural import engine
 from ..planner.state import AgentState

@@ -18,8 +18,8 @@ from ..motion import Clip, g1, read_clip
 from ..motion.ik import Rig, preset_rig
 from ..motion.retarget import retarget
 from ..motion.tracking import Options, Trackers, rigged, track, trackers_of
-from ..motion.tracking.body import Body
-from ..motion.tracking.tracker import MISS, STUCK, WEIGHTS
+from ..motion.tracking.body_tracker import MISS_DISTANCE, STUCK_ERRORS, WEIGHTS
+from ..motion.tracking.posture_rig import PostureRig
 
 Solver = Callable[[Trackers, Rig, Clip], Clip]
 """Takes the trackers, the rig, and the true clip, whose first pose it may start from."""
@@ -57,7 +57,7 @@ def score(clips_and_rigs: Sequence[tuple[Clip, Rig]], solve: Solver) -> Score:
         seconds = time.process_time() - start
         misses = np.linalg.norm(trackers_of(solved, rig).positions - trackers.positions, axis=-1)
         # Joints that no tracker hangs from, such as fingers, are not solved.
-        body = Body(rig)
+        body = PostureRig(rig)
         joints = sorted({joint for tip in body.tracked for joint in body.chain(tip)})
         both = np.stack([solved.positions(), truth.positions()])
         middles = both[:, :, rig.skeleton.indices(rig.parts[part] for part in _KNEES_AND_ELBOWS)]
@@ -65,7 +65,13 @@ def score(clips_and_rigs: Sequence[tuple[Clip, Rig]], solve: Solver) -> Score:
         accelerations = (
             np.linalg.norm(np.diff(both[:, :, joints], 2, axis=1), axis=-1).mean(-1).sum(-1)
         )
-        sums += len(truth), (misses > MISS).any(-1).sum(), errors.sum(), *accelerations, seconds
+        sums += (
+            len(truth),
+            (misses > MISS_DISTANCE).any(-1).sum(),
+            errors.sum(),
+            *accelerations,
+            seconds,
+        )
     frames, missed, error, ours, theirs, seconds = sums.tolist()
     return Score(missed / frames, error / frames, ours / theirs, frames / seconds)
 
@@ -109,7 +115,7 @@ def solve_with_mink(trackers: Trackers, rig: Rig, truth: Clip) -> Clip:
     state = mink.Configuration(model, np.append(first[order], first[7:]))
     tasks: list[Any] = [
         mink.FrameTask(g1.SKELETON.joint_names[joint], "body", WEIGHTS[n], WEIGHTS[6 + n])
-        for n, joint in enumerate(Body(rig).tracked)
+        for n, joint in enumerate(PostureRig(rig).tracked)
     ]
     limits, qpos = [mink.ConfigurationLimit(model)], np.empty((len(trackers), g1.QPOS_WIDTH))
     poses = np.concatenate([trackers.rotations_xyzw[..., [3, 0, 1, 2]], trackers.positions], -1)
@@ -119,7 +125,7 @@ def solve_with_mink(trackers: Trackers, rig: Rig, truth: Clip) -> Clip:
         for _ in range(30):
             state.integrate_inplace(mink.solve_ik(state, tasks, 1, "daqp", 1e-4, limits=limits), 1)
             errors = np.reshape([task.compute_error(state) for task in tasks], (6, 2, 3))
-            if (np.linalg.norm(errors, axis=-1).T.ravel() <= STUCK).all():
+            if (np.linalg.norm(errors, axis=-1).T.ravel() <= STUCK_ERRORS).all():
                 break
         row[order], row[7:] = state.q[:7], state.q[7:]
     return Clip.from_qpos(qpos, fps=trackers.fps)

@@ -28,7 +28,7 @@ from .output import check_not_an_input, note, on_assumption
 from .text import printable
 
 if TYPE_CHECKING:
-    from ..motion.formats.plan_notes import PlanNotes
+    from ..motion.formats.plan_annotations import PlanAnnotations
     from .retargeting import Target
 
 _MAX_NAMES = 5
@@ -128,7 +128,7 @@ class WriteFlags:
         clip: Clip,
         path: Path,
         target: "Target | None" = None,
-        plans: "PlanNotes | None" = None,
+        plans: "PlanAnnotations | None" = None,
     ) -> None:
         """Write a clip, which may be on `target`, and print what had to be changed."""
         character, own = (target.character, target.file is not None) if target else (None, False)

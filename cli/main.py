@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from ..core.files import clean_up_on_termination
 from ..motion import MotionServeError
-from ..motion.files import clean_up_on_termination
 from .commands import (
     bench,
     check,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 import typer
 
 from ..motion import Clip, InputError, Skeleton
+from ..motion.edit import at_rest
 from ..motion.formats import read_figure, warn_about
 from ..motion.retarget import (
     PARTS,
@@ -16,7 +17,6 @@ from ..motion.retarget import (
     retarget_with_report,
     travel_scale,
 )
-from ..motion.retarget.humanoid import at_rest
 from ..motion.skeletons import SKELETONS, named_skeleton
 from .output import note, table_lines
 from .text import printable

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from .output import print_table
 
 if TYPE_CHECKING:
-    from ..planner.scorecard import Scorecard
+    from ..planner.evaluation.scorecard import Scorecard
 
 
 def print_scorecard(card: "Scorecard") -> None:
     """Print the card's measured figures as a table."""
-    from ..planner.scorecard import FIGURES
+    from ..planner.evaluation.scorecard import FIGURES
 
     figures = card.to_json()
     print(f"\nQuality, without foot locking, over {card.legs.legs} random legs of five seconds")

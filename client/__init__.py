@@ -3,8 +3,8 @@
 from .async_client import AsyncAgent, AsyncClient
 from .buffer import Frame
 from .client import Client, RemoteAgent
-from .errors import ServiceError
-from .messages import Credentials
+from .protocol.errors import ServiceError
+from .protocol.messages import Credentials
 from .stream import AsyncStream, Stream
 
 __all__ = [

@@ -7,17 +7,17 @@ from typing import Any, Self
 import httpx
 import numpy as np
 
+from ..core.files import StrPath
 from ..motion import Clip
-from ..motion.files import StrPath
 from ..planner import Command, EngineName, Keyframe, Plan
 from ..planner.keyframes.inbetweening import Inbetween
 from ..planner.state import Sampling
 from . import rest
-from .errors import ServiceError
-from .messages import Credentials
-from .retry import Patience, unreachable
+from .protocol.errors import ServiceError
+from .protocol.messages import Credentials
+from .protocol.wire import Chunk
+from .retry import Backoff, unreachable
 from .stream import AsyncStream
-from .wire import Chunk
 
 
 class AsyncClient:
@@ -80,7 +80,7 @@ class AsyncClient:
         return AsyncAgent(self, credentials, Chunk.decode(response.content))
 
     async def send(self, call: rest.Call) -> httpx.Response:
-        patience = Patience(self.patience)
+        patience = Backoff(self.patience)
         while True:
             try:
                 return rest.checked(await self.http.request(**call))

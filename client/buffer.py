@@ -16,8 +16,8 @@ from ..motion.features import FPS
 from ..planner import Command, Plan, Playhead, Push
 from ..styles.style import KEY_FRAMES
 from .emergency_stop import plan_stop
-from .messages import PushMessage, Request, ResetMessage, SteerMessage
-from .wire import Chunk
+from .protocol.messages import PushMessage, Request, ResetMessage, SteerMessage
+from .protocol.wire import Chunk
 
 MIN_LEAD, MAX_LEAD = 2, 15  # frames
 SEAM_HALFLIFE = 0.08  # s, for the jump to a plan that came late to fade

@@ -9,17 +9,17 @@ import httpx
 import numpy as np
 from anyio.from_thread import start_blocking_portal
 
+from ..core.files import StrPath
 from ..motion import Clip
-from ..motion.files import StrPath
 from ..planner import Command, EngineName, Keyframe, Plan, playback
 from ..planner.keyframes.inbetweening import Inbetween
 from ..planner.state import Sampling
 from . import rest
-from .errors import ServiceError
-from .messages import Credentials
-from .retry import Patience, unreachable
+from .protocol.errors import ServiceError
+from .protocol.messages import Credentials
+from .protocol.wire import Chunk
+from .retry import Backoff, unreachable
 from .stream import AsyncStream, Stream
-from .wire import Chunk
 
 
 class Client:
@@ -96,7 +96,7 @@ class Client:
 
     def send(self, call: rest.Call) -> httpx.Response:
         """Make a request, with retries."""
-        patience = Patience(self.patience)
+        patience = Backoff(self.patience)
         while True:
             try:
                 return rest.checked(self.http.request(**call))

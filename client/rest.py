@@ -11,17 +11,24 @@ from typing import Any
 import httpx
 import numpy as np
 
+from ..core.files import StrPath
 from ..motion import AssumptionWarning, Clip, InputError
 from ..motion.features import FPS
-from ..motion.files import StrPath
 from ..planner import QPOS, Command, Keyframe
 from ..planner.command import checked_command, checked_seed
 from ..planner.keyframes.inbetweening import Inbetween
 from ..planner.plan import Playhead, Push, checked_frames
 from ..styles.style import checked_name
-from .errors import NOTES_HEADER, ServiceError
-from .messages import EXPORT_PATH, INBETWEEN_PATH, MAX_CLIP_BYTES, MAX_COUNT, Credentials, too_large
-from .wire import MEDIA_TYPE, Chunk
+from .protocol.errors import NOTES_HEADER, ServiceError
+from .protocol.messages import (
+    EXPORT_PATH,
+    INBETWEEN_PATH,
+    MAX_CLIP_BYTES,
+    MAX_COUNT,
+    Credentials,
+    too_large,
+)
+from .protocol.wire import MEDIA_TYPE, Chunk
 
 JOB_TIMEOUT = 120.0  # s
 

@@ -3,10 +3,10 @@
 import random
 import time
 
-from .errors import ServiceError
+from .protocol.errors import ServiceError
 
 
-class Patience:
+class Backoff:
     """Exponential backoff with jitter, for attempts that may take `seconds` in all."""
 
     def __init__(self, seconds: float) -> None:

@@ -25,11 +25,11 @@ from ..planner.command import checked_command
 from ..planner.plan import Push
 from .buffer import Frame, StreamBuffer
 from .emergency_stop import local_planner
-from .errors import ServiceError
-from .messages import PROTOCOL, Request
+from .protocol.errors import ServiceError
+from .protocol.messages import PROTOCOL, Request
+from .protocol.wire import Chunk
 from .rest import RemoteSession, is_loopback
-from .retry import Patience, unreachable
-from .wire import Chunk
+from .retry import Backoff, unreachable
 
 _CLOSING_SECONDS = 1.0
 _MAX_CATCH_UP = 1.0  # s; a reader that pauses for longer resumes at the normal pace
@@ -63,7 +63,7 @@ class AsyncStream:
             scheme={"http": "ws", "https": "wss"}[url.scheme]
         )
         self._timeout, self._patience_seconds = timeout, patience
-        self._patience: Patience | None = None  # while things are going wrong
+        self._patience: Backoff | None = None  # while things are going wrong
         self._refusal: ServiceError | None = None
         self._received = 0
         self._next_tick = 0.0
@@ -187,7 +187,7 @@ class AsyncStream:
             raise refusal
 
     def _wait_after(self, error: ServiceError) -> float:
-        self._patience = self._patience or Patience(self._patience_seconds)
+        self._patience = self._patience or Backoff(self._patience_seconds)
         return self._patience.wait_after(error)
 
     async def _stay_connected(self) -> None:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 
-from ..client.errors import ServiceError, bad_request
+from ..client.protocol.errors import ServiceError, bad_request
 from ..motion import MotionServeError
 
 P = ParamSpec("P")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import prometheus_client as prometheus
 
-from ..client.errors import STATUS
+from ..client.protocol.errors import STATUS
 from ..inference.architecture import STAGES, StageName
 from .sessions.planning import StageCall
 

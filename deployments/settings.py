@@ -20,12 +20,12 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from ..core.errors import describe_validation_error
+from ..core.folders import CACHE_VARIABLE, DATA_VARIABLE
 from ..inference.architecture import STAGES, StageName
-from ..inference.cpus import granted_cpus
+from ..inference.cpus import available_cpus
 from ..inference.options import Device, Precision, RuntimeOptions
 from ..motion import InputError
-from ..motion.errors import first_problem
-from ..motion.folders import CACHE_VARIABLE, DATA_VARIABLE
 from ..planner import EngineName
 from .logs import FORMAT_VARIABLE
 
@@ -123,7 +123,7 @@ class SessionSettings(_Section):
     max_stored: Positive = 10_000
     idle_seconds: Seconds = 30.0
     expire_seconds: Seconds = 3600.0
-    max_actors: Positive = Field(default_factory=lambda: min(granted_cpus(), 8))
+    max_actors: Positive = Field(default_factory=lambda: min(available_cpus(), 8))
     """More actors than CPUs only take turns on them, and batch less."""
     spare_actors: Positive = 2
     actor_cpus: Share = 0.0
@@ -197,7 +197,7 @@ class Settings(BaseSettings):
             try:
                 device = self.runtime(name).device
             except ValidationError as error:
-                raise ValueError(f"{name}: {first_problem(error)}") from None
+                raise ValueError(f"{name}: {describe_validation_error(error)}") from None
             if device == "cuda" and self.stage(name).gpus == 0:
                 raise ValueError(f"{name} runs on cuda, so its gpus must be above 0")
         return self
@@ -240,7 +240,7 @@ def load_settings(values: Mapping[str, Any] | None = None, file: Path | None = N
     try:
         return Settings(**(_read(file) if file else {}) | given)
     except ValidationError as error:
-        raise InputError(f"Bad setting: {first_problem(error)}.") from None
+        raise InputError(f"Bad setting: {describe_validation_error(error)}.") from None
     except SettingsError as error:
         raise InputError(f"Bad setting: {error}. Lists in the environment are JSON.") from None
 

@@ -12,10 +12,10 @@ import safetensors
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ..core.errors import describe_validation_error
+from ..core.files import StrPath, atomic_path, sha256_of
 from ..motion import MotionServeError
-from ..motion.errors import first_problem
 from ..motion.features import DUAL
-from ..motion.files import StrPath, atomic_path, sha256_of
 from ..motion.statistics import Statistics
 from ..styles import IDLE, Style, read_style, write_style
 from .architecture import STAGES, Architecture, Shapes, StageName
@@ -148,7 +148,7 @@ def check_tensors(tensors: Weights, shapes: Shapes, where: str) -> None:
             raise ModelError(f"{where}: {name} must hold finite floating-point numbers.")
 
 
-def check_vacant(folder: StrPath) -> None:
+def check_new_or_empty(folder: StrPath) -> None:
     """Raise `ModelError` unless `folder` is new or empty."""
     if Path(folder).exists() and not (Path(folder).is_dir() and not any(Path(folder).iterdir())):
         raise ModelError(f"{folder} already exists. Remove it or choose another folder.")
@@ -171,7 +171,7 @@ def write_bundle(
     Raises `ModelError` if `folder` is not new or empty, the weights do not fit `architecture`, or
     there is no `idle` style.
     """
-    check_vacant(folder)
+    check_new_or_empty(folder)
     with atomic_path(folder) as partial:
         (partial / "styles").mkdir(parents=True)
         files = list(_NETWORK_FILES)
@@ -221,6 +221,6 @@ def _read_manifest(path: Path) -> Manifest:
             )
         return Manifest.model_validate(fields)
     except ValidationError as error:
-        raise ModelError(f"{path} is damaged: {first_problem(error)}.") from error
+        raise ModelError(f"{path} is damaged: {describe_validation_error(error)}.") from error
     except (OSError, ValueError, RecursionError) as error:
         raise ModelError(f"Cannot read {path}: {error}.") from error

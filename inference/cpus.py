@@ -14,10 +14,10 @@ MAX_THREADS = 16
 def stage_threads(parameters: int, share: int | None = None) -> int:
     """Choose the threads for a stage of `parameters` weights, at most `share` if that is given."""
     useful = parameters // PARAMETERS_PER_THREAD
-    return max(1, min(useful, granted_cpus(), share or MAX_THREADS))
+    return max(1, min(useful, available_cpus(), share or MAX_THREADS))
 
 
-def granted_cpus(root: Path = Path("/")) -> int:
+def available_cpus(root: Path = Path("/")) -> int:
     """Count the usable CPUs: the least of the cores, the affinity and the cgroups' quotas.
 
     A quota is rounded down, because a thread that is throttled holds up the others.

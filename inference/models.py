@@ -3,8 +3,8 @@
 import logging
 from pathlib import Path
 
-from ..motion.files import StrPath
-from ..motion.folders import cache_folder
+from ..core.files import StrPath
+from ..core.folders import cache_folder
 from .bundle import MANIFEST, Bundle, ModelError
 
 STARTER = Path(__file__).parent / "starter"

@@ -13,7 +13,7 @@ from .packing import Arrays
 PER_TOKEN = frozenset({"root_path", "root_velocity", "code_logits", "codes", "motion"})
 """These arrays have a row for each token, plan after plan. All others have one for each plan."""
 
-NEEDS: dict[StageName, tuple[str, ...]] = {
+STAGE_INPUTS: dict[StageName, tuple[str, ...]] = {
     "root": (
         *("global_root", "local_root", "poses"),
         *("has_global_root", "has_local_root", "has_poses"),

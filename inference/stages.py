@@ -6,13 +6,14 @@ from typing import ClassVar
 import numpy as np
 
 from ..styles.style import DURATIONS
-from . import networks, packing, sampling
+from . import packing, sampling
 from .architecture import CODE_HEADS, CODES, MIN_TOKENS, StageName
 from .bundle import Bundle
+from .onnx import networks
+from .onnx.loader import NetworkLoader
+from .onnx.providers import Network
 from .options import RuntimeOptions
 from .packing import Arrays
-from .providers import Network
-from .runtime import NetworkLoader
 
 _DURATION_NOT_GIVEN = len(DURATIONS) + 1
 

@@ -1,7 +1,7 @@
 """Rotations, skeletons, clips, features and motion files."""
 
+from ..core.errors import AssumptionWarning, FormatError, InputError, MotionServeError
 from .clip import Clip
-from .errors import AssumptionWarning, FormatError, InputError, MotionServeError
 from .formats import ClipFile, Note, check_writable, read_clip, read_clip_file, write_clip
 from .skeleton import Skeleton
 

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import g1, rotations
-from .errors import InputError
-from .geometry import kinematics
+from ..core.errors import InputError
+from . import g1
+from .geometry import kinematics, rotations
 from .skeleton import Skeleton
 
 

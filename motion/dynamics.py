@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .rotations import wrap_angle
+from .geometry.rotations import wrap_angle
 
 CONTACT_SPEED = 0.15  # m/s
 CONTACT_HEIGHT = 0.10  # m

@@ -6,8 +6,9 @@ and the *local* root their velocities.
 
 import numpy as np
 
-from . import dynamics, g1, rotations
-from .aiming import GROUND
+from . import dynamics, g1
+from .geometry import rotations
+from .geometry.directions import GROUND
 from .layout import Layout
 
 FPS = 30

@@ -7,8 +7,8 @@ hinge angles. Everything else here is in motion space (Y up, Z forward).
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import rotations
-from .errors import InputError
+from ..core.errors import InputError
+from .geometry import rotations
 from .skeleton import joint_records, load_skeleton
 
 SKELETON = load_skeleton("g1skel34")

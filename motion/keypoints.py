@@ -9,7 +9,10 @@ not depend on the heading.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .aiming import (
+from ..core.errors import InputError
+from .clip import Clip, check_fps
+from .geometry.curves import smoothstep
+from .geometry.directions import (
     LEFT,
     UP,
     about_xyzw,
@@ -22,10 +25,7 @@ from .aiming import (
     unrotate,
     vector_angle,
 )
-from .clip import Clip, check_fps
-from .errors import InputError
-from .geometry.curves import smoothstep
-from .rotations import continuous, cross, multiply_xyzw, normalize, rotate
+from .geometry.rotations import continuous, cross, multiply_xyzw, normalize, rotate
 from .skeleton import Skeleton
 from .skeletons import SKELETONS
 

@@ -7,7 +7,8 @@ out 1.5% and 3.9% short and take up some of the other axes.
 
 import numpy as np
 
-from . import g1, rotations
+from . import g1
+from .geometry import rotations
 
 _MOUNTS = rotations.xyzw_to_matrix(g1.HINGE_MOUNTS_XYZW)
 _AXES = np.einsum("hji,hj->hi", _MOUNTS, g1.HINGE_AXES)

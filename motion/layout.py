@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .errors import InputError
+from ..core.errors import InputError
 
 
 class Layout:

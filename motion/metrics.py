@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import dynamics, g1, rotations
+from . import dynamics, g1
+from .geometry import rotations
 from .skeleton import joint_records
 
 HINGE_TOP_SPEEDS = np.array(

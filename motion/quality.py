@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.errors import InputError
 from . import dynamics, g1, metrics
 from .clip import Clip
-from .editing import centred_qpos
-from .errors import InputError
+from .edit import centred_qpos
 from .humanoid import body_joints, find_feet
 
 MAX_FLOOR = 10_000.0  # m

@@ -9,9 +9,10 @@ from numbers import Real
 
 import numpy as np
 
-from . import g1, qpos_curves
-from .errors import InputError
+from ..core.errors import InputError
+from . import g1
 from .features import FPS
+from .geometry import qpos_curves
 from .metrics import HINGE_TOP_SPEEDS
 
 MAX_RATE = 10_000  # Hz

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.errors import InputError
 from . import g1
-from .errors import InputError
 from .skeleton import Skeleton, joint_records, load_skeleton
 
 END_EFFECTORS = ("left_foot", "right_foot", "left_hand", "right_hand", "root")

@@ -7,8 +7,8 @@ each signal [..., F]: 0 pins the frame, and a negative one leaves it free.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .errors import InputError
-from .rotations import normalize
+from ..core.errors import InputError
+from .geometry.rotations import normalize
 
 ROOT_MARGIN = 0.06  # m
 

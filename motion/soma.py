@@ -6,9 +6,9 @@ SOMA's own BVH files the frames are *native*: they point along the bones.
 
 import numpy as np
 
-from . import rotations
+from ..core.errors import InputError
 from .clip import Clip
-from .errors import InputError
+from .geometry import rotations
 from .skeleton import Skeleton, joint_records
 from .skeletons import SKELETONS
 

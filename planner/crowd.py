@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..motion.features import FPS
-from ..motion.qpos_curves import difference, normalized
+from ..motion.geometry.qpos_curves import difference, normalized
 from ..styles import IDLE
 from .command import Command
 from .engine import Engine, Steps

@@ -9,8 +9,9 @@ loops long and its calls few.
 
 import numpy as np
 
-from ..motion import g1, rotations
+from ..motion import g1
 from ..motion.features import FPS
+from ..motion.geometry import rotations
 
 RELEASE_HALFLIFE = 0.08  # s, for a correction to fade once the foot has lifted
 MAX_CORRECTION = 0.08  # m along x or z; a foot that slid further is let go

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from ..motion.rotations import wrap_angle
+from ..motion.geometry.rotations import wrap_angle
 from ..styles import IDLE
 from .command import Command
 

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError
 
+from ..core.errors import describe_validation_error
+from ..core.files import StrPath
 from ..inference import Bundle, open_model
 from ..inference.options import Device, Precision, RuntimeOptions
 from ..motion import Clip, InputError
-from ..motion.errors import first_problem
-from ..motion.files import StrPath
 from ..styles import Style, StyleLibrary, user_styles
 from .agent import LocalPlanner
 from .keyframes import Inbetween, InbetweenOptions, Keyframe, inbetween
@@ -48,7 +48,7 @@ class Planner(LocalPlanner):
         try:
             options = RuntimeOptions(device=device, precision=precision, threads=threads)
         except ValidationError as error:
-            raise InputError(f"{first_problem(error)}.") from None
+            raise InputError(f"{describe_validation_error(error)}.") from None
         bundle = open_model(model)
         library = StyleLibrary([*bundle.styles, *user_styles(styles)])
         return cls(bundle, [stage(bundle, options) for stage in STAGE_TYPES.values()], library)

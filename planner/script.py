@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ..core.files import StrPath
+from ..core.json_file import read_json
 from ..motion import Clip, FormatError, InputError
+from ..motion.edit.seams import concatenate, select_frames
 from ..motion.features import FPS
-from ..motion.files import StrPath
-from ..motion.formats.json_file import read_json
-from ..motion.formats.plan_notes import PlanNotes
-from ..motion.seams import chained, taken
+from ..motion.formats.plan_annotations import PlanAnnotations
 from .command import Command, is_number, whole_floats_as_ints
 from .plan import Plan, Playhead
 from .playback import MAX_FRAMES, MAX_SECONDS, Playable, checked_end, play
@@ -81,7 +81,7 @@ def play_script(agent: Playable, steps: Iterable[Step], *, replan_on_change: boo
 
     Raises `InputError` as `Agent.play` does, and if the steps last no time or over an hour.
     """
-    return chained(play_steps(agent, steps, replan_on_change=replan_on_change))
+    return concatenate(play_steps(agent, steps, replan_on_change=replan_on_change))
 
 
 def play_steps(
@@ -97,7 +97,7 @@ def play_steps(
         if not step.single_plan:
             clip = play(agent, command, frames, replan_on_change=replan_on_change, max_frames=left)
         elif frames:
-            clip = taken(agent.playhead.plan.clip, agent.playhead.upcoming(frames))
+            clip = select_frames(agent.playhead.plan.clip, agent.playhead.upcoming(frames))
             agent.advance(frames)
         else:
             continue
@@ -120,12 +120,12 @@ class PlanRecorder:
         return self._agent.playhead
 
     @property
-    def notes(self) -> PlanNotes | None:
+    def notes(self) -> PlanAnnotations | None:
         """The records as a GLB stores them; None before the first plan."""
         if not self._records:
             return None
         seconds, styles, targets = zip(*self._records, strict=True)
-        return PlanNotes(np.array(seconds), list(styles), np.array(targets))
+        return PlanAnnotations(np.array(seconds), list(styles), np.array(targets))
 
     def plan(self, command: Command) -> Plan:
         plan, name = self._agent.plan(command), command.action or command.style

@@ -5,8 +5,8 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
+from ..core import envelope
 from ..motion import FormatError, InputError
-from . import envelope
 from .command import checked_seed
 from .plan import Plan, Playhead, Push
 

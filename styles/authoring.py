@@ -9,10 +9,11 @@ from typing import Literal
 
 import numpy as np
 
-from ..motion import Clip, InputError, g1, metrics, rotations
-from ..motion.editing import centred_qpos, resampled, resampled_length
+from ..core.files import StrPath, sha256_of
+from ..motion import Clip, InputError, g1, metrics
+from ..motion.edit import centred_qpos, resampled, resampled_length
 from ..motion.features import FPS
-from ..motion.files import StrPath, sha256_of
+from ..motion.geometry import rotations
 from .style import FRAME_FIELDS, KEY_FRAMES, MAX_FRAMES, MAX_SPEED, Style
 
 RESERVED_KEYS = ("w", "a", "s", "d", "p")
@@ -112,7 +113,7 @@ def _check_for_viewer(style: Style) -> None:
         raise InputError(f"A description is one line of up to {MAX_DESCRIPTION} characters.")
 
 
-def trimmed_style(style: Style, start: int | None, end: int | None) -> Style:
+def trim_style(style: Style, start: int | None, end: int | None) -> Style:
     """Keep frames `start` up to but not including `end`. Raises `InputError` for a bad range."""
     frames = range(len(style))[start:end]
     if not frames or max(abs(start or 0), abs(end or 0)) > len(style):

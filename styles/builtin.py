@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..motion import g1, rotations
+from ..motion import g1
+from ..motion.geometry import rotations
 from .style import DEFAULT_DURATIONS, KEY_FRAMES, Style
 
 _SOURCE = Path(__file__).with_name("builtin.toml")

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..core.files import StrPath
+from ..core.folders import data_folder
 from ..motion import InputError
-from ..motion.files import StrPath
-from ..motion.folders import data_folder
 from .file import SUFFIX, read_style
 from .style import Style
 

@@ -9,7 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..motion import InputError, features, g1, rotations
+from ..motion import InputError, features, g1
+from ..motion.geometry import rotations
 
 KEY_FRAMES = 4
 """A plan starts with this many frames of context and aims at this many frames of a style."""

@@ -42,7 +42,7 @@ def test_every_folder_is_packaged():
 
 def test_the_library_and_the_command_start_without_heavy_imports():
     code = (
-        "import sys, motionserve.client, motionserve.cli.main, motionserve.deployments.launcher\n"
+        "import sys, motionserve.client, motionserve.cli.main, motionserve.deployments.launch.launcher\n"
         "heavy = {'ray', 'torch', 'numba', 'scipy', 'matplotlib', 'onnx', 'onnxruntime'}\n"
         "print(*heavy & set(sys.modules))"
     )

@@ -1,6 +1,6 @@
 """Training a model. `trainer.train` needs PyTorch, from the `train` extra; these names do not."""
 
-from .corpus import Corpus, load_corpus
+from .data.corpus import Corpus, load_corpus
 from .recipe import Recipe
 
 __all__ = ["Corpus", "Recipe", "load_corpus"]

@@ -10,18 +10,18 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils import clip_grad_norm_
 
-from ..inference.bundle import Bundle, ModelError, check_vacant, write_bundle
+from ..core.files import StrPath
+from ..inference.bundle import Bundle, ModelError, check_new_or_empty, write_bundle
 from ..motion import InputError
-from ..motion.files import StrPath
 from .checkpoint import Checkpoint, checkpoint_path, damaged, read_checkpoint, write_checkpoint
-from .corpus import Corpus
-from .losses import WEIGHTS, Targets, losses, weights_at
-from .networks import to_tensors
-from .optimizer import Optimizer
+from .data.corpus import Corpus
+from .data.sampler import WindowSampler
+from .data.windows import Batch, feature_statistics
+from .model.losses import WEIGHTS, Targets, losses, weights_at
+from .model.networks import to_tensors
+from .model.optimizer import Optimizer
+from .model.training_model import TrainingModel
 from .recipe import Recipe
-from .student import TrainingModel
-from .teacher import WindowSampler
-from .windows import Batch, feature_statistics
 
 CHECKPOINT_SECONDS = 15.0
 """The most that an interruption loses. A run that has just begun is saved more often."""
@@ -72,11 +72,11 @@ def train(
     Raises `InputError` if that checkpoint is of other settings or data, `FormatError` if it is
     damaged, and `ModelError` if `output` is in use or training diverges.
     """
-    check_vacant(output)
+    check_new_or_empty(output)
     folder, saved = Path(output).resolve(), checkpoint_path(output)
     sampler = WindowSampler([take.qpos for take in corpus.training] if corpus else ())
     inputs = (corpus.fingerprint if corpus else "") + (start.identity if start else "")
-    run = _Run(recipe, sampler, chosen_device(device), inputs, start)
+    run = _Run(recipe, sampler, select_device(device), inputs, start)
     if saved.exists():
         run.restore(saved)
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -119,7 +119,7 @@ def train(
     )
 
 
-def chosen_device(name: str) -> torch.device:
+def select_device(name: str) -> torch.device:
     """Resolve `cpu`, `cuda` or `auto`. Raises `InputError` for another name or an absent GPU."""
     if name not in ("auto", "cpu", "cuda"):
         raise InputError(f"No device {name!r:.80}. Choose from: auto, cpu, cuda.")

@@ -9,8 +9,8 @@ import math
 from typing import NamedTuple
 
 from ...client.buffer import StreamBuffer
-from ...client.messages import SteerMessage
-from ...client.wire import Chunk
+from ...client.protocol.messages import SteerMessage
+from ...client.protocol.wire import Chunk
 from ...motion.features import FPS
 from ...planner import Command
 from ...planner.plan import REPLAN_FRAMES

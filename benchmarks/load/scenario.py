@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from ...core.errors import describe_validation_error
+from ...core.file_reader import file_errors, read_toml
 from ...motion import FormatError, InputError
-from ...motion.errors import first_problem
-from ...motion.formats.source import naming, read_toml
 
 MAX_USERS, MAX_IDLE, MAX_STAGES = 1000, 5000, 100
 MIN_SECONDS, MAX_SECONDS = 1, 4 * 3600
@@ -118,8 +118,8 @@ def read_scenario(source: str) -> Scenario:
     path = _BUILT_IN / f"{source}.toml" if source in names else Path(source)
     if not path.exists():
         raise InputError(f"No scenario {source!r:.200}. Give a file, or: {', '.join(names)}.")
-    with naming(path):
+    with file_errors(path):
         try:
             return Scenario.model_validate(read_toml(path))
         except ValidationError as error:
-            raise FormatError(f"{first_problem(error)}.") from None
+            raise FormatError(f"{describe_validation_error(error)}.") from None

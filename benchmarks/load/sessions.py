@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from ...client import AsyncAgent, AsyncClient, Credentials, ServiceError, rest
-from ...client.retry import Patience
+from ...client.retry import Backoff
 from .events import EventLog
 from .scheduler import Scheduler
 
@@ -34,7 +34,7 @@ class SessionTracker:
 
     async def start(self, seed: int) -> AsyncAgent:
         """Start a session, retrying as the client does. Raises `ServiceError` if it gives up."""
-        patience = Patience(self._client.patience)
+        patience = Backoff(self._client.patience)
         while True:
             try:
                 # A user who leaves stops trying, but an attempt that is under way must finish, or

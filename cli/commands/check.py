@@ -42,8 +42,8 @@ def check(
 ) -> None:
     """Measure slide, floor penetration and jerk, and for the G1 joint limits and speeds."""
     from ...motion.plots import check_plot_path
+    from ...motion.plots.quality_plot import plot_quality
     from ...motion.quality import check_clip
-    from ...motion.quality_plot import plot_quality
 
     if plot:
         check_plot_path(plot)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...motion import InputError
-from ...motion.editing import trimmed
+from ...motion.edit import trimmed
 from ...motion.formats import warn_about
 from ...motion.formats.folder import clip_files
 from ...motion.plots import check_plot_path
@@ -58,15 +58,16 @@ def build(
     as_json: JsonFlag = False,
 ) -> None:
     """Join clips wherever they look alike."""
-    from ...planner.graph import Source, build_graph, building, file, write_graph
-    from ...planner.graph.plot import plot_graph
+    from ...planner.graph import Source, build_graph, file, write_graph
+    from ...planner.graph.build import builder
+    from ...planner.graph.build.plot import plot_graph
 
-    building.check_options(threshold, window, choices)
+    builder.check_options(threshold, window, choices)
     check_output(output, file.SUFFIX, sources)
     if plot is not None:
         check_plot_path(plot)
     target, chosen = Target.optional(to, pairs), _labelled(sources, labels)
-    clips, budget = [], building.Budget(copies=1 + mirror)
+    clips, budget = [], builder.FrameBudget(copies=1 + mirror)
     with summarise_notes(sources), progress_bar() as progress:
         for number, (path, row) in enumerate(chosen):
             progress("Reading clips", number / len(chosen))
@@ -99,7 +100,7 @@ def build(
 
 
 def _labelled(sources: list[Path], table: Path | None) -> "list[tuple[Path, LabelRow]]":
-    from ...planner.graph.graph import WALK
+    from ...planner.graph.motion_graph import WALK
     from ...planner.graph.tables import LabelRow, as_label, read_labels
 
     found = [(source, path) for source in sources for path in clip_files(source)]
@@ -145,7 +146,7 @@ def walk(
 ) -> None:
     """Write a walk through a graph: at random, through labels, or along a path."""
     from ...planner.graph import follow_path, read_graph, walk_labels
-    from ...planner.graph.graph import WALK
+    from ...planner.graph.motion_graph import WALK
     from ...planner.graph.steering import standing
     from ...planner.graph.tables import read_path
 

@@ -9,9 +9,9 @@ import numpy as np
 import typer
 
 from ...motion import Clip, InputError
-from ...motion.aiming import relative_xyzw
-from ...motion.editing import rebased, with_upright_rest, world_xyzw
+from ...motion.edit import rebased, with_upright_rest, world_xyzw
 from ...motion.formats.folder import clip_files
+from ...motion.geometry.directions import relative_xyzw
 from ..clip_options import ReadFlags, WriteFlags, summarise_notes, with_clip_flags
 from ..output import JsonFlag, check_output, note, print_json, print_table, progress_bar
 from ..retargeting import SKELETON_HELP, Target
@@ -84,7 +84,7 @@ def ik(
         options = replace(options, calibration=calibration)
     if postures is not None:
         options = replace(
-            options, graph=None if postures == "none" else tracking.read_graph(postures)
+            options, graph=None if postures == "none" else tracking.read_posture_graph(postures)
         )
 
     tracked = tracking.track(trackers, body, options)
@@ -169,6 +169,6 @@ def postures(
                     raise InputError(f"{path}: {error}") from None
 
     with summarise_notes(sources):
-        graph = tracking.build_graph(clips(), merge_degrees=merge, credit=credit)
-    tracking.write_graph(graph, output)
+        graph = tracking.build_posture_graph(clips(), merge_degrees=merge, credit=credit)
+    tracking.write_posture_graph(graph, output)
     note(f"Wrote {output}: {len(graph.postures):,} postures and {len(graph.edges):,} edges.")

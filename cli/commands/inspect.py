@@ -135,8 +135,8 @@ def _style(style: "Style") -> Report:
 
 
 def _clip(file: ClipFile) -> Report:
-    from ...motion.anatomy import find_anatomy, sampled_positions
-    from ...motion.editing import world_track
+    from ...motion.edit import world_track
+    from ...motion.humanoid.anatomy import find_anatomy, sampled_positions
 
     clip, skeleton = file.clip, file.clip.skeleton
     body = find_anatomy(skeleton)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from ...inference import Bundle
-    from ...planner.self_check import Measurement
+    from ...planner.evaluation.self_check import Measurement
 
 
 def register(app: typer.Typer) -> None:
@@ -94,9 +94,9 @@ def check(
     A model that passes gets the figures of the starter model's card.
     """
     from ...planner import Planner
-    from ...planner.evaluation import MAX_LEGS
-    from ...planner.scorecard import score
-    from ...planner.self_check import check_model, walking_style
+    from ...planner.evaluation.legs import MAX_LEGS
+    from ...planner.evaluation.scorecard import score
+    from ...planner.evaluation.self_check import check_model, walking_style
 
     if not 0 <= legs <= MAX_LEGS:
         raise InputError(f"--legs must be from 0 to {MAX_LEGS}, not {legs}.")

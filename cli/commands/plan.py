@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ...motion import InputError
-from ...motion.seams import chained
+from ...motion.edit.seams import concatenate
 from ...planner import (
     ENGINES,
     Command,
@@ -136,7 +136,7 @@ def plan(
     clips = play_steps(recorder, scaled, replan_on_change=replan_on_change)
     for line in shortfalls(planner, [step for step in steps if step.frames != 0], clips, scale):
         note(line)
-    clip, plans = chained(clips), recorder.notes if stages and not target else None
+    clip, plans = concatenate(clips), recorder.notes if stages and not target else None
     speed = scale * top_ground_speed(clip)
     writing.write(target.take(clip) if target else clip, output, target, plans)
     note(

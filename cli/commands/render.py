@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ...motion import InputError, g1
-from ...motion.editing import trimmed
+from ...motion.edit import trimmed
 from .. import model_options
 from ..clip_options import ReadFlags, frame_range, with_clip_flags
 from ..output import check_output, note, progress_bar
@@ -45,8 +45,8 @@ def render(
 ) -> None:
     """Draw a clip of any skeleton, with no display or GPU."""
     from ...motion import render as rendering
-    from ...motion.formats.plan_notes import PlanNotes
-    from ...motion.meshes import find_meshes
+    from ...motion.formats.plan_annotations import PlanAnnotations
+    from ...motion.shapes.meshes import find_meshes
 
     sides = re.fullmatch(r"(\d{1,6})\s*[x×X]\s*(\d{1,6})", size or "")
     if size is not None and sides is None:
@@ -54,7 +54,7 @@ def render(
     if meshes is not None and mujoco is False:
         raise InputError("--meshes are drawn by MuJoCo. Leave out --no-mujoco.")
     options = sides and (int(sides[1]), int(sides[2])), azimuth, pictures, captions, mujoco
-    rendering.check_render(output, rendering.Look(*options))
+    rendering.check_render(output, rendering.RenderOptions(*options))
     check_output(output, output.suffix.lower(), [source])
     bounds, whole = frame_range(frames or ":"), reading.read(source)
     clip = trimmed(whole, *bounds)
@@ -63,8 +63,8 @@ def render(
         notes = rendering.render(
             clip,
             output,
-            rendering.Look(*options, body),
-            plans=PlanNotes.read(source) if plans else None,
+            rendering.RenderOptions(*options, body),
+            plans=PlanAnnotations.read(source) if plans else None,
             first_frame=slice(*bounds).indices(len(whole))[0],
             progress=progress,
         )

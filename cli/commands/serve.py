@@ -9,7 +9,7 @@ from .. import model_options
 from ..output import note
 
 if TYPE_CHECKING:
-    from ...deployments.launcher import Running
+    from ...deployments.launch.launcher import Running
 
 
 def register(app: typer.Typer) -> None:
@@ -55,7 +55,7 @@ def serve(
     """Start the service and the viewer."""
     flags = {name: value for name, value in locals().items() if name != "config"}
 
-    from ...deployments import launcher
+    from ...deployments.launch import launcher
     from ...deployments.settings import load_settings
 
     launcher.serve(load_settings(flags, config), _announce)

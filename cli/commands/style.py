@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from ...motion import Clip, InputError, MotionServeError
-from ...motion.editing import trimmed
+from ...motion.edit import trimmed
 from ..clip_options import ReadFlags, frame_range, with_clip_flags
 from ..model_options import Model, Styles
 from ..output import JsonFlag, note, print_json, print_table
@@ -154,10 +154,10 @@ def _source(
     robot: Target,
     notes: list[str],
 ) -> "Clip | Style":
-    from ...styles.authoring import trimmed_style
+    from ...styles.authoring import trim_style
 
     if style := read_any_style(path):
-        return trimmed_style(style, *frames)
+        return trim_style(style, *frames)
     file = reading.read_file(path)
     notes += [f"{path.name}: {each}" for each in file.notes]
     return robot.take(trimmed(file.clip, *frames))

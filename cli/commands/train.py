@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from ...core.errors import describe_validation_error
 from ...motion import InputError, MotionServeError
-from ...motion.errors import first_problem
 from ...motion.plots import check_plot_path
 from ..clip_options import ReadFlags, summarise_notes, with_clip_flags
 from ..output import note, progress_bar, shows_progress
@@ -19,7 +19,7 @@ from ..scorecard_report import print_scorecard
 from ..text import printable
 
 if TYPE_CHECKING:
-    from ...training.corpus import Corpus
+    from ...training.data.corpus import Corpus
     from ...training.trainer import Progress
 
 _LOG_SECONDS = 30
@@ -83,7 +83,7 @@ def train(
     try:
         recipe = Recipe.model_validate({k: v for k, v in settings.items() if v is not None})
     except ValidationError as error:
-        raise InputError(f"--{first_problem(error)}.") from None
+        raise InputError(f"--{describe_validation_error(error)}.") from None
     if plot is not None:
         check_plot_path(plot)
     if importlib.util.find_spec("torch") is None:
@@ -94,14 +94,14 @@ def train(
     import torch
 
     from ...inference import open_model
-    from ...inference.bundle import check_vacant
+    from ...inference.bundle import check_new_or_empty
     from ...training import trainer
     from ...training.checkpoint import checkpoint_path
     from ...training.loss_plot import plot_losses
 
-    check_vacant(output)
+    check_new_or_empty(output)
     bundle = None if start is None else open_model(start)
-    if trainer.chosen_device(device).type == "cuda":
+    if trainer.select_device(device).type == "cuda":
         note(f"Training on {torch.cuda.get_device_name()}.")
     torch.set_num_threads(threads or min(torch.get_num_threads(), 4))
     try:
@@ -131,7 +131,7 @@ def train(
 
 
 def _corpus(folders: list[Path], reading: ReadFlags) -> "Corpus":
-    from ...training.corpus import load_corpus
+    from ...training.data.corpus import load_corpus
 
     with summarise_notes(folders), progress_bar() as bar:
         corpus = load_corpus(
@@ -169,12 +169,12 @@ def _reporter(bar: Callable[[str, float], None]) -> Callable[["Progress"], None]
 def _evaluate(model: Path, corpus: "Corpus | None", threads: int | None) -> None:
     """On the held-out clips, where they hold enough to tell."""
     from ...planner import Planner
-    from ...planner.naturalness import Walking
-    from ...planner.scorecard import score
+    from ...planner.evaluation.naturalness import WalkingStatistics
+    from ...planner.evaluation.scorecard import score
 
     clips, walking = [take.qpos for take in corpus.held_out] if corpus else [], None
     with contextlib.suppress(InputError):
-        walking = Walking.of(clips)
+        walking = WalkingStatistics.of(clips)
     print_scorecard(
         score(Planner.load(model.resolve(), threads=threads), clips=clips, walking=walking)
     )

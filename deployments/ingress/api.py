@@ -8,9 +8,9 @@ import numpy as np
 from fastapi import APIRouter, Body, Query, Request, Response, WebSocket
 from fastapi.responses import JSONResponse
 
-from ...client import wire
-from ...client.errors import ServiceError
-from ...client.messages import (
+from ...client.protocol import wire
+from ...client.protocol.errors import ServiceError
+from ...client.protocol.messages import (
     MAX_CLIP_BYTES,
     MAX_CLIP_SECONDS,
     MAX_COUNT,
@@ -22,15 +22,15 @@ from ...client.messages import (
 )
 from ...planner import QPOS, Command, EngineName, Push, TopSpeed, measure_top_speed
 from ..catalog import Catalog
-from ..room import Rooms
+from ..rooms.subscriptions import RoomSubscriptions
+from ..rooms.visitors import Rooms
 from ..sessions import operations as op
 from ..sessions import pipeline
 from ..settings import Settings
 from . import access
 from .gateway import Gateway
-from .health import Health, Shared
+from .health import Health, SingleFlight
 from .stream import Streams
-from .watch import Watches
 
 Sequence = Annotated[
     int | None,
@@ -44,7 +44,7 @@ def model_routes(
     settings: Settings,
     catalog: Catalog,
     stages: pipeline.StageHandles,
-    health: Shared[Health],
+    health: SingleFlight[Health],
     *,
     has_meshes: bool,
 ) -> APIRouter:
@@ -65,7 +65,7 @@ def model_routes(
 
     top_speed: TopSpeed | None = None
 
-    @Shared
+    @SingleFlight
     async def measure() -> TopSpeed:
         return await pipeline.run(stages, measure_top_speed(catalog.engine(settings.engine)))
 
@@ -91,7 +91,10 @@ def model_routes(
 def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
     router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
     rooms = Rooms()
-    streams, watches = Streams(settings, gateway, rooms), Watches(settings, gateway, rooms)
+    streams, watches = (
+        Streams(settings, gateway, rooms),
+        RoomSubscriptions(settings, gateway, rooms),
+    )
 
     def throttle(request: Request, session_id: str, cost: float) -> None:
         gateway.spend(access.client_of(request, settings), session_id, cost)
@@ -115,7 +118,7 @@ def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
     async def listing(request: Request) -> list[dict[str, Any]]:
         if not access.is_operator(request, settings):
             raise ServiceError("unauthorized", "Give the server's admin_key as the bearer token.")
-        sessions = await gateway.ask_directory("listing")
+        sessions = await gateway.call_directory("listing")
         return [{"id": name, "expires_in": round(seconds)} for name, seconds in sessions]
 
     @router.get("/{session_id}", summary="The session's current plan")

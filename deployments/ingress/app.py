@@ -9,9 +9,9 @@ from ray.serve.handle import DeploymentHandle
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
-from ...client.errors import NOTES_HEADER, ServiceError, bad_request
+from ...client.protocol.errors import NOTES_HEADER, ServiceError, bad_request
 from ...motion import InputError
-from ...motion.meshes import find_meshes
+from ...motion.shapes.meshes import find_meshes
 from .. import logs
 from ..actors import Actors
 from ..catalog import Catalog
@@ -19,7 +19,7 @@ from ..sessions.pipeline import StageHandles
 from ..settings import Settings
 from .api import model_routes, session_routes
 from .gateway import Gateway
-from .health import Shared, health_routes, probe
+from .health import SingleFlight, health_routes, probe
 from .jobs import job_routes
 from .middleware import LimitsMiddleware, error_response
 from .pages import page_routes
@@ -38,7 +38,7 @@ def create_app(
         title="motionserve", version=version("motionserve"), docs_url=None, redoc_url=None
     )
     gateway = Gateway(settings, catalog, directory)
-    health = Shared(functools.partial(probe, stages, directory))
+    health = SingleFlight(functools.partial(probe, stages, directory))
     meshes = find_meshes(settings.meshes)
     app.include_router(model_routes(settings, catalog, stages, health, has_meshes=bool(meshes)))
     app.include_router(session_routes(settings, gateway))
@@ -47,7 +47,7 @@ def create_app(
     app.include_router(page_routes(meshes))
 
     def refuse(error: ServiceError, status: int | None = None) -> Response:
-        gateway.tally.refusals[error.code] += 1
+        gateway.metrics.refusals[error.code] += 1
         return error_response(error, status)
 
     @app.exception_handler(InputError)

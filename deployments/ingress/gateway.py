@@ -8,8 +8,8 @@ from typing import Any
 
 from ray.serve.handle import DeploymentHandle
 
-from ...client.errors import ServiceError
-from ...client.messages import Credentials, NewSession
+from ...client.protocol.errors import ServiceError
+from ...client.protocol.messages import Credentials, NewSession
 from ...planner import AgentState
 from ..background import repeat
 from ..calls import TRANSIENT_ERRORS, call_with_retry, unavailable, unwrap
@@ -30,7 +30,7 @@ class Gateway:
     """What the routes use to reach sessions. It also counts their rates and metrics."""
 
     def __init__(self, settings: Settings, catalog: Catalog, directory: DeploymentHandle) -> None:
-        self.tally = MetricsDelta(uuid.uuid4().hex)
+        self.metrics = MetricsDelta(uuid.uuid4().hex)
         self._settings, self._catalog, self._directory = settings, catalog, directory
         self._rate = RateLimit(settings.limits.commands_per_second)
         self._routes: dict[str, Any] = {}
@@ -58,11 +58,11 @@ class Gateway:
         agent = AgentState.initial(catalog.engine(engine).standing, **own)
         session = Session(agent, catalog.identity, engine=engine, fallback=options.fallback)
         record, credentials = session.to_bytes(), new_credentials()
-        await self.ask_directory("create", credentials.id, client, record)
+        await self.call_directory("create", credentials.id, client, record)
         return credentials
 
     async def end(self, session_id: str) -> None:
-        await self.ask_directory("end", session_id)
+        await self.call_directory("end", session_id)
         self._routes.pop(session_id, None)
 
     async def apply(self, session_id: str, operation: Operation, dtype: type) -> bytes:
@@ -71,7 +71,7 @@ class Gateway:
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return await asyncio.shield(task)
 
-    async def ask_directory(self, method: str, *arguments: Any) -> Any:
+    async def call_directory(self, method: str, *arguments: Any) -> Any:
         """Call a method of the directory, through a restart of it. Its refusal is raised."""
         call = getattr(self._directory, method).remote
         deadline = time.monotonic() + DEADLINE_SECONDS
@@ -83,8 +83,8 @@ class Gateway:
 
     async def report(self) -> None:
         """Send the metrics to the directory. They are dropped while it restarts, as its own are."""
-        delta = self.tally
-        self.tally = MetricsDelta(delta.replica, delta.streams, delta.requests_in_flight)
+        delta = self.metrics
+        self.metrics = MetricsDelta(delta.replica, delta.streams, delta.requests_in_flight)
         self._rate.forget_full_buckets()
         with contextlib.suppress(*TRANSIENT_ERRORS):
             async with asyncio.timeout(2 * REPORT_SECONDS):
@@ -92,7 +92,7 @@ class Gateway:
 
     async def _apply(self, session_id: str, operation: Operation, dtype: type) -> bytes:
         started = time.monotonic()
-        self.tally.requests_in_flight += 1
+        self.metrics.requests_in_flight += 1
         try:
             async with asyncio.timeout(DEADLINE_SECONDS):
                 while (reply := await self._attempt(session_id, operation, dtype)) is None:
@@ -101,20 +101,20 @@ class Gateway:
         except TimeoutError:
             raise unavailable("The session's actor does not answer.") from None
         finally:
-            self.tally.requests_in_flight -= 1
-        self.tally.fallbacks += reply.fell_back
+            self.metrics.requests_in_flight -= 1
+        self.metrics.fallbacks += reply.fell_back
         if reply.planned:
-            self.tally.plan_seconds.append(time.monotonic() - started)
-            self.tally.stage_calls.append(reply.calls)
+            self.metrics.plan_seconds.append(time.monotonic() - started)
+            self.metrics.stage_calls.append(reply.calls)
         return reply.chunk
 
     async def _attempt(self, session_id: str, operation: Operation, dtype: type) -> Reply | None:
         """None if the session was not where it was thought to be."""
         if (actor := self._routes.get(session_id)) is None:
             if isinstance(operation, Read):  # looking at a session does not wake it
-                actor = await self.ask_directory("find", session_id, dtype)
+                actor = await self.call_directory("find", session_id, dtype)
             else:
-                actor = await self.ask_directory("place", session_id)
+                actor = await self.call_directory("place", session_id)
             if isinstance(actor, Reply):
                 return actor
         try:

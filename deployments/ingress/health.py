@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from ray.serve.handle import DeploymentHandle
 
-from ...client.errors import ServiceError
+from ...client.protocol.errors import ServiceError
 from ..calls import TRANSIENT_ERRORS
 from ..metrics import SessionStatus
 from ..sessions.pipeline import StageHandles
@@ -26,7 +26,7 @@ FRESH_SECONDS = 0.5
 T = TypeVar("T")
 
 
-class Shared(Generic[T]):
+class SingleFlight(Generic[T]):
     """Shares one call among all who ask while it is under way or its result is fresh."""
 
     def __init__(self, call: Callable[[], Awaitable[T]]) -> None:
@@ -82,13 +82,13 @@ async def probe(stages: StageHandles, directory: DeploymentHandle) -> Health:
     return Health(dict(zip(stages, descriptions, strict=True)), status)
 
 
-def health_routes(settings: Settings, health: Shared[Health], gateway: Gateway) -> APIRouter:
+def health_routes(settings: Settings, health: SingleFlight[Health], gateway: Gateway) -> APIRouter:
     router = APIRouter(tags=["operations"])
 
-    @Shared
+    @SingleFlight
     async def collect() -> bytes:
         await gateway.report()
-        return await gateway.ask_directory("metrics")
+        return await gateway.call_directory("metrics")
 
     @router.get("/healthz", summary="200 while the ingress lives, with the state of each part")
     async def healthz(request: Request) -> Response:

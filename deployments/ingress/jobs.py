@@ -11,9 +11,9 @@ from fastapi import APIRouter, Path, Request, Response
 from pydantic import BaseModel
 from ray.exceptions import RayActorError
 
-from ...client import wire
-from ...client.errors import NOTES_HEADER, ServiceError
-from ...client.messages import EXPORT_PATH, IK_PATH, INBETWEEN_PATH, Keys, Tracking
+from ...client.protocol import wire
+from ...client.protocol.errors import NOTES_HEADER, ServiceError
+from ...client.protocol.messages import EXPORT_PATH, IK_PATH, INBETWEEN_PATH, Keys, Tracking
 from ...motion.features import FPS
 from ...styles.style import checked_name
 from ..actors import Actors

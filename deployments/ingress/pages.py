@@ -12,9 +12,9 @@ from starlette.routing import Route
 from starlette.staticfiles import NotModifiedResponse, StaticFiles
 from starlette.types import Scope
 
-from ...client.wire import MEDIA_TYPE
-from ...motion.meshes import Mesh
-from ...planner import envelope
+from ...client.protocol.wire import MEDIA_TYPE
+from ...core import envelope
+from ...motion.shapes.meshes import Mesh
 
 _WEB = Path(__file__).parents[2] / "web"
 _PUBLIC_SUFFIXES = {".html", ".css", ".js", ".svg"}

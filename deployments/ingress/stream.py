@@ -6,18 +6,18 @@ from collections import defaultdict
 
 from starlette.websockets import WebSocket
 
-from ...client.errors import ServiceError
-from ...client.messages import (
+from ...client.protocol.errors import ServiceError
+from ...client.protocol.messages import (
     JoinMessage,
     PushMessage,
     ResetMessage,
     SteerMessage,
     parse_stream_message,
 )
-from ...client.wire import STREAMED
+from ...client.protocol.wire import STREAMED
 from ...motion import InputError
 from ...planner import QPOS
-from ..room import Rooms, public_id
+from ..rooms.visitors import Rooms, public_id
 from ..sessions import operations as op
 from ..settings import Settings
 from ..store.base import no_session, server_full
@@ -46,7 +46,7 @@ class Streams:
                 await sockets.accept(socket, session_id)
                 await self._run(stream)
             except ServiceError as error:
-                self._gateway.tally.refusals[error.code] += 1
+                self._gateway.metrics.refusals[error.code] += 1
                 await sockets.close(socket, error)
 
     def end(self, session_id: str) -> None:
@@ -54,7 +54,7 @@ class Streams:
             stream.interrupt(no_session())
 
     async def _run(self, stream: "_Stream") -> None:
-        if self._gateway.tally.streams >= self._settings.limits.streams:
+        if self._gateway.metrics.streams >= self._settings.limits.streams:
             raise server_full()
         siblings = self._open[stream.session_id]
         siblings.append(stream)
@@ -62,11 +62,11 @@ class Streams:
         for old in siblings[:-MAX_STREAMS_PER_SESSION]:
             message = f"A session has at most {MAX_STREAMS_PER_SESSION} streams."
             old.interrupt(ServiceError("too_many_sessions", message))
-        self._gateway.tally.streams += 1
+        self._gateway.metrics.streams += 1
         try:
             await stream.run()
         finally:
-            self._gateway.tally.streams -= 1
+            self._gateway.metrics.streams -= 1
             siblings.remove(stream)
             if not siblings:
                 del self._open[stream.session_id]
@@ -135,7 +135,7 @@ class _Stream:
             case ResetMessage():
                 operation, kept = op.Reset(sequence=message.sequence), []
             case SteerMessage(command=command, frame=frame, context=rows):
-                self._gateway.tally.underruns += message.underruns
+                self._gateway.metrics.underruns += message.underruns
                 context = None if rows is None else QPOS.checked_context(rows)
                 operation = op.Steer(command, frame, context, sequence=message.sequence)
                 kept = [each for each in self._waiting if not isinstance(each, op.Steer)]
@@ -192,7 +192,7 @@ class _Stream:
     async def _refuse(self, error: ServiceError, sequence: int | None) -> None:
         if error.code in _ENDS_THE_STREAM:
             raise error
-        self._gateway.tally.refusals[error.code] += 1
+        self._gateway.metrics.refusals[error.code] += 1
         if self._may_send or sequence is not None:
             await self._send(text=sockets.refusal(error, sequence))
 

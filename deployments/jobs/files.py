@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...client.messages import MAX_CLIP_SECONDS
+from ...client.protocol.messages import MAX_CLIP_SECONDS
 from ...motion import Clip, InputError, MotionServeError, g1, write_clip
 from ...motion.features import FPS
 from ...motion.formats import read_clip_file

@@ -8,11 +8,11 @@ from collections.abc import AsyncIterator
 
 import numpy as np
 
-from ...client.messages import MAX_INBETWEEN_SECONDS, Keys, Tracking
+from ...client.protocol.messages import MAX_INBETWEEN_SECONDS, Keys, Tracking
+from ...core import envelope
 from ...motion import AssumptionWarning, g1
 from ...motion.features import FPS
 from ...motion.formats import limits
-from ...planner import envelope
 from ...planner.crowd import crowd_walks
 from ...planner.keyframes import InbetweenOptions, inbetween
 from ...planner.neural.engine import NeuralEngine
@@ -32,7 +32,7 @@ class JobWorker:
 
     def __init__(self, styles: StyleLibrary, stages: pipeline.StageHandles) -> None:
         logs.configure("ray.serve")
-        limits.tighten(MAX_JOINT_FRAMES)
+        limits.lower_limits(MAX_JOINT_FRAMES)
         warnings.simplefilter("ignore", AssumptionWarning)  # they are for the client, not the log
         self._styles, self._stages = styles, stages
         self._recording = asyncio.Lock()

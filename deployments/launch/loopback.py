@@ -6,7 +6,7 @@ import site
 from pathlib import Path
 from typing import Any
 
-from ...motion import folders
+from ...core import folders
 
 LOOPBACK = "127.0.0.1"
 

@@ -2,7 +2,7 @@
 
 import time
 
-from ..room import RoomUpdate, Visitor
+from .visitors import RoomUpdate, Visitor
 
 FORGET_SECONDS = 5.0
 """The visitors of a replica that is silent for this long are dropped."""

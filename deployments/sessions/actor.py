@@ -5,7 +5,7 @@ import functools
 import gc
 import os
 
-from ...client.errors import ServiceError
+from ...client.protocol.errors import ServiceError
 from ...motion import InputError
 from ...planner import AgentState, Command
 from .. import logs

@@ -7,7 +7,7 @@ while another is in flight share the next call, and the busier an actor is, the 
 import asyncio
 from dataclasses import dataclass
 
-from ...client.errors import ServiceError
+from ...client.protocol.errors import ServiceError
 from ...inference.packing import Arrays
 from ...inference.request import join, split
 from .planning import Infer, StageCalls

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...client.messages import MAX_CLIPS
+from ...client.protocol.messages import MAX_CLIPS
 from ...motion import InputError
 from ...styles import Style
 

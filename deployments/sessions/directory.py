@@ -14,8 +14,8 @@ from ..background import repeat
 from ..calls import returns_refusals
 from ..catalog import Catalog
 from ..metrics import Metrics, MetricsDelta, SessionStatus
-from ..room import RoomUpdate
 from ..rooms.relay import Relay
+from ..rooms.visitors import RoomUpdate
 from ..settings import Settings
 from ..store import StoreDownError, open_store
 from .admission import Admission

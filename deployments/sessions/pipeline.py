@@ -8,7 +8,7 @@ from ray.serve.handle import DeploymentHandle
 
 from ...inference.architecture import STAGES, StageName
 from ...inference.packing import Arrays
-from ...inference.request import NEEDS
+from ...inference.request import STAGE_INPUTS
 from ...planner.engine import Result, Steps, run_steps_async
 from ..calls import call_with_retry
 from .planning import StageCall, StageCalls
@@ -29,7 +29,7 @@ async def infer(handles: StageHandles, request: Arrays) -> tuple[Arrays, StageCa
     plans, calls = len(request["noise_seed"]), StageCalls()
     for name in STAGES:
         started = time.monotonic()
-        inputs = {key: arrays[key] for key in NEEDS[name]}
+        inputs = {key: arrays[key] for key in STAGE_INPUTS[name]}
         result = await call_with_retry(
             f"{name} stage",
             functools.partial(handles[name].remote, inputs, plans),  # pyright: ignore[reportArgumentType]

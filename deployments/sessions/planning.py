@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from ...client.errors import ServiceError
+from ...client.protocol.errors import ServiceError
 from ...inference.architecture import StageName
 from ...inference.packing import Arrays
 from ...motion.features import FPS

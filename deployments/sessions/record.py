@@ -5,10 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from ...client.errors import ServiceError
-from ...client.wire import Chunk
+from ...client.protocol.errors import ServiceError
+from ...client.protocol.wire import Chunk
+from ...core import envelope
 from ...motion import FormatError
-from ...planner import AgentState, envelope
+from ...planner import AgentState
 from .clips import SessionClip
 
 VERSION = 1

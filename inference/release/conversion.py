@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ...motion.files import StrPath, sha256_of
+from ...core.files import StrPath, sha256_of
 from ..architecture import STAGES
-from ..bundle import Bundle, ModelError, Origin, check_tensors, check_vacant, write_bundle
+from ..bundle import Bundle, ModelError, Origin, check_new_or_empty, check_tensors, write_bundle
 from . import checkpoint_layout, gguf_layout, published, safetensors_layout
 from .integrity import check_manifests, check_plausible
 from .locate import ReleaseFiles, find_release
@@ -33,7 +33,7 @@ def convert_release(source: StrPath, output: StrPath) -> ConversionResult:
     Raises `ModelError` or `FormatError` if the files are missing, damaged or a mixed set, or if
     `output` is not new or empty.
     """
-    check_vacant(output)
+    check_new_or_empty(output)
     return convert_files(find_release(source), Path(output).resolve())
 
 

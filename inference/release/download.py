@@ -14,8 +14,8 @@ from typing import Any
 
 import filelock
 
-from ...motion.files import sha256_of
-from ...motion.folders import CACHE_VARIABLE
+from ...core.files import sha256_of
+from ...core.folders import CACHE_VARIABLE
 from ..bundle import ModelError
 from .progress import announce
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ...core.gguf_file import read_gguf
 from ...motion.features import DUAL
-from ...motion.gguf_file import read_gguf
 from ...motion.statistics import Statistics
 from ..architecture import STAGES, StageName
 from ..bundle import ModelError, Weights, check_tensors

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from ...core.files import describe_placeholder
+from ...core.text import decode_text
 from ...motion import FormatError
-from ...motion.files import stand_in
-from ...motion.formats.text import decode_text
 from ..bundle import MAX_MANIFEST_BYTES, ModelError, Weights
 
 _ZERO_BLOCK = 4096  # weights; longer than any bias of the released networks
@@ -29,7 +29,7 @@ def check_downloaded(path: Path) -> None:
             start = file.read(64)
     except OSError as error:
         raise ModelError(f"Cannot read {path}: {error.strerror or error}.") from error
-    if problem := stand_in(start):
+    if problem := describe_placeholder(start):
         raise ModelError(f"{path} {problem}")
 
 

@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from ...motion import meshes
-from ...motion.files import sha256_of
+from ...core.files import sha256_of
+from ...motion.shapes import meshes
 from ..bundle import ModelError
 from . import published
 from .download import DownloadError, download, download_lock

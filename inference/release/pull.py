@@ -10,8 +10,8 @@ from typing import get_args
 
 from rich.filesize import decimal
 
-from ...motion.files import sha256_of
-from ...motion.folders import CACHE_VARIABLE
+from ...core.files import sha256_of
+from ...core.folders import CACHE_VARIABLE
 from ..architecture import STAGES
 from ..bundle import MANIFEST, Bundle, ModelError, Origin, write_bundle
 from . import published

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.files import sha256_of
 from ...motion import InputError, g1
-from ...motion.files import sha256_of
 from ...styles import Style
 from ...styles.builtin import builtin_styles
 from ...styles.mbstyle import read_mbstyle

@@ -11,9 +11,9 @@ from typing import IO
 
 import numpy as np
 
-from ..errors import FormatError
+from ...core.errors import FormatError
+from ...core.file_reader import check_unpacked
 from . import limits
-from .source import check_unpacked
 
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError)
 

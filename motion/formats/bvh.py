@@ -13,16 +13,16 @@ from typing import BinaryIO
 
 import numpy as np
 
-from .. import rotations
+from ...core.errors import FormatError
+from ...core.text import numbered_lines, parse_number
 from ..clip import Clip
-from ..editing import frame_blocks, reordered
-from ..errors import FormatError
-from ..euler import euler_curves, euler_to_xyzw
+from ..edit import frame_blocks, reordered
+from ..geometry import rotations
+from ..geometry.euler import euler_curves, euler_to_xyzw
 from . import limits, rig
 from .detect_units import to_metres_y_up
 from .options import ReadContext, WriteContext
 from .rows import count_frames, row_blocks, semicolons_to_tabs, write_rows
-from .text import numbered_lines, parse_number
 
 _ORDER = "ZXY"
 _CHANNELS = {

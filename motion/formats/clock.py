@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import FormatError
+from ...core.errors import FormatError
+from ...core.table import Table
 from .options import DEFAULT_FPS, ReadContext
-from .table import Table
 
 MAX_TIME = 1e19
 """Times may count nanoseconds from 1970."""

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from .. import rotations
-from ..anatomy import Anatomy, find_anatomy, sampled_positions
+from ...core.errors import FormatError
 from ..clip import Clip
-from ..editing import reoriented, rotated, scaled
-from ..errors import FormatError
+from ..edit import reoriented, rotated, scaled
+from ..geometry import rotations
+from ..humanoid.anatomy import Anatomy, find_anatomy, sampled_positions
 from .known_skeletons import known_scale
 from .options import UNITS, ReadContext
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from ..errors import FormatError
-from ..files import stand_in
+from ...core.errors import FormatError
+from ...core.files import describe_placeholder
+from ...core.text import decode_text
 from .reading import FBX_ADVICE, has_wide_rows
 from .robot import sonic
-from .text import decode_text
 
 SUFFIXES = (".bvh", ".htr", ".glb", ".gltf", ".npz", ".npy", ".csv", ".tsv")
 MAX_FILES = 20_000
@@ -99,6 +99,6 @@ def _is_table(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(16384)
     try:
-        return bool(stand_in(start)) or has_wide_rows(decode_text(start))
+        return bool(describe_placeholder(start)) or has_wide_rows(decode_text(start))
     except FormatError:
         return path.suffix.lower() != ".txt"  # reading it will say what is wrong

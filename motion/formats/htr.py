@@ -11,17 +11,17 @@ from typing import BinaryIO
 
 import numpy as np
 
-from .. import rotations
-from ..aiming import UP, swing_xyzw
+from ...core.errors import FormatError
+from ...core.text import line_number, numbered_lines, parse_number
 from ..clip import Clip
-from ..editing import rebased, world_xyzw
-from ..errors import FormatError
-from ..euler import ORDERS, euler_curves, euler_to_xyzw
+from ..edit import rebased, world_xyzw
+from ..geometry import rotations
+from ..geometry.directions import UP, swing_xyzw
+from ..geometry.euler import ORDERS, euler_curves, euler_to_xyzw
 from . import limits, rig
 from .detect_units import to_metres_y_up
 from .options import UNITS, ReadContext, WriteContext
 from .rows import count_frames, row_blocks, semicolons_to_tabs, write_rows
-from .text import line_number, numbered_lines, parse_number
 
 _ORDER = "ZYX"
 _TITLE = re.compile(r"(?m)^[ \t]*\[([^\n#]{0,500})\]")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ...core.errors import FormatError
 from ..clip import Clip
-from ..errors import FormatError
 from ..keypoints import LAYOUTS, fit_keypoints, is_mirrored
 from .archive import Archive, checked_numbers, without_batch_axis
 from .detect_units import to_metres_y_up

@@ -5,10 +5,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from .. import rotations
+from ...core.errors import FormatError
 from ..clip import Clip
-from ..editing import frame_blocks
-from ..errors import FormatError
+from ..edit import frame_blocks
+from ..geometry import rotations
 from ..skeletons import SKELETONS, skeleton_with
 from .archive import Archive, checked_numbers, without_batch_axis
 from .options import ReadContext, WriteContext

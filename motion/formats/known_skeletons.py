@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import rotations, soma
+from .. import soma
 from ..clip import Clip
-from ..editing import rebased, world_track
+from ..edit import rebased, world_track
+from ..geometry import rotations
 from ..skeleton import Skeleton
 from ..skeletons import SKELETONS
 from .options import ReadContext

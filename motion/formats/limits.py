@@ -1,8 +1,8 @@
 """How large a motion file may be. Readers check these before they allocate."""
 
-from ..errors import FormatError
-from . import source
-from .text import MAX_NUMBER
+from ...core import file_reader
+from ...core.errors import FormatError
+from ...core.text import MAX_NUMBER
 
 MAX_FRAMES = 1_000_000
 MAX_JOINTS = 1024
@@ -15,10 +15,10 @@ MAX_MAGNITUDE = MAX_NUMBER
 """Of any number in a file."""
 
 
-def tighten(joint_frames: int) -> None:
+def lower_limits(joint_frames: int) -> None:
     """Lower this process's limits on frames times joints and on bytes, to read untrusted files."""
     global MAX_JOINT_FRAMES
-    MAX_JOINT_FRAMES, source.MAX_BYTES = joint_frames, source.RATIO_FREE_BYTES
+    MAX_JOINT_FRAMES, file_reader.MAX_BYTES = joint_frames, file_reader.RATIO_FREE_BYTES
 
 
 def max_frames(joints: int) -> int:

@@ -5,9 +5,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from ...core.errors import FormatError
 from ..clip import Clip
-from ..editing import frame_blocks
-from ..errors import FormatError
+from ..edit import frame_blocks
 from ..skeleton import Skeleton
 from ..skeletons import SKELETONS
 from . import rig

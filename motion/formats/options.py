@@ -9,8 +9,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, TypedDict, get_args
 
-from ..errors import AssumptionWarning, FormatError, InputError
-from ..files import StrPath
+from ...core.errors import AssumptionWarning, FormatError, InputError
+from ...core.files import StrPath
 from .archive import Archive
 from .limits import MAX_FPS, MIN_FPS
 

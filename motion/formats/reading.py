@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from ...core.errors import FormatError
+from ...core.file_reader import file_errors, load_bytes
+from ...core.files import StrPath
+from ...core.table import drop_partial_row
+from ...core.text import decode_text
 from ..clip import Clip
-from ..errors import FormatError
-from ..files import StrPath
 from . import bvh, htr, keypoint_file, kimodo, native
 from .archive import Archive, read_npy
 from .known_skeletons import match_known_skeleton
 from .options import Note, ReadContext, ReadOptions, check_options, flag, warn_about
 from .robot import csv_file, numpy_files, sonic
-from .source import load_bytes, naming
-from .table import drop_partial_row
-from .text import decode_text
 
 if TYPE_CHECKING:
     from .glb.character import Character
@@ -64,7 +64,7 @@ def read_clip_file(path: StrPath, **options: Unpack[ReadOptions]) -> ClipFile:
     """Like `read_clip`, but returns the notes, with the file's format, instead of warning."""
     check_options(options, ReadOptions)
     reading = ReadContext(Path(path), options)
-    with naming(path):
+    with file_errors(path):
         clip = match_known_skeleton(_read(reading), reading)
     for name, value in options.items():
         if value is not None and name not in (*reading.used, "allow_truncated"):
@@ -78,7 +78,7 @@ def read_figure(path: StrPath) -> "tuple[Clip, Character | None]":
     Warns and raises as `read_clip` does.
     """
     reading = ReadContext(Path(path), {}, figure_only=True)
-    with naming(path):
+    with file_errors(path):
         data = load_bytes(reading.path) if reading.path.is_file() else b""
         if data.startswith(b"glTF") or reading.path.suffix.lower() in (".glb", ".gltf"):
             from .glb import character

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .. import rotations
+from ...core.errors import FormatError
 from ..clip import Clip
-from ..errors import FormatError
+from ..geometry import rotations
 from ..skeleton import Skeleton
 from . import limits
 from .options import ReadContext, WriteContext

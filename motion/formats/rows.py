@@ -6,10 +6,17 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ..editing import frame_blocks
-from ..errors import FormatError
+from ...core.errors import FormatError
+from ...core.text import (
+    COMMENT,
+    MAX_LINE_LENGTH,
+    count_rows,
+    line_number,
+    numbered_lines,
+    parse_number,
+)
+from ..edit import frame_blocks
 from . import limits
-from .text import COMMENT, MAX_LINE_LENGTH, count_rows, line_number, numbered_lines, parse_number
 
 _BLOCK_LENGTH = 2**18
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 
-from .. import editing, g1
+from ...core import file_reader
+from ...core.errors import FormatError
+from ...core.files import StrPath, atomic_path, check_folder_of
+from .. import edit, g1
 from ..clip import Clip
-from ..errors import FormatError
-from ..files import StrPath, atomic_path, check_folder_of
-from . import bvh, htr, kimodo, limits, native, rig, source
+from . import bvh, htr, kimodo, limits, native, rig
 from .options import (
     DEFAULT_FPS,
     Note,
@@ -26,7 +27,7 @@ from .robot import csv_file, sonic
 
 if TYPE_CHECKING:
     from .glb.character import Character
-    from .plan_notes import PlanNotes
+    from .plan_annotations import PlanAnnotations
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def output_fps(path: StrPath, **options: Unpack[WriteOptions]) -> float | None:
     """
     check_options(options, WriteOptions)
     check_folder_of(path)
-    with source.naming(path, "write"):
+    with file_reader.file_errors(path, "write"):
         kind = _format_of(Path(path), options)
         given, named = options.get("fps"), kind.named_fps and rate_in_name(Path(path))
         if given and named and abs(given - named) > 0.05:
@@ -100,7 +101,7 @@ def write_clip(
     path: StrPath,
     *,
     character: "Character | None" = None,
-    plans: "PlanNotes | None" = None,
+    plans: "PlanAnnotations | None" = None,
     keep_rest: bool = False,
     **options: Unpack[WriteOptions],
 ) -> tuple[Note, ...]:
@@ -115,20 +116,22 @@ def write_clip(
     """
     fps = output_fps(path, **options) or clip.fps
     writing = WriteContext(Path(path), options, extras=plans.arrays() if plans else {})
-    with source.naming(path, "write"):
+    with file_reader.file_errors(path, "write"):
         kind = _format_of(writing.path, options)
         if character is not None and kind is _FORMATS[".glb"][None]:
             kind = _Format(character.write)
         kind = replace(kind, rigged=False) if keep_rest else kind
         clip = _prepared(clip, kind, fps, writing)
-    with atomic_path(path) as partial, source.naming(path, "write"):
+    with atomic_path(path) as partial, file_reader.file_errors(path, "write"):
         if kind.write is None:
             sonic.write(clip, partial, writing)
         else:
             with _opened(partial) as file:
                 kind.write(clip, file, writing)
-                if file.tell() > source.MAX_BYTES:
-                    writing.note(f"it is over the {source.MAX_BYTES >> 20:,} MiB that can be read")
+                if file.tell() > file_reader.MAX_BYTES:
+                    writing.note(
+                        f"it is over the {file_reader.MAX_BYTES >> 20:,} MiB that can be read"
+                    )
     warn_about(writing.path, writing.notes)
     return tuple(writing.notes)
 
@@ -188,7 +191,7 @@ def _prepared(clip: Clip, kind: _Format, fps: float, writing: WriteContext) -> C
         )
     if not limits.MIN_FPS <= fps <= limits.MAX_FPS:
         raise FormatError(f"{fps:g} FPS is outside {limits.MIN_FPS:g} to {limits.MAX_FPS:g}.")
-    limits.check_size(editing.resampled_length(clip, fps), len(clip.skeleton))
+    limits.check_size(edit.resampled_length(clip, fps), len(clip.skeleton))
     rig.depth_first(clip.skeleton.parents.tolist())
     named = kind.named_fps and rate_in_name(writing.path)
     if fps != clip.fps and options.get("fps") is None:
@@ -197,14 +200,14 @@ def _prepared(clip: Clip, kind: _Format, fps: float, writing: WriteContext) -> C
     elif kind.fps not in (None, fps) and not named:
         advice = f". A name that ends in _{fps:g}fps.csv tells ours" if kind.named_fps else ""
         writing.note(f"it has {fps:g} FPS, and the format's readers assume {kind.fps:g}{advice}")
-    clip = editing.resampled(clip, min(fps, clip.fps))  # edit at the lower rate, to save memory
+    clip = edit.resampled(clip, min(fps, clip.fps))  # edit at the lower rate, to save memory
     if options.get("keep_limits"):
-        clip = editing.within_limits(clip)
+        clip = edit.within_limits(clip)
     if kind.rigged or options.get("in_place"):
-        upright = editing.with_upright_rest(clip)
+        upright = edit.with_upright_rest(clip)
         if upright is not clip:
             writing.note("the rest pose was not an upright figure; it is now, and no joint moved")
         clip = upright
     if options.get("in_place"):
-        clip = editing.with_root_track(clip)
-    return editing.resampled(clip, fps)
+        clip = edit.with_root_track(clip)
+    return edit.resampled(clip, fps)

@@ -7,7 +7,7 @@ some seconds away, makes a small change in the result. SciPy is imported on firs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import rotations
+from . import rotations
 
 _FADE_SECONDS = 0.12
 """The time constant with which a correction fades out."""

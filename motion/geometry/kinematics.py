@@ -13,7 +13,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from .. import rotations
+from . import rotations
 
 FEW_POSES = 128
 """Up to this many, `chain_transforms` is quicker than `chain_matrices`."""

@@ -5,7 +5,7 @@
 motion nor known axes. All three read names through `JointNames`.
 """
 
-from ..anatomy import LEG_SHARE, Anatomy, body_joints, find_anatomy, sampled_positions
+from .anatomy import LEG_SHARE, Anatomy, body_joints, find_anatomy, sampled_positions
 from .calibration_pose import calibration_frames
 from .feet import find_feet
 from .finder import find_humanoid

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..aiming import vector_angle
 from ..clip import Clip
+from ..geometry.directions import vector_angle
 from .parts import ARM, LEG, SIDES, Humanoid
 
 _MAX_FRAMES = 3

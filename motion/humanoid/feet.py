@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..anatomy import find_anatomy, sampled_positions
+from ...core.errors import InputError
 from ..clip import Clip
-from ..errors import InputError
-from ..joint_names import CONTROLS, JointNames
 from ..skeleton import Skeleton
+from .anatomy import find_anatomy, sampled_positions
+from .joint_names import CONTROLS, JointNames
 
 _TOES = {"toe", "toes", "toebase", "ball", "foot", "forefoot"}
 _ENDS = {"end", "leaf", "nub", "site"}

@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from .. import rotations
-from ..anatomy import sampled_positions
+from ...core.errors import InputError
 from ..clip import Clip
-from ..errors import InputError
+from ..geometry import rotations
 from ..skeleton import Skeleton
+from .anatomy import sampled_positions
 from .limbs import LimbPair, LimbSearch
 from .parts import ARM, LEG, OPTIONAL, PARTS, SIDES, Humanoid, NotHumanoidError, with_ends
 from .presets import preset

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..joint_names import JointNames
 from ..skeleton import Skeleton
+from .joint_names import JointNames
 from .parts import ARM
 
 _SHORTEST_BONE = 0.05  # of the figure's size

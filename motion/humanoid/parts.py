@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import rotations
+from ...core.errors import InputError
 from ..clip import Clip
-from ..errors import InputError
+from ..geometry import rotations
 from ..skeleton import Skeleton
 
 SIDES = ("left", "right")

@@ -11,8 +11,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import rotations
-from ..errors import InputError
+from ...core.errors import InputError
+from ..geometry import rotations
 from . import tables
 
 Range = tuple[float, float]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...core.errors import InputError
 from ..clip import Clip
-from ..errors import InputError
 from ..skeleton import Skeleton
 from . import tables
 from .goals import Goal, goal_table

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import rotations
+from ...core.errors import InputError
 from ..clip import Clip
-from ..errors import InputError
+from ..geometry import rotations
 from ..skeleton import Skeleton
 from . import tables
 from .joint_limits import Limit

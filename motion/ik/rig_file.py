@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
+from ...core.errors import FormatError, InputError, describe_validation_error
+from ...core.file_reader import file_errors, read_toml
+from ...core.files import StrPath
 from .. import g1
-from ..errors import FormatError, InputError, first_problem
-from ..files import StrPath
-from ..formats.source import naming, read_toml
 from ..skeleton import Skeleton
 from ..skeletons import named_skeleton
 from .joint_limits import Fixed, Hinge, Limit, Range, SwingTwist
@@ -113,11 +113,11 @@ def preset_rig(skeleton: Skeleton | str) -> Rig:
 
 def read_rig(path: StrPath, skeleton: Skeleton) -> Rig:
     """The rig that a TOML file describes for `skeleton`. Raises `FormatError` for a faulty file."""
-    with naming(path):
+    with file_errors(path):
         try:
             return _RigFile.model_validate(read_toml(Path(path))).rig(skeleton)
         except ValidationError as error:
-            raise FormatError(f"it is not a rig: {first_problem(error)}.") from None
+            raise FormatError(f"it is not a rig: {describe_validation_error(error)}.") from None
 
 
 @cache

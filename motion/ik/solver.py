@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import rotations
+from ...core.errors import InputError
 from ..clip import Clip
-from ..errors import InputError
+from ..geometry import rotations
 from .goals import Goal, goal_tracks
 from .problem import Problem, Settings, clip_of, poses_of
 from .rig import Rig

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from .. import rotations
+from ..geometry import rotations
 
 FIELD_OF_VIEW = 30.0  # degrees, from top to bottom
 ELEVATION = 14.0  # degrees

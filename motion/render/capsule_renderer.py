@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..capsules import capsules_of
 from ..clip import Clip
+from ..shapes.capsules import capsules_of
 from .camera import FIELD_OF_VIEW, Camera
 
 BACKDROP = (232, 238, 245)

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .. import g1, rotations
-from ..capsules import capsules_of
+from ...core.errors import MotionServeError
+from .. import g1
 from ..clip import Clip
-from ..errors import MotionServeError
-from ..meshes import Mesh
+from ..geometry import rotations
+from ..shapes.capsules import capsules_of
+from ..shapes.meshes import Mesh
 from .camera import ELEVATION, FIELD_OF_VIEW, Camera
 from .capsule_renderer import BACKDROP
 

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from ...core.errors import FormatError, InputError, MotionServeError
+from ...core.files import StrPath, atomic_path
 from .. import g1
 from ..clip import Clip
-from ..errors import FormatError, InputError, MotionServeError
-from ..files import StrPath, atomic_path
-from ..formats.plan_notes import PlanNotes
+from ..formats.plan_annotations import PlanAnnotations
 from ..humanoid import body_joints
-from ..meshes import Mesh
+from ..shapes.meshes import Mesh
 from .camera import Camera
 from .capsule_renderer import CapsuleRenderer
 from .mujoco_renderer import MujocoRenderer, NoMujocoError
@@ -31,7 +31,7 @@ _INK, _FLASH = (38, 48, 66), (224, 119, 11)
 
 
 @dataclass(frozen=True)
-class Look:
+class RenderOptions:
     """The size, view and style of a rendering."""
 
     size: tuple[int, int] | None = None
@@ -47,7 +47,7 @@ class Look:
     """Unitree's, for MuJoCo."""
 
 
-def check_render(path: StrPath, look: Look) -> None:
+def check_render(path: StrPath, look: RenderOptions) -> None:
     """Raise what `render` would for this path and these options, before any work is done."""
     suffix = Path(path).suffix.lower()
     if suffix not in MAX_PIXELS:
@@ -67,9 +67,9 @@ def check_render(path: StrPath, look: Look) -> None:
 def render(
     clip: Clip,
     path: StrPath,
-    look: Look | None = None,
+    look: RenderOptions | None = None,
     *,
-    plans: PlanNotes | None = None,
+    plans: PlanAnnotations | None = None,
     first_frame: int = 0,
     progress: Callable[[str, float], None] = lambda task, done: None,
 ) -> list[str]:
@@ -79,7 +79,7 @@ def render(
     number of the clip's first frame, if it is cut from a longer one. Raises `FormatError` for
     another extension, and `InputError` for options out of range or more than `MAX_PIXELS`.
     """
-    look, suffix = look or Look(), Path(path).suffix.lower()
+    look, suffix = look or RenderOptions(), Path(path).suffix.lower()
     check_render(path, look)
     width, height = (
         look.size or {".mp4": (960, 540), ".gif": (480, 320), ".png": (240, 300)}[suffix]
@@ -127,7 +127,7 @@ def render(
 
 
 def _renderer(
-    clip: Clip, camera: Camera, size: tuple[int, int], look: Look
+    clip: Clip, camera: Camera, size: tuple[int, int], look: RenderOptions
 ) -> tuple[CapsuleRenderer | MujocoRenderer, list[str]]:
     if not clip.skeleton.matches(g1.SKELETON) and look.mujoco:
         raise InputError("MuJoCo draws only the G1. Retarget the clip, or leave out --mujoco.")

@@ -10,10 +10,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import dynamics, rotations
+from ...core.errors import InputError
+from .. import dynamics
 from ..clip import Clip, check_fps
-from ..errors import InputError
 from ..features import GLOBAL_ROOT, global_root, integrate_root, local_root
+from ..geometry import rotations
 from ..layout import Layout
 from ..skeleton import Skeleton
 from ..skeletons import joint_groups

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import rotations, soma
-from ..errors import FormatError, InputError
-from ..files import StrPath
-from ..formats.json_file import read_json
+from ...core.errors import FormatError, InputError
+from ...core.files import StrPath
+from ...core.json_file import read_json
+from .. import soma
+from ..geometry import rotations
 from ..skeleton import Skeleton
 from .base import heading_of
 from .constraints import Constraint

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...core.errors import InputError
 from .. import dynamics
-from ..errors import InputError
 from ..skeleton import Skeleton
 from ..skeletons import joint_groups
 

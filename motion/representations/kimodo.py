@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from .. import rotations
-from ..aiming import GROUND
-from ..errors import InputError
+from ...core.errors import InputError
+from ..geometry import rotations
+from ..geometry.directions import GROUND
 from ..layout import Layout
 from ..skeleton import Skeleton
 from ..smoothing import smooth_root

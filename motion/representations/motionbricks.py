@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from .. import features, g1, rotations
-from ..aiming import GROUND
+from .. import features, g1
 from ..clip import Clip
+from ..geometry import rotations
+from ..geometry.directions import GROUND
 from .base import Representation
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .. import rotations
-from ..aiming import GROUND
+from ..geometry import rotations
+from ..geometry.directions import GROUND
 from ..layout import Layout
 from ..skeleton import Skeleton
 from .base import Representation, heading_of

@@ -4,14 +4,22 @@ from itertools import pairwise
 
 import numpy as np
 
-from .. import rotations
-from ..aiming import LEFT, UP, about_xyzw, relative_xyzw, swing_xyzw, twist_angle, unrotate
 from ..clip import Clip
 from ..formats.rig import depth_first
+from ..geometry import rotations
+from ..geometry.directions import (
+    LEFT,
+    UP,
+    about_xyzw,
+    relative_xyzw,
+    swing_xyzw,
+    twist_angle,
+    unrotate,
+)
+from ..geometry.rotations import invert_xyzw, multiply_xyzw, rotate, slerp_xyzw
 from ..humanoid import ARM, LEG, SIDES
-from ..rotations import invert_xyzw, multiply_xyzw, rotate, slerp_xyzw
 from .foot_targets import FootTargets
-from .humanoid import RestPose
+from .rest_pose import RestPose
 from .source_motion import SourceMotion, spine_vectors
 
 

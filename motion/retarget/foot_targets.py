@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import g1
-from ..aiming import FORWARD, LEFT, UP, about_xyzw, frame_xyzw, swing_xyzw, vector_angle
 from ..geometry.curves import (
     cancel_steps,
     gaussian_smooth,
@@ -13,8 +12,17 @@ from ..geometry.curves import (
     upper_envelope,
     weighted_smooth,
 )
-from ..rotations import IDENTITY_XYZW, multiply_xyzw, normalize, rotate, slerp_xyzw
-from .humanoid import RestPose
+from ..geometry.directions import (
+    FORWARD,
+    LEFT,
+    UP,
+    about_xyzw,
+    frame_xyzw,
+    swing_xyzw,
+    vector_angle,
+)
+from ..geometry.rotations import IDENTITY_XYZW, multiply_xyzw, normalize, rotate, slerp_xyzw
+from .rest_pose import RestPose
 from .source_motion import HEEL, SourceMotion
 
 _MAX_SHIFT = 0.2

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..errors import FormatError
-from ..files import StrPath
-from ..formats.source import naming, read_toml
+from ...core.errors import FormatError
+from ...core.file_reader import file_errors, read_toml
+from ...core.files import StrPath
 from ..humanoid import PARTS
 
 VERSION = 1
@@ -24,7 +24,7 @@ def read_pairs(path: StrPath) -> Pairs:
 
     Raises `FormatError` for an unknown version, table or part.
     """
-    with naming(path):
+    with file_errors(path):
         tables = read_toml(Path(path))
         if (version := tables.pop("version", VERSION)) != VERSION:
             raise FormatError(f"it is version {version!r:.20}, and only {VERSION} is known.")

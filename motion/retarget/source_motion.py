@@ -7,11 +7,11 @@ frames first, and then the left and the right side.
 import numpy as np
 
 from .. import g1
-from ..aiming import LEFT, UP, frame_xyzw, swing_xyzw, unrotate, vector_angle
 from ..geometry.curves import gaussian_smooth, smoothstep, speeds, weighted_smooth
+from ..geometry.directions import LEFT, UP, frame_xyzw, swing_xyzw, unrotate, vector_angle
+from ..geometry.rotations import IDENTITY_XYZW, cross, multiply_xyzw, normalize, rotate
 from ..humanoid import ARM, LEG, SIDES, Humanoid
-from ..rotations import IDENTITY_XYZW, cross, multiply_xyzw, normalize, rotate
-from .humanoid import FLEXION, RestPose
+from .rest_pose import FLEXION, RestPose
 
 HEEL = 0.06
 """How far a heel is behind its ankle, in leg lengths."""

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...core.errors import AssumptionWarning, InputError
 from .. import g1
 from ..clip import Clip
-from ..editing import at_rest, with_track
-from ..errors import AssumptionWarning, InputError
+from ..edit import at_rest, with_track
 from ..formats import Note
 from ..humanoid import Humanoid, find_humanoid
 from ..skeleton import Skeleton
 from ..skeletons import named_skeleton
 from .character_pose import pose_character
 from .foot_targets import foot_targets
-from .humanoid import RestPose
 from .pairs import Pairs
+from .rest_pose import RestPose
 from .source_motion import SourceMotion
 
 MAX_JOINT_FRAMES = 10_000_000
@@ -59,7 +59,7 @@ def retarget_with_report(
     clip: Clip, to: str | Skeleton | Clip, *, pairs: Pairs | None = None, foot_lock: bool = True
 ) -> Retargeted:
     """`retarget`, returning the paired joints too, and notes in place of warnings."""
-    from . import robot  # imports pydantic, which is slow
+    from . import g1_pose  # imports pydantic, which is slow
 
     figure = _as_clip(to)
     if (size := len(clip) * max(len(clip.skeleton), len(figure.skeleton))) > MAX_JOINT_FRAMES:
@@ -78,13 +78,13 @@ def retarget_with_report(
     if abs(motion.floor) > _FLOOR_TOLERANCE * source.leg:
         notes.append(Note(f"found the floor at a height of {motion.floor:.2f} m"))
 
-    legs = foot_targets(motion, target, lock=foot_lock, reach=robot.REACH if is_robot else 1.0)
+    legs = foot_targets(motion, target, lock=foot_lock, reach=g1_pose.REACH if is_robot else 1.0)
     if motion.treadmill.any() and is_robot:
         speed = np.linalg.norm(motion.treadmill[-1]) * target.leg * motion.fps / (len(motion) - 1)
         notes.append(Note(f"it walks on the spot, and now travels at {speed:.2f} m/s"))
     elif motion.treadmill.any():
         legs = replace(legs, hips=legs.hips - motion.treadmill * target.leg)
-    posed = (robot.pose_g1 if is_robot else pose_character)(motion, legs, target)
+    posed = (g1_pose.pose_g1 if is_robot else pose_character)(motion, legs, target)
     result = _without_ends(posed, figure, contacts=legs.contacts.reshape(-1, 4) > 0.5)
     return Retargeted(result, source.body, target.body, tuple(notes))
 

@@ -4,10 +4,16 @@ tracked = track(read_trackers("take.csv").trackers, preset_rig("somaskel30"))
 """
 
 from .auto_rig import humanoid_rig, rigged
-from .body import trackers_of
+from .body_tracker import BodyTracker, Options, Tracked, track
 from .calibration import Calibration
-from .posture_graph import PostureGraph, build_graph, read_graph, shipped_graph, write_graph
-from .tracker import BodyTracker, Options, Tracked, track
+from .posture_graph import (
+    PostureGraph,
+    build_posture_graph,
+    builtin_posture_graph,
+    read_posture_graph,
+    write_posture_graph,
+)
+from .posture_rig import trackers_of
 from .tracker_file import TrackerFile, read_trackers
 from .trackers import NAMES, Trackers
 
@@ -20,13 +26,13 @@ __all__ = [
     "Tracked",
     "TrackerFile",
     "Trackers",
-    "build_graph",
+    "build_posture_graph",
+    "builtin_posture_graph",
     "humanoid_rig",
-    "read_graph",
+    "read_posture_graph",
     "read_trackers",
     "rigged",
-    "shipped_graph",
     "track",
     "trackers_of",
-    "write_graph",
+    "write_posture_graph",
 ]

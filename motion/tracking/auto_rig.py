@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import rotations
+from ...core.errors import AssumptionWarning, InputError
 from ..clip import Clip
-from ..editing import with_upright_rest, world_xyzw
-from ..errors import AssumptionWarning, InputError
+from ..edit import with_upright_rest, world_xyzw
+from ..geometry import rotations
 from ..humanoid import SIDES, calibration_frames, find_humanoid, with_ends
 from ..ik import Fixed, FloorGoal, Limit, Rig, Settings, SwingTwist, find_rig, preset_rig, solve
-from .body import SEGMENTS, Body
+from .posture_rig import SEGMENTS, PostureRig
 
 _FIRST_JOINTS = {
     "upper_arm": "shoulder",
@@ -66,7 +66,7 @@ def _without_violated_limits(rig: Rig, clip: Clip) -> Rig:
     return replace(rig, limits={name: it for name, it in rig.limits.items() if name not in wrong})
 
 
-def _unlimited_rig(clip: Clip) -> tuple[Body, dict[str, int]]:
+def _unlimited_rig(clip: Clip) -> tuple[PostureRig, dict[str, int]]:
     """The body without limits, and the collarbones that it has."""
     found = find_humanoid(clip)
     names = found.names()
@@ -79,10 +79,10 @@ def _unlimited_rig(clip: Clip) -> tuple[Body, dict[str, int]]:
             if name not in clip.skeleton.joint_names:
                 raise InputError(f"{clip.skeleton} has no {side} {joint} joint for a tracker.")
     collars = {side: found[f"{side}_collar"] for side in SIDES if f"{side}_collar" in names}
-    return Body(Rig(clip.skeleton, parts=parts)), collars
+    return PostureRig(Rig(clip.skeleton, parts=parts)), collars
 
 
-def _with_human_limits(body: Body, collars: dict[str, int]) -> Rig:
+def _with_human_limits(body: PostureRig, collars: dict[str, int]) -> Rig:
     """Twist bones, helpers and all else that is no part of the body are fixed."""
     skeleton, names, model = body.skeleton, body.skeleton.joint_names, preset_rig("somaskel30")
     pelvis, chest, head = body.joints[:3]

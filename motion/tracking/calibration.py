@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import rotations
-from ..aiming import UP, swing_xyzw
-from ..errors import InputError
-from .body import Body
+from ...core.errors import InputError
+from ..geometry import rotations
+from ..geometry.directions import UP, swing_xyzw
+from .posture_rig import PostureRig
 from .trackers import HEAD, LEFT_WRIST, NAMES, PELVIS, RIGHT_WRIST, Trackers
 
 _WRISTS = [LEFT_WRIST, RIGHT_WRIST]
@@ -52,7 +52,7 @@ class Calibrator:
     Raises `InputError` if the calibration's `t_pose` is not a T-pose.
     """
 
-    def __init__(self, body: Body, calibration: Calibration, floor: float) -> None:
+    def __init__(self, body: PostureRig, calibration: Calibration, floor: float) -> None:
         figure = body.trackers(body.t_pose)
         positions, xyzw = figure.positions[0], figure.rotations_xyzw[0]
         self._floor, self._has_neck, self._t_turns = floor * UP, body.has_neck, xyzw

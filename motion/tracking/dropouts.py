@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .. import rotations
-from ..aiming import heading_xyzw
+from ..geometry import rotations
 from ..geometry.curves import smoothstep
+from ..geometry.directions import heading_xyzw
 from .trackers import HEAD, PELVIS, pack_frames
 
 COAST_HALFLIFE = 0.1

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import rotations
+from ...core.errors import FormatError, InputError
+from ...core.file_reader import file_errors, load_bytes
+from ...core.files import StrPath, atomic_path
 from ..clip import Clip
-from ..editing import resampled
-from ..errors import FormatError, InputError
-from ..files import StrPath, atomic_path
+from ..edit import resampled
 from ..formats.archive import Archive
-from ..formats.source import load_bytes, naming
+from ..geometry import rotations
 from ..ik import Rig
-from .body import SEGMENTS, Body, mirrored_postures
+from .posture_rig import SEGMENTS, PostureRig, mirrored_postures
 
 VERSION = 1
 MAX_POSTURES = 20_000
@@ -44,7 +44,7 @@ class PostureGraph:
         return np.concatenate([self.postures, mirrored_postures(self.postures)]), edges
 
 
-def build_graph(
+def build_posture_graph(
     clips: Iterable[tuple[Clip, Rig]], *, merge_degrees: float = MERGE_DEGREES, credit: str = ""
 ) -> PostureGraph:
     """Collect the postures of clips, each with its rig.
@@ -63,7 +63,7 @@ def build_graph(
     postures: list[np.ndarray] = []
     edges: set[tuple[int, int]] = set()
     for clip, rig in clips:
-        frames = Body(rig).postures(resampled(clip, _FPS) if clip.fps > _FPS else clip)
+        frames = PostureRig(rig).postures(resampled(clip, _FPS) if clip.fps > _FPS else clip)
         last = None
         for posture in frames:
             pair = rotations.xyzw_to_matrix(np.stack([posture, mirrored_postures(posture)]))
@@ -88,7 +88,7 @@ def build_graph(
     return PostureGraph(np.array(postures), number + side * len(postures), credit)
 
 
-def write_graph(graph: PostureGraph, path: StrPath) -> None:
+def write_posture_graph(graph: PostureGraph, path: StrPath) -> None:
     """Write the graph atomically as an NPZ file."""
     with atomic_path(path) as partial, partial.open("wb") as file:
         np.savez_compressed(
@@ -101,9 +101,9 @@ def write_graph(graph: PostureGraph, path: StrPath) -> None:
         )
 
 
-def read_graph(path: StrPath) -> PostureGraph:
+def read_posture_graph(path: StrPath) -> PostureGraph:
     """Read what `write_posture_graph` wrote. Raises `FormatError` for any other file."""
-    with naming(path):
+    with file_errors(path):
         archive = Archive(load_bytes(Path(path)))
         if "posture_graph_version" not in archive:
             raise FormatError("it is not a posture graph. Make one with `motionserve postures`.")
@@ -126,6 +126,6 @@ def read_graph(path: StrPath) -> PostureGraph:
 
 
 @cache
-def shipped_graph() -> PostureGraph:
+def builtin_posture_graph() -> PostureGraph:
     """The built-in graph, which is mostly walking, running and gestures."""
-    return read_graph(_SHIPPED)
+    return read_posture_graph(_SHIPPED)

@@ -11,11 +11,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from .. import rotations
+from ..geometry import rotations
 from ..ik import Rig
 from ..ik.problem import poses_of
-from .body import Body, relaxed_posture
 from .posture_graph import PostureGraph
+from .posture_rig import PostureRig, relaxed_posture
 from .trackers import HEAD, LEFT_ANKLE, LEFT_WRIST, PELVIS, RIGHT_ANKLE, RIGHT_WRIST
 
 BANDWIDTH, WIDENING = 0.005, 0.3
@@ -52,7 +52,7 @@ class _RigPostures:
 def _rig_postures(graph: PostureGraph, rig: Rig) -> _RigPostures:
     from ..ik.compiled.posture_blend import FEATURES, describe
 
-    body, (postures, edges) = Body(rig), graph.both_sides()
+    body, (postures, edges) = PostureRig(rig), graph.both_sides()
     poses = poses_of(body.posed(postures, body.relaxed))
     features = np.empty((len(poses), 6 * FEATURES), "f4")
     describe(body.frames(poses), features)
@@ -67,7 +67,7 @@ def _rig_postures(graph: PostureGraph, rig: Rig) -> _RigPostures:
 class PostureSearch:
     """Guesses poses frame after frame. Without a graph, the guess is always to stand relaxed."""
 
-    def __init__(self, body: Body, graph: PostureGraph | None) -> None:
+    def __init__(self, body: PostureRig, graph: PostureGraph | None) -> None:
         self._body, self._relaxed = body, poses_of(body.relaxed)
         self._graph = graph and _rig_postures(graph, body.rig)
         if self._graph is None:

@@ -7,14 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from ..errors import FormatError, InputError
-from ..files import StrPath
+from ...core.errors import FormatError, InputError
+from ...core.file_reader import file_errors, load_bytes
+from ...core.files import StrPath
+from ...core.table import Table, read_table
+from ...core.text import decode_text
 from ..formats.archive import Archive
 from ..formats.clock import read_clock
 from ..formats.options import Note, ReadContext, ReadOptions, check_options, warn_about
-from ..formats.source import load_bytes, naming
-from ..formats.table import Table, read_table
-from ..formats.text import decode_text
 from .trackers import HEAD, NAMES, PELVIS, Trackers
 
 MAX_FRAMES = 500_000
@@ -56,7 +56,7 @@ def read_trackers(
         raise InputError(f"--up cannot be {up!r} for trackers. Choose from: {', '.join(_AXES)}.")
     reading = ReadContext(Path(path), {"unit": unit, "source_fps": source_fps})
     check_options(reading.options, ReadOptions)
-    with naming(path):
+    with file_errors(path):
         data = load_bytes(reading.path)
         is_npz = data.startswith(b"PK") or reading.path.suffix.lower() == ".npz"
         positions, xyzw, fps = (_read_npz if is_npz else _read_table)(data, reading)

@@ -1,10 +1,10 @@
 """Motion graphs: a second engine, which steers any pile of clips with no training."""
 
-from .building import Source, build_graph
+from .build.builder import Source, build_graph
+from .build.report import Report, describe
 from .engine import GraphEngine, GraphPlanner
 from .file import read_graph, write_graph
-from .graph import MotionGraph
-from .report import Report, describe
+from .motion_graph import MotionGraph
 from .walks import follow_path, random_walk, walk_labels
 
 __all__ = [

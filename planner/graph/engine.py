@@ -7,9 +7,9 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from ...core.files import StrPath
 from ...motion import Clip, FormatError, InputError
 from ...motion.features import FPS
-from ...motion.files import StrPath
 from ...styles import IDLE, Style
 from ...styles.style import KEY_FRAMES
 from ..agent import LocalPlanner
@@ -22,7 +22,7 @@ from ..plan import REPLAN_FRAMES, Plan
 from ..state import AgentState
 from .features import features_of
 from .file import read_graph
-from .graph import WALK, MotionGraph
+from .motion_graph import WALK, MotionGraph
 from .route import Route
 from .steering import plan_motion, standing
 

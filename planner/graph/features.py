@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...motion import Clip
+from ...motion.edit.similarity import PointClouds, ProjectedClouds, joint_positions
 from ...motion.features import FPS
-from ...motion.similarity import Clouds, Sketches, joint_positions
-from ...motion.travel import on_ground, unit
+from ...motion.geometry import on_ground, unit
 from ...styles import IDLE
-from .graph import MotionGraph
+from .motion_graph import MotionGraph
 
 UNREACHABLE = 2**24
 """More frames than any way through a graph takes."""
@@ -50,8 +50,8 @@ class GraphFeatures:
         """[N, 4], or [N, 0]."""
         self.planted = np.exp(-(np.minimum(speeds[:, feet] / _PLANTED_SPEED, 6) ** 2))
         """[N, 4] from 0 for a foot that moves to 1 for one that is still."""
-        self.sketches = Sketches.of(
-            Clouds(points[:, : feet.start], body.weights, 1, FPS), usable=graph.live
+        self.sketches = ProjectedClouds.of(
+            PointClouds(points[:, : feet.start], body.weights, 1, FPS), usable=graph.live
         )
 
         self.smooth_ground, self.smooth_facing = (
@@ -100,7 +100,9 @@ class GraphFeatures:
         """
         points = joint_positions(context[:2])[:, self._body.points]
         points[..., ::2] -= points[0, 0, ::2].copy()
-        sketch = Sketches.of(Clouds(points, self._body.weights, 1, FPS), like=self.sketches)
+        sketch = ProjectedClouds.of(
+            PointClouds(points, self._body.weights, 1, FPS), like=self.sketches
+        )
         distances = sketch.squared_distances(self.sketches)[0]
         # Arms in a pose that the graph lacks would else match a frame that is about to stop.
         ground, facing = self._body.track(context[:2])

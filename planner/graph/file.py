@@ -11,16 +11,16 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from ...core.errors import describe_validation_error
+from ...core.file_reader import file_errors, load_bytes
+from ...core.files import StrPath, atomic_path
 from ...motion import FormatError, Skeleton
-from ...motion.errors import first_problem
-from ...motion.files import StrPath, atomic_path
+from ...motion.edit.travel import MAX_POINTS, BodyLayout
 from ...motion.formats import limits
 from ...motion.formats.archive import Archive
-from ...motion.formats.source import load_bytes, naming
 from ...motion.skeletons import SKELETONS
-from ...motion.travel import MAX_POINTS, Body
 from ...styles.style import checked_name
-from .graph import MAX_LABELS, ROTATION_STEPS, WINDOWS, Frames, MotionGraph, Transitions
+from .motion_graph import MAX_LABELS, ROTATION_STEPS, WINDOWS, Frames, MotionGraph, Transitions
 
 VERSION = 1
 SUFFIX = ".graph"
@@ -94,7 +94,7 @@ def read_graph(path: StrPath | None = None) -> MotionGraph:
     Raises `FormatError` if it is not a graph, or is damaged, too large or newer.
     """
     path = DEFAULT_GRAPH if path is None else Path(path)
-    with naming(path):
+    with file_errors(path):
         data = load_bytes(path, unpack=False)
         if not data.startswith(b"PK") or "graph" not in (archive := Archive(data)):
             raise FormatError("it is not a motion graph. `motionserve graph build` makes one.")
@@ -146,7 +146,7 @@ def _read(archive: Archive) -> MotionGraph:
     leftward, weights = np.array(header.leftward), np.array(header.weights)
     return MotionGraph(
         frames,
-        Body(header.hips, leftward, feet, points, weights, header.size),
+        BodyLayout(header.hips, leftward, feet, points, weights, header.size),
         clip_names,
         np.cumsum([0, *lengths]),
         np.array(clip_labels),
@@ -167,7 +167,7 @@ def _header(text: bytes) -> _Header:
             )
         return _Header.model_validate(fields)
     except ValidationError as error:
-        raise _damaged(first_problem(error)) from None
+        raise _damaged(describe_validation_error(error)) from None
     except (KeyError, RecursionError, TypeError, ValueError):
         raise _damaged("its header cannot be read") from None
 

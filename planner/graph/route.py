@@ -5,11 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from ...motion import Clip, rotations
-from ...motion.seams import blended, smoothstep, taken
-from ...motion.travel import moved
+from ...motion import Clip
+from ...motion.edit.seams import blended, select_frames
+from ...motion.edit.travel import moved
+from ...motion.geometry import rotations, smoothstep
 from .features import features_of
-from .graph import MotionGraph
+from .motion_graph import MotionGraph
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def motion_along(
         # end has to be made up, but the transitions were fitted to leave next to none.
         slips = foot_slips(graph, chosen)
         give = turns[before] * (shares * slips[:, -1:] - slips)[before, step]
-        _put(clip, rows, moved(blended(leaving, taken(clip, rows), shares[step]), 1, give))
+        _put(clip, rows, moved(blended(leaving, select_frames(clip, rows), shares[step]), 1, give))
 
     (place,), (heading,) = graph.body.track(clip[:1])
     turn = facing * heading.conjugate()

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from .features import features_of
-from .graph import MotionGraph
+from .motion_graph import MotionGraph
 from .route import Route
 
 TRANSITION_COST = 0.02

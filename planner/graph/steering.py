@@ -3,13 +3,13 @@
 import numpy as np
 
 from ...motion import Clip
+from ...motion.edit.seams import inertialize, select_frames, slow_to_stop
 from ...motion.features import FPS
-from ...motion.seams import eased_in, eased_out, taken
 from ...styles import IDLE
 from ...styles.style import KEY_FRAMES
 from ..command import Command
 from .features import WALKING_SPEED, features_of
-from .graph import WALK, MotionGraph
+from .motion_graph import WALK, MotionGraph
 from .route import Route, motion_along
 from .search import Beam, Cost, Search
 
@@ -33,7 +33,7 @@ def standing(graph: MotionGraph) -> Clip:
     """Four frames of the graph's calmest pose, at the origin and facing +Z."""
     features = features_of(graph)
     frame = int(np.where(features.rests, features.activity, np.inf).argmin())
-    return taken(motion_along(graph, Route(frame), 1), np.zeros(KEY_FRAMES, np.intp))
+    return select_frames(motion_along(graph, Route(frame), 1), np.zeros(KEY_FRAMES, np.intp))
 
 
 def plan_motion(
@@ -64,7 +64,7 @@ def plan_motion(
             search.deepen(cost, WIDTH)
     route = search.route(-(-frames // graph.window))
     clip = motion_along(graph, route, frames, ground, facing)
-    clip = eased_in(eased_out(clip, _SLOWING) if command.is_idle else clip, context)
+    clip = inertialize(slow_to_stop(clip, _SLOWING) if command.is_idle else clip, context)
     return clip, route, frames
 
 

@@ -7,11 +7,11 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from ...core.file_reader import file_errors, read_small_text
+from ...core.files import StrPath
+from ...core.table import read_rows
+from ...core.text import is_number, parse_number
 from ...motion import FormatError
-from ...motion.files import StrPath
-from ...motion.formats.source import naming, read_small_text
-from ...motion.formats.table import read_rows
-from ...motion.formats.text import is_number, parse_number
 from ...styles.style import checked_name
 
 
@@ -47,7 +47,7 @@ def read_labels(path: StrPath) -> list[LabelRow]:
 
     Raises `FormatError`, naming the line, for a bad row.
     """
-    with naming(path):
+    with file_errors(path):
         rows = list(read_rows(read_small_text(Path(path))))
         for skipped, (_, header) in enumerate(rows[:20], start=1):  # noqa: B007
             if columns := _label_columns([name.lower() for name in header]):
@@ -87,7 +87,7 @@ def _label_columns(names: list[str]) -> list[int] | None:
 
 def read_path(path: StrPath) -> np.ndarray:
     """Read ground points [N, 2] from the columns x and z, in metres. Raises `FormatError`."""
-    with naming(path):
+    with file_errors(path):
         columns, width, points = None, 2, []
         for line, cells in read_rows(read_small_text(Path(path))):
             names = [re.sub(r"\W*(\bm\b)?\W*$", "", cell.lower()) for cell in cells]

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from ...motion import Clip, InputError
 from ...motion.features import FPS
 from ...motion.formats.limits import check_size
-from ...motion.travel import unit
+from ...motion.geometry import unit
 from ...styles import IDLE
 from ..command import checked_seed
 from .features import UNREACHABLE, features_of
-from .graph import WALK, MotionGraph
+from .motion_graph import WALK, MotionGraph
 from .route import Route, motion_along
 from .search import Beam, Cost, Search, branch_and_bound
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ...motion import Clip, InputError, g1, rotations
+from ...motion import Clip, InputError, g1
 from ...motion.features import FPS
+from ...motion.geometry import rotations
 from ...motion.representations import constraint_file
 from ...motion.representations.constraints import Constraint
 from ...styles import StyleLibrary

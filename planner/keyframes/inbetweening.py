@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from ...inference.architecture import FRAMES_PER_TOKEN, MAX_TOKENS, MIN_TOKENS
-from ...motion import Clip, InputError, g1, qpos_curves, rotations
+from ...motion import Clip, InputError, g1
 from ...motion.features import FPS
-from ...motion.seams import smoothstep
+from ...motion.geometry import qpos_curves, rotations, smoothstep
 from ...styles import IDLE, StyleLibrary
 from ...styles.style import KEY_FRAMES, MAX_SPEED
 from ..command import Command, checked_seed, is_number

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ...motion import g1, qpos_curves
+from ...motion import g1
 from ...motion.features import FPS
-from ...motion.rotations import wrap_angle
-from ...motion.seams import smoothstep
+from ...motion.geometry import qpos_curves, smoothstep
+from ...motion.geometry.rotations import wrap_angle
 from ...styles.style import KEY_FRAMES
 from ..neural.subgoals import root_motion
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...motion.files import StrPath
-from ...motion.formats.json_file import read_json
+from ...core.files import StrPath
+from ...core.json_file import read_json
 from ...motion.representations import constraint_file
 from ...styles import StyleLibrary
 from ..engine import Steps

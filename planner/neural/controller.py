@@ -13,8 +13,9 @@ import numpy as np
 
 from ...inference.packing import Arrays
 from ...inference.request import make_request
-from ...motion import features, g1, rotations
+from ...motion import features, g1
 from ...motion.features import FPS
+from ...motion.geometry import rotations
 from ...styles import Style, StyleLibrary
 from ...styles.style import KEY_FRAMES, MAX_SPEED
 from ..command import Command

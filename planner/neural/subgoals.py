@@ -10,8 +10,8 @@ import numpy as np
 
 from ...motion import g1
 from ...motion.features import FPS
-from ...motion.qpos_curves import difference, normalized
-from ...motion.rotations import wrap_angle
+from ...motion.geometry.qpos_curves import difference, normalized
+from ...motion.geometry.rotations import wrap_angle
 from ...styles import IDLE, Style, StyleLibrary
 from ...styles.style import KEY_FRAMES
 from ..command import Command

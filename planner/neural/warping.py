@@ -6,8 +6,8 @@ during its next swing.
 
 import numpy as np
 
-from ...motion.qpos_curves import continuous, difference, normalized
-from ...motion.seams import smoothstep
+from ...motion.geometry import smoothstep
+from ...motion.geometry.qpos_curves import continuous, difference, normalized
 from ...styles.style import KEY_FRAMES
 from ..foot_lock import lock_feet
 

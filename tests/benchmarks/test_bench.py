@@ -11,8 +11,9 @@ import pytest
 from motionserve.benchmarks import bench, roofline, timing
 from motionserve.benchmarks.accuracy import measure_error
 from motionserve.benchmarks.random_model import write_random_model
-from motionserve.inference import graph, open_model, providers
+from motionserve.inference import open_model
 from motionserve.inference.architecture import RELEASED
+from motionserve.inference.onnx import builder, providers
 from motionserve.motion import InputError
 from motionserve.planner import Command, Planner
 from support import cli, reference
@@ -87,7 +88,7 @@ def test_the_cost_of_the_released_model():
 
 
 def test_the_floor_counts_the_operations_that_the_graphs_do(monkeypatch):
-    planner, affine, run = Planner.load(), graph.Graph.affine, providers.Network.__call__
+    planner, affine, run = Planner.load(), builder.Graph.affine, providers.Network.__call__
     work, inputs, counted = roofline.plan_cost(planner.bundle, 7, "float32"), {}, []
 
     def shown(g, rows, matrix, bias, name, *, inner):
@@ -104,8 +105,10 @@ def test_the_floor_counts_the_operations_that_the_graphs_do(monkeypatch):
         )
         return results
 
-    monkeypatch.setattr(graph.Graph, "affine", shown)
-    monkeypatch.setattr("motionserve.inference.graph_cache.cached", lambda _, prepare: prepare())
+    monkeypatch.setattr(builder.Graph, "affine", shown)
+    monkeypatch.setattr(
+        "motionserve.inference.onnx.graph_cache.cached", lambda _, prepare: prepare()
+    )
     planner = Planner.load()
     monkeypatch.setattr(providers.Network, "__call__", counting)
     planner.agent().plan(Command(durations=[7]))

@@ -10,9 +10,9 @@ from PIL import Image, ImageSequence
 
 import support
 from motionserve.motion import read_clip, write_clip
-from motionserve.motion.editing import resampled, with_root_track, with_track
-from motionserve.motion.formats.plan_notes import PlanNotes
-from motionserve.motion.render import Look, render
+from motionserve.motion.edit import resampled, with_root_track, with_track
+from motionserve.motion.formats.plan_annotations import PlanAnnotations
+from motionserve.motion.render import RenderOptions, render
 from motionserve.motion.retarget import retarget
 from support import cli
 from support.stl import write_meshes
@@ -50,7 +50,7 @@ def test_a_script_plays_a_persons_clip_from_beside_it(person, tmp_path):
     np.testing.assert_allclose(
         read_clip(tmp_path / "out.npz").root_translation[-1, ::2], 0, atol=1e-6
     )
-    notes = PlanNotes.read(tmp_path / "out.npz")
+    notes = PlanAnnotations.read(tmp_path / "out.npz")
     assert notes.styles[:3] == ["person.bvh", "person.bvh", "walk"]
     assert notes.seconds[1] > 2.5
     assert "is the input" in cli.refuses("plan", script, "-o", person)
@@ -74,7 +74,7 @@ def test_inbetween_writes_motion_or_says_why_not(tmp_path):
 def test_any_skeleton_becomes_a_moving_picture(person, tmp_path, suffix):
     path = tmp_path / f"out.{suffix}"
     av = pytest.importorskip("av")
-    render(read_clip(person), path, Look((161, 120), captions=False))
+    render(read_clip(person), path, RenderOptions((161, 120), captions=False))
     with av.open(path) as file:
         frames = [frame.to_ndarray(format="rgb24").astype(int) for frame in file.decode(video=0)]
     assert len(frames) == {"gif": 40, "mp4": 60}[suffix]
@@ -86,12 +86,12 @@ def test_a_root_on_the_floor_does_not_change_the_picture(person, tmp_path):
     walk = read_clip(person)
     walk.root_translation[:, 0] += 10
     rooted = with_track(with_root_track(walk), 0, np.zeros((60, 3)), np.eye(4)[[3] * 60])
-    render(rooted, tmp_path / "a.png", Look((120, 120), pictures=1, captions=False))
+    render(rooted, tmp_path / "a.png", RenderOptions((120, 120), pictures=1, captions=False))
     assert (pixels(tmp_path / "a.png").min(-1) < 130).mean() > 0.02
 
 
 def test_a_gif_lasts_as_long_as_its_clip(person, tmp_path):
-    render(resampled(read_clip(person), 15), tmp_path / "a.gif", Look((48, 48)))
+    render(resampled(read_clip(person), 15), tmp_path / "a.gif", RenderOptions((48, 48)))
     with Image.open(tmp_path / "a.gif") as gif:
         milliseconds = sum(frame.info["duration"] for frame in ImageSequence.Iterator(gif))
     assert milliseconds == pytest.approx(2000, abs=50)

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from motionserve.motion import editing, read_clip, rotations, write_clip
+from motionserve.motion import edit, read_clip, write_clip
+from motionserve.motion.geometry import rotations
 from motionserve.motion.ik import preset_rig
 from motionserve.motion.tracking import trackers_of
 from support import cli
@@ -67,7 +68,7 @@ def test_a_lost_rotation_is_counted(tmp_path):
 def test_a_character_whose_rest_pose_lies_down_keeps_its_mesh(tmp_path):
     walk = human_walk()[:10]
     lying = np.tile(rotations.axis_angle_to_xyzw(np.array([np.pi / 2, 0, 0])), (22, 1))
-    write_clip(editing.rebased(walk, lying), tmp_path / "hero.glb", keep_rest=True)
+    write_clip(edit.rebased(walk, lying), tmp_path / "hero.glb", keep_rest=True)
     np.savez(tmp_path / "take.npz", **vars(trackers_of(walk, preset_rig("smplx22"))))
     cli.succeeds("ik", "take.npz", "--skeleton", "hero.glb", "-o", "a.glb", cwd=tmp_path)
     hero, made = (split_glb((tmp_path / name).read_bytes())[0] for name in ("hero.glb", "a.glb"))

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
+from motionserve.core.folders import CACHE_VARIABLE
 from motionserve.inference.models import STARTER
 from motionserve.motion import Clip, write_clip
-from motionserve.motion.folders import CACHE_VARIABLE
 from motionserve.styles import write_style
 from support.cli import refuses, succeeds
 from support.mbstyle import write_mbstyle

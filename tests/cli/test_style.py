@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from motionserve.core.files import sha256_of
+from motionserve.core.folders import DATA_VARIABLE
 from motionserve.motion import Clip, Skeleton, write_clip
-from motionserve.motion.files import sha256_of
-from motionserve.motion.folders import DATA_VARIABLE
 from motionserve.styles import read_style, user_styles, write_style
 from support.cli import refuses, succeeds
 from support.mbstyle import write_mbstyle

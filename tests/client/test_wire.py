@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from motionserve.client import ServiceError
-from motionserve.client.messages import SteerMessage, parse_stream_message
-from motionserve.client.wire import Chunk
+from motionserve.client.protocol.messages import SteerMessage, parse_stream_message
+from motionserve.client.protocol.wire import Chunk
+from motionserve.core import envelope
 from motionserve.motion import FormatError
-from motionserve.planner import Command, envelope
+from motionserve.planner import Command
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),

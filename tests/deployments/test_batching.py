@@ -5,7 +5,7 @@ import pytest
 
 from motionserve.deployments.sessions.batcher import RequestBatcher
 from motionserve.deployments.stages.batching import Batcher
-from motionserve.inference.request import NEEDS, infer
+from motionserve.inference.request import STAGE_INPUTS, infer
 from motionserve.planner import Command
 from motionserve.planner.neural import engine
 
@@ -55,7 +55,7 @@ def request_batcher(starter):
         calls = {}
         request_batcher.batch_sizes.append(plans := len(request["poses"]))
         for name, batcher in batchers.items():
-            result = await batcher.submit({key: request[key] for key in NEEDS[name]}, plans)
+            result = await batcher.submit({key: request[key] for key in STAGE_INPUTS[name]}, plans)
             request, calls[name] = request | result.arrays, result.batch_size
         return request, calls
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from motionserve.client import ServiceError
-from motionserve.client.wire import Chunk
+from motionserve.client.protocol.wire import Chunk
 from motionserve.deployments.catalog import Catalog
 from motionserve.deployments.sessions import operations as op
 from motionserve.deployments.sessions.clips import SessionClip

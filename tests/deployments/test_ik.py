@@ -1,6 +1,6 @@
 import numpy as np
 
-from motionserve.client.messages import MAX_IK_BYTES
+from motionserve.client.protocol.messages import MAX_IK_BYTES
 from motionserve.motion import Clip
 from motionserve.motion.ik import preset_rig
 from motionserve.motion.tracking import trackers_of

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from motionserve.client.errors import ServiceError
-from motionserve.deployments.room import MAX_VISITORS, Rooms, RoomUpdate
+from motionserve.client.protocol.errors import ServiceError
 from motionserve.deployments.rooms.relay import Relay
+from motionserve.deployments.rooms.visitors import MAX_VISITORS, Rooms, RoomUpdate
 
 
 class Replica:

@@ -14,7 +14,7 @@ from websockets import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from motionserve.client import Client, ServiceError
-from motionserve.client.wire import Chunk
+from motionserve.client.protocol.wire import Chunk
 from motionserve.motion import InputError
 from motionserve.planner import Command
 from support.service import eventually

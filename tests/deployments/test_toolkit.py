@@ -10,10 +10,11 @@ import pytest
 from websockets import ConnectionClosed
 
 from motionserve.client import ServiceError
-from motionserve.client.messages import MAX_CLIP_BYTES
+from motionserve.client.protocol.messages import MAX_CLIP_BYTES
+from motionserve.core import envelope
 from motionserve.motion import AssumptionWarning, g1, metrics, read_clip, write_clip
 from motionserve.motion.retarget import retarget
-from motionserve.planner import Command, Planner, envelope
+from motionserve.planner import Command, Planner
 from support.rooms import dial, heard, visiting
 
 AHEAD = Command(move=(0, 1))

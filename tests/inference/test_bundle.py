@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
+from motionserve.core.files import sha256_of
 from motionserve.inference import Bundle, ModelError, open_model, sampling
 from motionserve.inference.architecture import STAGES
 from motionserve.inference.bundle import write_bundle
 from motionserve.inference.models import STARTER
-from motionserve.motion.files import sha256_of
 from motionserve.planner import Planner
 
 

@@ -37,7 +37,7 @@ def test_granted_cpus(big_machine, tmp_path, membership, files, expected):
     for name, text in (files | {"proc/self/cgroup": membership}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n", "latin-1")
-    assert cpus.granted_cpus(tmp_path) == expected
+    assert cpus.available_cpus(tmp_path) == expected
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")

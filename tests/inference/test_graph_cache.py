@@ -6,11 +6,12 @@ import sys
 import numpy as np
 import pytest
 
-from motionserve.inference import Bundle, ModelError, graph_cache, products, providers, runtime
+from motionserve.inference import Bundle, ModelError
 from motionserve.inference.architecture import STAGES
 from motionserve.inference.bundle import write_bundle
-from motionserve.inference.graph import Graph, pack
 from motionserve.inference.models import STARTER
+from motionserve.inference.onnx import graph_cache, loader, matmul, providers
+from motionserve.inference.onnx.builder import Graph, pack
 from motionserve.inference.options import RuntimeOptions
 from motionserve.inference.stages import RootStage, VqStage
 from motionserve.planner import Command, Planner
@@ -68,9 +69,9 @@ def test_precisions_share_only_the_duration_network(graphs):
     ("module", "name", "value"),
     [
         (providers, "VERSION", "99.0"),
-        (runtime, "_code_hash", lambda: "edited"),
+        (loader, "_code_hash", lambda: "edited"),
         (graph_cache, "VERSION", 99),
-        (products, "_best_float32", lambda: products.BlockedMatmul(4096)),  # another CPU
+        (matmul, "_best_float32", lambda: matmul.BlockedMatmul(4096)),  # another CPU
     ],
 )
 def test_a_graph_is_made_again_when_its_maker_changes(

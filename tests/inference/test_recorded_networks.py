@@ -4,9 +4,10 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from motionserve.inference import networks, packing, sampling
+from motionserve.inference import packing, sampling
 from motionserve.inference.architecture import RELEASED, STAGES
-from motionserve.inference.graph import Graph
+from motionserve.inference.onnx import networks
+from motionserve.inference.onnx.builder import Graph
 from motionserve.inference.request import global_motion, infer, join, split
 from motionserve.motion.features import DUAL, GLOBAL, LOCAL
 from support import reference

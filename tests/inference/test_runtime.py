@@ -8,8 +8,9 @@ import numpy as np
 import onnx
 import pytest
 
-from motionserve.inference import ModelError, cpus, networks, open_model, products, providers
-from motionserve.inference.graph import Graph, pack
+from motionserve.inference import ModelError, cpus, open_model
+from motionserve.inference.onnx import matmul, networks, providers
+from motionserve.inference.onnx.builder import Graph, pack
 from motionserve.inference.options import RuntimeOptions
 from motionserve.inference.request import infer, split
 from motionserve.planner import Command, Planner
@@ -62,14 +63,14 @@ def test_a_wild_request_does_not_disturb_its_batch(batch, precision, factor):
 
 
 def test_the_float16_graphs_are_near_float32_on_the_cpu_provider(batch, monkeypatch):
-    monkeypatch.setattr(products, "_best_int8", products.Float16Matmul)
+    monkeypatch.setattr(matmul, "_best_int8", matmul.Float16Matmul)
     assert_near_float32(Planner.load("starter", precision="int8").stages, batch, 0.005)
 
 
 @pytest.mark.parametrize("precision", ["float32", "float16"])
 def test_cuda_graphs_have_only_standard_operators(precision):
     bundle = open_model("starter")
-    g = Graph(bundle.weights("root"), products.choose_product("cuda", precision))
+    g = Graph(bundle.weights("root"), matmul.choose_matmul("cuda", precision))
     networks.path_network(g, bundle.architecture, bundle.statistics)
     assert {node.domain for node in g.nodes} == {""}
     onnx.shape_inference.infer_shapes(g.model(), check_type=True, strict_mode=True)

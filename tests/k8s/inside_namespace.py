@@ -14,7 +14,7 @@ import psutil
 import pytest
 import redis
 
-from motionserve.client.messages import MAX_MESSAGE_BYTES
+from motionserve.client.protocol.messages import MAX_MESSAGE_BYTES
 from motionserve.inference.models import STARTER, g1_folder
 from support import behind_proxy, cli, manifests
 from support.behind_proxy import API_KEY, SECONDS

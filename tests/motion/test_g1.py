@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from motionserve.motion import Clip, InputError, Skeleton, g1, rotations
+from motionserve.motion import Clip, InputError, Skeleton, g1
+from motionserve.motion.geometry import rotations
 from support import shared
 
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from motionserve.motion import FormatError, InputError, read_clip, read_clip_file, rotations
-from motionserve.motion.editing import world_xyzw
+from motionserve.motion import FormatError, InputError, read_clip, read_clip_file
+from motionserve.motion.edit import world_xyzw
+from motionserve.motion.geometry import rotations
 from motionserve.motion.keypoints import fit_keypoints
 from motionserve.motion.metrics import slide
 from motionserve.motion.retarget import lock_feet_with_report

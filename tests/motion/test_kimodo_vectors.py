@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from motionserve.motion import Clip, dynamics, g1, metrics, rotations, smoothing, soma
+from motionserve.motion import Clip, dynamics, g1, metrics, smoothing, soma
+from motionserve.motion.geometry import rotations
 from motionserve.motion.kimodo_qpos import kimodo_qpos
 from motionserve.motion.representations import Constraint, KimodoRepresentation, TmrRepresentation
 from motionserve.motion.skeletons import SKELETONS, joint_groups

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from motionserve.motion import Clip, FormatError, InputError, Skeleton, g1, quality
+from motionserve.motion.plots.quality_plot import plot_quality
 from motionserve.motion.quality import check_clip
-from motionserve.motion.quality_plot import plot_quality
 from motionserve.motion.skeletons import SKELETONS
 from support.poses import gliding_qpos, renamed, wandering
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from motionserve.motion import InputError, g1, metrics, rotations
+from motionserve.motion import InputError, g1, metrics
+from motionserve.motion.geometry import rotations
 from motionserve.motion.reference import robot_states
 
 FREE_BODY = "<mujoco><worldbody><body><freejoint/><geom size='1'/></body></worldbody></mujoco>"

@@ -4,7 +4,8 @@ import sys
 import numpy as np
 import pytest
 
-from motionserve.motion import InputError, Skeleton, g1, rotations
+from motionserve.motion import InputError, Skeleton, g1
+from motionserve.motion.geometry import rotations
 from motionserve.motion.skeletons import SKELETONS, joint_groups, named_skeleton, skeleton_with
 from support.poses import random_rotations
 

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from motionserve.motion import Clip, FormatError, InputError, g1, metrics, rotations
+from motionserve.motion import Clip, FormatError, InputError, g1, metrics
+from motionserve.motion.geometry import rotations
 from motionserve.planner import Agent, AgentState, Command
 from motionserve.planner.neural import engine
 from motionserve.styles import UnknownStyleError

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from motionserve.motion import Clip, InputError, g1, rotations
+from motionserve.motion import Clip, InputError, g1
+from motionserve.motion.geometry import rotations
 from motionserve.planner import Command
-from motionserve.planner.evaluation import LEG_FRAMES, measure, random_legs
+from motionserve.planner.evaluation.legs import LEG_FRAMES, measure, random_legs
 from motionserve.styles.builtin import builtin_styles
 
 FORWARD, STOP = Command("walk", (0, 1), (0, 1), speed=1.0), Command("idle", face=(0, 1))

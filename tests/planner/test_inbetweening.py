@@ -5,7 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from motionserve.motion import InputError, g1, metrics, rotations
+from motionserve.motion import InputError, g1, metrics
+from motionserve.motion.geometry import rotations
 from motionserve.motion.representations.constraint_file import read_constraints
 from motionserve.planner import Command, Gap, Key, Keyframe, Planner
 from support import shared

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from motionserve.inference.request import infer
-from motionserve.motion import Clip, features, g1, rotations
+from motionserve.motion import Clip, features, g1
+from motionserve.motion.geometry import rotations
 from motionserve.planner.neural import decoding, engine
 from support import reference
 from support.reference import CASES, assert_same_qpos, recorded_command, recorded_plan

@@ -7,8 +7,9 @@ import pytest
 
 from motionserve.inference.release import convert_release, published
 from motionserve.inference.request import infer
-from motionserve.motion import rotations
-from motionserve.planner import Planner, self_check
+from motionserve.motion.geometry import rotations
+from motionserve.planner import Planner
+from motionserve.planner.evaluation import self_check
 from motionserve.styles import StyleLibrary
 from support import releases
 

@@ -10,15 +10,15 @@ import pytest
 
 from motionserve.motion import dynamics, g1, metrics
 from motionserve.planner import Command, Planner
-from motionserve.planner.evaluation import evaluate, measure, play_legs, random_legs
-from motionserve.planner.naturalness import Walking, held_out_walking
-from motionserve.planner.scorecard import arm_error, key_pose_error, score
-from motionserve.planner.self_check import WALK_LIMITS
+from motionserve.planner.evaluation.legs import evaluate, measure, play_legs, random_legs
+from motionserve.planner.evaluation.naturalness import WalkingStatistics, held_out_walking
+from motionserve.planner.evaluation.scorecard import arm_error, key_pose_error, score
+from motionserve.planner.evaluation.self_check import WALK_LIMITS
 from motionserve.styles import Style
 from motionserve.styles.builtin import builtin_styles
 from motionserve.styles.style import DURATIONS
-from motionserve.training.corpus import load_corpus
-from motionserve.training.gait import STANCE_HALF_WIDTH
+from motionserve.training.data.corpus import load_corpus
+from motionserve.training.gait.parameters import STANCE_HALF_WIDTH
 from motionserve.training.recipe import Recipe
 from support import shared
 
@@ -98,7 +98,7 @@ def test_it_walks_more_like_the_captures_than_a_procedural_model_does(card):
 
 def test_the_frechet_distance_is_that_of_two_gaussians():
     walking = held_out_walking()
-    wider = Walking(walking.mean + 0.1, 4 * walking.covariance, walking.route)
+    wider = WalkingStatistics(walking.mean + 0.1, 4 * walking.covariance, walking.route)
     assert walking.distance(walking) == pytest.approx(0, abs=1e-3)
     expected = 0.01 * len(walking.mean) + walking.covariance.trace()
     assert walking.distance(wider) == pytest.approx(expected, rel=1e-3)

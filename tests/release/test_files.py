@@ -9,15 +9,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from motionserve.inference import open_model
 from motionserve.motion import read_clip
-from motionserve.motion.formats.plan_notes import PlanNotes
+from motionserve.motion.formats.plan_annotations import PlanAnnotations
 from motionserve.motion.ik import Fixed, preset_rig, read_rig
 from motionserve.motion.retarget import read_pairs
 from motionserve.motion.skeletons import named_skeleton
-from motionserve.motion.tracking import read_graph as read_posture_graph
+from motionserve.motion.tracking import read_posture_graph as read_posture_graph
 from motionserve.planner import Command, Planner
 from motionserve.planner.graph import GraphPlanner, random_walk, read_graph
 from motionserve.styles import read_style
-from motionserve.training.corpus import load_corpus
+from motionserve.training.data.corpus import load_corpus
 from motionserve.training.recipe import Recipe
 from support import cli
 
@@ -27,7 +27,7 @@ def test_a_planned_clip(data, expected):
     assert (clip.skeleton.name, clip.fps) == ("g1skel34", 30)
     assert_allclose(clip.qpos(), expected["planned.qpos"], atol=1e-5)
     assert_array_equal(clip.contacts, expected["planned.contacts"])
-    plans = PlanNotes.read(data / "planned.npz")
+    plans = PlanAnnotations.read(data / "planned.npz")
     assert plans.styles == ["walk_zombie"] * 2
     assert_allclose(plans.seconds, [0, 16 / 30])
     assert plans.targets.shape == (2, 4, 36)

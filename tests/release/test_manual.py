@@ -15,9 +15,9 @@ import yaml
 from websockets.sync.client import connect
 
 from motionserve.client import AsyncClient, Client
+from motionserve.core.folders import cache_folder, data_folder
 from motionserve.deployments.settings import load_settings
 from motionserve.motion import read_clip_file
-from motionserve.motion.folders import cache_folder, data_folder
 from motionserve.motion.ik import FloorGoal, preset_rig, solve
 from motionserve.motion.reference import robot_states
 from motionserve.motion.representations import KimodoRepresentation

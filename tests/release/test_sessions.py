@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from motionserve.client import Client, Credentials, ServiceError
-from motionserve.client.wire import Chunk
+from motionserve.client.protocol.wire import Chunk
 from motionserve.deployments.sessions.record import Session
 from motionserve.deployments.settings import Settings
 from motionserve.deployments.store import open_store

@@ -3,10 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from motionserve.motion import Clip, InputError, g1, read_clip, rotations, soma
+from motionserve.motion import Clip, InputError, g1, read_clip, soma
+from motionserve.motion.geometry import rotations
 from motionserve.planner import Command, Planner
 from motionserve.styles import write_style
-from motionserve.styles.authoring import author_style, source_hash, trimmed_style
+from motionserve.styles.authoring import author_style, source_hash, trim_style
 from support import shared
 from support.poses import gliding_qpos, gliding_style, wandering
 
@@ -94,10 +95,10 @@ def test_a_style_brings_its_settings_unless_others_are_given():
 
 def test_trimming_a_style_keeps_its_clips_apart():
     style = author_style("s", [glide(10), glide(10), glide(10)]).style
-    assert trimmed_style(style, 5, -5).clip_starts == (0, 5, 15)
-    assert trimmed_style(style, 10, 20).clip_starts == (0,)
+    assert trim_style(style, 5, -5).clip_starts == (0, 5, 15)
+    assert trim_style(style, 10, 20).clip_starts == (0,)
     with pytest.raises(InputError, match="which has 30"):
-        trimmed_style(style, 0, 31)
+        trim_style(style, 0, 31)
 
 
 def bent(clip, joint, axis_angle):

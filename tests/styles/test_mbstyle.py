@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from motionserve.core.files import sha256_of
 from motionserve.motion import FormatError
-from motionserve.motion.files import sha256_of
 from motionserve.styles.mbstyle import read_mbstyle
 from support.mbstyle import write_mbstyle
 from support.poses import gliding_style

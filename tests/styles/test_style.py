@@ -9,8 +9,8 @@ import pytest
 import safetensors
 import safetensors.numpy
 
+from motionserve.core.folders import DATA_VARIABLE
 from motionserve.motion import FormatError, InputError, g1
-from motionserve.motion.folders import DATA_VARIABLE
 from motionserve.styles import (
     Style,
     StyleLibrary,

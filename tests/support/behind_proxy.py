@@ -11,8 +11,8 @@ from websockets import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from motionserve.client import Client
-from motionserve.client.messages import MAX_MESSAGE_BYTES, PROTOCOL, TOKEN_PREFIX
-from motionserve.client.wire import Chunk
+from motionserve.client.protocol.messages import MAX_MESSAGE_BYTES, PROTOCOL, TOKEN_PREFIX
+from motionserve.client.protocol.wire import Chunk
 from motionserve.planner import Command, Planner
 from support.service import eventually
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from motionserve.styles.builtin import builtin_styles
-from motionserve.training.body import posture_of
-from motionserve.training.footsteps import Orders, Track, Walkers
-from motionserve.training.gait import Gait
+from motionserve.training.gait.footsteps import Track, Walkers, WalkerTargets
+from motionserve.training.gait.parameters import Gait
+from motionserve.training.gait.whole_body import posture_of
 
 PLAIN = Gait.plain()
 IDLE = builtin_styles()[0]
@@ -16,6 +16,9 @@ IDLE = builtin_styles()[0]
 def walk(velocity, heading=0.0, frames=150, style=IDLE, gait=PLAIN):
     posture = posture_of(style.qpos[:1].astype(float))
     wishes = {"velocity": np.array([velocity], complex), "heading": np.array([heading], float)}
-    orders, walkers = replace(Orders.to_stand(posture, 1.27), **wishes), Walkers(gait, posture)
+    orders, walkers = (
+        replace(WalkerTargets.to_stand(posture, 1.27), **wishes),
+        Walkers(gait, posture),
+    )
     walkers.receive(orders, np.array([True]))
     return Track.stack([walkers.advance(orders) for _ in range(frames)])[0]

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from motionserve.motion import Clip, FormatError, Skeleton, g1, read_clip, rotations
+from motionserve.motion import Clip, FormatError, Skeleton, g1, read_clip
+from motionserve.motion.geometry import rotations
 
 HALF_MM = 5e-4
 

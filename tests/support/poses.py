@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from motionserve.motion import Clip, g1, rotations
+from motionserve.motion import Clip, g1
+from motionserve.motion.geometry import rotations
 from motionserve.styles import Style
 
 

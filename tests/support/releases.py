@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
+from motionserve.core.files import sha256_of
 from motionserve.inference.architecture import STAGES
 from motionserve.inference.release import convert_release, published
 from motionserve.motion import MotionServeError, g1
-from motionserve.motion.files import sha256_of
 from motionserve.styles import Style
 from motionserve.styles.builtin import builtin_styles
 from support import reference

@@ -5,7 +5,7 @@ import json
 
 from websockets.sync.client import connect
 
-from motionserve.planner import envelope
+from motionserve.core import envelope
 
 
 def dial(service, agent, kind, token=None, **options):

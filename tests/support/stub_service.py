@@ -11,9 +11,9 @@ import uvicorn
 from fastapi import FastAPI, Request, Response, WebSocket, WebSocketDisconnect
 from fastapi.responses import JSONResponse
 
-from motionserve.client.errors import ServiceError
-from motionserve.client.messages import PROTOCOL, parse_stream_message
-from motionserve.client.wire import Chunk
+from motionserve.client.protocol.errors import ServiceError
+from motionserve.client.protocol.messages import PROTOCOL, parse_stream_message
+from motionserve.client.protocol.wire import Chunk
 from motionserve.planner.plan import Plan, Playhead
 from support.service import eventually
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from motionserve.core.files import sha256_of
 from motionserve.motion import (
     AssumptionWarning,
     Clip,
@@ -19,14 +20,13 @@ from motionserve.motion import (
     read_clip_file,
     write_clip,
 )
-from motionserve.motion.files import sha256_of
 from motionserve.motion.retarget import retarget
-from motionserve.planner.naturalness import is_walking
-from motionserve.training.body import to_qpos
-from motionserve.training.corpus import action_of, clean_segments, load_corpus
-from motionserve.training.gait import SPEEDS, Gait
-from motionserve.training.strides import BODY, BODY_CYCLE, STEP
-from motionserve.training.teacher import WindowSampler
+from motionserve.planner.evaluation.naturalness import is_walking
+from motionserve.training.data.corpus import action_of, clean_segments, load_corpus
+from motionserve.training.data.sampler import WindowSampler
+from motionserve.training.gait.parameters import SPEEDS, Gait
+from motionserve.training.gait.strides import BODY, BODY_CYCLE, STEP
+from motionserve.training.gait.whole_body import to_qpos
 from support import cli, shared
 from support.gaits import PLAIN, walk
 

@@ -8,9 +8,9 @@ import pytest
 from motionserve.motion import g1, metrics
 from motionserve.styles.builtin import builtin_styles
 from motionserve.styles.style import DURATIONS
-from motionserve.training import body
-from motionserve.training.postures import random_postures
-from motionserve.training.teacher import WindowSampler
+from motionserve.training.data.augmentation import random_postures
+from motionserve.training.data.sampler import WindowSampler
+from motionserve.training.gait import whole_body
 from support.gaits import PLAIN, walk
 
 STYLES = builtin_styles()
@@ -18,7 +18,7 @@ TOKENS = np.tile(DURATIONS, 30)
 
 
 def to_qpos(track):
-    return body.to_qpos(track, PLAIN)
+    return whole_body.to_qpos(track, PLAIN)
 
 
 def random_walks(tokens, free):

@@ -7,10 +7,11 @@ pytest.importorskip("torch")
 
 import torch
 
-from motionserve.motion import g1, qpos_curves, rotations
+from motionserve.motion import g1
+from motionserve.motion.geometry import qpos_curves, rotations
 from motionserve.planner.neural import decoding
-from motionserve.training.losses import RAMPS, WEIGHTS, Targets, blended_feet, weights_at
-from motionserve.training.teacher import WindowSampler
+from motionserve.training.data.sampler import WindowSampler
+from motionserve.training.model.losses import RAMPS, WEIGHTS, Targets, blended_feet, weights_at
 
 
 def test_the_losses_see_the_feet_that_the_planner_plays():

@@ -12,8 +12,8 @@ from motionserve.inference.architecture import RELEASED, STAGES
 from motionserve.inference.request import infer, join, split
 from motionserve.motion.features import DUAL, LOCAL
 from motionserve.planner import Planner
-from motionserve.training.networks import Networks, run_requests
-from motionserve.training.teacher import WindowSampler
+from motionserve.training.data.sampler import WindowSampler
+from motionserve.training.model.networks import Networks, run_requests
 from support import reference
 
 

@@ -15,14 +15,14 @@ from motionserve.inference.architecture import STAGES
 from motionserve.motion import FormatError, InputError
 from motionserve.planner import Command, Planner
 from motionserve.training.checkpoint import checkpoint_path, read_checkpoint
-from motionserve.training.corpus import Corpus, Take
-from motionserve.training.losses import RAMPS, WEIGHTS, Targets, losses
-from motionserve.training.networks import to_tensors
+from motionserve.training.data.corpus import Corpus, Segment
+from motionserve.training.data.sampler import WindowSampler
+from motionserve.training.data.windows import feature_statistics
+from motionserve.training.model.losses import RAMPS, WEIGHTS, Targets, losses
+from motionserve.training.model.networks import to_tensors
+from motionserve.training.model.training_model import TrainingModel
 from motionserve.training.recipe import Recipe
-from motionserve.training.student import TrainingModel
-from motionserve.training.teacher import WindowSampler
 from motionserve.training.trainer import train
-from motionserve.training.windows import feature_statistics
 from support import cli
 
 SMALL = {"width": 16, "heads": 2, "feed_forward": 16}
@@ -195,7 +195,7 @@ def test_the_command_says_how_to_get_pytorch(tmp_path):
 def test_a_checkpoint_of_other_clips_is_refused(tmp_path):
     interrupt(tmp_path / "a", TINY, step=1)
     corpus = Corpus(
-        [Take("walk", WindowSampler()(np.random.default_rng(0), 4)[0].qpos[0])], [], 1, []
+        [Segment("walk", WindowSampler()(np.random.default_rng(0), 4)[0].qpos[0])], [], 1, []
     )
     with pytest.raises(InputError, match="other clips"):
         train(tmp_path / "a", TINY, corpus=corpus)

@@ -6,8 +6,8 @@ from motionserve.planner import AgentState, Command
 from motionserve.planner.neural import engine
 from motionserve.styles import StyleLibrary
 from motionserve.styles.builtin import builtin_styles
-from motionserve.training.teacher import WindowSampler, _commands
-from motionserve.training.windows import feature_statistics, inbetween_windows, steered_windows
+from motionserve.training.data.sampler import WindowSampler, _commands
+from motionserve.training.data.windows import feature_statistics, inbetween_windows, steered_windows
 
 
 @pytest.fixture(scope="module")

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from motionserve.client.errors import ServiceError
-from motionserve.planner import envelope
+from motionserve.client.protocol.errors import ServiceError
+from motionserve.core import envelope
 from support.browser import Tab
 
 

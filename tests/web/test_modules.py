@@ -9,10 +9,11 @@ import pytest
 
 import support
 from motionserve.client.buffer import StreamBuffer
-from motionserve.client.messages import PROTOCOL, TOKEN_PREFIX, parse_stream_message
-from motionserve.client.wire import Chunk
+from motionserve.client.protocol.messages import PROTOCOL, TOKEN_PREFIX, parse_stream_message
+from motionserve.client.protocol.wire import Chunk
+from motionserve.core import envelope
 from motionserve.motion import Clip, g1
-from motionserve.planner import Command, Plan, envelope
+from motionserve.planner import Command, Plan
 from motionserve.planner.plan import Playhead
 
 WEB = support.REPOSITORY / "web"

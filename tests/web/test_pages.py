@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from fastapi import FastAPI
 
+from motionserve.core import envelope
 from motionserve.deployments.ingress.pages import page_routes
-from motionserve.motion.meshes import read_meshes
-from motionserve.planner import envelope
+from motionserve.motion.shapes.meshes import read_meshes
 from support import REPOSITORY
 from support.stl import write_meshes
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from motionserve.client.messages import parse_stream_message
+from motionserve.client.protocol.messages import parse_stream_message
 from motionserve.deployments.ingress.pages import pack_meshes
 from motionserve.motion import g1
-from motionserve.motion.meshes import read_meshes
+from motionserve.motion.shapes.meshes import read_meshes
 from support import REPOSITORY
 from support.stl import write_meshes
 

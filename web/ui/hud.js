@@ -40,7 +40,7 @@ const STATE_TEXTS = {
   crowded: [
     "Waiting",
     "Too many sessions from your address",
-    "Close another tab of this page, or wait for a session to expire.",
+    "Close another tab of this page, or wait until someone here pauses.",
   ],
   key: ["Locked", "This server needs an API key", "Whoever runs the server can give you one."],
   failed: ["Stopped", "The viewer cannot go on"],

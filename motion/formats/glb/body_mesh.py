@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ... import rotations
-from ...capsules import capsules_of
 from ...clip import Clip
+from ...geometry import rotations
+from ...shapes.capsules import capsules_of
 
 _SIDES = 12
 _LATITUDES = np.radians([-88, -60, -30, 0, 0, 30, 60, 88])

@@ -7,9 +7,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ... import rotations
+from ....core.errors import FormatError
 from ...clip import Clip
-from ...errors import FormatError
+from ...geometry import rotations
 from .document import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, WIDTHS
 
 

@@ -6,11 +6,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ... import rotations
-from ...aiming import relative_xyzw, unrotate
+from ....core.errors import FormatError
 from ...clip import Clip
-from ...editing import world_xyzw
-from ...errors import FormatError
+from ...edit import world_xyzw
+from ...geometry import rotations
+from ...geometry.directions import relative_xyzw, unrotate
 from .. import rig
 from ..options import ReadContext, WriteContext
 from .builder import Builder

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ... import rotations
-from ...errors import FormatError
+from ....core.errors import FormatError
+from ...geometry import rotations
 from .document import Document, Sampler
 
 _USUAL_RATES = (30.0, 24.0, 25.0, 60.0, 50.0, 120.0, 100.0, 30000 / 1001, 24000 / 1001)

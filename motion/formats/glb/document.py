@@ -15,9 +15,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from ...errors import FormatError, first_problem
+from ....core.errors import FormatError, describe_validation_error
+from ....core.file_reader import load_bytes
 from .. import limits
-from ..source import load_bytes
 
 MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
@@ -139,7 +139,9 @@ class Document:
         try:
             self.gltf = Gltf.model_validate_json(text.rstrip(b"\0"))
         except ValidationError as error:
-            raise FormatError(f"it is not valid glTF 2.0: {first_problem(error)}.") from None
+            raise FormatError(
+                f"it is not valid glTF 2.0: {describe_validation_error(error)}."
+            ) from None
         if not self.gltf.asset.version.startswith("2."):
             raise FormatError(f"it is glTF {self.gltf.asset.version[:10]!r}. Export it as 2.0.")
         self._buffers: dict[int, memoryview] = {}

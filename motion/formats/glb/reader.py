@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ....core.errors import FormatError
 from ... import g1
 from ...clip import Clip
-from ...editing import rebased, world_xyzw
-from ...errors import FormatError
-from ...rotations import IDENTITY_XYZW
+from ...edit import rebased, world_xyzw
+from ...geometry.rotations import IDENTITY_XYZW
 from .. import limits, rig
 from ..detect_units import to_metres_y_up
 from ..options import ReadContext

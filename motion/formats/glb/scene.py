@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ... import rotations
-from ...errors import FormatError
+from ....core.errors import FormatError
+from ...geometry import rotations
 from .. import limits, rig
 from ..options import ReadContext
 from .document import Gltf, Node, item

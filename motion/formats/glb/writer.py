@@ -4,8 +4,8 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from ....core.errors import FormatError
 from ...clip import Clip
-from ...errors import FormatError
 from .. import rig
 from ..options import WriteContext
 from .body_mesh import build_body_mesh

@@ -5,15 +5,16 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ... import g1, qpos_curves
+from ....core.errors import FormatError
+from ....core.table import Table, read_table
+from ... import g1
 from ...clip import Clip
-from ...errors import FormatError
-from ...euler import euler_curves, euler_to_xyzw
+from ...geometry import qpos_curves
+from ...geometry.euler import euler_curves, euler_to_xyzw
 from ..clock import Clock, read_clock
 from ..limits import max_frames
 from ..options import UNITS, ReadContext, WriteContext
 from ..rows import write_rows
-from ..table import Table, read_table
 from . import detect_layout
 from .joints import named_columns, numbered_columns, qpos_to_write, to_mujoco_order
 

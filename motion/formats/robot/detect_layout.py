@@ -9,9 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ....core.errors import FormatError
 from ... import g1
 from ...clip import Clip
-from ...errors import FormatError
 from ..options import UNITS, ReadContext
 from .joints import ORDER_WORDS, ORDERS, link_poses, to_mujoco_order
 

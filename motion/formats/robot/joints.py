@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ... import g1, rotations
+from ....core.errors import FormatError
+from ... import g1
 from ...clip import Clip
-from ...editing import centred_qpos, frame_blocks
-from ...errors import FormatError
+from ...edit import centred_qpos, frame_blocks
+from ...geometry import rotations
 from ...metrics import limit_excess
 from ..options import WriteContext
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ....core.errors import FormatError
 from ...clip import Clip
-from ...errors import FormatError
 from ..archive import Archive, checked_numbers
 from ..options import ReadContext
 from . import detect_layout

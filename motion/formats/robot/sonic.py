@@ -5,15 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ... import g1, rotations
+from ....core.errors import FormatError
+from ....core.file_reader import load_bytes, read_small_text
+from ....core.table import drop_partial_row, read_table
+from ....core.text import decode_text
+from ... import g1
 from ...clip import Clip
-from ...errors import FormatError
+from ...geometry import rotations
 from ..limits import max_frames
 from ..options import ReadContext, WriteContext
 from ..rows import write_rows
-from ..source import load_bytes, read_small_text
-from ..table import drop_partial_row, read_table
-from ..text import decode_text
 from . import detect_layout
 from .joints import (
     HINGES,

@@ -5,11 +5,11 @@ import shutil
 import numpy as np
 import pytest
 
+from motionserve.core.files import sha256_of
 from motionserve.inference.architecture import STAGES
 from motionserve.inference.release import convert_release, published
 from motionserve.inference.release.safetensors_layout import map_tensors
 from motionserve.inference.request import global_motion, infer
-from motionserve.motion.files import sha256_of
 from motionserve.planner import Planner
 from support import reference, releases
 from support.releases import PUBLISHED

@@ -2,11 +2,11 @@
 
 import pytest
 
+from motionserve.core.files import sha256_of
 from motionserve.inference import ModelError
 from motionserve.inference.release import download, published
 from motionserve.inference.release.meshes import pull_meshes
-from motionserve.motion import meshes
-from motionserve.motion.files import sha256_of
+from motionserve.motion.shapes import meshes
 from support.releases import PUBLISHED
 from support.stl import box, write_meshes
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from motionserve.core.files import sha256_of
 from motionserve.inference import Bundle
 from motionserve.inference.release import convert_release
 from motionserve.motion import MotionServeError
-from motionserve.motion.files import sha256_of
 from support import releases
 from support.releases import LAYOUTS, Model, path_of, refusal, rewrite
 

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from motionserve.motion import InputError, metrics, rotations
-from motionserve.motion.loops import find_loop
-from motionserve.motion.mirror import mirrored
-from motionserve.motion.seams import chained
-from motionserve.motion.travel import Body, moved
+from motionserve.motion import InputError, metrics
+from motionserve.motion.edit.loops import find_loop
+from motionserve.motion.edit.mirror import mirrored
+from motionserve.motion.edit.seams import concatenate
+from motionserve.motion.edit.travel import BodyLayout, moved
+from motionserve.motion.geometry import rotations
 from support.walks import accelerations, captured_walk, human_walk
 
 
@@ -30,10 +31,10 @@ def test_a_loop_repeats_without_a_seam(make):
     local = cycle.local_rotation_xyzw
     assert rotations.angle_between(local[0], local[-1]).max() < 1e-6
     x, y, z = cycle.root_translation[-1] - cycle.root_translation[0]
-    twice = chained([cycle[:-1], moved(cycle, 1, z + 1j * x)])
+    twice = concatenate([cycle[:-1], moved(cycle, 1, z + 1j * x)])
     assert abs(y) < 1e-9 and z > 0.5
     assert accelerations(twice).max() < 1.2 * accelerations(walk).max()
-    assert metrics.slide(twice.positions(), 30, Body.of([walk]).feet).mean() < 0.04
+    assert metrics.slide(twice.positions(), 30, BodyLayout.of([walk]).feet).mean() < 0.04
 
 
 def test_a_clip_without_a_cycle_is_refused():

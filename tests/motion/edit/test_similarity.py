@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from motionserve.motion import rotations
-from motionserve.motion.similarity import VELOCITY_SECONDS, Clouds, Sketches
-from motionserve.motion.travel import Body
+from motionserve.motion.edit.similarity import VELOCITY_SECONDS, PointClouds, ProjectedClouds
+from motionserve.motion.edit.travel import BodyLayout
+from motionserve.motion.geometry import rotations
 from support.walks import captured_walk
 
 STEPS = 4
@@ -24,7 +24,7 @@ def test_the_closed_form_is_the_numerical_optimum(seed):
     best = min(
         (minimize(squared_distance, [start, 0, 0]) for start in (-2, 0, 2)), key=lambda r: r.fun
     )
-    (distance,), (turn,), (shift,) = Clouds(points, weights, STEPS, 30).fit(
+    (distance,), (turn,), (shift,) = PointClouds(points, weights, STEPS, 30).fit(
         np.array([0]), np.array([10])
     )
     assert distance**2 == pytest.approx(best.fun, rel=1e-5)
@@ -34,10 +34,10 @@ def test_the_closed_form_is_the_numerical_optimum(seed):
 
 def test_projected_distances_are_a_little_under_the_true_distances():
     walk = captured_walk()
-    body = Body.of([walk])
-    clouds = Clouds(walk.positions()[:, body.points], body.weights, STEPS, 30)
+    body = BodyLayout.of([walk])
+    clouds = PointClouds(walk.positions()[:, body.points], body.weights, STEPS, 30)
     a, b = np.triu_indices(len(clouds), 1)
-    projected = Sketches.of(clouds)
+    projected = ProjectedClouds.of(clouds)
     rough, exact = (
         np.sqrt(np.abs(projected.squared_distances(projected)))[a, b],
         clouds.fit(a, b)[0],
@@ -47,5 +47,5 @@ def test_projected_distances_are_a_little_under_the_true_distances():
 
 def test_the_same_pose_going_the_other_way_is_far():
     points = captured_walk(2).positions()
-    clouds = Clouds(np.concatenate([points, points[::-1]]), np.full(34, 1 / 34), 1, 30)
+    clouds = PointClouds(np.concatenate([points, points[::-1]]), np.full(34, 1 / 34), 1, 30)
     assert clouds.fit(np.array([0]), np.array([2]))[0][0] > 0.1

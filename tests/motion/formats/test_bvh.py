@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from motionserve.motion import editing, read_clip, read_clip_file, rotations, write_clip
-from motionserve.motion.euler import euler_curves
+from motionserve.motion import edit, read_clip, read_clip_file, write_clip
+from motionserve.motion.geometry import rotations
+from motionserve.motion.geometry.euler import euler_curves
 from support.motion_files import HUMAN, assert_same_motion, human, inferred, refusal
 
 ARM = """HIERARCHY
@@ -204,7 +205,7 @@ def test_an_odd_unit_is_announced_and_a_flag_overrides_it(tmp_path):
 
 def in_axes(tmp_path, clip, turn):
     """A file whose motion is turned, while its rest pose has Y up."""
-    turned = editing.rotated(clip, rotations.axis_angle_to_xyzw(np.radians(turn)))
+    turned = edit.rotated(clip, rotations.axis_angle_to_xyzw(np.radians(turn)))
     return saved(tmp_path, foreign(tmp_path, turned))
 
 

@@ -4,7 +4,8 @@ import json
 import numpy as np
 import pytest
 
-from motionserve.motion import FormatError, g1, read_clip, read_clip_file, rotations, write_clip
+from motionserve.motion import FormatError, g1, read_clip, read_clip_file, write_clip
+from motionserve.motion.geometry import rotations
 from support.motion_files import (
     Gltf,
     assert_same_motion,

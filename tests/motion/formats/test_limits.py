@@ -9,8 +9,9 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from motionserve.core import file_reader
 from motionserve.motion import FormatError, read_clip, write_clip
-from motionserve.motion.formats import rows, source
+from motionserve.motion.formats import rows
 from support.motion_files import Gltf, human, refusal, robot
 
 JOINT = "JOINT a\n{\nOFFSET 0 1 0\n"
@@ -61,7 +62,7 @@ def test_a_file_past_a_limit_is_refused_in_little_memory(tmp_path, make, cause):
 
 def test_a_huge_file_is_not_even_read(tmp_path):
     with (path := tmp_path / "huge.bvh").open("wb") as file:
-        file.truncate(source.MAX_BYTES + 1)
+        file.truncate(file_reader.MAX_BYTES + 1)
     assert "larger than the limit of 2,048 MiB" in refusal(path)
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from motionserve.motion import editing, read_clip, read_clip_file, write_clip
+from motionserve.motion import edit, read_clip, read_clip_file, write_clip
 from motionserve.motion.skeletons import SKELETONS
 from support.motion_files import assert_same_motion, human, inferred, refusal, robot, stretchy
 
@@ -79,7 +79,7 @@ def test_kimodos_with_a_batch_axis_and_six_contacts(tmp_path):
 
 
 def test_kimodos_with_another_body(tmp_path):
-    tall = editing.scaled(clip := human(skeleton=SKELETONS["smplx22"]), 1.1)
+    tall = edit.scaled(clip := human(skeleton=SKELETONS["smplx22"]), 1.1)
     contents = arrays(tmp_path, clip, dialect="kimodo") | {"posed_joints": tall.positions()}
     assert_same_motion(read_clip(saved(tmp_path, contents)), tall)
 

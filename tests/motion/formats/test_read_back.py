@@ -11,8 +11,9 @@ import numpy as np
 import pybvh
 import pytest
 
-from motionserve.motion import g1, read_clip, rotations, write_clip
+from motionserve.motion import g1, read_clip, write_clip
 from motionserve.motion.formats import read_figure
+from motionserve.motion.geometry import rotations
 from motionserve.motion.retarget import retarget
 from motionserve.motion.skeletons import named_skeleton
 from support import REPOSITORY, missing, program, shared

@@ -10,13 +10,13 @@ from motionserve.motion import (
     FormatError,
     InputError,
     check_writable,
-    editing,
+    edit,
     read_clip,
     read_clip_file,
-    rotations,
     write_clip,
 )
-from motionserve.motion.euler import ORDERS, euler_to_xyzw
+from motionserve.motion.geometry import rotations
+from motionserve.motion.geometry.euler import ORDERS, euler_to_xyzw
 from motionserve.motion.skeletons import SKELETONS
 from support.motion_files import HUMAN, assert_same_motion, human, refusal, robot, stretchy
 
@@ -43,8 +43,8 @@ CLIPS = {
     "gimbal lock": in_gimbal_lock(),
     "sliding joints": stretchy(human(fps=240)),
     "one frame": human(1),
-    "a mouse, slowly": editing.scaled(human(fps=0.5), 0.04),
-    "a giant": editing.scaled(human(), 2.54),
+    "a mouse, slowly": edit.scaled(human(fps=0.5), 0.04),
+    "a giant": edit.scaled(human(), 2.54),
 }
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from motionserve.motion import rotations
-from motionserve.motion.euler import ORDERS, euler_curves, euler_to_xyzw, xyzw_to_euler
+from motionserve.motion.geometry import rotations
+from motionserve.motion.geometry.euler import ORDERS, euler_curves, euler_to_xyzw, xyzw_to_euler
 
 
 @pytest.mark.parametrize("order", ORDERS)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from motionserve.motion import rotations as r
+from motionserve.motion.geometry import rotations as r
 
 SHAPES = [(), (5,), (2, 3)]
 ANGLES = [0.0, 1e-9, 1.0, np.pi - 1e-9, np.pi]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from motionserve.motion import FormatError, InputError, Skeleton, read_clip
-from motionserve.motion.editing import at_rest
+from motionserve.motion.edit import at_rest
 from motionserve.motion.humanoid import find_humanoid
 from motionserve.motion.retarget import NotHumanoidError, read_pairs
 from support import shared

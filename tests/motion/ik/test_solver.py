@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from motionserve.motion import Clip, InputError, Skeleton, g1, metrics, rotations
-from motionserve.motion.aiming import swing_xyzw, twist_angle
-from motionserve.motion.editing import world_xyzw
+from motionserve.motion import Clip, InputError, Skeleton, g1, metrics
+from motionserve.motion.edit import world_xyzw
+from motionserve.motion.geometry import rotations
+from motionserve.motion.geometry.directions import swing_xyzw, twist_angle
 from motionserve.motion.ik import (
     Fixed,
     FloorGoal,

@@ -3,7 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from motionserve.motion import FormatError, InputError, g1, rotations, soma
+from motionserve.motion import FormatError, InputError, g1, soma
+from motionserve.motion.geometry import rotations
 from motionserve.motion.representations import Constraint, KimodoRepresentation, read_constraints
 from motionserve.motion.skeletons import skeleton_with
 from support import shared

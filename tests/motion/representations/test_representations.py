@@ -6,7 +6,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from motionserve.motion import Clip, InputError, features, g1, rotations
+from motionserve.motion import Clip, InputError, features, g1
+from motionserve.motion.geometry import rotations
 from motionserve.motion.representations import (
     KimodoRepresentation,
     MotionBricksRepresentation,

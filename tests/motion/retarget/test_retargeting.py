@@ -12,10 +12,9 @@ from motionserve.motion import (
     g1,
     metrics,
     read_clip,
-    rotations,
     write_clip,
 )
-from motionserve.motion.editing import (
+from motionserve.motion.edit import (
     at_rest,
     rebased,
     reoriented,
@@ -23,7 +22,9 @@ from motionserve.motion.editing import (
     with_root_track,
     world_xyzw,
 )
+from motionserve.motion.edit.seams import concatenate, select_frames
 from motionserve.motion.formats import read_figure
+from motionserve.motion.geometry import rotations
 from motionserve.motion.humanoid import find_humanoid
 from motionserve.motion.retarget import (
     Pairs,
@@ -32,7 +33,6 @@ from motionserve.motion.retarget import (
     retarget_with_report,
     travel_scale,
 )
-from motionserve.motion.seams import chained, taken
 from motionserve.motion.skeletons import SKELETONS, joint_groups
 from support import shared
 from support.walks import captured_walk, human_walk
@@ -143,7 +143,7 @@ def test_what_was_assumed_is_a_warning():
     with pytest.warns(AssumptionWarning, match="floor at a height of 0.40 m"):
         retarget(replace(walk, root_translation=walk.root_translation + 0.4), "somaskel30")
     with pytest.warns(AssumptionWarning, match="calibration pose"):
-        retarget(chained([at_rest(walk.skeleton), walk]), "somaskel30")
+        retarget(concatenate([at_rest(walk.skeleton), walk]), "somaskel30")
     with warnings.catch_warnings(action="error"):
         retarget(walk, "somaskel30")
 
@@ -175,13 +175,13 @@ def test_the_rest_pose_hardly_matters(pose, likeness):
 @pytest.mark.parametrize("frames", [1, 4, 30])
 def test_a_calibration_pose_is_left_out(frames):
     walk = replace(human_walk(), contacts=None)
-    result = retarget_with_report(chained([*[at_rest(walk.skeleton)] * frames, walk]), "g1")
+    result = retarget_with_report(concatenate([*[at_rest(walk.skeleton)] * frames, walk]), "g1")
     assert "calibration pose" in result.notes[0].message
     assert apart(result.clip, retarget(walk, "g1")) < 1e-3
 
 
 def test_a_held_pose_does_not_shake():
-    clip = retarget(taken(human_walk(), np.full(40, 20)), "g1")
+    clip = retarget(select_frames(human_walk(), np.full(40, 20)), "g1")
     assert np.ptp(clip.positions(), axis=0).max() < 1e-4
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from motionserve.motion import FormatError, g1, meshes
+from motionserve.motion import FormatError, g1
+from motionserve.motion.shapes import meshes
 from support.stl import box, write_meshes
 
 

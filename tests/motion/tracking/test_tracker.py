@@ -4,31 +4,24 @@ import numpy as np
 import pytest
 
 from motionserve.benchmarks.tracking import contortions, score, solve_with_mink, tracking_with
-from motionserve.motion import (
-    AssumptionWarning,
-    FormatError,
-    InputError,
-    g1,
-    metrics,
-    read_clip,
-    rotations,
-)
-from motionserve.motion.editing import at_rest, chained, with_root_track
+from motionserve.motion import AssumptionWarning, FormatError, InputError, g1, metrics, read_clip
+from motionserve.motion.edit import at_rest, concatenate, with_root_track
+from motionserve.motion.geometry import rotations
 from motionserve.motion.ik import preset_rig
 from motionserve.motion.tracking import (
     BodyTracker,
     Calibration,
     Options,
     Trackers,
-    build_graph,
-    read_graph,
+    build_posture_graph,
+    builtin_posture_graph,
+    read_posture_graph,
     rigged,
-    shipped_graph,
     track,
     trackers_of,
-    write_graph,
+    write_posture_graph,
 )
-from motionserve.motion.tracking.body import Body
+from motionserve.motion.tracking.posture_rig import PostureRig
 from support import shared
 from support.poses import renamed
 from support.walks import accelerations, captured_walk, human_walk
@@ -51,7 +44,7 @@ def test_captures_that_the_graph_has_not_seen():
     takes = [rigged(read_clip(shared(f"data/{name}"))[-400:]) for name in UNSEEN]
     guided, bare = (
         score(takes, tracking_with(Options(floor=None, graph=graph)))
-        for graph in (shipped_graph(), None)
+        for graph in (builtin_posture_graph(), None)
     )
     assert_tracks(guided)
     assert guided.middle_error < bare.middle_error
@@ -138,7 +131,10 @@ def test_restarts_free_solves_that_stick():
 
 @pytest.mark.parametrize("how", ["height", "t_pose"])
 def test_a_taller_person_is_calibrated(trackers, how):
-    body, straps = Body(SMPL), rotations.axis_angle_to_xyzw(np.linspace(-1, 1, 18).reshape(6, 3))
+    body, straps = (
+        PostureRig(SMPL),
+        rotations.axis_angle_to_xyzw(np.linspace(-1, 1, 18).reshape(6, 3)),
+    )
 
     def worn(own):
         turns = own.rotations_xyzw
@@ -154,7 +150,7 @@ def test_a_taller_person_is_calibrated(trackers, how):
 
 
 def test_a_person_drives_the_robot(trackers):
-    person = Body(SMPL)
+    person = PostureRig(SMPL)
     calibration = Calibration(t_pose=person.trackers(person.t_pose))
     tracked = track(trackers, G1, Options(calibration=calibration))
     assert metrics.slide(tracked.clip.positions(), 30).mean() < 0.08
@@ -165,12 +161,12 @@ def test_a_person_drives_the_robot(trackers):
 
 def test_a_graph_merges_postures_and_comes_back_from_its_file(tmp_path):
     walk = human_walk()
-    graph = build_graph([(walk, SMPL)], merge_degrees=7, credit="ours")
-    twice = build_graph([(walk, SMPL), (walk.turned(2.0), SMPL)], merge_degrees=7)
+    graph = build_posture_graph([(walk, SMPL)], merge_degrees=7, credit="ours")
+    twice = build_posture_graph([(walk, SMPL), (walk.turned(2.0), SMPL)], merge_degrees=7)
     assert 3 < len(graph.postures) == len(twice.postures) < len(walk) / 2
     assert len(graph.edges) >= len(graph.postures) - 1
-    write_graph(graph, tmp_path / "postures.npz")
-    again = read_graph(tmp_path / "postures.npz")
+    write_posture_graph(graph, tmp_path / "postures.npz")
+    again = read_posture_graph(tmp_path / "postures.npz")
     assert (again.credit, again.edges.tolist()) == ("ours", graph.edges.tolist())
     assert rotations.angle_between(again.postures, graph.postures).max() < 1e-3
     assert_tracks(score([(walk, SMPL)], tracking_with(Options(graph=again))))
@@ -178,7 +174,7 @@ def test_a_graph_merges_postures_and_comes_back_from_its_file(tmp_path):
     with np.load(tmp_path / "postures.npz") as file:
         np.savez(tmp_path / "later.npz", **dict(file) | {"posture_graph_version": 2})
     with pytest.raises(FormatError, match="format 2"):
-        read_graph(tmp_path / "later.npz")
+        read_posture_graph(tmp_path / "later.npz")
 
 
 def test_a_capture_gets_a_rig_and_what_was_assumed_is_a_warning():
@@ -187,7 +183,7 @@ def test_a_capture_gets_a_rig_and_what_was_assumed_is_a_warning():
     clip, rig = rigged(with_root_track(walk))  # its pelvis moves on its root, as a GLB's does
     assert len(clip) == 30 and "my_left_knee" in rig.limits
     with pytest.warns(AssumptionWarning, match="calibration pose"):
-        assert len(rigged(chained([at_rest(walk.skeleton), walk]))[0]) == 30
+        assert len(rigged(concatenate([at_rest(walk.skeleton), walk]))[0]) == 30
 
     local, neck = walk.local_rotation_xyzw.copy(), walk.skeleton.index("my_neck")
     local[:, neck] = rotations.heading_to_xyzw(3.0)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from motionserve.motion import AssumptionWarning, FormatError, rotations
+from motionserve.motion import AssumptionWarning, FormatError
+from motionserve.motion.geometry import rotations
 from motionserve.motion.tracking import read_trackers
 from motionserve.motion.tracking.tracker_file import COLUMNS
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from motionserve.motion import FormatError, InputError, metrics, read_clip
-from motionserve.motion.editing import resampled, scaled
+from motionserve.motion.edit import resampled, scaled
 from motionserve.planner import Command
 from motionserve.planner.graph import (
     GraphPlanner,
@@ -19,7 +19,7 @@ from motionserve.planner.graph import (
     walk_labels,
     write_graph,
 )
-from motionserve.planner.graph.pruning import frames_on_cycles
+from motionserve.planner.graph.build.pruning import frames_on_cycles
 from motionserve.planner.graph.route import motion_along
 from motionserve.planner.graph.walks import random_route
 from support import shared

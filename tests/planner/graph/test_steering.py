@@ -4,8 +4,9 @@ import itertools
 import numpy as np
 import pytest
 
-from motionserve.motion import InputError, g1, metrics, rotations
-from motionserve.motion.seams import chained
+from motionserve.motion import InputError, g1, metrics
+from motionserve.motion.edit.seams import concatenate
+from motionserve.motion.geometry import rotations
 from motionserve.planner import AgentState, Command
 from motionserve.planner.graph import (
     GraphPlanner,
@@ -39,7 +40,7 @@ def test_it_follows_turns(foot_lock):
         x, _, z = clips[-1].root_translation[-1] - clips[-1].root_translation[-31]
         assert abs(rotations.wrap_angle(np.arctan2(x, z) - heading)) < np.radians(20)
         assert np.hypot(x, z) == pytest.approx(0.8, rel=0.35)
-    clip = chained(clips)
+    clip = concatenate(clips)
     assert metrics.slide(clip.positions(), 30).mean() < 0.05
     assert accelerations(clip).max() < 100
     assert metrics.limit_excess(clip.qpos()).max() < 1e-9
@@ -52,7 +53,7 @@ def test_any_commands_at_any_moment_give_smooth_motion(agent):
         move, face = random.uniform(-1, 1, (2, 2))
         command = Command(style, move, face if random.random() < 0.3 else None)
         clips.append(agent.play(command, int(random.integers(1, 50))))
-    clip = chained(clips)
+    clip = concatenate(clips)
     assert accelerations(clip).max() < 150
     assert metrics.slide(clip.positions(), 30).mean() < 0.05
 

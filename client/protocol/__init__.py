@@ -1,0 +1,1 @@
+"""The messages, errors and wire format that the client and the service share."""

@@ -1,0 +1,162 @@
+"""What clients send, over REST and over the stream. The server validates with these models."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from ...core.errors import describe_validation_error
+from ...inference.sampling import SEEDS
+from ...planner import Command, EngineName, Push, Sampling
+from .errors import ServiceError
+
+PROTOCOL = "motionserve.v1"
+"""The WebSocket subprotocol."""
+TOKEN_PREFIX = "token."
+"""Browsers cannot set a WebSocket's headers, so they offer the token as a second subprotocol."""
+MAX_MESSAGE_BYTES = 16 * 2**10
+IK_PATH = "/v1/ik"
+INBETWEEN_PATH, EXPORT_PATH = "/v1/inbetween", "/v1/export"
+MAX_IK_BYTES, MAX_IK_FRAMES = 2**20, 1000
+MAX_INBETWEEN_BYTES, MAX_INBETWEEN_SECONDS = 2**20, 30
+MAX_EXPORT_BYTES = 2**20  # four minutes
+MAX_CLIP_BYTES, MAX_CLIP_SECONDS, MAX_CLIPS = 8 * 2**20, 10, 4
+"""Of a file that is given to a session, of what is kept of it, and of one session."""
+MAX_NAME = 24
+
+MAX_COUNT = 2**53 - 1  # what JavaScript counts exactly
+Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
+
+
+class _Message(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class NewSession(_Message):
+    """The options of a session."""
+
+    seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
+    sampling: Sampling = "argmax"
+    foot_lock: bool = True
+    engine: EngineName | None = Field(default=None, description="By default, the server's.")
+    fallback: bool = Field(
+        default=True, description="Whether a stream may go on from the motion graph."
+    )
+
+
+class Credentials(BaseModel):
+    """A session's name, and the secret that opens it."""
+
+    id: str
+    token: str = Field(repr=False)
+
+
+class Advance(_Message):
+    """How many frames to count as played."""
+
+    frames: Count
+
+
+class Context(_Message):
+    """Frames to go on from."""
+
+    qpos: list[list[float]] = Field(description="Four frames of MuJoCo qpos, 36 numbers each.")
+
+
+_Position = Annotated[list[float], Field(min_length=3, max_length=3)]
+_Quaternion = Annotated[list[float], Field(min_length=4, max_length=4)]
+
+
+class Tracking(_Message):
+    """Head, pelvis, left and right wrist, left and right ankle. A lost tracker is null."""
+
+    positions: list[list[_Position | None]] = Field(max_length=MAX_IK_FRAMES)
+    rotations_xyzw: list[list[_Quaternion | None]] = Field(max_length=MAX_IK_FRAMES)
+    fps: float = 30.0
+    skeleton: str = "g1"
+    height: float | None = Field(default=None, description="The person's, in metres.")
+    reach: float | None = Field(default=None, description="Metres from wrist to wrist in a T-pose.")
+    floor: float | None = Field(default=0.0, description="The height that the feet stay above.")
+
+
+class Keys(_Message):
+    """A request for motion through keyframes."""
+
+    keys: list[dict[str, Any]] = Field(description="Keyframes, or Kimodo's constraints.")
+    style: str = Field(default="walk", description="How it walks where keys are far apart.")
+    seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
+    foot_lock: bool = True
+
+
+class AckMessage(_Message):
+    """Acknowledges the server's messages, and asks for nothing."""
+
+    type: Literal["ack"] = "ack"
+    ack: Count
+    """How many messages the client has received on this connection."""
+
+
+class ResetMessage(_Message):
+    """Asks to stand at the origin again."""
+
+    type: Literal["reset"] = "reset"
+    ack: Count
+    sequence: Count
+
+
+class SteerMessage(_Message):
+    """Asks for a plan, if the command has changed or one is due."""
+
+    type: Literal["steer"] = "steer"
+    ack: Count
+    sequence: Count
+    frame: Count
+    """Where a new plan is to start: just ahead of the client's playhead."""
+    command: Command
+    underruns: Annotated[int, Field(ge=0, le=100)] = 0
+    """How often the client ran out of frames since it last said."""
+    context: list[list[float]] | None = None
+    """The qpos [4, 36] from `frame` on, from a client that has played a stop of its own."""
+
+
+class PushMessage(_Message):
+    """Asks to move and turn the rest of the plan."""
+
+    type: Literal["push"] = "push"
+    ack: Count
+    sequence: Count
+    frame: Count
+    """The first frame that is moved."""
+    push: Push
+
+
+class JoinMessage(_Message):
+    """Shows the session's robot to the others in a room, while this stream is open."""
+
+    type: Literal["join"] = "join"
+    ack: Count
+    room: Annotated[str, Field(min_length=1, max_length=64)] = "lobby"
+    name: Annotated[
+        str,
+        Field(min_length=1, max_length=MAX_NAME, pattern=r"^[^\p{Cc}\u202a-\u202e\u2066-\u2069]+$"),
+    ]
+
+
+Request = ResetMessage | PushMessage | SteerMessage
+"""The messages that are numbered, and answered with a chunk."""
+StreamMessage = AckMessage | JoinMessage | Request
+_STREAM_MESSAGE = TypeAdapter(Annotated[StreamMessage, Field(discriminator="type")])
+
+
+def parse_stream_message(text: str | bytes) -> StreamMessage:
+    """A stream's JSON message. Raises `ServiceError` if it is too large or invalid."""
+    if len(text if isinstance(text, bytes) else text.encode(errors="replace")) > MAX_MESSAGE_BYTES:
+        raise too_large()
+    try:
+        return _STREAM_MESSAGE.validate_json(text)
+    except ValidationError as error:
+        raise ServiceError("bad_request", f"{describe_validation_error(error):.300}.") from None
+
+
+def too_large(limit: int = MAX_MESSAGE_BYTES) -> ServiceError:
+    """The refusal of a message that is over `limit` bytes."""
+    return ServiceError("too_large", f"A message is at most {limit >> 10} KiB.")

@@ -1,0 +1,133 @@
+"""Who is in which room, and the plan that each one's robot plays. It does no I/O.
+
+Every ingress replica keeps the visitors of all replicas, and exchanges changes through the relay.
+"""
+
+import hashlib
+import itertools
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ...client.protocol.errors import ServiceError
+from ...client.protocol.wire import Chunk
+from ...core import envelope
+
+MAX_VISITORS = 32
+"""In one room."""
+
+_SPACING = 1.17  # metres from the centre to spot 1
+_GOLDEN_ANGLE = 2.39996
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """A session as the others in its room see it."""
+
+    id: str
+    """Public. Nothing can be done with it, and the session's id does not follow from it."""
+    room: str
+    name: str
+    spot: int
+    """Its number on a spiral of starting places."""
+    chunk: bytes = field(repr=False)
+    since: float = field(default_factory=time.time)
+    """When its chunk was made."""
+
+    @property
+    def place(self) -> tuple[float, float]:
+        """The (x, z) in metres of the session's origin in the room."""
+        radius, angle = _SPACING * math.sqrt(self.spot), _GOLDEN_ANGLE * self.spot
+        return round(radius * math.sin(angle), 3), round(radius * math.cos(angle), 3)
+
+    def encode(self) -> bytes:
+        """The message for the others in the room: the motion, without the commands."""
+        chunk = Chunk.decode(self.chunk)
+        header = {
+            "type": "visitor",
+            **{"id": self.id, "name": self.name, "place": self.place, "take": chunk.take},
+            **{"start": chunk.playhead.plan.start, "cursor": chunk.playhead.cursor},
+            "age": round(max(time.time() - self.since, 0.0), 3),
+        }
+        return envelope.pack(header, {"qpos": chunk.playhead.plan.qpos.astype(np.float32)})
+
+
+def public_id(session_id: str) -> str:
+    """The id under which a session is shown to others."""
+    return hashlib.sha256(f"room {session_id}".encode()).hexdigest()[:12]
+
+
+class Rooms:
+    """The visitors that one ingress replica knows. `own` are those whose streams it holds."""
+
+    def __init__(self) -> None:
+        self.own: dict[str, Visitor] = {}
+        self._others: dict[str, Visitor] = {}
+        self._confirmed: dict[str, Visitor] = {}
+        self._sent, self._cursor = self._confirmed, ("", 0)
+        self.listeners: set[Callable[[Visitor], None]] = set()
+        """Each is called with a visitor who has come, changed or left."""
+
+    def find(self, visitor_id: str) -> Visitor | None:
+        return self.own.get(visitor_id) or self._others.get(visitor_id)
+
+    def inside(self, room: str) -> list[Visitor]:
+        return [each for each in (self._others | self.own).values() if each.room == room]
+
+    def join(self, visitor_id: str, room: str, name: str, chunk: bytes) -> Visitor:
+        """Add or rename a visitor, who then keeps the spot. Raises `no_room` if it is full."""
+        before, inside = self.find(visitor_id), self.inside(room)
+        if before is not None and before.room == room:
+            spot = before.spot
+        elif len(inside) >= MAX_VISITORS:
+            raise ServiceError("no_room", f"This room has {MAX_VISITORS} visitors, the limit.")
+        else:
+            self.leave(visitor_id)
+            taken = {each.spot for each in inside}
+            spot = next(number for number in itertools.count() if number not in taken)
+        since = before.since if before is not None and before.chunk == chunk else time.time()
+        self.own[visitor_id] = visitor = Visitor(visitor_id, room, name, spot, chunk, since)
+        self._notify([visitor])
+        return visitor
+
+    def show(self, visitor_id: str, chunk: bytes) -> None:
+        """Replace the plan of a visitor, if it is in a room."""
+        if (visitor := self.own.get(visitor_id)) is not None:
+            self.own[visitor_id] = replace(visitor, chunk=chunk, since=time.time())
+            self._notify([visitor])
+
+    def leave(self, visitor_id: str) -> None:
+        if (visitor := self.own.pop(visitor_id, None)) is not None:
+            self._notify([visitor])
+
+    def outgoing_update(self) -> "RoomUpdate":
+        """The changes that the relay has not confirmed. Pass its answer to `apply_update`."""
+        self._sent = dict(self.own)
+        changed = [each for name, each in self.own.items() if self._confirmed.get(name) is not each]
+        return RoomUpdate(list(self.own), changed, self._cursor)
+
+    def apply_update(self, update: "RoomUpdate") -> None:
+        """Take in the relay's answer about the other replicas' visitors."""
+        self._confirmed, self._cursor = self._sent if update.cursor[0] else {}, update.cursor
+        known = self._others | {each.id: each for each in update.changed}
+        self._others = {name: known[name] for name in update.present if name in known}
+        self._notify(
+            [*update.changed, *(known[name] for name in known.keys() - self._others.keys())]
+        )
+
+    def _notify(self, visitors: list[Visitor]) -> None:
+        for listener, visitor in itertools.product(self.listeners, visitors):
+            listener(visitor)
+
+
+@dataclass(frozen=True)
+class RoomUpdate:
+    """The visitors of one replica, or of all the others: every id, and those that changed."""
+
+    present: list[str]
+    changed: list[Visitor]
+    cursor: tuple[str, int] = ("", 0)
+    """The relay's identity and the version of it that the replica has seen."""

@@ -1,0 +1,1 @@
+"""Building the networks as ONNX graphs, caching them, and running them."""

@@ -1,0 +1,1 @@
+"""Measuring a model: random legs, naturalness, its scorecard and a self-check."""

@@ -1,0 +1,1 @@
+"""Building a motion graph from clips, and reporting on it."""

@@ -1,0 +1,1 @@
+"""Training data: loading clips, and sampling batches from them and from the gait."""

@@ -1,0 +1,1 @@
+"""A procedural walker whose gait is fitted to captured strides."""
