@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..planner import Agent, AgentState, Command, Planner
-from ..planner.plan import REPLAN_FRAMES
+from ..planner import REPLAN_FRAMES, Agent, AgentState, Command, Planner
 from .recording import record_stages
 
 AGENTS, PLANS_EACH = 16, 8

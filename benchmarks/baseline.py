@@ -3,9 +3,7 @@
 import importlib.util
 from itertools import pairwise
 
-from ..inference import Bundle
-from ..inference.architecture import STAGES
-from ..inference.packing import Arrays
+from ..inference import STAGES, Arrays, Bundle
 from .timing import Clock, Seconds
 
 

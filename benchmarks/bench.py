@@ -11,11 +11,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from unittest import mock
 
-from ..core.folders import CACHE_VARIABLE
-from ..inference import Bundle, cpus, open_model
+from ..core import CACHE_VARIABLE, InputError
+from ..inference import Bundle, Precision, RuntimeOptions, cpus, open_model
 from ..inference.onnx import providers
-from ..inference.options import Precision, RuntimeOptions
-from ..motion import InputError
 from ..planner import MAX_BATCH, Planner
 from .accuracy import measure_error
 from .baseline import TorchBaseline, has_torch

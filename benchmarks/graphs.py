@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from ..motion import metrics
-from ..motion.edit.seams import concatenate
+from ..motion.edit import concatenate
 from ..motion.features import FPS
 from ..motion.geometry import rotations
 from ..planner import Agent, Command

@@ -24,7 +24,8 @@ from ..planner.evaluation import legs
 from ..planner.evaluation.naturalness import WalkingStatistics, is_walking
 from ..planner.evaluation.scorecard import FIGURES, JOG_SPEED, LEGS, arm_error, score, steady_speed
 from ..planner.graph import GraphPlanner
-from ..training.data.corpus import Segment, load_corpus
+from ..training import load_corpus
+from ..training.data.corpus import Segment
 from ..training.gait.strides import foot_pitch
 
 STYLED = re.compile(

@@ -4,10 +4,9 @@ import math
 
 import numpy as np
 
-from ..core.files import StrPath
-from ..inference import Bundle, open_model
-from ..inference.architecture import RELEASED, STAGES, Architecture
-from ..inference.bundle import write_bundle
+from ..core import StrPath
+from ..inference import STAGES, Architecture, Bundle, open_model, write_bundle
+from ..inference.architecture import RELEASED
 
 
 def write_random_model(folder: StrPath, architecture: Architecture = RELEASED) -> Bundle:

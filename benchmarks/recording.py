@@ -3,7 +3,7 @@
 import time
 from typing import cast
 
-from ..inference.packing import Arrays
+from ..inference import Arrays
 from ..inference.stages import Stage
 from ..planner import Planner
 from .timing import Clock

@@ -10,15 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..inference import Bundle
-from ..inference.architecture import REQUEST_FRAMES, StageName
+from ..inference import REQUEST_FRAMES, Bundle, Precision, StageName
 from ..inference.onnx import networks
 from ..inference.onnx.builder import Graph, Value, pack
 from ..inference.onnx.loader import GraphBuilder
 from ..inference.onnx.matmul import choose_matmul
 from ..inference.onnx.providers import Network
-from ..inference.options import Precision
-from ..styles.style import KEY_FRAMES
+from ..styles import KEY_FRAMES
 
 _NETWORKS: list[tuple[StageName, GraphBuilder]] = [
     ("root", networks.duration_network),

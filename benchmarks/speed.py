@@ -7,11 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from ..inference.architecture import STAGES
-from ..inference.options import Precision
+from ..inference import STAGES, Precision
 from ..motion.features import FPS
-from ..planner import MAX_BATCH, Command, Planner
-from ..planner.plan import REPLAN_FRAMES
+from ..planner import MAX_BATCH, REPLAN_FRAMES, Command, Planner
 from . import roofline
 from .baseline import TorchBaseline
 from .recording import record_stages

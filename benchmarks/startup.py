@@ -9,15 +9,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import psutil
 
-from ..core.folders import CACHE_VARIABLE
-from ..inference import Bundle, ModelError
-from ..inference.architecture import FRAMES_PER_TOKEN, MAX_TOKENS
-from ..inference.options import RuntimeOptions
+from ..core import CACHE_VARIABLE
+from ..inference import FRAMES_PER_TOKEN, MAX_TOKENS, Bundle, ModelError, RuntimeOptions
 from ..inference.stages import PoseStage
 from ..motion.features import GLOBAL_ROOT
-from ..planner import Command, Planner
+from ..planner import AgentState, Command, Planner
 from ..planner.neural import engine
-from ..planner.state import AgentState
 from ..styles import IDLE, StyleLibrary
 
 _TIMEOUT = 600  # s

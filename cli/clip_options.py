@@ -21,14 +21,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..motion import Clip, ClipFile, InputError, read_clip, read_clip_file, write_clip
-from ..motion.formats import check_writable, output_fps
+from ..core import InputError
+from ..motion import Clip, ClipFile, check_writable, read_clip, read_clip_file, write_clip
+from ..motion.formats import output_fps
 from ..motion.formats.folder import describe_skipped
 from .output import check_not_an_input, note, on_assumption
 from .text import printable
 
 if TYPE_CHECKING:
-    from ..motion.formats.plan_annotations import PlanAnnotations
+    from ..motion.formats import PlanAnnotations
     from .retargeting import Target
 
 _MAX_NAMES = 5

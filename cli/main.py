@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
+from ..core import MotionServeError
 from ..core.files import clean_up_on_termination
-from ..motion import MotionServeError
 from .commands import (
     bench,
     check,

@@ -10,8 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ..core.files import check_folder_of
-from ..motion import AssumptionWarning, InputError
+from ..core import AssumptionWarning, InputError, check_folder_of
 from ..motion.formats.robot import sonic
 from .text import printable
 

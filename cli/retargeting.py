@@ -6,17 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 import typer
 
-from ..motion import Clip, InputError, Skeleton
+from ..core import InputError
+from ..motion import Clip, Skeleton
 from ..motion.edit import at_rest
 from ..motion.formats import read_figure, warn_about
-from ..motion.retarget import (
-    PARTS,
-    Pairs,
-    Retargeted,
-    read_pairs,
-    retarget_with_report,
-    travel_scale,
-)
+from ..motion.humanoid import PARTS
+from ..motion.retarget import Pairs, Retargeted, read_pairs, retarget_with_report, travel_scale
 from ..motion.skeletons import SKELETONS, named_skeleton
 from .output import note, table_lines
 from .text import printable

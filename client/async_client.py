@@ -7,11 +7,9 @@ from typing import Any, Self
 import httpx
 import numpy as np
 
-from ..core.files import StrPath
+from ..core import StrPath
 from ..motion import Clip
-from ..planner import Command, EngineName, Keyframe, Plan
-from ..planner.keyframes.inbetweening import Inbetween
-from ..planner.state import Sampling
+from ..planner import Command, EngineName, Inbetween, Keyframe, Plan, Sampling
 from . import rest
 from .protocol.errors import ServiceError
 from .protocol.messages import Credentials

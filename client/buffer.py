@@ -14,7 +14,7 @@ import numpy as np
 
 from ..motion.features import FPS
 from ..planner import Command, Plan, Playhead, Push
-from ..styles.style import KEY_FRAMES
+from ..styles import KEY_FRAMES
 from .emergency_stop import plan_stop
 from .protocol.messages import PushMessage, Request, ResetMessage, SteerMessage
 from .protocol.wire import Chunk

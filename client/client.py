@@ -9,11 +9,9 @@ import httpx
 import numpy as np
 from anyio.from_thread import start_blocking_portal
 
-from ..core.files import StrPath
+from ..core import StrPath
 from ..motion import Clip
-from ..planner import Command, EngineName, Keyframe, Plan, playback
-from ..planner.keyframes.inbetweening import Inbetween
-from ..planner.state import Sampling
+from ..planner import Command, EngineName, Inbetween, Keyframe, Plan, Sampling, playback
 from . import rest
 from .protocol.errors import ServiceError
 from .protocol.messages import Credentials

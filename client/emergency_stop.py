@@ -9,7 +9,7 @@ import numpy as np
 from ..inference import open_model
 from ..planner import Command, Plan, Planner
 from ..planner.corrections import within_limits
-from ..planner.neural.warping import blend_from_context
+from ..planner.neural import blend_from_context
 
 _LOADING = threading.Lock()
 

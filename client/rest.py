@@ -11,14 +11,13 @@ from typing import Any
 import httpx
 import numpy as np
 
-from ..core.files import StrPath
-from ..motion import AssumptionWarning, Clip, InputError
+from ..core import AssumptionWarning, InputError, StrPath
+from ..motion import Clip
 from ..motion.features import FPS
-from ..planner import QPOS, Command, Keyframe
-from ..planner.command import checked_command, checked_seed
-from ..planner.keyframes.inbetweening import Inbetween
-from ..planner.plan import Playhead, Push, checked_frames
-from ..styles.style import checked_name
+from ..planner import QPOS, Command, Inbetween, Keyframe, Playhead, Push, checked_command
+from ..planner.command import checked_seed
+from ..planner.plan import checked_frames
+from ..styles import checked_name
 from .protocol.errors import NOTES_HEADER, ServiceError
 from .protocol.messages import (
     EXPORT_PATH,

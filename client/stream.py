@@ -17,12 +17,10 @@ from anyio.from_thread import BlockingPortal
 from websockets import Subprotocol, WebSocketException
 from websockets.asyncio.client import ClientConnection, connect
 
-from ..motion import MotionServeError
+from ..core import MotionServeError
 from ..motion.features import FPS
 from ..motion.reference import RobotState, robot_states
-from ..planner import Command
-from ..planner.command import checked_command
-from ..planner.plan import Push
+from ..planner import Command, Push, checked_command
 from .buffer import Frame, StreamBuffer
 from .emergency_stop import local_planner
 from .protocol.errors import ServiceError

@@ -1,1 +1,43 @@
 """What every layer needs: errors, atomic files, user folders, and reading text and tables."""
+
+from .errors import (
+    AssumptionWarning,
+    FormatError,
+    InputError,
+    MotionServeError,
+    describe_validation_error,
+)
+from .file_reader import file_errors, load_bytes, read_small_text, read_toml
+from .files import StrPath, atomic_path, check_folder_of, describe_placeholder, sha256_of
+from .folders import CACHE_VARIABLE, cache_folder, data_folder
+from .json_file import read_json
+from .table import Table, drop_partial_row, read_table
+from .text import decode_text, line_number, numbered_lines, parse_number
+
+__all__ = [
+    "CACHE_VARIABLE",
+    "AssumptionWarning",
+    "FormatError",
+    "InputError",
+    "MotionServeError",
+    "StrPath",
+    "Table",
+    "atomic_path",
+    "cache_folder",
+    "check_folder_of",
+    "data_folder",
+    "decode_text",
+    "describe_placeholder",
+    "describe_validation_error",
+    "drop_partial_row",
+    "file_errors",
+    "line_number",
+    "load_bytes",
+    "numbered_lines",
+    "parse_number",
+    "read_json",
+    "read_small_text",
+    "read_table",
+    "read_toml",
+    "sha256_of",
+]

@@ -14,7 +14,7 @@ def build(args: dict[str, Any]) -> Any:
 
     `args` are its settings, and `config` among them names a YAML file of more.
     """
-    from ..motion import InputError
+    from ..core import InputError
     from .settings import load_settings
 
     values = dict(args)

@@ -4,8 +4,7 @@ from typing import Any
 
 from ray import serve
 
-from ..inference import open_model
-from ..inference.architecture import STAGES
+from ..inference import STAGES, open_model
 from .actors import Actors
 from .catalog import Catalog
 from .replicas import Directory, ListeningIngress, ProxiedIngress, Stage

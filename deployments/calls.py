@@ -10,8 +10,9 @@ from pydantic import ValidationError
 from ray.exceptions import RayError, RayTaskError
 from ray.serve.exceptions import RayServeException
 
-from ..client.protocol.errors import ServiceError, bad_request
-from ..motion import MotionServeError
+from ..client import ServiceError
+from ..client.protocol import bad_request
+from ..core import MotionServeError
 
 P = ParamSpec("P")
 T = TypeVar("T")

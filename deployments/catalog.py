@@ -3,11 +3,11 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-from ..client.protocol.errors import ServiceError
-from ..core.files import StrPath
+from ..client import ServiceError
+from ..core import InputError, StrPath
 from ..inference import Bundle
 from ..inference.bundle import Manifest
-from ..motion import InputError, g1
+from ..motion import g1
 from ..planner import ENGINES, Engine, EngineAssets
 from ..planner.graph import GraphEngine
 from ..styles import StyleLibrary, user_styles

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import prometheus_client as prometheus
 
-from ..client.protocol.errors import STATUS
-from ..inference.architecture import STAGES, StageName
+from ..client.protocol import STATUS
+from ..inference import STAGES, StageName
 from .sessions.planning import StageCall
 
 REPORT_SECONDS = 1.0

@@ -7,7 +7,7 @@ import ray
 import uvicorn
 from fastapi import FastAPI
 
-from ..motion import MotionServeError
+from ..core import MotionServeError
 from .ingress.app import create_app
 from .ingress.listener import SERVER_OPTIONS, Listener
 from .launch.loopback import confine_replica

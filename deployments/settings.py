@@ -20,12 +20,10 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
-from ..core.errors import describe_validation_error
-from ..core.folders import CACHE_VARIABLE, DATA_VARIABLE
-from ..inference.architecture import STAGES, StageName
+from ..core import CACHE_VARIABLE, InputError, describe_validation_error
+from ..core.folders import DATA_VARIABLE
+from ..inference import STAGES, Device, Precision, RuntimeOptions, StageName
 from ..inference.cpus import available_cpus
-from ..inference.options import Device, Precision, RuntimeOptions
-from ..motion import InputError
 from ..planner import EngineName
 from .logs import FORMAT_VARIABLE
 

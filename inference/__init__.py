@@ -3,25 +3,53 @@
 The stages themselves are in `inference.stages`, so that importing this does not load ONNX Runtime.
 """
 
-from .architecture import FRAMES_PER_TOKEN, MAX_TOKENS, MIN_TOKENS, STAGES, StageName
-from .bundle import Bundle, ModelError, write_bundle
-from .models import open_model
+from .architecture import (
+    CODE_HEADS,
+    CODES,
+    FRAMES_PER_TOKEN,
+    MAX_TOKENS,
+    MIN_TOKENS,
+    REQUEST_FRAMES,
+    STAGES,
+    Architecture,
+    DecoderSizes,
+    PoseSizes,
+    RootSizes,
+    StageName,
+    TransformerSizes,
+    VqSizes,
+)
+from .bundle import Bundle, ModelError, check_new_or_empty, write_bundle
+from .models import g1_folder, open_model
 from .options import Device, Precision, RuntimeOptions
 from .packing import Arrays
 from .request import infer, join, make_request, split
+from .sampling import SEEDS
 
 __all__ = [
+    "CODES",
+    "CODE_HEADS",
     "FRAMES_PER_TOKEN",
     "MAX_TOKENS",
     "MIN_TOKENS",
+    "REQUEST_FRAMES",
+    "SEEDS",
     "STAGES",
+    "Architecture",
     "Arrays",
     "Bundle",
+    "DecoderSizes",
     "Device",
     "ModelError",
+    "PoseSizes",
     "Precision",
+    "RootSizes",
     "RuntimeOptions",
     "StageName",
+    "TransformerSizes",
+    "VqSizes",
+    "check_new_or_empty",
+    "g1_folder",
     "infer",
     "join",
     "make_request",

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ..motion.features import GLOBAL_ROOT, KEY_POSE, LOCAL, LOCAL_ROOT
-from ..styles.style import DURATIONS, KEY_FRAMES
+from ..styles import DURATIONS, KEY_FRAMES
 
 StageName = Literal["root", "pose", "vq"]
 STAGES: tuple[StageName, ...] = ("root", "pose", "vq")

@@ -12,9 +12,7 @@ import safetensors
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ..core.errors import describe_validation_error
-from ..core.files import StrPath, atomic_path, sha256_of
-from ..motion import MotionServeError
+from ..core import MotionServeError, StrPath, atomic_path, describe_validation_error, sha256_of
 from ..motion.features import DUAL
 from ..motion.statistics import Statistics
 from ..styles import IDLE, Style, read_style, write_style

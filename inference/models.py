@@ -3,8 +3,7 @@
 import logging
 from pathlib import Path
 
-from ..core.files import StrPath
-from ..core.folders import cache_folder
+from ..core import StrPath, cache_folder
 from .bundle import MANIFEST, Bundle, ModelError
 
 STARTER = Path(__file__).parent / "starter"

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..styles.style import KEY_FRAMES
+from ..styles import KEY_FRAMES
 from .architecture import FRAMES_PER_TOKEN, MIN_TOKENS, REQUEST_FRAMES
 
 Arrays = dict[str, np.ndarray]

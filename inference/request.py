@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..motion import features
-from ..styles.style import DURATIONS
+from ..styles import DURATIONS
 from .architecture import REQUEST_FRAMES, StageName
 from .packing import Arrays
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..styles.style import DURATIONS
+from ..styles import DURATIONS
 from . import packing, sampling
 from .architecture import CODE_HEADS, CODES, MIN_TOKENS, StageName
 from .bundle import Bundle

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import InputError
+from ..core import InputError
 from . import g1
 from .geometry import kinematics, rotations
 from .skeleton import Skeleton

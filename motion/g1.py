@@ -7,7 +7,7 @@ hinge angles. Everything else here is in motion space (Y up, Z forward).
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import InputError
+from ..core import InputError
 from .geometry import rotations
 from .skeleton import joint_records, load_skeleton
 

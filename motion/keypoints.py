@@ -9,7 +9,7 @@ not depend on the heading.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import InputError
+from ..core import InputError
 from .clip import Clip, check_fps
 from .geometry.curves import smoothstep
 from .geometry.directions import (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..core import InputError
 from . import dynamics, g1, metrics
 from .clip import Clip
 from .edit import centred_qpos

@@ -9,7 +9,7 @@ from numbers import Real
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..core import InputError
 from . import g1
 from .features import FPS
 from .geometry import qpos_curves

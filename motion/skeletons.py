@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..core import InputError
 from . import g1
 from .skeleton import Skeleton, joint_records, load_skeleton
 

@@ -7,7 +7,7 @@ each signal [..., F]: 0 pins the frame, and a negative one leaves it free.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.errors import InputError
+from ..core import InputError
 from .geometry.rotations import normalize
 
 ROOT_MARGIN = 0.06  # m

@@ -6,7 +6,7 @@ SOMA's own BVH files the frames are *native*: they point along the bones.
 
 import numpy as np
 
-from ..core.errors import InputError
+from ..core import InputError
 from .clip import Clip
 from .geometry import rotations
 from .skeleton import Skeleton, joint_records

@@ -8,8 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ..core.errors import FormatError, InputError
-from ..core.files import StrPath, atomic_path
+from ..core import FormatError, InputError, StrPath, atomic_path
 
 MAX_FILE_BYTES = 2**20
 

@@ -2,7 +2,7 @@
 
 from .actions import action_of, checked_action
 from .agent import MAX_BATCH, Agent, LocalPlanner
-from .command import Command
+from .command import Command, checked_command
 from .engine import Engine, EngineAssets, Steps, StyleInfo, run_steps, run_steps_async
 from .keyframes import Inbetween, Keyframe
 from .layout import QPOS, PoseLayout
@@ -42,6 +42,7 @@ __all__ = [
     "TopSpeed",
     "action_of",
     "checked_action",
+    "checked_command",
     "measure_top_speed",
     "play_script",
     "read_script",

@@ -1,6 +1,7 @@
 """Actions: clips that a command plays once. They are kept as styles."""
 
-from ..motion import Clip, InputError
+from ..core import InputError
+from ..motion import Clip
 from ..motion.features import FPS
 from ..styles import Style
 from ..styles.authoring import author_style

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..inference.packing import Arrays
-from ..inference.request import infer
-from ..motion import Clip, InputError
+from ..core import InputError
+from ..inference import Arrays, infer
+from ..motion import Clip
 from . import playback
 from .actions import action_of
 from .command import Command, checked_command

@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
-from ..inference.sampling import SEEDS
-from ..motion import InputError
-from ..styles import IDLE
-from ..styles.style import MAX_SPEED, checked_durations
+from ..core import InputError
+from ..inference import SEEDS
+from ..styles import IDLE, MAX_SPEED
+from ..styles.style import checked_durations
 
 MAX_VECTOR = 10.0
 """The largest x or z of `move` and `face`."""

@@ -8,8 +8,8 @@ from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping, S
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol, Self, TypeVar
 
-from ..core.files import StrPath
-from ..inference.packing import Arrays
+from ..core import StrPath
+from ..inference import Arrays
 from ..styles import Style, StyleLibrary
 from .actions import MAX_ACTION_SECONDS
 from .command import Command

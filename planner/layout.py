@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..motion import Clip, InputError, Skeleton, g1
+from ..core import InputError
+from ..motion import Clip, Skeleton, g1
 from ..motion.features import FPS
-from ..styles.style import KEY_FRAMES
+from ..styles import KEY_FRAMES
 from .command import MAX_COORDINATE
 
 MAX_ROOT_HEIGHT = 10.0  # m from the floor

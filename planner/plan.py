@@ -8,9 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..motion import Clip, FormatError, InputError, dynamics, g1
+from ..core import FormatError, InputError
+from ..motion import Clip, dynamics, g1
 from ..motion.features import FPS
-from ..styles.style import KEY_FRAMES
+from ..styles import KEY_FRAMES
 from .command import Command, checked_vector, is_number
 from .layout import QPOS, PoseLayout
 

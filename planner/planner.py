@@ -5,11 +5,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError
 
-from ..core.errors import describe_validation_error
-from ..core.files import StrPath
-from ..inference import Bundle, open_model
-from ..inference.options import Device, Precision, RuntimeOptions
-from ..motion import Clip, InputError
+from ..core import InputError, StrPath, describe_validation_error
+from ..inference import Bundle, Device, Precision, RuntimeOptions, open_model
+from ..motion import Clip
 from ..styles import Style, StyleLibrary, user_styles
 from .agent import LocalPlanner
 from .keyframes import Inbetween, InbetweenOptions, Keyframe, inbetween

@@ -5,7 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ..motion import Clip, InputError
+from ..core import InputError
+from ..motion import Clip
 from ..motion.features import FPS
 from .command import Command, checked_command
 from .plan import Plan, Playhead, checked_frames

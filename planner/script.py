@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core.files import StrPath
-from ..core.json_file import read_json
-from ..motion import Clip, FormatError, InputError
-from ..motion.edit.seams import concatenate, select_frames
+from ..core import FormatError, InputError, StrPath, read_json
+from ..motion import Clip
+from ..motion.edit import concatenate, select_frames
 from ..motion.features import FPS
-from ..motion.formats.plan_annotations import PlanAnnotations
+from ..motion.formats import PlanAnnotations
 from .command import Command, is_number, whole_floats_as_ints
 from .plan import Plan, Playhead
 from .playback import MAX_FRAMES, MAX_SECONDS, Playable, checked_end, play

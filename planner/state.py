@@ -5,8 +5,7 @@ from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
-from ..core import envelope
-from ..motion import FormatError, InputError
+from ..core import FormatError, InputError, envelope
 from .command import checked_seed
 from .plan import Plan, Playhead, Push
 

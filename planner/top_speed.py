@@ -7,7 +7,7 @@ import numpy as np
 
 from ..motion import g1
 from ..motion.features import FPS
-from ..styles.style import MAX_SPEED
+from ..styles import MAX_SPEED
 from .command import Command
 from .engine import Engine, Steps
 from .plan import REPLAN_FRAMES

@@ -1,5 +1,6 @@
 """Styles: the key poses that give a plan its character."""
 
+from .builtin import builtin_styles
 from .file import read_style, write_style
 from .library import IDLE, StyleLibrary, UnknownStyleError, user_styles
 from .style import DEFAULT_DURATIONS, DURATIONS, KEY_FRAMES, MAX_SPEED, Style, checked_name
@@ -13,6 +14,7 @@ __all__ = [
     "Style",
     "StyleLibrary",
     "UnknownStyleError",
+    "builtin_styles",
     "checked_name",
     "read_style",
     "user_styles",

@@ -9,8 +9,8 @@ from typing import Literal
 
 import numpy as np
 
-from ..core.files import StrPath, sha256_of
-from ..motion import Clip, InputError, g1, metrics
+from ..core import InputError, StrPath, sha256_of
+from ..motion import Clip, g1, metrics
 from ..motion.edit import centred_qpos, resampled, resampled_length
 from ..motion.features import FPS
 from ..motion.geometry import rotations

@@ -6,8 +6,7 @@ from pathlib import Path
 import safetensors
 import safetensors.numpy
 
-from ..core.files import StrPath, atomic_path
-from ..motion import FormatError, InputError
+from ..core import FormatError, InputError, StrPath, atomic_path
 from .style import FRAME_FIELDS, Style
 
 SUFFIX = ".style"

@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..core.files import StrPath
-from ..core.folders import data_folder
-from ..motion import InputError
+from ..core import InputError, StrPath, data_folder
 from .file import SUFFIX, read_style
 from .style import Style
 

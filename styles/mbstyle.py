@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from ..core.files import StrPath, sha256_of
+from ..core import FormatError, InputError, StrPath, sha256_of
 from ..core.gguf_file import read_gguf
-from ..motion import FormatError, InputError, g1
+from ..motion import g1
 from .style import DURATIONS, MAX_FRAMES, Style
 
 SUFFIX = ".mbstyle"

@@ -9,7 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..motion import InputError, features, g1
+from ..core import InputError
+from ..motion import features, g1
 from ..motion.geometry import rotations
 
 KEY_FRAMES = 4

@@ -1,6 +1,7 @@
 """The shape of the code base."""
 
 import ast
+import graphlib
 import importlib
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 from support import REPOSITORY
 
-LAYERS = "cli benchmarks deployments client training planner inference styles motion".split()  # noqa: SIM905
+LAYERS = "cli benchmarks deployments client training planner inference styles motion core".split()  # noqa: SIM905
 
 
 def imported(path):
@@ -31,18 +32,34 @@ def test_a_folder_imports_only_from_folders_below_it(layer):
         assert not forbidden & set(imported(path)), path
 
 
+def test_no_modules_import_each_other_in_a_circle():
+    """Late and type-only imports count too. A package is its export list, not its modules."""
+    modules = {
+        path.relative_to(REPOSITORY).with_suffix("").parts: path
+        for layer in LAYERS
+        for path in (REPOSITORY / layer).rglob("*.py")
+    }
+    needs = {name: set() for name in modules}
+    for name, path in modules.items():
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                base = (*name[: -node.level], *filter(None, (node.module or "").split(".")))
+                for alias in node.names:
+                    module = (*base, alias.name)
+                    choices = module, (*module, "__init__"), base, (*base, "__init__")
+                    needs[name].add(next(each for each in choices if each in modules))
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) == len(modules)
+
+
 def test_every_folder_is_packaged():
     listed = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["tool"]["setuptools"]
-    files = (path for layer in [*LAYERS, "web"] for path in (REPOSITORY / layer).rglob("*.py"))
-    folders = {
-        ".".join(["motionserve", *path.relative_to(REPOSITORY).parts[:-1]]) for path in files
-    }
-    assert sorted(listed["packages"]) == sorted(folders)
+    assert sorted(listed["package-dir"].values()) == sorted([*LAYERS, "web"])
 
 
 def test_the_library_and_the_command_start_without_heavy_imports():
     code = (
-        "import sys, motionserve.client, motionserve.cli.main, motionserve.deployments.launch.launcher\n"
+        "import sys, motionserve.client, motionserve.cli.main\n"
+        "import motionserve.deployments.launch.launcher\n"
         "heavy = {'ray', 'torch', 'numba', 'scipy', 'matplotlib', 'onnx', 'onnxruntime'}\n"
         "print(*heavy & set(sys.modules))"
     )

@@ -8,8 +8,7 @@ from typing import Any
 
 import torch
 
-from ..core.files import StrPath, atomic_path
-from ..motion import FormatError, InputError
+from ..core import FormatError, InputError, StrPath, atomic_path
 from .recipe import Recipe
 
 VERSION = 1

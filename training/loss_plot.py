@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from ..core.files import StrPath
+from ..core import StrPath
 from ..motion.plots import check_plot_path, save_plot
 
 _POINTS = 200

@@ -5,14 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from ..inference.architecture import (
-    Architecture,
-    DecoderSizes,
-    PoseSizes,
-    RootSizes,
-    TransformerSizes,
-    VqSizes,
-)
+from ..inference import Architecture, DecoderSizes, PoseSizes, RootSizes, TransformerSizes, VqSizes
 
 STARTER_ARCHITECTURE = Architecture(
     root=RootSizes(

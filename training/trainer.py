@@ -10,9 +10,8 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.utils import clip_grad_norm_
 
-from ..core.files import StrPath
-from ..inference.bundle import Bundle, ModelError, check_new_or_empty, write_bundle
-from ..motion import InputError
+from ..core import InputError, StrPath
+from ..inference import Bundle, ModelError, check_new_or_empty, write_bundle
 from .checkpoint import Checkpoint, checkpoint_path, damaged, read_checkpoint, write_checkpoint
 from .data.corpus import Corpus
 from .data.sampler import WindowSampler

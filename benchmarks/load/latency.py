@@ -9,11 +9,9 @@ import math
 from typing import NamedTuple
 
 from ...client.buffer import StreamBuffer
-from ...client.protocol.messages import SteerMessage
-from ...client.protocol.wire import Chunk
+from ...client.protocol import Chunk, SteerMessage
 from ...motion.features import FPS
-from ...planner import Command
-from ...planner.plan import REPLAN_FRAMES
+from ...planner import REPLAN_FRAMES, Command
 from .events import EventLog
 
 LATE_FRAMES = 8

@@ -10,7 +10,7 @@ import httpx
 import redis
 from prometheus_client.parser import text_string_to_metric_families
 
-from ...motion import InputError
+from ...core import InputError
 from .events import EventLog
 from .processes import ProcessTree
 from .scenario import Scenario

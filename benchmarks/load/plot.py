@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...core.files import StrPath
+from ...core import StrPath
 from ...motion.plots import save_plot
 from .latency import LATE_SECONDS
 from .report import MAX_LATE_SHARE, MAX_MEDIAN_DELAY_MS, Figures

@@ -7,7 +7,7 @@ from collections import Counter
 
 import psutil
 
-from ...motion import InputError
+from ...core import InputError
 
 PARTS = ("ingress", "directory", "actors", "root", "pose", "vq", "redis", "ray", "launcher")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...client import AsyncClient, rest
-from ...motion import InputError, MotionServeError
+from ...core import InputError, MotionServeError
 from ...styles import IDLE
 from .events import EventLog
 from .latency import LATE_SECONDS

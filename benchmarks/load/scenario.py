@@ -6,9 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from ...core.errors import describe_validation_error
-from ...core.file_reader import file_errors, read_toml
-from ...motion import FormatError, InputError
+from ...core import FormatError, InputError, describe_validation_error, file_errors, read_toml
 
 MAX_USERS, MAX_IDLE, MAX_STAGES = 1000, 5000, 100
 MIN_SECONDS, MAX_SECONDS = 1, 4 * 3600

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ...client import AsyncStream, ServiceError
-from ...client.protocol.messages import Request, SteerMessage
-from ...client.protocol.wire import Chunk
-from ...motion import MotionServeError
+from ...client.protocol import Chunk, Request, SteerMessage
+from ...core import MotionServeError
 from ...planner import Command
 from .events import EventLog
 from .latency import LatencyMeter

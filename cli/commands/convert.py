@@ -5,11 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ...motion import InputError
-from ...motion.edit import resampled, resampled_length, trimmed
-from ...motion.edit.loops import find_loop
-from ...motion.formats import warn_about
-from ...motion.formats.limits import check_size
+from ...core import InputError
+from ...motion.edit import find_loop, resampled, resampled_length, trimmed
+from ...motion.formats import check_size, warn_about
 from ...motion.retarget import lock_feet_with_report
 from ..clip_options import ReadFlags, WriteFlags, frame_range, with_clip_flags
 from ..output import note

@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...motion import InputError
+from ...core import InputError
 from ...motion.edit import trimmed
-from ...motion.formats import warn_about
-from ...motion.formats.folder import clip_files
+from ...motion.formats import clip_files, warn_about
 from ...motion.plots import check_plot_path
 from ...motion.retarget import retarget_with_report
 from ..clip_options import ReadFlags, WriteFlags, summarise_notes, with_clip_flags
@@ -18,7 +17,7 @@ from ..output import JsonFlag, check_output, note, print_json, progress_bar
 from ..retargeting import PairsFile, Target, To
 
 if TYPE_CHECKING:
-    from ...planner.graph.tables import LabelRow
+    from ...planner.graph import LabelRow
 
 DEFAULT_SECONDS = 30.0
 
@@ -100,8 +99,8 @@ def build(
 
 
 def _labelled(sources: list[Path], table: Path | None) -> "list[tuple[Path, LabelRow]]":
-    from ...planner.graph.motion_graph import WALK
-    from ...planner.graph.tables import LabelRow, as_label, read_labels
+    from ...planner.graph import WALK, LabelRow
+    from ...planner.graph.tables import as_label, read_labels
 
     found = [(source, path) for source in sources for path in clip_files(source)]
     if table is None:
@@ -145,8 +144,7 @@ def walk(
     pairs: PairsFile = None,
 ) -> None:
     """Write a walk through a graph: at random, through labels, or along a path."""
-    from ...planner.graph import follow_path, read_graph, walk_labels
-    from ...planner.graph.motion_graph import WALK
+    from ...planner.graph import WALK, follow_path, read_graph, walk_labels
     from ...planner.graph.steering import standing
     from ...planner.graph.tables import read_path
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import numpy as np
 import typer
 
-from ...motion import Clip, InputError
+from ...core import InputError
+from ...motion import Clip
 from ...motion.edit import rebased, with_upright_rest, world_xyzw
-from ...motion.formats.folder import clip_files
+from ...motion.formats import clip_files
 from ...motion.geometry.directions import relative_xyzw
 from ..clip_options import ReadFlags, WriteFlags, summarise_notes, with_clip_flags
 from ..output import JsonFlag, check_output, note, print_json, print_table, progress_bar

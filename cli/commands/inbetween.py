@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ...motion import FormatError, InputError, g1
+from ...core import FormatError, InputError
+from ...motion import g1
 from .. import model_options
 from ..clip_options import WriteFlags, with_clip_flags
 from ..output import note

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import typer
 
-from ...motion import ClipFile, FormatError
+from ...core import FormatError
+from ...motion import ClipFile
 from ..clip_options import ReadFlags, with_clip_flags
 from ..graph_report import graph_lines
 from ..output import JsonFlag, print_json, print_table
@@ -78,8 +79,7 @@ def _model_at(target: str) -> "Bundle | None":
     if target not in ("starter", "g1") and not (folder / "manifest.json").is_file():
         return None
 
-    from ...inference import ModelError, open_model
-    from ...inference.models import g1_folder
+    from ...inference import ModelError, g1_folder, open_model
 
     if target == "g1" and not (g1_folder() / "manifest.json").is_file():
         if path.exists():
@@ -136,7 +136,7 @@ def _style(style: "Style") -> Report:
 
 def _clip(file: ClipFile) -> Report:
     from ...motion.edit import world_track
-    from ...motion.humanoid.anatomy import find_anatomy, sampled_positions
+    from ...motion.humanoid import find_anatomy, sampled_positions
 
     clip, skeleton = file.clip, file.clip.skeleton
     body = find_anatomy(skeleton)

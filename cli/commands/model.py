@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from ...motion import InputError
+from ...core import InputError
 from ..clip_options import summarise_notes
 from ..model_options import Device, Precision, Threads
 from ..output import JsonFlag, note, print_json, print_table, progress_bar
@@ -44,7 +44,7 @@ def pull(
     as_json: JsonFlag = False,
 ) -> None:
     """Download a model or the meshes into your cache, or verify them there, by SHA-256."""
-    from ...inference.models import g1_folder
+    from ...inference import g1_folder
     from ...inference.release import pull_g1
 
     if name == "g1-meshes":

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ...motion import InputError
-from ...motion.edit.seams import concatenate
+from ...core import InputError
+from ...motion.edit import concatenate
 from ...planner import (
     ENGINES,
     Command,

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ...motion import InputError, g1
+from ...core import InputError
+from ...motion import g1
 from ...motion.edit import trimmed
 from .. import model_options
 from ..clip_options import ReadFlags, frame_range, with_clip_flags
@@ -45,7 +46,7 @@ def render(
 ) -> None:
     """Draw a clip of any skeleton, with no display or GPU."""
     from ...motion import render as rendering
-    from ...motion.formats.plan_annotations import PlanAnnotations
+    from ...motion.formats import PlanAnnotations
     from ...motion.shapes.meshes import find_meshes
 
     sides = re.fullmatch(r"(\d{1,6})\s*[x×X]\s*(\d{1,6})", size or "")

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ...motion import Clip, InputError, MotionServeError
+from ...core import InputError, MotionServeError
+from ...motion import Clip
 from ...motion.edit import trimmed
 from ..clip_options import ReadFlags, frame_range, with_clip_flags
 from ..model_options import Model, Styles
@@ -76,10 +77,9 @@ def add(
 ) -> None:
     """Make a style from humanoid clips and store it where `plan` and `serve` find it."""
     from ...inference import open_model
-    from ...styles import file, write_style
+    from ...styles import checked_name, file, write_style
     from ...styles.authoring import author_style, source_hash
     from ...styles.library import user_styles_folder
-    from ...styles.style import checked_name
 
     ranges = [frame_range(text) for text in frames or [":"]]
     if len(ranges) not in (1, len(sources)):

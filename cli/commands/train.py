@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ...core.errors import describe_validation_error
-from ...motion import InputError, MotionServeError
+from ...core import InputError, MotionServeError, describe_validation_error
 from ...motion.plots import check_plot_path
 from ..clip_options import ReadFlags, summarise_notes, with_clip_flags
 from ..output import note, progress_bar, shows_progress
@@ -19,7 +18,7 @@ from ..scorecard_report import print_scorecard
 from ..text import printable
 
 if TYPE_CHECKING:
-    from ...training.data.corpus import Corpus
+    from ...training import Corpus
     from ...training.trainer import Progress
 
 _LOG_SECONDS = 30
@@ -72,7 +71,7 @@ def train(
     """
     from pydantic import ValidationError
 
-    from ...training.recipe import Recipe
+    from ...training import Recipe
 
     if steps is not None and minutes is not None:
         raise InputError("Give --steps or --minutes, not both.")
@@ -93,8 +92,7 @@ def train(
 
     import torch
 
-    from ...inference import open_model
-    from ...inference.bundle import check_new_or_empty
+    from ...inference import check_new_or_empty, open_model
     from ...training import trainer
     from ...training.checkpoint import checkpoint_path
     from ...training.loss_plot import plot_losses
@@ -131,7 +129,7 @@ def train(
 
 
 def _corpus(folders: list[Path], reading: ReadFlags) -> "Corpus":
-    from ...training.data.corpus import load_corpus
+    from ...training import load_corpus
 
     with summarise_notes(folders), progress_bar() as bar:
         corpus = load_corpus(

@@ -2,8 +2,7 @@
 
 from typing import Any, Literal
 
-from ...core.errors import describe_validation_error
-from ...motion import InputError, MotionServeError
+from ...core import InputError, MotionServeError, describe_validation_error
 
 NOTES_HEADER = "X-Motionserve-Notes"
 """With a file in an answer: a JSON list of what had to be assumed or changed to make it."""

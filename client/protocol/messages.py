@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from ...core.errors import describe_validation_error
-from ...inference.sampling import SEEDS
+from ...core import describe_validation_error
+from ...inference import SEEDS
 from ...planner import Command, EngineName, Push, Sampling
 from .errors import ServiceError
 

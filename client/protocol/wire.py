@@ -5,9 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...core import envelope
-from ...motion import FormatError
-from ...planner.plan import Playhead
+from ...core import FormatError, envelope
+from ...planner import Playhead
 
 VERSION = 1
 MEDIA_TYPE = "application/x-motionserve"

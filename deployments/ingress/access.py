@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from pydantic import SecretStr
 from starlette.requests import HTTPConnection
 
-from ...client.protocol.errors import ServiceError
-from ...client.protocol.messages import TOKEN_PREFIX, Credentials
+from ...client import Credentials, ServiceError
+from ...client.protocol import TOKEN_PREFIX
 from ..settings import Settings
 
 _Address = ipaddress.IPv4Address | ipaddress.IPv6Address

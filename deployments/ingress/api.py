@@ -8,17 +8,16 @@ import numpy as np
 from fastapi import APIRouter, Body, Query, Request, Response, WebSocket
 from fastapi.responses import JSONResponse
 
-from ...client.protocol import wire
-from ...client.protocol.errors import ServiceError
-from ...client.protocol.messages import (
+from ...client import Credentials, ServiceError
+from ...client.protocol import (
     MAX_CLIP_BYTES,
     MAX_CLIP_SECONDS,
     MAX_COUNT,
     MAX_MESSAGE_BYTES,
     Advance,
     Context,
-    Credentials,
     NewSession,
+    wire,
 )
 from ...planner import QPOS, Command, EngineName, Push, TopSpeed, measure_top_speed
 from ..catalog import Catalog

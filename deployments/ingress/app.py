@@ -9,8 +9,9 @@ from ray.serve.handle import DeploymentHandle
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 
-from ...client.protocol.errors import NOTES_HEADER, ServiceError, bad_request
-from ...motion import InputError
+from ...client import ServiceError
+from ...client.protocol import NOTES_HEADER, bad_request
+from ...core import InputError
 from ...motion.shapes.meshes import find_meshes
 from .. import logs
 from ..actors import Actors

@@ -8,8 +8,8 @@ from typing import Any
 
 from ray.serve.handle import DeploymentHandle
 
-from ...client.protocol.errors import ServiceError
-from ...client.protocol.messages import Credentials, NewSession
+from ...client import Credentials, ServiceError
+from ...client.protocol import NewSession
 from ...planner import AgentState
 from ..background import repeat
 from ..calls import TRANSIENT_ERRORS, call_with_retry, unavailable, unwrap

@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from ray.serve.handle import DeploymentHandle
 
-from ...client.protocol.errors import ServiceError
+from ...client import ServiceError
 from ..calls import TRANSIENT_ERRORS
 from ..metrics import SessionStatus
 from ..sessions.pipeline import StageHandles

@@ -11,11 +11,18 @@ from fastapi import APIRouter, Path, Request, Response
 from pydantic import BaseModel
 from ray.exceptions import RayActorError
 
-from ...client.protocol import wire
-from ...client.protocol.errors import NOTES_HEADER, ServiceError
-from ...client.protocol.messages import EXPORT_PATH, IK_PATH, INBETWEEN_PATH, Keys, Tracking
+from ...client import ServiceError
+from ...client.protocol import (
+    EXPORT_PATH,
+    IK_PATH,
+    INBETWEEN_PATH,
+    NOTES_HEADER,
+    Keys,
+    Tracking,
+    wire,
+)
 from ...motion.features import FPS
-from ...styles.style import checked_name
+from ...styles import checked_name
 from ..actors import Actors
 from ..calls import call_with_retry, unavailable, unwrap
 from ..catalog import Catalog

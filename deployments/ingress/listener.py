@@ -13,7 +13,7 @@ from typing import Any, cast
 import uvicorn
 from starlette.types import ASGIApp
 
-from ...client.protocol.messages import MAX_MESSAGE_BYTES
+from ...client.protocol import MAX_MESSAGE_BYTES
 from .. import logs
 from ..background import repeat
 from ..launch.ports import bind

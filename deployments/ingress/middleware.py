@@ -13,8 +13,8 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocket
 
+from ...client import ServiceError
 from ...client.protocol import messages
-from ...client.protocol.errors import ServiceError
 from .. import logs
 from ..settings import Settings
 from . import access, sockets

@@ -12,7 +12,7 @@ from starlette.routing import Route
 from starlette.staticfiles import NotModifiedResponse, StaticFiles
 from starlette.types import Scope
 
-from ...client.protocol.wire import MEDIA_TYPE
+from ...client.protocol import MEDIA_TYPE
 from ...core import envelope
 from ...motion.shapes.meshes import Mesh
 

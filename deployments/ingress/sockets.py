@@ -5,8 +5,8 @@ import json
 
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
-from ...client.protocol.errors import ServiceError
-from ...client.protocol.messages import PROTOCOL
+from ...client import ServiceError
+from ...client.protocol import PROTOCOL
 from . import access
 
 SEND_SECONDS = 10.0

@@ -6,16 +6,16 @@ from collections import defaultdict
 
 from starlette.websockets import WebSocket
 
-from ...client.protocol.errors import ServiceError
-from ...client.protocol.messages import (
+from ...client import ServiceError
+from ...client.protocol import (
+    STREAMED,
     JoinMessage,
     PushMessage,
     ResetMessage,
     SteerMessage,
     parse_stream_message,
 )
-from ...client.protocol.wire import STREAMED
-from ...motion import InputError
+from ...core import InputError
 from ...planner import QPOS
 from ..rooms.visitors import Rooms, public_id
 from ..sessions import operations as op

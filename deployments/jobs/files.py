@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ...client.protocol.messages import MAX_CLIP_SECONDS
-from ...motion import Clip, InputError, MotionServeError, g1, write_clip
+from ...client.protocol import MAX_CLIP_SECONDS
+from ...core import InputError, MotionServeError
+from ...motion import Clip, g1, read_clip_file, write_clip
 from ...motion.features import FPS
-from ...motion.formats import read_clip_file
 from ...planner.layout import checked_poses
 from ...styles.authoring import author_style
 from ..sessions.clips import SessionClip
@@ -32,7 +32,8 @@ def export_clip(rows: bytes, suffix: str) -> tuple[bytes, list[str]]:
 
 def import_clip(data: bytes, name: str) -> tuple[SessionClip, list[str]]:
     """The start of a BVH or GLB file of any humanoid, on the G1, and notes on it."""
-    from ...motion.retarget import NotHumanoidError, retarget_with_report
+    from ...motion.humanoid import NotHumanoidError
+    from ...motion.retarget import retarget_with_report
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "clip.glb" if data.startswith(b"glTF") else "clip.bvh")

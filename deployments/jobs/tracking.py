@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ...client.protocol.messages import Tracking
+from ...client.protocol import Tracking
 from ...motion import g1
 
 

@@ -8,14 +8,14 @@ from collections.abc import AsyncIterator
 
 import numpy as np
 
-from ...client.protocol.messages import MAX_INBETWEEN_SECONDS, Keys, Tracking
-from ...core import envelope
-from ...motion import AssumptionWarning, g1
+from ...client.protocol import MAX_INBETWEEN_SECONDS, Keys, Tracking
+from ...core import AssumptionWarning, envelope
+from ...motion import g1
 from ...motion.features import FPS
 from ...motion.formats import limits
 from ...planner.crowd import crowd_walks
 from ...planner.keyframes import InbetweenOptions, inbetween
-from ...planner.neural.engine import NeuralEngine
+from ...planner.neural import NeuralEngine
 from ...styles import StyleLibrary
 from .. import logs
 from ..calls import returns_refusals

@@ -17,8 +17,8 @@ from ray.exceptions import AuthenticationError, RayError
 from ray.serve.config import HTTPOptions
 from ray.serve.context import _get_global_client
 
-from ...inference.architecture import STAGES
-from ...motion import MotionServeError
+from ...core import MotionServeError
+from ...inference import STAGES
 from .. import logs
 from ..application import build_application
 from ..catalog import Catalog

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import httpx
 
+from ...core import MotionServeError
 from ...inference import open_model
-from ...motion import MotionServeError
 from ...motion.shapes.meshes import read_meshes
 from .. import logs
 from ..catalog import Catalog

@@ -2,7 +2,7 @@
 
 import socket
 
-from ...motion import MotionServeError
+from ...core import MotionServeError
 
 
 def bind(host: str, port: int, *, shared: bool = False) -> socket.socket:

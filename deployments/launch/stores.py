@@ -8,7 +8,7 @@ from pathlib import Path
 import filelock
 from pydantic import SecretStr
 
-from ...motion import MotionServeError
+from ...core import MotionServeError
 from .. import logs
 from ..settings import Settings
 from ..store import SQLITE_FILE, SqliteStore, StoreDownError, local_folder, open_store

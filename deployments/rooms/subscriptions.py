@@ -6,7 +6,7 @@ import time
 
 from starlette.websockets import WebSocket
 
-from ...client.protocol.errors import ServiceError
+from ...client import ServiceError
 from ..background import repeat
 from ..ingress import sockets
 from ..ingress.gateway import Gateway

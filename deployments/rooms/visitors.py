@@ -12,8 +12,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...client.protocol.errors import ServiceError
-from ...client.protocol.wire import Chunk
+from ...client import ServiceError
+from ...client.protocol import Chunk
 from ...core import envelope
 
 MAX_VISITORS = 32

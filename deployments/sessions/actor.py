@@ -5,8 +5,8 @@ import functools
 import gc
 import os
 
-from ...client.protocol.errors import ServiceError
-from ...motion import InputError
+from ...client import ServiceError
+from ...core import InputError
 from ...planner import AgentState, Command
 from .. import logs
 from ..background import repeat

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from ...client.protocol.errors import ServiceError
+from ...client import ServiceError
 from ...planner import Command, Engine
 from ..catalog import Catalog
 from . import operations as op

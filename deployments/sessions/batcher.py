@@ -7,9 +7,8 @@ while another is in flight share the next call, and the busier an actor is, the 
 import asyncio
 from dataclasses import dataclass
 
-from ...client.protocol.errors import ServiceError
-from ...inference.packing import Arrays
-from ...inference.request import join, split
+from ...client import ServiceError
+from ...inference import Arrays, join, split
 from .planning import Infer, StageCalls
 
 MAX_BATCH = 8

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ...client.protocol.messages import MAX_CLIPS
-from ...motion import InputError
+from ...client.protocol import MAX_CLIPS
+from ...core import InputError
 from ...styles import Style
 
 

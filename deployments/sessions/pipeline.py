@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 from ray.serve.handle import DeploymentHandle
 
-from ...inference.architecture import STAGES, StageName
-from ...inference.packing import Arrays
+from ...inference import STAGES, Arrays, StageName
 from ...inference.request import STAGE_INPUTS
-from ...planner.engine import Result, Steps, run_steps_async
+from ...planner import Steps, run_steps_async
+from ...planner.engine import Result
 from ..calls import call_with_retry
 from .planning import StageCall, StageCalls
 

@@ -5,13 +5,12 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from ...client.protocol.errors import ServiceError
-from ...inference.architecture import StageName
-from ...inference.packing import Arrays
+from ...client import ServiceError
+from ...inference import Arrays, StageName
 from ...motion.features import FPS
 from ...planner import AgentState, Command, Engine, run_steps_async
 from ...planner.graph import GraphEngine
-from ...styles.style import KEY_FRAMES
+from ...styles import KEY_FRAMES
 
 LONGEST_WAIT = 1.0
 """Seconds that the networks get before a fallback, at most; a robot at rest waits this long."""

@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...client.protocol.errors import ServiceError
+from ...client import ServiceError
 from .. import logs
 from ..actors import Actors
 from ..calls import TRANSIENT_ERRORS, unavailable, unwrap

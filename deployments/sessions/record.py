@@ -5,10 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from ...client.protocol.errors import ServiceError
-from ...client.protocol.wire import Chunk
-from ...core import envelope
-from ...motion import FormatError
+from ...client import ServiceError
+from ...client.protocol import Chunk
+from ...core import FormatError, envelope
 from ...planner import AgentState
 from .clips import SessionClip
 

@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...inference.packing import Arrays
-from ...inference.request import join, split
+from ...inference import Arrays, join, split
 
 _INLINE_SECONDS = 0.003
 """A stage that can answer this soon runs on the event loop: a thread would cost as much again."""

@@ -3,9 +3,7 @@
 import asyncio
 from typing import Any
 
-from ...inference import ModelError, open_model
-from ...inference.architecture import StageName
-from ...inference.packing import Arrays
+from ...inference import Arrays, ModelError, StageName, open_model
 from ...inference.stages import STAGE_TYPES
 from .. import logs
 from ..settings import Settings

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from ...core.folders import data_folder
-from ...motion import MotionServeError
+from ...core import MotionServeError, data_folder
 from ..settings import Settings
 from .base import Lease, Store, StoreDownError
 from .private_redis import data_age

@@ -7,7 +7,7 @@ epoch is refused, which fences off an actor that was given up for dead.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from ...client.protocol.errors import ServiceError
+from ...client import ServiceError
 from ..settings import Settings
 
 

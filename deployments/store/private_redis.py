@@ -9,7 +9,7 @@ from pathlib import Path
 
 import redis
 
-from ...motion import MotionServeError
+from ...core import MotionServeError
 
 START_SECONDS = 20.0
 # With appendonly, Redis writes each change before it answers, so its crash loses nothing.

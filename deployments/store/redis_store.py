@@ -14,7 +14,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
 
-from ...motion import InputError
+from ...core import InputError
 from ..settings import Settings
 from .base import Lease, Store, StoreDownError, no_session, server_full, too_many_sessions
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ...motion import FormatError
+from ...core import FormatError
 from ..settings import Settings
 from .base import Lease, Store, StoreDownError, no_session, server_full, too_many_sessions
 

@@ -17,9 +17,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from ...core.files import atomic_path
-from ...core.folders import CACHE_VARIABLE, cache_folder
-from ...motion import FormatError
+from ...core import CACHE_VARIABLE, FormatError, atomic_path, cache_folder
 from .builder import PreparedGraph
 
 VERSION = 1

@@ -9,7 +9,7 @@ import numpy as np
 from ...motion.features import DUAL, FPS, GLOBAL_ROOT, KEY_POSE, LOCAL, LOCAL_ROOT, POSE
 from ...motion.layout import Layout
 from ...motion.statistics import Statistics
-from ...styles.style import KEY_FRAMES
+from ...styles import KEY_FRAMES
 from ..architecture import CODE_HEADS, CODES, FRAMES_PER_TOKEN, REQUEST_FRAMES, Architecture
 from . import layers
 from .builder import Graph, Value

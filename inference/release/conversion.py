@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from ...core.files import StrPath, sha256_of
+from ...core import StrPath, sha256_of
 from ..architecture import STAGES
 from ..bundle import Bundle, ModelError, Origin, check_new_or_empty, check_tensors, write_bundle
 from . import checkpoint_layout, gguf_layout, published, safetensors_layout

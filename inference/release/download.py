@@ -14,8 +14,7 @@ from typing import Any
 
 import filelock
 
-from ...core.files import sha256_of
-from ...core.folders import CACHE_VARIABLE
+from ...core import CACHE_VARIABLE, sha256_of
 from ..bundle import ModelError
 from .progress import announce
 

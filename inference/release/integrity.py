@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from ...core.files import describe_placeholder
-from ...core.text import decode_text
-from ...motion import FormatError
+from ...core import FormatError, decode_text, describe_placeholder
 from ..bundle import MAX_MANIFEST_BYTES, ModelError, Weights
 
 _ZERO_BLOCK = 4096  # weights; longer than any bias of the released networks

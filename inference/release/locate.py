@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...core.files import StrPath
+from ...core import StrPath
 from ...styles import mbstyle
 from ..architecture import STAGES, StageName
 from ..bundle import Bundle, ModelError

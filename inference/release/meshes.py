@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from ...core.files import sha256_of
+from ...core import sha256_of
 from ...motion.shapes import meshes
 from ..bundle import ModelError
 from . import published

@@ -10,8 +10,7 @@ from typing import get_args
 
 from rich.filesize import decimal
 
-from ...core.files import sha256_of
-from ...core.folders import CACHE_VARIABLE
+from ...core import CACHE_VARIABLE, sha256_of
 from ..architecture import STAGES
 from ..bundle import MANIFEST, Bundle, ModelError, Origin, write_bundle
 from . import published

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.files import sha256_of
-from ...motion import InputError, g1
-from ...styles import Style
-from ...styles.builtin import builtin_styles
+from ...core import InputError, sha256_of
+from ...motion import g1
+from ...styles import DURATIONS, Style, builtin_styles
 from ...styles.mbstyle import read_mbstyle
-from ...styles.style import DURATIONS, MAX_FRAMES
+from ...styles.style import MAX_FRAMES
 from ..bundle import ModelError
 from . import checkpoint_layout, published
 from .integrity import check_downloaded

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..clip import Clip
 from ..skeleton import Skeleton
 

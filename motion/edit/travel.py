@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..clip import Clip
 from ..geometry import rotations
 from ..geometry.directions import FORWARD, LEFT, UP

@@ -11,7 +11,7 @@ from typing import IO
 
 import numpy as np
 
-from ...core.errors import FormatError
+from ...core import FormatError
 from ...core.file_reader import check_unpacked
 from . import limits
 

@@ -13,8 +13,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ...core.errors import FormatError
-from ...core.text import numbered_lines, parse_number
+from ...core import FormatError, numbered_lines, parse_number
 from ..clip import Clip
 from ..edit import frame_blocks, reordered
 from ..geometry import rotations

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.errors import FormatError
-from ...core.table import Table
+from ...core import FormatError, Table
 from .options import DEFAULT_FPS, ReadContext
 
 MAX_TIME = 1e19

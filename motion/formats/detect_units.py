@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...core.errors import FormatError
+from ...core import FormatError
 from ..clip import Clip
 from ..edit import reoriented, rotated, scaled
 from ..geometry import rotations

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from ...core.errors import FormatError
-from ...core.files import describe_placeholder
-from ...core.text import decode_text
+from ...core import FormatError, decode_text, describe_placeholder
 from .reading import FBX_ADVICE, has_wide_rows
 from .robot import sonic
 

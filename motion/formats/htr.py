@@ -11,8 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ...core.errors import FormatError
-from ...core.text import line_number, numbered_lines, parse_number
+from ...core import FormatError, line_number, numbered_lines, parse_number
 from ..clip import Clip
 from ..edit import rebased, world_xyzw
 from ..geometry import rotations

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.errors import FormatError
+from ...core import FormatError
 from ..clip import Clip
 from ..keypoints import LAYOUTS, fit_keypoints, is_mirrored
 from .archive import Archive, checked_numbers, without_batch_axis

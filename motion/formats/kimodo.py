@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ...core.errors import FormatError
+from ...core import FormatError
 from ..clip import Clip
 from ..edit import frame_blocks
 from ..geometry import rotations

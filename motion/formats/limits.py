@@ -1,7 +1,6 @@
 """How large a motion file may be. Readers check these before they allocate."""
 
-from ...core import file_reader
-from ...core.errors import FormatError
+from ...core import FormatError, file_reader
 from ...core.text import MAX_NUMBER
 
 MAX_FRAMES = 1_000_000

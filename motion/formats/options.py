@@ -9,8 +9,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, TypedDict, get_args
 
-from ...core.errors import AssumptionWarning, FormatError, InputError
-from ...core.files import StrPath
+from ...core import AssumptionWarning, FormatError, InputError, StrPath
 from .archive import Archive
 from .limits import MAX_FPS, MIN_FPS
 

@@ -6,9 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ...core.errors import FormatError
-from ...core.file_reader import file_errors, load_bytes
-from ...core.files import StrPath
+from ...core import FormatError, StrPath, file_errors, load_bytes
 from .. import g1
 from .archive import Archive
 

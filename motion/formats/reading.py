@@ -8,11 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from ...core.errors import FormatError
-from ...core.file_reader import file_errors, load_bytes
-from ...core.files import StrPath
-from ...core.table import drop_partial_row
-from ...core.text import decode_text
+from ...core import FormatError, StrPath, decode_text, drop_partial_row, file_errors, load_bytes
 from ..clip import Clip
 from . import bvh, htr, keypoint_file, kimodo, native
 from .archive import Archive, read_npy

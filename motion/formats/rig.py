@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.errors import FormatError
+from ...core import FormatError
 from ..clip import Clip
 from ..geometry import rotations
 from ..skeleton import Skeleton

@@ -6,15 +6,8 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ...core.errors import FormatError
-from ...core.text import (
-    COMMENT,
-    MAX_LINE_LENGTH,
-    count_rows,
-    line_number,
-    numbered_lines,
-    parse_number,
-)
+from ...core import FormatError, line_number, numbered_lines, parse_number
+from ...core.text import COMMENT, MAX_LINE_LENGTH, count_rows
 from ..edit import frame_blocks
 from . import limits
 

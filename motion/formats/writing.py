@@ -7,9 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 
-from ...core import file_reader
-from ...core.errors import FormatError
-from ...core.files import StrPath, atomic_path, check_folder_of
+from ...core import FormatError, StrPath, atomic_path, check_folder_of, file_reader
 from .. import edit, g1
 from ..clip import Clip
 from . import bvh, htr, kimodo, limits, native, rig

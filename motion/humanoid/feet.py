@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..clip import Clip
 from ..skeleton import Skeleton
 from .anatomy import find_anatomy, sampled_positions

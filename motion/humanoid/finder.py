@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..clip import Clip
 from ..geometry import rotations
 from ..skeleton import Skeleton

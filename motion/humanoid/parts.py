@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..clip import Clip
 from ..geometry import rotations
 from ..skeleton import Skeleton

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..skeleton import Skeleton
 from . import tables
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..clip import Clip
 from ..skeleton import Skeleton
 from . import tables

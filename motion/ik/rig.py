@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..clip import Clip
 from ..geometry import rotations
 from ..skeleton import Skeleton

@@ -8,9 +8,14 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from ...core.errors import FormatError, InputError, describe_validation_error
-from ...core.file_reader import file_errors, read_toml
-from ...core.files import StrPath
+from ...core import (
+    FormatError,
+    InputError,
+    StrPath,
+    describe_validation_error,
+    file_errors,
+    read_toml,
+)
 from .. import g1
 from ..skeleton import Skeleton
 from ..skeletons import named_skeleton

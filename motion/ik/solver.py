@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..clip import Clip
 from ..geometry import rotations
 from .goals import Goal, goal_tracks

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.files import StrPath
+from ...core import StrPath
 from ..quality import Quality
 from .saving import check_plot_path, save_plot
 

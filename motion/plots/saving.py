@@ -4,8 +4,7 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...core.errors import FormatError
-from ...core.files import StrPath, atomic_path, check_folder_of
+from ...core import FormatError, StrPath, atomic_path, check_folder_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

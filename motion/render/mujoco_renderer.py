@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ...core.errors import MotionServeError
+from ...core import MotionServeError
 from .. import g1
 from ..clip import Clip
 from ..geometry import rotations

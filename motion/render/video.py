@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from ...core.errors import FormatError, InputError, MotionServeError
-from ...core.files import StrPath, atomic_path
+from ...core import FormatError, InputError, MotionServeError, StrPath, atomic_path
 from .. import g1
 from ..clip import Clip
 from ..formats.plan_annotations import PlanAnnotations

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.errors import InputError
+from ...core import InputError
 from .. import dynamics
 from ..clip import Clip, check_fps
 from ..features import GLOBAL_ROOT, global_root, integrate_root, local_root

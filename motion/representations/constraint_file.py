@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import FormatError, InputError
-from ...core.files import StrPath
-from ...core.json_file import read_json
+from ...core import FormatError, InputError, StrPath, read_json
 from .. import soma
 from ..geometry import rotations
 from ..skeleton import Skeleton

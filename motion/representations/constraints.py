@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.errors import InputError
+from ...core import InputError
 from .. import dynamics
 from ..skeleton import Skeleton
 from ..skeletons import joint_groups

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..geometry import rotations
 from ..geometry.directions import GROUND
 from ..layout import Layout

@@ -3,9 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...core.errors import FormatError
-from ...core.file_reader import file_errors, read_toml
-from ...core.files import StrPath
+from ...core import FormatError, StrPath, file_errors, read_toml
 from ..humanoid import PARTS
 
 VERSION = 1

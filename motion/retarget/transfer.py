@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...core.errors import AssumptionWarning, InputError
+from ...core import AssumptionWarning, InputError
 from .. import g1
 from ..clip import Clip
 from ..edit import at_rest, with_track

@@ -5,9 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import FormatError
-from ...core.files import StrPath, describe_placeholder
-from ...core.folders import cache_folder
+from ...core import FormatError, StrPath, cache_folder, describe_placeholder
 from .. import g1
 
 MAX_FILE_BYTES = 32 * 2**20

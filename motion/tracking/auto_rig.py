@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.errors import AssumptionWarning, InputError
+from ...core import AssumptionWarning, InputError
 from ..clip import Clip
 from ..edit import with_upright_rest, world_xyzw
 from ..geometry import rotations

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..clip import Clip
 from ..geometry import rotations
 from ..geometry.curves import smoothstep

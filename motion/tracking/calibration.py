@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..geometry import rotations
 from ..geometry.directions import UP, swing_xyzw
 from .posture_rig import PostureRig

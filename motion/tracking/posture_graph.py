@@ -7,9 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import FormatError, InputError
-from ...core.file_reader import file_errors, load_bytes
-from ...core.files import StrPath, atomic_path
+from ...core import FormatError, InputError, StrPath, atomic_path, file_errors, load_bytes
 from ..clip import Clip
 from ..edit import resampled
 from ..formats.archive import Archive

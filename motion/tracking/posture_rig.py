@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core import InputError
 from ..clip import Clip
 from ..edit import world_xyzw
 from ..geometry import rotations

@@ -7,11 +7,16 @@ from typing import Literal
 
 import numpy as np
 
-from ...core.errors import FormatError, InputError
-from ...core.file_reader import file_errors, load_bytes
-from ...core.files import StrPath
-from ...core.table import Table, read_table
-from ...core.text import decode_text
+from ...core import (
+    FormatError,
+    InputError,
+    StrPath,
+    Table,
+    decode_text,
+    file_errors,
+    load_bytes,
+    read_table,
+)
 from ..formats.archive import Archive
 from ..formats.clock import read_clock
 from ..formats.options import Note, ReadContext, ReadOptions, check_options, warn_about

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.errors import InputError
+from ...core import InputError
 
 NAMES = ("head", "pelvis", "left_wrist", "right_wrist", "left_ankle", "right_ankle")
 HEAD, PELVIS, LEFT_WRIST, RIGHT_WRIST, LEFT_ANKLE, RIGHT_ANKLE = range(6)

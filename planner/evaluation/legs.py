@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...motion import Clip, InputError, g1, metrics
-from ...motion.edit.seams import concatenate
+from ...core import InputError
+from ...motion import Clip, g1, metrics
+from ...motion.edit import concatenate
 from ...motion.features import FPS
 from ...motion.geometry import rotations
 from ...styles import IDLE

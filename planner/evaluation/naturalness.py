@@ -14,8 +14,8 @@ from typing import Self
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from ...core.files import StrPath, atomic_path
-from ...motion import InputError, dynamics, g1, metrics
+from ...core import InputError, StrPath, atomic_path
+from ...motion import dynamics, g1, metrics
 from ...motion.features import FPS
 from ...motion.geometry import rotations
 from ..command import Command

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...inference.architecture import FRAMES_PER_TOKEN
-from ...motion import InputError, metrics
+from ...core import InputError
+from ...inference import FRAMES_PER_TOKEN
+from ...motion import metrics
 from ...motion.features import FPS
-from ...styles import Style
-from ...styles.style import DEFAULT_DURATIONS, KEY_FRAMES, MAX_FRAMES
+from ...styles import DEFAULT_DURATIONS, KEY_FRAMES, Style
+from ...styles.style import MAX_FRAMES
 from ..agent import MAX_BATCH, Agent
 from ..command import Command
 from ..neural.gaps import Gap, Key

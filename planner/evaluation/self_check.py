@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...inference import ModelError
-from ...inference.architecture import REQUEST_FRAMES
-from ...inference.packing import Arrays
+from ...inference import REQUEST_FRAMES, Arrays, ModelError, infer, make_request
 from ...inference.release import published
 from ...inference.release.published import ReferenceOutput
-from ...inference.request import global_motion, infer, make_request
+from ...inference.request import global_motion
 from ...inference.stages import Stage
 from ...motion import features, g1
 from ...motion.geometry import rotations

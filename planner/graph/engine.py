@@ -7,11 +7,10 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from ...core.files import StrPath
-from ...motion import Clip, FormatError, InputError
+from ...core import FormatError, InputError, StrPath
+from ...motion import Clip
 from ...motion.features import FPS
-from ...styles import IDLE, Style
-from ...styles.style import KEY_FRAMES
+from ...styles import IDLE, KEY_FRAMES, Style
 from ..agent import LocalPlanner
 from ..command import Command
 from ..corrections import correct, within_limits

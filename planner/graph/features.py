@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...motion import Clip
-from ...motion.edit.similarity import PointClouds, ProjectedClouds, joint_positions
+from ...motion.edit import PointClouds, ProjectedClouds, joint_positions
 from ...motion.features import FPS
 from ...motion.geometry import on_ground, unit
 from ...styles import IDLE

@@ -11,15 +11,20 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ...core.errors import describe_validation_error
-from ...core.file_reader import file_errors, load_bytes
-from ...core.files import StrPath, atomic_path
-from ...motion import FormatError, Skeleton
-from ...motion.edit.travel import MAX_POINTS, BodyLayout
+from ...core import (
+    FormatError,
+    StrPath,
+    atomic_path,
+    describe_validation_error,
+    file_errors,
+    load_bytes,
+)
+from ...motion import Skeleton
+from ...motion.edit import MAX_POINTS, BodyLayout
 from ...motion.formats import limits
 from ...motion.formats.archive import Archive
 from ...motion.skeletons import SKELETONS
-from ...styles.style import checked_name
+from ...styles import checked_name
 from .motion_graph import MAX_LABELS, ROTATION_STEPS, WINDOWS, Frames, MotionGraph, Transitions
 
 VERSION = 1

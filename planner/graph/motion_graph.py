@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from ...motion import Clip, Skeleton, g1
-from ...motion.edit.travel import BodyLayout
+from ...motion.edit import BodyLayout
 from ...motion.features import FPS
 from ...motion.geometry import rotations
 from ...styles import IDLE, UnknownStyleError

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from ...motion import Clip
-from ...motion.edit.seams import blended, select_frames
-from ...motion.edit.travel import moved
+from ...motion.edit import blended, moved, select_frames
 from ...motion.geometry import rotations, smoothstep
 from .features import features_of
 from .motion_graph import MotionGraph

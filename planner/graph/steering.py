@@ -3,10 +3,9 @@
 import numpy as np
 
 from ...motion import Clip
-from ...motion.edit.seams import inertialize, select_frames, slow_to_stop
+from ...motion.edit import inertialize, select_frames, slow_to_stop
 from ...motion.features import FPS
-from ...styles import IDLE
-from ...styles.style import KEY_FRAMES
+from ...styles import IDLE, KEY_FRAMES
 from ..command import Command
 from .features import WALKING_SPEED, features_of
 from .motion_graph import WALK, MotionGraph

@@ -7,12 +7,10 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from ...core.file_reader import file_errors, read_small_text
-from ...core.files import StrPath
+from ...core import FormatError, StrPath, file_errors, parse_number, read_small_text
 from ...core.table import read_rows
-from ...core.text import is_number, parse_number
-from ...motion import FormatError
-from ...styles.style import checked_name
+from ...core.text import is_number
+from ...styles import checked_name
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...motion import Clip, InputError
+from ...core import InputError
+from ...motion import Clip
 from ...motion.features import FPS
-from ...motion.formats.limits import check_size
+from ...motion.formats import check_size
 from ...motion.geometry import unit
 from ...styles import IDLE
 from ..command import checked_seed

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ...motion import Clip, InputError, g1
+from ...core import InputError
+from ...motion import Clip, g1
 from ...motion.features import FPS
 from ...motion.geometry import rotations
-from ...motion.representations import constraint_file
-from ...motion.representations.constraints import Constraint
+from ...motion.representations import Constraint, constraint_file
 from ...styles import StyleLibrary
 from ..engine import Steps
 from ..neural.gaps import Key

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from ...inference.architecture import FRAMES_PER_TOKEN, MAX_TOKENS, MIN_TOKENS
-from ...motion import Clip, InputError, g1
+from ...core import InputError
+from ...inference import FRAMES_PER_TOKEN, MAX_TOKENS, MIN_TOKENS
+from ...motion import Clip, g1
 from ...motion.features import FPS
 from ...motion.geometry import qpos_curves, rotations, smoothstep
-from ...styles import IDLE, StyleLibrary
-from ...styles.style import KEY_FRAMES, MAX_SPEED
+from ...styles import IDLE, KEY_FRAMES, MAX_SPEED, StyleLibrary
 from ..command import Command, checked_seed, is_number
 from ..corrections import within_limits
 from ..engine import Steps

@@ -8,7 +8,7 @@ from ...motion import g1
 from ...motion.features import FPS
 from ...motion.geometry import qpos_curves, smoothstep
 from ...motion.geometry.rotations import wrap_angle
-from ...styles.style import KEY_FRAMES
+from ...styles import KEY_FRAMES
 from ..neural.subgoals import root_motion
 
 STANDING_SPEED = 0.2  # m/s

@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...motion import InputError, g1, metrics
+from ...core import InputError
+from ...motion import g1, metrics
 from ...motion.features import FPS
-from ...styles import StyleLibrary
-from ...styles.style import MAX_SPEED
+from ...styles import MAX_SPEED, StyleLibrary
 from ..command import is_number, whole_floats_as_ints
 from ..neural.gaps import Key
 from ..playback import MAX_FRAMES

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...core.files import StrPath
-from ...core.json_file import read_json
+from ...core import StrPath, read_json
 from ...motion.representations import constraint_file
 from ...styles import StyleLibrary
 from ..engine import Steps

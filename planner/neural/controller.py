@@ -11,13 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ...inference.packing import Arrays
-from ...inference.request import make_request
+from ...inference import Arrays, make_request
 from ...motion import features, g1
 from ...motion.features import FPS
 from ...motion.geometry import rotations
-from ...styles import Style, StyleLibrary
-from ...styles.style import KEY_FRAMES, MAX_SPEED
+from ...styles import KEY_FRAMES, MAX_SPEED, Style, StyleLibrary
 from ..command import Command
 from .spring import HALFLIVES, TIMES, sample_spring
 

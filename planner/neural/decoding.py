@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from ...inference import ModelError
-from ...inference.architecture import FRAMES_PER_TOKEN
-from ...inference.packing import Arrays
+from ...inference import FRAMES_PER_TOKEN, Arrays, ModelError
 from ...motion import features, g1
 from ...motion.features import LOCAL
-from ...styles.style import KEY_FRAMES
+from ...styles import KEY_FRAMES
 
 SEAM = np.linspace(0.3, 0.7, KEY_FRAMES)
 """The share of a new plan in its first frames, where it is blended in from the context."""

@@ -10,11 +10,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ...inference.architecture import FRAMES_PER_TOKEN, MAX_TOKENS
-from ...inference.packing import Arrays
+from ...inference import FRAMES_PER_TOKEN, MAX_TOKENS, Arrays
 from ...inference.sampling import splitmix64
-from ...styles import IDLE, Style, StyleLibrary
-from ...styles.style import DURATIONS
+from ...styles import DURATIONS, IDLE, Style, StyleLibrary
 from ..actions import MAX_ACTION_SECONDS, checked_action
 from ..command import Command
 from ..corrections import correct

@@ -11,10 +11,11 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...inference.packing import Arrays
-from ...motion import InputError, features, g1
+from ...core import InputError
+from ...inference import Arrays
+from ...motion import features, g1
 from ...motion.features import FPS
-from ...styles.style import DURATIONS, KEY_FRAMES
+from ...styles import DURATIONS, KEY_FRAMES
 from ..command import MAX_COORDINATE, checked_vector, is_number
 from ..engine import Steps
 from ..layout import QPOS, checked_poses

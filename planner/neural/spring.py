@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...motion.features import FPS
-from ...styles.style import KEY_FRAMES
+from ...styles import KEY_FRAMES
 
 HALFLIVES = np.array([0.8, 0.8, 0.17])
 """Seconds, for x, z and heading."""

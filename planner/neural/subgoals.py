@@ -12,8 +12,7 @@ from ...motion import g1
 from ...motion.features import FPS
 from ...motion.geometry.qpos_curves import difference, normalized
 from ...motion.geometry.rotations import wrap_angle
-from ...styles import IDLE, Style, StyleLibrary
-from ...styles.style import KEY_FRAMES
+from ...styles import IDLE, KEY_FRAMES, Style, StyleLibrary
 from ..command import Command
 from ..corrections import within_limits
 from ..path_following import RootMotion, SteeringTarget, follow

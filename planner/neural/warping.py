@@ -8,7 +8,7 @@ import numpy as np
 
 from ...motion.geometry import smoothstep
 from ...motion.geometry.qpos_curves import continuous, difference, normalized
-from ...styles.style import KEY_FRAMES
+from ...styles import KEY_FRAMES
 from ..foot_lock import lock_feet
 
 _LEGS = np.arange(7, 19).reshape(2, 6)

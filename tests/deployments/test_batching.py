@@ -48,7 +48,7 @@ async def test_an_abandoned_request_costs_nothing(starter, requests):
 
 @pytest.fixture
 def request_batcher(starter):
-    """It goes through a batcher for each stage, and `request_batcher.batch_sizes` has each batch's plans."""
+    """It goes through a batcher for each stage, and records its `batch_sizes`."""
     batchers = {stage.name: Batcher(stage, max_batch=16) for stage in starter.stages}
 
     async def through_stages(request):

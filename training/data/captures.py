@@ -7,7 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from ...motion import metrics
 from ...motion.features import FPS
-from ...styles.style import KEY_FRAMES
+from ...styles import KEY_FRAMES
 from ..gait.parameters import Gait
 from ..gait.strides import BODY, HARMONICS
 from ..gait.whole_body import POSTURE, clip_to_limits, posture_of

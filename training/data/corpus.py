@@ -13,13 +13,19 @@ from pathlib import Path
 import numpy as np
 from pydantic import TypeAdapter
 
-from ...core.files import StrPath, atomic_path
-from ...core.folders import cache_folder
-from ...inference.architecture import FRAMES_PER_TOKEN, MIN_TOKENS
-from ...motion import AssumptionWarning, Clip, InputError, MotionServeError, g1, metrics, read_clip
+from ...core import (
+    AssumptionWarning,
+    InputError,
+    MotionServeError,
+    StrPath,
+    atomic_path,
+    cache_folder,
+)
+from ...inference import FRAMES_PER_TOKEN, MIN_TOKENS
+from ...motion import Clip, g1, metrics, read_clip
 from ...motion.edit import resampled, resampled_length
 from ...motion.features import FPS
-from ...motion.formats.folder import clip_files
+from ...motion.formats import clip_files
 from ...motion.formats.options import rate_in_name
 from ...motion.retarget import retarget
 from ...motion.retarget.g1_pose import within_motor_limits

@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...inference.architecture import FRAMES_PER_TOKEN, MAX_TOKENS
+from ...inference import FRAMES_PER_TOKEN, MAX_TOKENS
 from ...motion import g1
 from ...motion.features import FPS
 from ...motion.geometry import rotations
 from ...planner import Command
-from ...styles import IDLE, Style
-from ...styles.style import DURATIONS, KEY_FRAMES, MAX_SPEED
+from ...styles import DURATIONS, IDLE, KEY_FRAMES, MAX_SPEED, Style
 from ..gait.default_styles import standing_qpos, styles_for_gait
 from ..gait.footsteps import Track, Walkers, WalkerTargets
 from ..gait.parameters import Gait

@@ -6,18 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from ...inference.architecture import FRAMES_PER_TOKEN
-from ...inference.packing import Arrays
-from ...inference.request import join
+from ...inference import FRAMES_PER_TOKEN, Arrays, join
 from ...motion import features, g1
 from ...motion.features import DUAL
 from ...motion.statistics import Statistics
-from ...planner import Command
-from ...planner.neural.controller import place_frames
-from ...planner.neural.gaps import frames_of
-from ...planner.plan import REPLAN_FRAMES
-from ...styles import IDLE, Style, StyleLibrary
-from ...styles.style import DEFAULT_DURATIONS, KEY_FRAMES
+from ...planner import REPLAN_FRAMES, Command
+from ...planner.neural import frames_of, place_frames
+from ...styles import DEFAULT_DURATIONS, IDLE, KEY_FRAMES, Style, StyleLibrary
 
 STEERED_TOKENS = DEFAULT_DURATIONS[-1]
 """The length that the model learns to choose for a command."""

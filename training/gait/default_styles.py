@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from ...styles import IDLE, Style
-from ...styles.builtin import builtin_styles
-from ...styles.style import KEY_FRAMES
+from ...styles import IDLE, KEY_FRAMES, Style, builtin_styles
 from .footsteps import Walkers, WalkerTargets
 from .parameters import Gait
 from .whole_body import posture_of, to_qpos

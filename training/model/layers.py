@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ...inference.architecture import FRAMES_PER_TOKEN, MAX_TOKENS, DecoderSizes, TransformerSizes
-from ...styles.style import KEY_FRAMES
+from ...inference import FRAMES_PER_TOKEN, MAX_TOKENS, DecoderSizes, TransformerSizes
+from ...styles import KEY_FRAMES
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...inference.architecture import MIN_TOKENS
+from ...inference import MIN_TOKENS
 from ...motion import dynamics, g1
 from ...motion.features import FPS, LOCAL_ROOT
 from ...motion.geometry import rotations
-from ...planner.neural.decoding import SEAM
-from ...styles.style import KEY_FRAMES
+from ...planner.neural import SEAM
+from ...styles import KEY_FRAMES
 from ..data.windows import Batch
 from ..gait.sole import FLAT_HEIGHTS
 from ..gait.whole_body import LEG_HINGES

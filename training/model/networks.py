@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...inference.architecture import (
+from ...inference import (
     CODE_HEADS,
     CODES,
     FRAMES_PER_TOKEN,
@@ -19,16 +19,17 @@ from ...inference.architecture import (
     REQUEST_FRAMES,
     STAGES,
     Architecture,
+    Bundle,
     PoseSizes,
     RootSizes,
     StageName,
     VqSizes,
 )
-from ...inference.bundle import Bundle, Weights
+from ...inference.bundle import Weights
 from ...motion.features import DUAL, FPS, GLOBAL_ROOT, KEY_POSE, LOCAL, LOCAL_ROOT
 from ...motion.layout import Layout
 from ...motion.statistics import Statistics
-from ...styles.style import DURATIONS, KEY_FRAMES
+from ...styles import DURATIONS, KEY_FRAMES
 from .layers import Decoder, Lengths, Mlp, PositionEmbedding, encoder
 
 Tensors = Mapping[str, Tensor]

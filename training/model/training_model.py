@@ -14,8 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...inference.architecture import CODE_HEADS, CODES, Architecture
-from ...inference.bundle import Bundle, ModelError
+from ...inference import CODE_HEADS, CODES, Architecture, Bundle, ModelError
 from ...motion.features import LOCAL, LOCAL_ROOT
 from ...motion.statistics import Statistics
 from .kinematics import JOINTS

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ....core.errors import FormatError
+from ....core import FormatError
 from ...clip import Clip
 from ...geometry import rotations
 from .document import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, WIDTHS

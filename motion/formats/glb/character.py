@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ....core.errors import FormatError
+from ....core import FormatError
 from ...clip import Clip
 from ...edit import world_xyzw
 from ...geometry import rotations

@@ -15,8 +15,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from ....core.errors import FormatError, describe_validation_error
-from ....core.file_reader import load_bytes
+from ....core import FormatError, describe_validation_error, load_bytes
 from .. import limits
 
 MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"

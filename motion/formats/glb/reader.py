@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ....core.errors import FormatError
+from ....core import FormatError
 from ... import g1
 from ...clip import Clip
 from ...edit import rebased, world_xyzw

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....core.errors import FormatError
+from ....core import FormatError
 from ...geometry import rotations
 from .. import limits, rig
 from ..options import ReadContext

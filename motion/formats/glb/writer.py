@@ -4,7 +4,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from ....core.errors import FormatError
+from ....core import FormatError
 from ...clip import Clip
 from .. import rig
 from ..options import WriteContext

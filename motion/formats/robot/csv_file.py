@@ -5,8 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ....core.errors import FormatError
-from ....core.table import Table, read_table
+from ....core import FormatError, Table, read_table
 from ... import g1
 from ...clip import Clip
 from ...geometry import qpos_curves

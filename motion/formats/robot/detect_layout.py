@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ....core.errors import FormatError
+from ....core import FormatError
 from ... import g1
 from ...clip import Clip
 from ..options import UNITS, ReadContext

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ....core.errors import FormatError
+from ....core import FormatError
 from ... import g1
 from ...clip import Clip
 from ...edit import centred_qpos, frame_blocks

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ....core.errors import FormatError
+from ....core import FormatError
 from ...clip import Clip
 from ..archive import Archive, checked_numbers
 from ..options import ReadContext

@@ -5,10 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ....core.errors import FormatError
-from ....core.file_reader import load_bytes, read_small_text
-from ....core.table import drop_partial_row, read_table
-from ....core.text import decode_text
+from ....core import (
+    FormatError,
+    decode_text,
+    drop_partial_row,
+    load_bytes,
+    read_small_text,
+    read_table,
+)
 from ... import g1
 from ...clip import Clip
 from ...geometry import rotations

@@ -6,15 +6,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ....motion import Clip, InputError, dynamics
-from ....motion.edit import resampled, resampled_length
-from ....motion.edit.mirror import mirrored
-from ....motion.edit.similarity import PointClouds, ProjectedClouds, joint_positions
-from ....motion.edit.travel import BodyLayout, moved
+from ....core import InputError
+from ....motion import Clip, dynamics
+from ....motion.edit import (
+    BodyLayout,
+    PointClouds,
+    ProjectedClouds,
+    joint_positions,
+    mirrored,
+    moved,
+    resampled,
+    resampled_length,
+)
 from ....motion.features import FPS
 from ....motion.formats.limits import MAX_FRAMES, MAX_JOINT_FRAMES
 from ....motion.geometry import rotations
-from ....styles.style import checked_name
+from ....styles import checked_name
 from ..motion_graph import (
     MAX_LABELS,
     METRE_STEPS,

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ....motion.edit.similarity import ProjectedClouds
+from ....motion.edit import ProjectedClouds
 
 GROUP_FRAMES = 5
 

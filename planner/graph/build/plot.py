@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ....core.files import StrPath
+from ....core import StrPath
 from ....motion.features import FPS
 from ....motion.plots import check_plot_path, save_plot
 from ..features import features_of

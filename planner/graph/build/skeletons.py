@@ -10,7 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....motion import Clip, InputError, Skeleton
+from ....core import InputError
+from ....motion import Clip, Skeleton
 from ....motion.edit import world_xyzw
 from ....motion.geometry import rotations
 
