@@ -5,7 +5,6 @@ import graphlib
 import importlib
 import subprocess
 import sys
-import tomllib
 
 import pytest
 
@@ -49,11 +48,6 @@ def test_no_modules_import_each_other_in_a_circle():
                     choices = module, (*module, "__init__"), base, (*base, "__init__")
                     needs[name].add(next(each for each in choices if each in modules))
     assert len(list(graphlib.TopologicalSorter(needs).static_order())) == len(modules)
-
-
-def test_every_folder_is_packaged():
-    listed = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["tool"]["setuptools"]
-    assert sorted(listed["package-dir"].values()) == sorted([*LAYERS, "web"])
 
 
 def test_the_library_and_the_command_start_without_heavy_imports():

@@ -6,7 +6,7 @@ import pytest
 
 from motionserve.motion import Clip, read_clip, write_clip
 from motionserve.planner import Command
-from support import cli
+from support import REPOSITORY, cli
 from support.walks import human_walk
 
 
@@ -86,3 +86,11 @@ def test_so_are_keys(character, tmp_path):
     cli.succeeds("inbetween", "keys.json", "--to", character, "-o", "out.npz", cwd=tmp_path)
     reached = ground_of(tmp_path / "out.npz")[[90, 180]]
     np.testing.assert_allclose(reached, [(0, 1.5), (1, 2)], atol=0.02)
+
+
+def test_so_is_the_path_of_a_graph_walk(character, tmp_path):
+    (tmp_path / "path.csv").write_text("x,z\n0,0\n0,4\n")
+    graph = REPOSITORY / "planner/graph/data/g1.graph"
+    arguments = "--path", "path.csv", "--to", character, "-o", "out.npz"
+    cli.succeeds("graph", "walk", graph, *arguments, cwd=tmp_path)
+    np.testing.assert_allclose(ground_of(tmp_path / "out.npz")[-1], (0, 4), atol=0.2)

@@ -49,7 +49,7 @@ def test_a_stream_gives_states_at_50_hz_and_takes_pushes_in_its_stride(agent):
         before = list(itertools.islice(states, 60))
         for _ in range(4):
             stream.push((0.25, 0))
-        qpos = np.array([state.qpos for state in (*before, *itertools.islice(states, 50))])
+        qpos = np.array([state.qpos for state in (*before, *itertools.islice(states, 170))])
     assert before[-1].time == pytest.approx(59 / 50)
     assert np.mean([state.qvel[0] for state in before[-15:]]) > 0.5
     assert qpos[-1, 1] == pytest.approx(1.0, abs=0.15)

@@ -66,5 +66,5 @@ def test_real_affinity_binds():
 def test_a_stage_takes_the_threads_that_it_can_use(
     monkeypatch, parameters, granted, share, expected
 ):
-    monkeypatch.setattr(cpus, "granted_cpus", lambda: granted)
+    monkeypatch.setattr(cpus, "available_cpus", lambda: granted)
     assert cpus.stage_threads(int(parameters), share) == expected

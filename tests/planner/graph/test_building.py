@@ -73,7 +73,7 @@ def test_one_clip_of_any_skeleton_is_steered(tmp_path):
     clip = agent.play(Command(move=(0, 1)), 300)
     assert clip.skeleton is walk.skeleton and clip.root_translation[-1, 2] > 7
     np.testing.assert_array_equal(
-        random_walk(agent.graph, 9).positions(), random_walk(graph, 9).positions()
+        random_walk(agent.planner.graph, 9).positions(), random_walk(graph, 9).positions()
     )
 
 
