@@ -1,0 +1,34 @@
+"""The G1 as a solid body: collision queries, clearance, and simulation under a tracking policy.
+
+Importing this costs little. numba, MuJoCo and ONNX Runtime are each imported at their first use.
+"""
+
+from .clearance import LiveClearance, clear_clip, clear_plan, clear_qpos, warm_up
+from .collision import LowestPoint, SelfOverlap, link_heights, lowest_point, self_overlap
+from .links import LINK_NAMES
+from .policy import Controller, Policy, Reference
+from .report import SimulationReport
+from .simulation import Shove, Simulation, simulate
+from .wbc import WbcPolicy
+
+__all__ = [
+    "LINK_NAMES",
+    "Controller",
+    "LiveClearance",
+    "LowestPoint",
+    "Policy",
+    "Reference",
+    "SelfOverlap",
+    "Shove",
+    "Simulation",
+    "SimulationReport",
+    "WbcPolicy",
+    "clear_clip",
+    "clear_plan",
+    "clear_qpos",
+    "link_heights",
+    "lowest_point",
+    "self_overlap",
+    "simulate",
+    "warm_up",
+]
