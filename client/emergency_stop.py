@@ -23,7 +23,9 @@ def local_planner() -> Planner:
 @functools.cache
 def _load() -> Planner:
     bundle = open_model("starter")
-    return Planner.load(bundle, threads=1, styles=bundle.folder / "styles")  # and not the user's
+    planner = Planner.load(bundle, threads=1, styles=bundle.folder / "styles")  # not the user's
+    planner.agent().plan(Command())  # the first plan is the slowest
+    return planner
 
 
 def plan_stop(context: np.ndarray, start: int) -> Plan:

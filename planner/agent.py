@@ -9,6 +9,7 @@ import numpy as np
 from ..core import InputError
 from ..inference import Arrays, infer
 from ..motion import Clip
+from ..motion.physics import warm_up
 from . import playback
 from .actions import action_of
 from .command import Command, checked_command
@@ -36,6 +37,8 @@ class LocalPlanner:
         """A robot that stands at the origin, facing +Z. Raises `InputError` for a bad option."""
         standing = self.engine.standing
         state = AgentState.initial(standing, seed=seed, sampling=sampling, foot_lock=foot_lock)
+        if foot_lock and standing.layout.is_g1:
+            warm_up()  # so that the first plan does not wait for the clearance solver to load
         return Agent(self, state)
 
     def plan_many(self, agents: Sequence["Agent"], commands: Sequence[Command]) -> list[Plan]:

@@ -1,20 +1,29 @@
 """What is done to every engine's G1 motion before it is played, unless `foot_lock` is off."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..motion import g1
+from ..motion.physics import clear_plan
 from .foot_lock import lock_feet
+from .plan import Plan
 
 _MARGIN = 1e-6  # rad, so that an angle is still within its range as float32 or in a text file
 _LOWEST, _HIGHEST = (g1.HINGE_LIMITS + np.array([_MARGIN, -_MARGIN])).T
 
 
-def correct(qpos: np.ndarray, contacts: np.ndarray, context: np.ndarray) -> np.ndarray:
-    """Plans [B, F, 36] with planted feet held still and every hinge within its range.
+def locked(qpos: np.ndarray, contacts: np.ndarray, context: np.ndarray) -> np.ndarray:
+    """Plans [B, F, 36] with planted feet held still.
 
     `contacts` is [B, F, 4], and `context` [B, 4, 36] is what the plans continue.
     """
-    return within_limits(lock_feet(within_limits(qpos), contacts, context[:, 0]))
+    return lock_feet(within_limits(qpos), contacts, context[:, 0])
+
+
+def cleared(plan: Plan) -> Plan:
+    """The plan with its limbs clear of the body and the floor, and its hinges in their ranges."""
+    return replace(plan, qpos=within_limits(clear_plan(within_limits(plan.qpos), plan.contacts)))
 
 
 def within_limits(qpos: np.ndarray, keys: np.ndarray | None = None) -> np.ndarray:

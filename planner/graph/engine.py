@@ -13,7 +13,7 @@ from ...motion.features import FPS
 from ...styles import IDLE, KEY_FRAMES, Style
 from ..agent import LocalPlanner
 from ..command import Command
-from ..corrections import correct, within_limits
+from ..corrections import cleared, locked, within_limits
 from ..engine import Engine, EngineAssets, Steps, StyleInfo
 from ..layout import QPOS, PoseLayout
 from ..path_following import RootMotion, SteeringTarget, follow
@@ -88,12 +88,13 @@ class GraphEngine:
         qpos = layout.to_rows(clip)
         contacts = np.zeros((len(clip), 4), bool) if clip.contacts is None else clip.contacts
         if layout.is_g1 and state.foot_lock:
-            qpos = correct(qpos[None], contacts[None], rows[None])[0]
+            qpos = locked(qpos[None], contacts[None], rows[None])[0]
         elif layout.is_g1:
             qpos = within_limits(qpos)
         timing = playhead.frame, None if steering.goal else REPLAN_FRAMES
         path = steering.progress, steering.seconds_left
         plan = Plan(qpos, contacts, qpos[-KEY_FRAMES:], command, *timing, *path, layout)
+        plan = cleared(plan) if layout.is_g1 and state.foot_lock else plan
         fields = route.start, route.transitions, route.skip
         cursor = GraphCursor(graph.identity, fields, frames, playhead.frame)
         return state.with_plan(plan, self.name, cursor)

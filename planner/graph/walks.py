@@ -11,6 +11,7 @@ from ...motion import Clip
 from ...motion.features import FPS
 from ...motion.formats import check_size
 from ...motion.geometry import unit
+from ...motion.physics import clear_clip
 from ...styles import IDLE
 from ..command import checked_seed
 from .features import UNREACHABLE, features_of
@@ -97,7 +98,7 @@ def walk_labels(graph: MotionGraph, stays: Sequence[tuple[str, float]], *, seed:
         raise InputError("This graph has no clips labelled idle. `plan --style idle` stands still.")
     counted = [(label, max(round(seconds * FPS), 1)) for label, seconds in stays]
     check_size(sum(frames for _, frames in counted), len(graph.skeleton))
-    return motion_along(graph, *random_route(graph, counted, seed))
+    return _cleared(graph, motion_along(graph, *random_route(graph, counted, seed)))
 
 
 def follow_path(
@@ -142,7 +143,9 @@ def follow_path(
         for tick, place in enumerate(places[1:], ticks + 2):
             done += int(np.abs(line[done : done + 25] - place).argmin())
             if done == len(line) - 1:
-                return motion_along(graph, Route(origin, tuple(taken)), tick, first, heading)
+                return _cleared(
+                    graph, motion_along(graph, Route(origin, tuple(taken)), tick, first, heading)
+                )
         ticks, start, ground, facing = (
             ticks + count,
             route.at(graph, count),
@@ -154,6 +157,10 @@ def follow_path(
                 f"The graph loses the path after {done * _SPACING:.1f} of {length:.1f} m. "
                 "Make its bends wider, or build the graph with --mirror or more turns."
             )
+
+
+def _cleared(graph: MotionGraph, clip: Clip) -> Clip:
+    return clear_clip(clip) if graph.is_g1 else clip
 
 
 def _path_cost(

@@ -17,6 +17,7 @@ from ...inference import FRAMES_PER_TOKEN, MAX_TOKENS, MIN_TOKENS
 from ...motion import Clip, g1
 from ...motion.features import FPS
 from ...motion.geometry import qpos_curves, rotations, smoothstep
+from ...motion.physics import clear_qpos, lowest_point, self_overlap
 from ...styles import IDLE, KEY_FRAMES, MAX_SPEED, StyleLibrary
 from ..command import Command, checked_seed, is_number
 from ..corrections import within_limits
@@ -42,6 +43,7 @@ _REPLAN_FRAMES = 8
 _LAG, _AHEAD = 0.25, 0.7  # s in which a walker takes up a speed, and in which it is to be on time
 _ONE_REQUEST = 1.2  # m; for a nearer key without a time, the networks choose the time
 _MAX_MISS = 0.3  # m that may be spread out, and a quarter as much again for each second
+_KEY_OVERLAP = 0.01  # m by which a key may pass through itself or the floor
 _UPPER_BODY = slice(19, None)  # the waist and the arms
 
 
@@ -85,6 +87,7 @@ def inbetween_keyframes(
     options.check(styles)
     waiting = [each.scaled(1 / options.world_scale) for each in keyframes]
     check_feasible(waiting, styles[IDLE].qpos[-1])
+    waiting = [*map(_with_clear_pose, waiting)] if options.foot_lock else waiting
     _check_length(max(each.frame or 0 for each in waiting), options.max_frames)
     motion = _MotionBuilder(NeuralEngine(styles), options)
     motion.begin(waiting)
@@ -93,6 +96,14 @@ def inbetween_keyframes(
         _check_length(timed[-1][0], options.max_frames)
         yield from motion.go_through(timed)
     return motion.finished()
+
+
+def _with_clear_pose(keyframe: Keyframe) -> Keyframe:
+    """A pose that passes through itself or the floor gives way. Any other is kept exactly."""
+    pose = keyframe.key.pose
+    if pose is None or max(self_overlap(pose).depth, -lowest_point(pose).height) < _KEY_OVERLAP:
+        return keyframe
+    return replace(keyframe, key=replace(keyframe.key, pose=clear_qpos([pose], fps=FPS)[0]))
 
 
 def _check_length(last: int, max_frames: int) -> None:
@@ -221,6 +232,7 @@ class _MotionBuilder:
         qpos, contacts = (np.array(rows[KEY_FRAMES - 1 :]) for rows in (self._qpos, self._contacts))
         if self._options.foot_lock:
             qpos = within_limits(qpos, keys=np.array([*self._posed.values()]))
+            qpos = clear_qpos(qpos, contacts, fps=FPS, hold=[*self._posed])
         clip, scale = (
             Clip.from_qpos(qpos_curves.continuous(qpos), contacts=contacts),
             self._options.world_scale,

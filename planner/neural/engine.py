@@ -15,7 +15,7 @@ from ...inference.sampling import splitmix64
 from ...styles import DURATIONS, IDLE, Style, StyleLibrary
 from ..actions import MAX_ACTION_SECONDS, checked_action
 from ..command import Command
-from ..corrections import correct
+from ..corrections import cleared, locked
 from ..engine import EngineAssets, Steps, StyleInfo
 from ..plan import Plan
 from ..state import AgentState
@@ -111,7 +111,7 @@ def apply_response(pending: PendingPlans, response: Arrays) -> list[AgentState]:
     corrected = [state.foot_lock for state in pending.states]
     if any(corrected):
         rows = slice(None) if all(corrected) else corrected
-        qpos[rows] = correct(qpos[rows], contacts[rows], context[rows])
+        qpos[rows] = locked(qpos[rows], contacts[rows], context[rows])
     targets = controller.target_qpos(pending.frames, context)
 
     states = []
@@ -123,7 +123,7 @@ def apply_response(pending: PendingPlans, response: Arrays) -> list[AgentState]:
         else:
             plan = Plan(qpos[row, frames].copy(), planted, targets[row].copy())
         plan = replace(
-            plan,
+            cleared(plan) if state.foot_lock else plan,
             command=pending.commands[row],
             start=state.playhead.frame,
             progress=subgoal.steering.progress,

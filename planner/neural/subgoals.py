@@ -14,7 +14,6 @@ from ...motion.geometry.qpos_curves import difference, normalized
 from ...motion.geometry.rotations import wrap_angle
 from ...styles import IDLE, KEY_FRAMES, Style, StyleLibrary
 from ..command import Command
-from ..corrections import within_limits
 from ..path_following import RootMotion, SteeringTarget, follow
 from ..plan import Plan, contacts_of
 from ..state import AgentState
@@ -46,7 +45,7 @@ class Subgoal:
             qpos = np.concatenate([qpos, rest[1:]])
             contacts = np.concatenate([contacts[:-1], contacts_of(rest)])
             lasts = len(qpos) - _SPARE - KEY_FRAMES
-        return Plan(within_limits(qpos) if foot_lock else qpos, contacts, ends, lasts=lasts)
+        return Plan(qpos, contacts, ends, lasts=lasts)
 
 
 def next_subgoal(state: AgentState, command: Command, styles: StyleLibrary) -> Subgoal:

@@ -180,7 +180,7 @@ def test_a_short_buffer_is_replanned_at_its_last_frame(starter):
     assert agent.state.plans == 1
 
 
-def test_foot_locking_cuts_slide_and_moves_only_the_legs(starter):
+def test_foot_locking_cuts_slide_and_leaves_the_root_alone(starter):
     def tour(foot_lock):
         agent = starter.agent(foot_lock=foot_lock)
         turns = [Command(move=(np.sin(a), np.cos(a))) for a in (0, 1.5, -0.5, 2.5)]
@@ -190,7 +190,7 @@ def test_foot_locking_cuts_slide_and_moves_only_the_legs(starter):
     assert metrics.slide(locked, 30).mean() < 0.7 * metrics.slide(free, 30).mean()
     assert metrics.penetration(locked).max() < 0.005
     locked, free = (starter.agent(foot_lock=lock).plan(FORWARD).qpos for lock in (True, False))
-    np.testing.assert_array_equal(np.delete(locked - free, np.s_[7:19], axis=1), 0)
+    np.testing.assert_array_equal(locked[:, :7], free[:, :7])
 
 
 @pytest.mark.parametrize(

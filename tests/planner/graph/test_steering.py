@@ -82,7 +82,8 @@ def test_it_backs_up_and_goes_to_a_target(agent):
     assert np.hypot(*clip.root_translation[-1, ::2] - [2, 1]) < 0.3
 
 
-def test_it_goes_on_from_a_context_and_resets(agent):
+def test_it_goes_on_from_a_context_and_resets():
+    agent = shipped().agent(foot_lock=False)
     context = captured_walk(4).turned(2.0)
     agent.set_context(context)
     np.testing.assert_allclose(agent.plan(FORWARD).clip[:2].qpos(), context[:2].qpos(), atol=0.01)
