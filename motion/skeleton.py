@@ -1,8 +1,8 @@
 """A joint hierarchy and its forward kinematics."""
 
 import tomllib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,16 @@ import numpy as np
 
 from ..core import InputError
 from .geometry import kinematics
+
+
+@dataclass(frozen=True)
+class JointLabels:
+    """What a file states about its joints. They are given by name, so any order of joints fits."""
+
+    bones: Mapping[str, str] = field(default_factory=dict)
+    """The joint of each humanoid bone, by VRM 1.0's names such as "leftUpperLeg"."""
+    skinned: frozenset[str] = frozenset()
+    """The joints that carry skin weights; empty if that is not known."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +36,7 @@ class Skeleton:
     """[J] indices; -1 for the root."""
     offsets: np.ndarray
     """[J, 3] metres from the parent, in the parent's frame."""
+    labels: JointLabels = field(default_factory=JointLabels)
 
     def __post_init__(self) -> None:
         count = len(self.joint_names)

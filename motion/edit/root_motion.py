@@ -73,7 +73,11 @@ def _under_new_root(clip: Clip, height: float) -> Clip:
     return replace(
         clip,
         skeleton=Skeleton(
-            f"{old.name}+root", (name, *old.joint_names), np.append(-1, old.parents + 1), offsets
+            f"{old.name}+root",
+            (name, *old.joint_names),
+            np.append(-1, old.parents + 1),
+            offsets,
+            old.labels,
         ),
         root_translation=np.zeros((len(clip), 3)),
         local_rotation_xyzw=np.insert(clip.local_rotation_xyzw, 0, rotations.IDENTITY_XYZW, 1),

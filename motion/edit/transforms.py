@@ -7,7 +7,6 @@ import numpy as np
 
 from ..clip import Clip
 from ..geometry import rotations
-from ..skeleton import Skeleton
 
 
 def scaled(clip: Clip, factor: float) -> Clip:
@@ -57,7 +56,9 @@ def reordered(clip: Clip, order: Sequence[int]) -> Clip:
     moved, ends = clip.local_translation, clip.bone_ends
     return replace(
         clip,
-        skeleton=Skeleton(skeleton.name, names, parents, skeleton.offsets[order]),
+        skeleton=replace(
+            skeleton, joint_names=names, parents=parents, offsets=skeleton.offsets[order]
+        ),
         local_rotation_xyzw=clip.local_rotation_xyzw.take(order, 1),
         local_translation=None if moved is None else moved.take(order, 1),
         bone_ends=None if ends is None else ends[order],

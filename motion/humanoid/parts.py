@@ -88,7 +88,11 @@ def with_ends(clip: Clip) -> Clip:
     return replace(
         clip,
         skeleton=Skeleton(
-            old.name, names, np.append(old.parents, tips), np.vstack([old.offsets, ends])
+            old.name,
+            names,
+            np.append(old.parents, tips),
+            np.vstack([old.offsets, ends]),
+            old.labels,
         ),
         local_rotation_xyzw=extended(clip.local_rotation_xyzw, rotations.IDENTITY_XYZW),
         local_translation=None if moved is None else extended(moved, ends),
