@@ -58,10 +58,13 @@ def assemble(
     tracks: dict[int, np.ndarray],
     fps: float,
     bone_ends: np.ndarray | None = None,
+    *,
+    keep_offsets: bool = False,
 ) -> Clip:
     """A clip from a file's joints, where `tracks` [F, 3] take the place of some joints' offsets.
 
-    A track that stands still becomes an offset, and several roots get a common one.
+    A track that stands still becomes an offset, unless `keep_offsets` is set. Several roots get a
+    common one.
     """
     frames, offsets = len(local_xyzw), np.array(offsets, np.float64)
     if (roots := list(parents).count(-1)) > 1:
@@ -80,11 +83,14 @@ def assemble(
     tolerance = 5e-5 * np.abs(offsets).max()
     moving = {}
     for joint, track in tracks.items():
-        if joint and np.abs(track - track[0]).max() > tolerance:
+        if (
+            joint
+            and np.abs(track - (offsets[joint] if keep_offsets else track[0])).max() > tolerance
+        ):
             moving[joint] = track
-            if not offsets[joint].any() and parents[joint]:
+            if not (keep_offsets or offsets[joint].any()) and parents[joint]:
                 offsets[joint] = np.median(track, axis=0)
-        elif joint:
+        elif joint and not keep_offsets:
             offsets[joint] = track[0]
     moved = None
     if moving:

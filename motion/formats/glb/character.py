@@ -17,6 +17,7 @@ from .builder import Builder
 from .document import Document, chunks
 from .reader import posed_clip
 from .scene import Scene, own_transform
+from .vrm import bone_nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +47,15 @@ class Character:
 
 def read(data: bytes, reading: ReadContext) -> Character:
     """Read a character's skeleton. Raises `FormatError` if it has no skin and no animation."""
-    gltf = Document(data, reading.path.parent).gltf
-    channels = [channel for animation in gltf.animations[:1] for channel in animation.channels]
+    document = Document(data, reading.path.parent)
+    gltf = document.gltf
     skinned = max((skin.joints for skin in gltf.skins), key=len, default=[])
-    nodes = set(skinned) or {c.target.node for c in channels if c.target.node is not None}
+    animated = (node for animation in gltf.animations for node in animation.targets())
+    nodes = set(bone_nodes(gltf).values() or skinned or animated)
     if not nodes or max(nodes) >= len(gltf.nodes):
         raise FormatError("it has no skeleton: neither a skin nor an animation.")
     scene = Scene(gltf, nodes, reading)
-    figure, rest = posed_clip(scene, lambda _: {}, 1, 30.0, reading)
+    figure, rest = posed_clip(document, scene, lambda _: {}, 1, 30.0, reading)
     return Character(figure, data, scene, rest)
 
 

@@ -21,6 +21,7 @@ from .. import limits
 MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+PATHS = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3"}
 MAX_JSON_BYTES = 64 * 2**20
 
 Index = Annotated[int, Field(ge=0, le=2**40)]
@@ -40,11 +41,21 @@ class Node(_Part):
     scale: tuple[Number, Number, Number] = (1, 1, 1)
     matrix: Annotated[list[Number], Field(min_length=16, max_length=16)] | None = None
     mesh: Index | None = None
+    skin: Index | None = None
     camera: Index | None = None
 
 
 class Skin(_Part):
     joints: list[Index]
+
+
+class Primitive(_Part):
+    attributes: dict[str, Index] = {}
+    extensions: dict[str, Any] = {}
+
+
+class Mesh(_Part):
+    primitives: list[Primitive] = []
 
 
 class Target(_Part):
@@ -67,6 +78,15 @@ class Animation(_Part):
     name: str | None = None
     channels: list[Channel]
     samplers: list[Sampler]
+
+    def targets(self) -> dict[int, dict[str, Sampler]]:
+        """The samplers that move each node, by path. Raises `FormatError` for a missing one."""
+        found: dict[int, dict[str, Sampler]] = {}
+        for channel in self.channels:
+            node, path = channel.target.node, channel.target.path
+            if node is not None and path in PATHS:
+                found.setdefault(node, {})[path] = item(self.samplers, channel.sampler, "sampler")
+        return found
 
 
 class Slice(_Part):
@@ -107,16 +127,46 @@ class Asset(_Part):
     generator: str = ""
 
 
+class HumanBone(_Part):
+    bone: str = ""
+    """Its name in VRM 0.x, which lists the bones."""
+    node: int = -1
+
+
+class Humanoid(_Part):
+    human_bones: dict[str, HumanBone | None] = {}
+
+
+class Humanoid0(_Part):
+    human_bones: list[HumanBone] = []
+
+
+class Vrm(_Part):
+    humanoid: Humanoid = Field(default_factory=Humanoid)
+
+
+class Vrm0(_Part):
+    humanoid: Humanoid0 = Field(default_factory=Humanoid0)
+
+
+class Extensions(_Part):
+    vrm0: Vrm0 | None = Field(None, alias="VRM")
+    vrm: Vrm | None = Field(None, alias="VRMC_vrm")
+    vrma: Vrm | None = Field(None, alias="VRMC_vrm_animation")
+
+
 class Gltf(_Part):
     """The top-level JSON object."""
 
     asset: Asset
     nodes: list[Node] = []
     skins: list[Skin] = []
+    meshes: list[Mesh] = []
     animations: list[Animation] = []
     accessors: list[Accessor] = []
     buffer_views: list[BufferView] = []
     buffers: list[Buffer] = []
+    extensions: Extensions = Field(default_factory=lambda: Extensions.model_validate({}))
     extras: Any = None
 
 

@@ -10,14 +10,14 @@ from ... import g1
 from ...clip import Clip
 from ...edit import rebased, world_xyzw
 from ...geometry.rotations import IDENTITY_XYZW
+from ...skeleton import JointLabels
 from .. import limits, rig
 from ..detect_units import to_metres_y_up
 from ..options import ReadContext
 from .curves import Grid, implied_fps, key_times, sample
-from .document import Animation, Document, Sampler, item
+from .document import PATHS, Animation, Document, item
 from .scene import Curves, Scene
-
-_KINDS = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3"}
+from .skin import weighted_nodes
 
 
 def read(data: bytes, reading: ReadContext) -> Clip:
@@ -27,19 +27,15 @@ def read(data: bytes, reading: ReadContext) -> Clip:
     from_kimodo = "kimodo" in gltf.asset.generator.lower()
     reading.format = "Kimodo GLB" if from_kimodo else "GLB" if data[:1] == b"g" else "glTF"
     animation = _choose(gltf.animations, reading)
-    samplers: dict[int, dict[str, Sampler]] = {}
-    for channel in animation.channels:
-        node, path = channel.target.node, channel.target.path
-        if node is not None and path in _KINDS:
-            item(gltf.nodes, node, "node")
-            sampler = item(animation.samplers, channel.sampler, "sampler")
-            samplers.setdefault(node, {})[path] = sampler
-    if not samplers:
+    if not (samplers := animation.targets()):
         raise FormatError("its animation moves no joint or node.")
+    item(gltf.nodes, max(samplers), "node")
     scene = Scene(gltf, set(samplers), reading)
     joints = len(scene.joints)
 
     inputs = [s.input for node in scene.moving for s in samplers.get(node, {}).values()]
+    if not inputs:
+        raise FormatError("its animation moves none of the figure's bones.")
     times = _all_times(document, inputs, joints)
     grid = Grid(times[0], _rate(document, times, reading))
     frames = grid.count(times)
@@ -47,13 +43,16 @@ def read(data: bytes, reading: ReadContext) -> Clip:
 
     def curves(node: int) -> dict[str, np.ndarray]:
         animated = samplers.get(node, {}).items()
-        return {path: sample(document, s, _KINDS[path], grid, frames) for path, s in animated}
+        return {path: sample(document, s, PATHS[path], grid, frames) for path, s in animated}
 
-    clip, _ = posed_clip(scene, curves, frames, grid.fps, reading, from_kimodo=from_kimodo)
+    clip, _ = posed_clip(
+        document, scene, curves, frames, grid.fps, reading, from_kimodo=from_kimodo
+    )
     return to_metres_y_up(clip, reading, unit=1.0, up="y")
 
 
 def posed_clip(
+    document: Document,
     scene: Scene,
     curves: Curves,
     frames: int,
@@ -74,8 +73,17 @@ def posed_clip(
         raise FormatError("its nodes' scales multiply to an enormous size.")
 
     names = [scene.nodes[node].name or "" for node in scene.joints]
-    clip = rig.assemble(reading, names, scene.parents, offsets, local, tracks, fps)
-    skeleton = clip.skeleton
+    # Some exporters leave the nodes at the origin, and give the bones in the animation alone.
+    has_rest = offsets[1:].any(axis=1).sum() * 2 >= joints - 1
+    clip = rig.assemble(
+        reading, names, scene.parents, offsets, local, tracks, fps, keep_offsets=has_rest
+    )
+    name_of = dict(zip(scene.joints, clip.skeleton.joint_names[-joints:], strict=True))
+    labels = JointLabels(
+        {bone: name_of[node] for bone, node in scene.bones.items()},
+        frozenset(name_of[node] for node in weighted_nodes(document, scene)),
+    )
+    clip = replace(clip, skeleton=(skeleton := replace(clip.skeleton, labels=labels)))
     rest = np.insert(rest, 0, IDENTITY_XYZW, 0) if len(skeleton) > joints else rest
     world = world_xyzw(skeleton, rest)
     if from_kimodo and skeleton.joint_names == g1.SKELETON.joint_names:

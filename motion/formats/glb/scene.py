@@ -10,13 +10,17 @@ from ...geometry import rotations
 from .. import limits, rig
 from ..options import ReadContext
 from .document import Gltf, Node, item
+from .vrm import bone_nodes
 
 Curves = Callable[[int], dict[str, np.ndarray]]
 """A node's animated values by path: "translation", "rotation" or "scale"."""
 
 
 class Scene:
-    """The nodes that make up the animated skeleton. Raises `FormatError` for a bad hierarchy."""
+    """The nodes that make up a figure's skeleton. Raises `FormatError` for a bad hierarchy.
+
+    The `animated` nodes tell which figure is meant, and have no say in which joints it has.
+    """
 
     def __init__(self, gltf: Gltf, animated: set[int], reading: ReadContext) -> None:
         self.nodes = gltf.nodes
@@ -29,15 +33,24 @@ class Scene:
                 self._parents[child] = index
         self._order = rig.parents_first(self._parents)
 
-        chosen = self._skinned(gltf, animated, reading) or self._unskinned(animated)
+        self.bones = bone_nodes(gltf)
+        """The node of each humanoid bone that the file names."""
+        mapped = sorted(set(self.bones.values()))
+        skinned = self._skinned(gltf, set(mapped) or animated, reading)
+        chosen = list(dict.fromkeys(skinned + mapped)) or self._unskinned(gltf, animated)
         limits.check_size(0, len(chosen))
         chosen = self._connected(chosen)
         limits.check_size(0, len(chosen))
         self.joints = [chosen[n] for n in rig.parents_first(self._parents_among(chosen))]
         """The skeleton's nodes, parents first."""
+        self._joint_nodes = set(self.joints)
         self.parents = self._parents_among(self.joints)
         self.moving = {node for joint in self.joints for node in self._lineage(joint)}
         """Every node whose animation moves a joint."""
+
+    def joint_above(self, node: int) -> int | None:
+        """The node of the nearest joint at or above `node`, if there is one."""
+        return next((n for n in reversed(self._lineage(node)) if n in self._joint_nodes), None)
 
     def _parents_among(self, nodes: list[int]) -> list[int]:
         index = {node: joint for joint, node in enumerate(nodes)}
@@ -64,16 +77,27 @@ class Scene:
         for joints in skins:
             if any(joint in chosen for joint in joints):
                 chosen |= dict.fromkeys(joints)
-        if any(animated.intersection(joints).difference(chosen) for joints in skins):
+        others = (animated.intersection(joints).difference(chosen) for joints in skins)
+        if not self.bones and any(others):
             reading.note("it animates several figures; read the one with most moving joints")
         return list(chosen)
 
-    def _unskinned(self, animated: set[int]) -> list[int]:
-        """The animated nodes, and the empty nodes beneath them."""
-        chosen = set(animated)
+    def _unskinned(self, gltf: Gltf, animated: set[int]) -> list[int]:
+        """The nodes that any animation moves in the trees of `animated`, and their empty nodes.
+
+        Those are the ones beneath them, and beneath any ancestor from which a limb branches.
+        """
+        roots = {self._lineage(node)[0] for node in animated}
+        targets = {node for animation in gltf.animations for node in animation.targets()}
+        chosen = {n for n in targets if n < len(self.nodes) and self._lineage(n)[0] in roots}
+        above = {ancestor for node in chosen for ancestor in self._lineage(node)}
+        empty = [node.mesh is None and node.camera is None for node in self.nodes]
+        for index, parent in enumerate(self._parents):
+            is_limb = empty[index] and any(empty[child] for child in self.nodes[index].children)
+            if is_limb and parent in above and index not in above:
+                chosen.add(parent)
         for index in self._order:
-            node = self.nodes[index]
-            if self._parents[index] in chosen and node.mesh is None and node.camera is None:
+            if self._parents[index] in chosen and empty[index]:
                 chosen.add(index)
         return sorted(chosen)
 

@@ -175,3 +175,48 @@ def test_bad_keys_are_refused_by_accessor(tmp_path):
     assert "over the limit" in refusal(slider([0, 1e9]).save(path))
     path.write_bytes(slider().save(path).read_bytes()[:-10])
     assert "cut short" in refusal(path)
+
+
+def two_limbs(**parts):
+    arm = {"name": "arm", "translation": [1, 0, 0], "children": [2]}
+    leg = {"name": "leg", "translation": [0, -1, 0], "children": [4]}
+    hand, foot = ({"name": name, "translation": [0, 0, 1]} for name in ("hand", "foot"))
+    return Gltf({"name": "hips", "children": [1, 3]}, arm, hand, leg, foot, **parts)
+
+
+@pytest.mark.parametrize("parts", [{}, {"skins": [{"joints": [0, 1, 2, 3, 4]}]}])
+def test_every_animation_has_the_same_skeleton(tmp_path, parts):
+    gltf = two_limbs(**parts).animate(1, "rotation", [0, 1], [[0, 0, 0, 1], QUARTER_TURN])
+    gltf.json["animations"].append({"channels": [], "samplers": []})
+    path = gltf.animate(3, "translation", [0, 1], [[0, -2, 0]] * 2).save(tmp_path / "a.glb")
+    waving, stretched = (read_clip(path, animation=index) for index in (0, 1))
+    assert len(waving.skeleton) == 5 and waving.skeleton.matches(stretched.skeleton)
+    assert stretched.positions()[0, 4].tolist() == [0, -2, 1]
+
+
+@pytest.mark.parametrize(
+    "extensions",
+    [
+        {"VRM": {"humanoid": {"humanBones": [{"bone": "leftThumbProximal", "node": 4}]}}},
+        {"VRMC_vrm": {"humanoid": {"humanBones": {"leftThumbMetacarpal": {"node": 4}}}}},
+        {"VRMC_vrm_animation": {"humanoid": {"humanBones": {"leftThumbMetacarpal": {"node": 4}}}}},
+    ],
+)
+def test_a_bone_that_vrm_names_is_kept_and_labelled(tmp_path, extensions):
+    gltf = two_limbs(extensions=extensions, skins=[{"joints": [0, 3]}])
+    gltf.animate(0, "translation", [0, 1], [[0, 0, 0], [1, 0, 0]])
+    skeleton = read_clip(gltf.save(tmp_path / "a.glb")).skeleton
+    assert skeleton.labels.bones == {"leftThumbMetacarpal": "foot"}
+
+
+def test_the_joints_that_move_a_mesh_are_labelled(tmp_path):
+    write_clip(clip := human(), path := tmp_path / "a.glb")
+    gltf, binary = split_glb(path.read_bytes())
+    gltf["nodes"][0]["name"] = "unknown"
+    gltf["nodes"][0]["children"].append(len(gltf["nodes"]))
+    gltf["skins"][0]["joints"].append(len(gltf["nodes"]))
+    gltf["nodes"].append({"name": "control", "translation": [1, 0, 0]})
+    path.write_bytes(join_glb(gltf, binary))
+    skeleton = read_clip(path).skeleton
+    assert "control" in set(skeleton.joint_names) - skeleton.labels.skinned
+    assert clip.skeleton.joint_names[1] in skeleton.labels.skinned
