@@ -45,6 +45,11 @@ class FootTargets:
     contacts: np.ndarray
     """[F, 2, 2] from 0 to 1, for each heel and toe."""
 
+    @property
+    def planted(self) -> np.ndarray:
+        """[F, 4] `contacts` as the flags of a clip."""
+        return self.contacts.reshape(-1, 4) > 0.5
+
 
 def sole_points(target: RestPose) -> np.ndarray:
     """[2, 2, 3] each foot's heel and toe on its sole, in the foot's frame."""

@@ -1,5 +1,7 @@
 """Putting a pose on the G1's hinges, inside their ranges and top speeds."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .. import g1
@@ -11,15 +13,17 @@ from ..geometry.rotations import invert_xyzw, multiply_xyzw, rotate
 from ..humanoid import ARM, LEG, SIDES
 from ..ik import FloorGoal, Goal, OrientationGoal, PositionGoal, Settings, preset_rig, solve
 from ..metrics import HINGE_TOP_SPEEDS
+from ..physics import clear_clip
 from .character_pose import part_frames
 from .foot_targets import FootTargets, sole_points
 from .rest_pose import RestPose
 from .source_motion import SourceMotion
 
 REACH = 0.99
-"""Of a leg's length. It leaves 16° in the knee, which a controller needs to motion on."""
+"""Of a leg's length. It leaves 16° in the knee, which a controller needs to act on."""
 
 _MARGIN = 1e-3  # rad inside each range, so that rounding in a file cannot pass it
+_CLEARING_ROUNDS = 3
 _CANDIDATES = 40  # angles of a chain's first hinge
 _SMOOTHNESS_SECONDS = 0.04  # a hinge's motion in this time costs as much as an error of that angle
 
@@ -47,7 +51,20 @@ def pose_g1(motion: SourceMotion, legs: FootTargets, robot: RestPose) -> Clip:
     guess = _guess(world, pelvis, motion.fps)
     settings = Settings(tolerance=1e-4)
     solved = solve(preset_rig("g1"), goals, guess=guess, warm=False, pull=0.04, settings=settings)
-    return within_motor_limits(solved.clip)
+    return _feasible(replace(solved.clip, contacts=legs.planted))
+
+
+def _feasible(clip: Clip) -> Clip:
+    """A G1 clip within its motors' limits, out of its own body and above the floor.
+
+    Clearing may speed a hinge up, and slowing one down may undo the clearing, so they alternate.
+    """
+    clip = within_motor_limits(clip)
+    for _ in range(_CLEARING_ROUNDS):
+        if (cleared := clear_clip(clip)) is clip:
+            break
+        clip = within_motor_limits(cleared)
+    return clip
 
 
 def within_motor_limits(clip: Clip) -> Clip:

@@ -43,6 +43,7 @@ def retarget(
     """A humanoid's motion on another: a skeleton's name such as "g1", a skeleton, or a clip's.
 
     The result stands on y = 0 and has contacts. `foot_lock` keeps planted feet flat and still.
+    The G1 stays within its motors' limits, out of its own body and above the floor.
     An `AssumptionWarning` tells of a calibration pose that is left out, a floor away from y = 0,
     and travel that is added to a walk on the spot.
 
@@ -85,7 +86,7 @@ def retarget_with_report(
     elif motion.treadmill.any():
         legs = replace(legs, hips=legs.hips - motion.treadmill * target.leg)
     posed = (g1_pose.pose_g1 if is_robot else pose_character)(motion, legs, target)
-    result = _without_ends(posed, figure, contacts=legs.contacts.reshape(-1, 4) > 0.5)
+    result = _without_ends(posed, figure, contacts=legs.planted)
     return Retargeted(result, source.body, target.body, tuple(notes))
 
 

@@ -98,12 +98,14 @@ def test_a_pairs_file(data):
     assert pairs.target == {"left_wrist": "LeftHand"}
 
 
-def test_a_cached_take_is_used_as_it_is(data, expected, monkeypatch):
+def test_a_cached_take_is_used_only_to_resume(data, expected, monkeypatch):
     """A checkpoint resumes only on the very takes that it was trained on."""
     monkeypatch.setenv("MOTIONSERVE_CACHE_DIR", str(data))
-    (take,) = load_corpus([data / "capture.npz"]).training
+    (take,) = load_corpus([data / "capture.npz"], older_takes=True).training
     assert_allclose(take.qpos, expected["take.qpos"], atol=1e-6)
     assert len(list(data.glob("takes-v*/*.npy"))) == 1
+    load_corpus([data / "capture.npz"])
+    assert len(list(data.glob("takes-v2/*.npy"))) == 1
 
 
 def test_a_training_checkpoint_resumes(data, expected):

@@ -102,7 +102,7 @@ def test_a_second_reading_comes_from_the_cache(folder, corpus):
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("MOTIONSERVE_CACHE_DIR", str(tmp_path / "cache"))
-    return tmp_path / "cache/takes-v1"
+    return tmp_path / "cache/takes-v2"
 
 
 def assumed(path, **options):

@@ -36,7 +36,7 @@ MIN_FRAMES = FRAMES_PER_TOKEN * MIN_TOKENS
 """The frames of the shortest plan. A shorter stretch teaches nothing."""
 HELD_OUT_SHARE = 0.15
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2  # raised when retargeting changes; takes of version 1 pass through the body
 _NOTES = TypeAdapter(list[str])
 _MAX_ACCELERATION = 250.0  # m/s² of any joint; a sprinter's foot reaches about 150
 _FLOOR_RANGE = -0.05, 0.3  # m: the range of the lowest joint
@@ -81,14 +81,17 @@ def load_corpus(
     *,
     read: Callable[[Path], Clip] = read_clip,
     read_settings: str = "",
+    older_takes: bool = False,
     progress: Callable[[str, float], None] = lambda task, done: None,
 ) -> Corpus:
     """Read, retarget, clean and split the clips in `sources`, which are files or folders.
 
     A retargeted clip is cached by its content and `read_settings`, which must identify the options
     that `read` uses. What was assumed about a clip or cut from it is an `AssumptionWarning` on
-    every call, cached or not. Raises `InputError` if a source is missing, no clip is usable, or
-    they last over `MAX_HOURS`.
+    every call, cached or not. `older_takes` prefers those that version 0.1.0 cached, which a
+    checkpoint of that version needs to resume.
+
+    Raises `InputError` if a source is missing, no clip is usable, or they last over `MAX_HOURS`.
     """
     for source in map(Path, sources):
         if not source.exists():
@@ -98,7 +101,7 @@ def load_corpus(
     for number, path in enumerate(paths):
         progress("Retargeting clips", number / len(paths))
         try:
-            qpos, notes = _load_take(path, read, read_settings)
+            qpos, notes = _load_take(path, read, read_settings, older_takes)
             segments = clean_segments(g1.checked_qpos(qpos))
         except (MotionServeError, OSError) as error:
             skipped.append(str(error) if str(path) in str(error) else f"{path}: {error}")
@@ -159,7 +162,7 @@ def clean_segments(qpos: np.ndarray) -> list[np.ndarray]:
 
 
 def _load_take(
-    path: Path, read: Callable[[Path], Clip], read_settings: str
+    path: Path, read: Callable[[Path], Clip], read_settings: str, older: bool
 ) -> tuple[np.ndarray, list[str]]:
     """Return a clip's qpos [F, 36] on the G1, and what had to be assumed to get it.
 
@@ -169,6 +172,8 @@ def _load_take(
         read_settings += f" named {rate}"
     key = hashlib.sha256(f"{source_hash(path)} {read_settings}".encode()).hexdigest()
     take = cache_folder() / f"takes-v{_CACHE_VERSION}" / f"{key}.npy"
+    if older and (old := cache_folder() / "takes-v1" / take.name).exists():
+        take = old
     qpos = None
     with suppress(OSError, ValueError, EOFError):  # not there yet, or damaged
         g1.checked_qpos(stored := np.load(take, allow_pickle=False))

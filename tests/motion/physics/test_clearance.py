@@ -183,7 +183,7 @@ def test_a_clip_keeps_its_rate_and_contacts():
     "name", ["cmu/02_02.bvh.gz", "failing/roll.glb", "failing/kneel.glb", "failing/cartwheel.bvh"]
 )
 def test_captures_are_clear_in_mujoco(name):
-    qpos = clear_clip(retarget(read_clip(shared(f"data/{name}")), "g1")).qpos()
+    qpos = retarget(read_clip(shared(f"data/{name}")), "g1").qpos()
     overlaps, _, sunk = mujoco_collisions(qpos)
     assert max(overlaps.max(), sunk.max()) < 0.01
 
