@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from motionserve.motion import g1, metrics
+from motionserve.motion.physics import self_overlap
 from motionserve.styles.builtin import builtin_styles
 from support import reference
 
@@ -13,6 +14,7 @@ STYLES = {style.name: style for style in builtin_styles()}
 @pytest.mark.parametrize("style", STYLES.values(), ids=STYLES)
 def test_a_style_stands_flat_footed_within_the_joint_limits(style):
     assert not metrics.limit_excess(style.qpos).any()
+    assert not self_overlap(style.qpos).depth.any()
     feet = style.positions[:, g1.FOOT_POINTS, 1]
     np.testing.assert_allclose(feet, np.tile([0.035, 0.0], (len(style), 2)), atol=1e-5)
     np.testing.assert_allclose(style.headings, 0, atol=1e-6)
