@@ -82,7 +82,7 @@ class SessionHost:
         if (loaded := self._loaded.get(session_id)) is None:
             return
         async with loaded.lock:
-            # Written even if it was before, in case the store has lost its data since.
+            loaded.revision += 1  # so that its expiry counts from now
             if self._loaded.get(session_id) is loaded and await self._save(loaded):
                 del self._loaded[session_id]
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...core import MotionServeError, data_folder
 from ..settings import Settings
-from .base import Lease, Store, StoreDownError
+from .base import Lease, Store, StoreDownError, Write
 from .private_redis import data_age
 from .redis_store import RedisStore
 from .sqlite_store import SqliteStore
@@ -16,6 +16,7 @@ __all__ = [
     "SqliteStore",
     "Store",
     "StoreDownError",
+    "Write",
     "local_folder",
     "open_store",
 ]

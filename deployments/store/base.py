@@ -5,7 +5,9 @@ epoch is refused, which fences off an actor that was given up for dead.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...client import ServiceError
 from ..settings import Settings
@@ -28,6 +30,14 @@ class Lease:
     epoch: int
     client: str
     """Whose limit the session counts toward; empty if nobody's."""
+
+
+class Write(NamedTuple):
+    """One state of a session. `revision` counts its changes under this lease."""
+
+    lease: Lease
+    revision: int
+    record: bytes
 
 
 class Store(ABC):
@@ -60,12 +70,17 @@ class Store(ABC):
         """Become the session's owner."""
 
     @abstractmethod
-    async def save(self, lease: Lease, revision: int, record: bytes) -> bool:
-        """Write the record and put off its expiry. False if the lease has been superseded.
+    async def save_all(self, writes: Sequence[Write]) -> list[bool]:
+        """Write the records and put off their expiry, in one round trip or transaction. For each,
+        False if its lease has been superseded or the session has ended.
 
-        A write that was delayed behind a later `revision` is ignored. A session that the store has
-        lost is written anew.
+        Where the store has that revision or a later one, only the lease is checked. A session that
+        the store has lost is written anew.
         """
+
+    async def save(self, lease: Lease, revision: int, record: bytes) -> bool:
+        """`save_all` for one session."""
+        return (await self.save_all([Write(lease, revision, record)]))[0]
 
     @abstractmethod
     async def delete(self, session_id: str) -> None:

@@ -5,7 +5,7 @@
 {motionserve}:client:CLIENT   the same, for one client's sessions
 """
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from typing import Any
 
 from redis import RedisError
@@ -16,14 +16,14 @@ from redis.exceptions import ConnectionError as RedisConnectionError
 
 from ...core import InputError
 from ..settings import Settings
-from .base import Lease, Store, StoreDownError, no_session, server_full, too_many_sessions
+from .base import Lease, Store, StoreDownError, Write, no_session, server_full, too_many_sessions
 
 TIMEOUT_SECONDS = 0.5
 """Short, so that an outage does not hold up replies."""
 
 _PREFIX = "{motionserve}:"
 
-# KEYS are the session and the index. The braces keep a client's key in the same cluster slot.
+# KEYS are the session, the index, and the sessions of a batch.
 _PRELUDE = f"""
 local session, index, id = KEYS[1], KEYS[2], ARGV[1]
 local time = redis.call('TIME')
@@ -59,15 +59,22 @@ _SCRIPTS = {
         local epoch = redis.call('HINCRBY', session, 'epoch', 1)
         write(epoch, 0, client, record, ARGV[2])
         return {epoch, client, record}""",
-    "save": """
-        local epoch, revision, client, record, lifetime = unpack(ARGV, 2)
-        local held = redis.call('HMGET', session, 'epoch', 'revision')
-        if held[1] then
-          if not held[2] or tonumber(held[1]) > tonumber(epoch) then return 0 end
-          if held[1] == epoch and tonumber(held[2]) > tonumber(revision) then return 1 end
+    "save_all": """
+        local function save(epoch, revision, client, record)
+          local held = redis.call('HMGET', session, 'epoch', 'revision')
+          if held[1] then
+            if not held[2] or tonumber(held[1]) > tonumber(epoch) then return 0 end
+            if held[1] == epoch and tonumber(held[2]) >= tonumber(revision) then return 1 end
+          end
+          write(epoch, revision, client, record, ARGV[2])
+          return 1
         end
-        write(epoch, revision, client, record, lifetime)
-        return 1""",
+        local owned = {}
+        for n = 1, #KEYS - 2 do
+          session, id = KEYS[2 + n], ARGV[5 * n - 2]
+          owned[n] = save(unpack(ARGV, 5 * n - 1, 5 * n + 2))
+        end
+        return owned""",
     "delete": """
         local client = redis.call('HGET', session, 'client')
         if not client then return end
@@ -125,9 +132,12 @@ class RedisStore(Store):
         epoch, client, record = claimed
         return Lease(session_id, epoch, client.decode()), record
 
-    async def save(self, lease: Lease, revision: int, record: bytes) -> bool:
-        fields = lease.epoch, revision, lease.client, record
-        return bool(await self._run("save", lease.session_id, *fields, self._lifetime))
+    async def save_all(self, writes: Sequence[Write]) -> list[bool]:
+        fields: list[Any] = []
+        for lease, revision, record in writes:
+            fields += lease.session_id, lease.epoch, revision, lease.client, record
+        batch = [write.lease.session_id for write in writes]
+        return [*map(bool, await self._run("save_all", "", self._lifetime, *fields, batch=batch))]
 
     async def delete(self, session_id: str) -> None:
         await self._run("delete", session_id, round(1000 * self.tombstone_seconds))
@@ -150,8 +160,11 @@ class RedisStore(Store):
             raise no_session()
         return value
 
-    async def _run(self, script: str, session_id: str, *arguments: Any) -> Any:
+    async def _run(
+        self, script: str, session_id: str, *arguments: Any, batch: Sequence[str] = ()
+    ) -> Any:
         keys = [f"{_PREFIX}session:{session_id}", f"{_PREFIX}sessions"]
+        keys += [f"{_PREFIX}session:{each}" for each in batch]
         return await _checked(self._scripts[script](keys, [session_id, *arguments]))
 
 

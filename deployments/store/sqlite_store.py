@@ -5,13 +5,13 @@ Calls block the event loop, for about as long as a round trip to Redis would tak
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from ...core import FormatError
 from ..settings import Settings
-from .base import Lease, Store, StoreDownError, no_session, server_full, too_many_sessions
+from .base import Lease, Store, StoreDownError, Write, no_session, server_full, too_many_sessions
 
 VERSION = 1
 
@@ -80,15 +80,15 @@ class SqliteStore(Store):
             self._write(lease, 0, record)
             return lease, record
 
-    async def save(self, lease: Lease, revision: int, record: bytes) -> bool:
+    async def save_all(self, writes: Sequence[Write]) -> list[bool]:
+        query, owned = "SELECT epoch, revision, record IS NULL FROM sessions WHERE id = ?", []
         with self._transaction() as run:
-            query = "SELECT epoch, revision, record IS NULL FROM sessions WHERE id = ?"
-            epoch, newest, ended = run(query, [lease.session_id]).fetchone() or (0, 0, False)
-            if ended or epoch > lease.epoch:
-                return False
-            if (lease.epoch, revision) >= (epoch, newest):
-                self._write(lease, revision, record)
-            return True
+            for lease, revision, record in writes:
+                epoch, newest, ended = run(query, [lease.session_id]).fetchone() or (0, -1, False)
+                owned.append(not ended and epoch <= lease.epoch)
+                if owned[-1] and (lease.epoch, revision) > (epoch, newest):
+                    self._write(lease, revision, record)
+        return owned
 
     async def delete(self, session_id: str) -> None:
         with self._transaction() as run:

@@ -8,7 +8,7 @@ import pytest
 
 from motionserve.client import ServiceError
 from motionserve.deployments.settings import Settings
-from motionserve.deployments.store import RedisStore, SqliteStore, StoreDownError
+from motionserve.deployments.store import RedisStore, SqliteStore, StoreDownError, Write
 from motionserve.motion import FormatError
 
 pytestmark = pytest.mark.anyio
@@ -57,6 +57,19 @@ async def test_a_delayed_write_does_not_undo_a_later_one(connect):
     assert await store.save(lease, 9, b"earlier")
     await store.create("a", "", b"a repeated create")
     assert await store.load("a") == b"later"
+
+
+async def test_each_write_of_a_batch_is_fenced_by_itself(connect):
+    store, names = connect(), ["kept", "taken", "ended", "unchanged"]
+    writes = []
+    for name in names:
+        await store.create(name, "client", b"new")
+        writes.append(Write((await store.claim(name))[0], int(name != "unchanged"), name.encode()))
+    await store.claim("taken")
+    await store.delete("ended")
+    assert await store.save_all(writes) == [True, False, False, True]
+    names.remove("ended")
+    assert [await store.load(name) for name in names] == [b"kept", b"new", b"new"]
 
 
 async def test_an_ended_session_stays_ended(connect):
