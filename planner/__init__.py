@@ -4,6 +4,7 @@ from .actions import action_of, checked_action
 from .agent import MAX_BATCH, Agent, LocalPlanner
 from .command import Command, checked_command
 from .engine import Engine, EngineAssets, Steps, StyleInfo, run_steps, run_steps_async
+from .idle import with_idle_motion
 from .keyframes import Inbetween, Keyframe
 from .layout import QPOS, PoseLayout
 from .neural.gaps import Gap, Key
@@ -48,4 +49,5 @@ __all__ = [
     "read_script",
     "run_steps",
     "run_steps_async",
+    "with_idle_motion",
 ]

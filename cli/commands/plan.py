@@ -20,6 +20,7 @@ from ...planner import (
     action_of,
     checked_action,
     read_script,
+    with_idle_motion,
 )
 from ...planner.script import PlanRecorder, play_steps
 from ...styles import Style, UnknownStyleError
@@ -71,6 +72,9 @@ def plan(
     replan_on_change: Annotated[
         bool, typer.Option(help="Off, a new step waits for MotionBricks' 16-frame cadence.")
     ] = True,
+    idle_motion: Annotated[
+        bool, typer.Option("--idle-motion", help="Standing, it breathes and shifts its weight.")
+    ] = False,
     to: To = None,
     pairs: PairsFile = None,
     engine: Annotated[EngineName | None, typer.Option(help="Default: graph with --graph.")] = None,
@@ -137,6 +141,7 @@ def plan(
     for line in shortfalls(planner, [step for step in steps if step.frames != 0], clips, scale):
         note(line)
     clip, plans = concatenate(clips), recorder.notes if stages and not target else None
+    clip = with_idle_motion(clip, seed) if idle_motion else clip
     speed = scale * top_ground_speed(clip)
     writing.write(target.take(clip) if target else clip, output, target, plans)
     note(

@@ -13,7 +13,7 @@ from motionserve.client.protocol.messages import PROTOCOL, TOKEN_PREFIX, parse_s
 from motionserve.client.protocol.wire import Chunk
 from motionserve.core import envelope
 from motionserve.motion import Clip, g1
-from motionserve.planner import Command, Plan
+from motionserve.planner import Command, Plan, with_idle_motion
 from motionserve.planner.plan import Playhead
 
 WEB = support.REPOSITORY / "web"
@@ -299,3 +299,18 @@ def test_a_script_says_single_plan_only_where_it_must():
         (10, "c", False),
         (3, "c", True),
     ]
+
+
+def test_idle_motion_is_the_same_as_in_python(starter):
+    agent = starter.agent()
+    parts = [(Command(move=(1, 0)), 20), (Command(), 150), (Command(move=(0, 1)), 30)]
+    qpos = np.concatenate([agent.play(*part).qpos() for part in parts])
+    drawn = js(
+        """const idle = new IdleMotion(5);
+        return given.map((row) => idle.apply(new Float64Array(row), 1 / FPS));""",
+        qpos.tolist(),
+    )
+    np.testing.assert_allclose(
+        drawn, with_idle_motion(Clip.from_qpos(qpos), seed=5).qpos(), atol=1e-6
+    )
+    assert np.abs(drawn - qpos).max() > 0.02
