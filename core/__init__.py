@@ -5,7 +5,9 @@ from .errors import (
     FormatError,
     InputError,
     MotionServeError,
+    Remedy,
     describe_validation_error,
+    flag,
 )
 from .file_reader import file_errors, load_bytes, read_small_text, read_toml
 from .files import StrPath, atomic_path, check_folder_of, describe_placeholder, sha256_of
@@ -20,6 +22,7 @@ __all__ = [
     "FormatError",
     "InputError",
     "MotionServeError",
+    "Remedy",
     "StrPath",
     "Table",
     "atomic_path",
@@ -31,6 +34,7 @@ __all__ = [
     "describe_validation_error",
     "drop_partial_row",
     "file_errors",
+    "flag",
     "line_number",
     "load_bytes",
     "numbered_lines",

@@ -1,5 +1,6 @@
 """Reading a whole file within limits of size, with errors that name it."""
 
+import copy
 import gzip
 import io
 import stat
@@ -33,7 +34,9 @@ def file_errors(path: StrPath, verb: str = "read") -> Iterator[None]:
     except OSError as error:
         raise FormatError(f"Cannot {verb} {path}: {error.strerror or error}.") from error
     except (FormatError, InputError) as error:
-        raise FormatError(f"Cannot {verb} {path}: {error}") from None
+        named = copy.copy(error) if isinstance(error, FormatError) else FormatError()
+        named.args, named.remedy = (f"Cannot {verb} {path}: {error.reason}",), error.remedy
+        raise named from None
 
 
 def load_bytes(

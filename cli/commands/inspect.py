@@ -1,6 +1,6 @@
 """`motionserve inspect`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,7 +8,8 @@ import numpy as np
 import typer
 
 from ...core import FormatError
-from ...motion import ClipFile
+from ...motion import ClipFile, Note
+from ...motion.formats import AnimationChoiceError, AnimationInfo, list_animations
 from ..clip_options import ReadFlags, with_clip_flags
 from ..graph_report import graph_lines
 from ..output import JsonFlag, print_json, print_table
@@ -50,7 +51,7 @@ def inspect(
     elif style := read_any_style(Path(target)):
         report, rows = _style(style)
     else:
-        report, rows = _clip(_clip_at(Path(target), reading))
+        report, rows = _clip(_clip_at(Path(target), reading), list_animations(target))
     if as_json:
         return print_json(report)
     print_table([[label, printable(text)] for label, text in rows])
@@ -91,6 +92,11 @@ def _model_at(target: str) -> "Bundle | None":
 def _clip_at(path: Path, reading: ReadFlags) -> ClipFile:
     try:
         return reading.read_file(path)
+    except AnimationChoiceError as error:  # the report lists them all
+        first = error.animations[0].name
+        file = replace(reading, animation=first).read_file(path)
+        note = Note(f"described its animation {first[:60]!r}", "animation", first)
+        return replace(file, notes=(note, *file.notes))
     except FormatError as error:
         if not path.is_dir():
             raise
@@ -134,7 +140,7 @@ def _style(style: "Style") -> Report:
     return report, [row for row in rows if row[1]]
 
 
-def _clip(file: ClipFile) -> Report:
+def _clip(file: ClipFile, animations: tuple[AnimationInfo, ...]) -> Report:
     from ...motion.edit import world_track
     from ...motion.humanoid import find_anatomy, sampled_positions
 
@@ -159,6 +165,7 @@ def _clip(file: ClipFile) -> Report:
         "animated_translations": clip.local_translation is not None,
         "contact_shares": contact,
         "animations": file.animations,
+        "animation_seconds": [each.seconds for each in animations],
         "notes": [asdict(each) for each in file.notes],
         "joint_names": skeleton.joint_names,
         "parents": skeleton.parents.tolist(),
@@ -176,7 +183,7 @@ def _clip(file: ClipFile) -> Report:
         shares = "left ankle {:.0%}, toe {:.0%}; right ankle {:.0%}, toe {:.0%}"
         rows.append(["contacts", shares.format(*contact)])
     if file.animations:
-        rows.append(["animations", ", ".join(file.animations)])
+        rows.append(["animations", ", ".join(map(str, animations))])
     return report, rows + [["note", str(each)] for each in file.notes]
 
 

@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from ...core import FormatError, numbered_lines, parse_number
+from ...core import FormatError, Remedy, numbered_lines, parse_number
 from ..clip import Clip
 from ..edit import frame_blocks, reordered
 from ..geometry import rotations
@@ -167,7 +167,8 @@ def read(text: str, reading: ReadContext) -> Clip:
     if fps < 1 and reading.option("source_fps") is None:
         message = f"by its Frame Time, each frame lasts {1 / fps:g} seconds"
         if fps <= 0.1 and header.unit is None and not reading.figure_only:
-            raise FormatError(f"{message}. If that is its rate, give --source-fps {1 / fps:g}.")
+            remedy = Remedy("source_fps", f"If that is its rate, give {{flag}} {1 / fps:g}.")
+            raise FormatError(f"{message}.", remedy=remedy)
         reading.note(message, "source_fps", fps)
     local, positions = _frames(text, header)
     if len(local) == 0 and not reading.figure_only:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core import FormatError, Table
+from ...core import FormatError, Remedy, Table
 from .options import DEFAULT_FPS, ReadContext
 
 MAX_TIME = 1e19
@@ -22,6 +22,7 @@ _UNITS = {
     "microseconds": (1e6, re.compile(r"[uµμ]s\b|usec|micro")),
     "nanoseconds": (1e9, re.compile(r"ns\b|nsec|nano")),
 }
+_NO_TIMES = Remedy("source_fps", "{flag} ignores the times.")
 _DATES = 1e9, 4e9
 """Seconds since 1970: from 2001 to 2096."""
 
@@ -105,16 +106,17 @@ def _ticks_per_second(name: str, times: np.ndarray, reading: ReadContext) -> flo
 def _check_times(seconds: np.ndarray, lines: list[int]) -> None:
     steps = np.diff(seconds)
     if (missing := np.isnan(seconds)).any():
-        raise FormatError(f"line {lines[missing.argmax()]} has no time. --source-fps needs none.")
+        raise FormatError(f"line {lines[missing.argmax()]} has no time.", remedy=_NO_TIMES)
     if not (steps > 0).all():
         raise FormatError(
-            f"the time on line {lines[(steps > 0).argmin() + 1]} is not after the one before it. "
-            "--source-fps ignores the times."
+            f"the time on line {lines[(steps > 0).argmin() + 1]} is not after the one before it.",
+            remedy=_NO_TIMES,
         )
     if np.median(steps) > 1:
         raise FormatError(
             f"its rows are {np.median(steps):.3g} s apart. If the times are not seconds, name "
-            "their column time_ms, time_us or time_ns; or give --source-fps."
+            "their column time_ms, time_us or time_ns.",
+            remedy=_NO_TIMES,
         )
 
 

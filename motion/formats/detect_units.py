@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...core import FormatError
+from ...core import FormatError, Remedy
 from ..clip import Clip
 from ..edit import reoriented, rotated, scaled
 from ..geometry import rotations
@@ -76,7 +76,8 @@ def _infer_unit(clip: Clip, height: float, body: Anatomy | None, reading: ReadCo
                 reading.note(message, "unit", name)
                 return metres
     if height < 1e-6:
-        raise FormatError("it has no bones to infer its unit from. Give the unit with --unit.")
+        remedy = Remedy("unit", "Give the unit with {flag}.", tuple(UNITS))
+        raise FormatError("it has no bones to infer its unit from.", remedy=remedy)
     verb = "inferred" if body else "found no legs to measure; assumed"
     for low, high, names in _HEIGHTS:
         for name in names:
@@ -107,9 +108,10 @@ def _infer_up(
     scores = _USUAL * (2 * standing + 1.5 * on_floor).sum(0) / len(frames) + resting
     best, second = np.argsort(-scores)[:2]
     if scores[best] - scores[second] < 0.4:
+        choices = _AXES[best], _AXES[second]
+        advice = f"Give it with {{flag}} {choices[0]} or {{flag}} {choices[1]}."
         raise FormatError(
-            "its up axis is unclear from the figure's poses. "
-            f"Give it with --up {_AXES[best]} or --up {_AXES[second]}."
+            "its up axis is unclear from the figure's poses.", remedy=Remedy("up", advice, choices)
         )
     name = _AXES[best]
     reading.note(f"inferred {name.upper():+>2} up from the figure's poses", "up", name)

@@ -9,7 +9,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, TypedDict, get_args
 
-from ...core import AssumptionWarning, FormatError, InputError, StrPath
+from ...core import AssumptionWarning, FormatError, InputError, Remedy, StrPath, flag
 from .archive import Archive
 from .limits import MAX_FPS, MIN_FPS
 
@@ -68,6 +68,21 @@ class Note:
         return f"{self.message} ({flag(self.option)} overrides)" if self.option else self.message
 
 
+@dataclass(frozen=True)
+class AnimationInfo:
+    """One of a file's animations."""
+
+    name: str
+    """Unique in the file. The option `animation` takes it."""
+    seconds: float
+    """From its first key to its last."""
+    moves: bool
+    """False for a single pose, and for an animation of something other than the figure."""
+
+    def __str__(self) -> str:
+        return f"{self.name[:60]!r} ({f'{self.seconds:.2f} s' if self.moves else 'still'})"
+
+
 def warn_about(path: StrPath, notes: Iterable[Note]) -> None:
     """Issue each note as an `AssumptionWarning` that points at the caller's caller."""
     for note in notes:
@@ -82,7 +97,7 @@ class ReadContext:
     options: ReadOptions
     format: str = ""
     notes: list[Note] = field(default_factory=list)
-    animations: tuple[str, ...] = ()
+    animations: tuple[AnimationInfo, ...] = ()
     used: set[str] = field(default_factory=set)
     figure_only: bool = False
     """Whether a skeleton without motion will do."""
@@ -106,7 +121,8 @@ class ReadContext:
     def truncated(self, reason: str) -> None:
         """Raise `FormatError` because the file is cut off, or only note it if that is allowed."""
         if not self.options.get("allow_truncated") and not self.figure_only:
-            raise FormatError(f"it is cut off: {reason}. --allow-truncated reads what is there.")
+            remedy = Remedy("allow_truncated", "{flag} reads what is there.")
+            raise FormatError(f"it is cut off: {reason}.", remedy=remedy)
         self.note(f"it is cut off: {reason}")
 
     def check_frame_count(self, declared: float | None, held: int) -> None:
@@ -120,8 +136,8 @@ class ReadContext:
         fps = self.option("source_fps") or fps
         if not MIN_FPS <= fps <= MAX_FPS:
             raise FormatError(
-                f"its frame rate of {fps:g} FPS is outside {MIN_FPS:g} to {MAX_FPS:g}. "
-                "Give the rate with --source-fps."
+                f"its frame rate of {fps:g} FPS is outside {MIN_FPS:g} to {MAX_FPS:g}.",
+                remedy=Remedy("source_fps", "Give the rate with {flag}."),
             )
         return float(fps)
 
@@ -167,11 +183,6 @@ def rate_in_name(path: Path) -> float | None:
     """The frames a second that a name such as dance_60hz.csv gives, if any."""
     rates = _RATE_IN_NAME.findall(path.name)
     return float(rates[-1]) if rates else None
-
-
-def flag(option: str) -> str:
-    """The command-line flag for a keyword."""
-    return "--" + option.replace("_", "-")
 
 
 def metres_per_unit(unit: str | float) -> float:

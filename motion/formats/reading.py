@@ -8,12 +8,20 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from ...core import FormatError, StrPath, decode_text, drop_partial_row, file_errors, load_bytes
+from ...core import (
+    FormatError,
+    StrPath,
+    decode_text,
+    drop_partial_row,
+    file_errors,
+    flag,
+    load_bytes,
+)
 from ..clip import Clip
 from . import bvh, htr, keypoint_file, kimodo, native
 from .archive import Archive, read_npy
 from .known_skeletons import match_known_skeleton
-from .options import Note, ReadContext, ReadOptions, check_options, flag, warn_about
+from .options import AnimationInfo, Note, ReadContext, ReadOptions, check_options, warn_about
 from .robot import csv_file, numpy_files, sonic
 
 if TYPE_CHECKING:
@@ -42,14 +50,15 @@ class ClipFile:
     notes: tuple[Note, ...]
     """Everything that was inferred, assumed or put right."""
     animations: tuple[str, ...] = ()
-    """The names of all the animations in a GLB."""
+    """The names of all the animations in a GLB. `list_animations` tells more."""
 
 
 def read_clip(path: StrPath, **options: Unpack[ReadOptions]) -> Clip:
     """Read the motion in a file, in metres with +Y up.
 
     Issues an `AssumptionWarning` for everything that had to be inferred, assumed or repaired.
-    Raises `FormatError` if the file cannot be read, and `InputError` for a bad option.
+    Raises `FormatError` if the file cannot be read, which is an `AnimationChoiceError` if it has
+    several animations and none is chosen, and `InputError` for a bad option.
     """
     file = read_clip_file(path, **options)
     warn_about(path, file.notes)
@@ -65,7 +74,22 @@ def read_clip_file(path: StrPath, **options: Unpack[ReadOptions]) -> ClipFile:
     for name, value in options.items():
         if value is not None and name not in (*reading.used, "allow_truncated"):
             reading.note(f"{flag(name)} does not apply to this {reading.format}, and is ignored")
-    return ClipFile(clip, reading.format, tuple(reading.notes), reading.animations)
+    names = tuple(each.name for each in reading.animations)
+    return ClipFile(clip, reading.format, tuple(reading.notes), names)
+
+
+def list_animations(path: StrPath) -> tuple[AnimationInfo, ...]:
+    """The animations of a glTF file, in its order; none for any other format.
+
+    Raises `FormatError` if the file cannot be read.
+    """
+    reading = ReadContext(Path(path), {})
+    with file_errors(path):
+        if (data := _gltf_data(reading.path)) is None:
+            return ()
+        from .glb import reader
+
+        return reader.list_animations(data, reading)
 
 
 def read_figure(path: StrPath) -> "tuple[Clip, Character | None]":
@@ -75,17 +99,24 @@ def read_figure(path: StrPath) -> "tuple[Clip, Character | None]":
     """
     reading = ReadContext(Path(path), {}, figure_only=True)
     with file_errors(path):
-        data = load_bytes(reading.path) if reading.path.is_file() else b""
-        if data.startswith(b"glTF") or reading.path.suffix.lower() in (".glb", ".gltf"):
+        if (data := _gltf_data(reading.path)) is not None:
             from .glb import character
 
-            found = character.read(data or load_bytes(reading.path), reading)
+            found = character.read(data, reading)
             # A .gltf depends on the files beside it, so it cannot be copied.
             result = found.figure, found if data.startswith(b"glTF") else None
         else:
             result = match_known_skeleton(_read(reading), reading), None
     warn_about(reading.path, (note for note in reading.notes if note.option != "source_fps"))
     return result
+
+
+def _gltf_data(path: Path) -> bytes | None:
+    """A file's content if it is glTF."""
+    data = b"" if path.is_dir() else load_bytes(path, on_truncated=lambda _: None)
+    if data.startswith(b"glTF") or path.suffix.lower() == ".glb":
+        return data
+    return decode_text(data).encode() if path.suffix.lower() == ".gltf" else None
 
 
 def _read(reading: ReadContext) -> Clip:

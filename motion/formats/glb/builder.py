@@ -10,7 +10,7 @@ import numpy as np
 from ....core import FormatError
 from ...clip import Clip
 from ...geometry import rotations
-from .document import BINARY_CHUNK, COMPONENTS, JSON_CHUNK, MAGIC, WIDTHS
+from .document import BINARY_CHUNK, COMPONENTS, DEFAULT_ANIMATION, JSON_CHUNK, MAGIC, WIDTHS
 
 
 class Builder:
@@ -67,8 +67,10 @@ class Builder:
             channels.append({"sampler": len(samplers), "target": {"node": node, "path": path}})
             output = self.accessor(values, is_rotation=path == "rotation")
             samplers.append({"input": times, "output": output, "interpolation": "LINEAR"})
-        animation = {"name": name, "channels": channels, "samplers": samplers}
-        self.gltf.setdefault("animations", []).insert(0, animation)
+        animation: dict[str, Any] = {"name": name, "channels": channels, "samplers": samplers}
+        if others := self.gltf.setdefault("animations", []):
+            animation["extras"] = DEFAULT_ANIMATION
+        others.insert(0, animation)
         if isinstance(extras := self.gltf.setdefault("extras", {}), dict):
             extras["fps"] = float(clip.fps)
 

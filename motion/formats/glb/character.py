@@ -15,9 +15,8 @@ from .. import rig
 from ..options import ReadContext, WriteContext
 from .builder import Builder
 from .document import Document, chunks
-from .reader import posed_clip
+from .reader import figure_scene, posed_clip
 from .scene import Scene, own_transform
-from .vrm import bone_nodes
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,13 +47,7 @@ class Character:
 def read(data: bytes, reading: ReadContext) -> Character:
     """Read a character's skeleton. Raises `FormatError` if it has no skin and no animation."""
     document = Document(data, reading.path.parent)
-    gltf = document.gltf
-    skinned = max((skin.joints for skin in gltf.skins), key=len, default=[])
-    animated = (node for animation in gltf.animations for node in animation.targets())
-    nodes = set(bone_nodes(gltf).values() or skinned or animated)
-    if not nodes or max(nodes) >= len(gltf.nodes):
-        raise FormatError("it has no skeleton: neither a skin nor an animation.")
-    scene = Scene(gltf, nodes, reading)
+    scene = figure_scene(document.gltf, reading)
     figure, rest = posed_clip(document, scene, lambda _: {}, 1, 30.0, reading)
     return Character(figure, data, scene, rest)
 

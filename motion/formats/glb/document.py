@@ -22,6 +22,8 @@ MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 PATHS = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3"}
+DEFAULT_ANIMATION = {"motionserve": "default"}
+"""The `extras` of an animation that we add to others, which is read if none is chosen."""
 MAX_JSON_BYTES = 64 * 2**20
 
 Index = Annotated[int, Field(ge=0, le=2**40)]
@@ -78,6 +80,7 @@ class Animation(_Part):
     name: str | None = None
     channels: list[Channel]
     samplers: list[Sampler]
+    extras: Any = None
 
     def targets(self) -> dict[int, dict[str, Sampler]]:
         """The samplers that move each node, by path. Raises `FormatError` for a missing one."""

@@ -1,6 +1,8 @@
 """Reading one animation of a glTF file as a clip."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,14 +12,21 @@ from ... import g1
 from ...clip import Clip
 from ...edit import rebased, world_xyzw
 from ...geometry.rotations import IDENTITY_XYZW
+from ...humanoid import NotHumanoidError, find_humanoid
 from ...skeleton import JointLabels
 from .. import limits, rig
+from ..animations import choose_animation
 from ..detect_units import to_metres_y_up
-from ..options import ReadContext
+from ..options import AnimationInfo, ReadContext
 from .curves import Grid, implied_fps, key_times, sample
-from .document import PATHS, Animation, Document, item
+from .document import DEFAULT_ANIMATION, PATHS, Animation, Document, Gltf, item
 from .scene import Curves, Scene
 from .skin import weighted_nodes
+from .vrm import bone_nodes
+
+MAX_ANIMATIONS = 10_000
+_FASTEST_SPARSE = 120.0
+"""The highest rate at which most frames may lie between keys."""
 
 
 def read(data: bytes, reading: ReadContext) -> Clip:
@@ -26,7 +35,7 @@ def read(data: bytes, reading: ReadContext) -> Clip:
     gltf = document.gltf
     from_kimodo = "kimodo" in gltf.asset.generator.lower()
     reading.format = "Kimodo GLB" if from_kimodo else "GLB" if data[:1] == b"g" else "glTF"
-    animation = _choose(gltf.animations, reading)
+    animation = _choose(document, reading)
     if not (samplers := animation.targets()):
         raise FormatError("its animation moves no joint or node.")
     item(gltf.nodes, max(samplers), "node")
@@ -94,32 +103,89 @@ def posed_clip(
     return clip, world
 
 
-def _choose(animations: list[Animation], reading: ReadContext) -> Animation:
-    names = [animation.name or str(index) for index, animation in enumerate(animations)]
-    reading.animations = tuple(names)
-    if not names:
-        raise FormatError("it has no animation. Export it again with animations included.")
-    listed = ", ".join(repr(name[:60]) for name in names[:30]) + (", ..." if names[30:] else "")
-    wanted = reading.option("animation")
-    if wanted is None:
-        if len(names) > 1:
-            message = f"read the first of {len(names)} animations: {listed}"
-            reading.note(message, "animation", names[0])
-        return animations[0]
-    indices = [str(index) for index in range(len(names))]
-    lowered = [name.lower() for name in names]
-    attempts = [(wanted, names), (str(wanted), indices), (str(wanted).lower(), lowered)]
-    for key, keys in attempts:
-        if key in keys:
-            return animations[keys.index(key)]
-    raise FormatError(f"it has no animation {wanted!r:.60}. Choose from: {listed}.")
+def list_animations(data: bytes, reading: ReadContext) -> tuple[AnimationInfo, ...]:
+    """The name and length of each animation, and whether it moves the figure."""
+    return _survey(Document(data, reading.path.parent), reading)
+
+
+def figure_scene(gltf: Gltf, reading: ReadContext) -> Scene:
+    """The file's main figure. Raises `FormatError` if it has no skin and no animation."""
+    skinned = max((skin.joints for skin in gltf.skins), key=len, default=[])
+    animated = (node for animation in gltf.animations for node in animation.targets())
+    nodes = set(bone_nodes(gltf).values() or skinned or animated)
+    if not nodes or max(nodes) >= len(gltf.nodes):
+        raise FormatError("it has no skeleton: neither a skin nor an animation.")
+    return Scene(gltf, nodes, reading)
+
+
+def _choose(document: Document, reading: ReadContext) -> Animation:
+    animations = document.gltf.animations
+
+    def is_humanoid() -> bool:
+        scene = figure_scene(document.gltf, reading)
+        try:
+            find_humanoid(posed_clip(document, scene, lambda _: {}, 1, 30.0, reading)[0])
+        except NotHumanoidError:
+            return False
+        return True
+
+    ours = (index for index, each in enumerate(animations) if each.extras == DEFAULT_ANIMATION)
+    found, default = _survey(document, reading), next(ours, None)
+    return animations[choose_animation(found, reading, default=default, is_humanoid=is_humanoid)]
+
+
+def _survey(document: Document, reading: ReadContext) -> tuple[AnimationInfo, ...]:
+    gltf = document.gltf
+    if len(gltf.animations) > MAX_ANIMATIONS:
+        raise FormatError(f"it has more animations than the limit of {MAX_ANIMATIONS:,}.")
+    samplers = [sampler for animation in gltf.animations for sampler in animation.samplers]
+    _check_keys(document, {index for each in samplers for index in (each.input, each.output)})
+    # Where there are skins, an animation of a camera or a prop is not worth offering.
+    joints = {joint for skin in gltf.skins for joint in skin.joints}
+    figure = set(range(len(gltf.nodes)))
+    if joints and len(gltf.animations) > 1:
+        figure = joints | figure_scene(gltf, replace(reading, notes=[])).moving
+
+    @cache
+    def span(accessor: int) -> tuple[float, float]:
+        times = key_times(document, accessor)
+        return float(times[0]), float(times[-1])
+
+    @cache
+    def varies(accessor: int, path: str, is_cubic: bool) -> bool:
+        values = document.floats(accessor, PATHS[path])
+        keys = values[1::3] if is_cubic and len(values) > 1 else values
+        return bool(np.ptp(keys, axis=0).max() > 1e-4)
+
+    def described(name: str, animation: Animation) -> AnimationInfo:
+        curves = [
+            each
+            for n, by_path in animation.targets().items()
+            if n in figure
+            for each in by_path.items()
+        ]
+        try:
+            times = [time for _, sampler in curves for time in span(sampler.input)] or [0.0]
+            moves = any(varies(s.output, p, s.interpolation == "CUBICSPLINE") for p, s in curves)
+        except FormatError:  # its damage is reported if it is chosen
+            return AnimationInfo(name, 0.0, True)
+        return AnimationInfo(name, max(times) - min(times), moves)
+
+    names = [animation.name or str(index) for index, animation in enumerate(gltf.animations)]
+    return tuple(map(described, rig.unique_names(names), gltf.animations))
+
+
+def _check_keys(document: Document, accessors: Iterable[int]) -> None:
+    counts = (item(document.gltf.accessors, index, "accessor").count for index in accessors)
+    # An accessor that is too long is refused by name when it is read.
+    keys = sum(min(count, 3 * limits.MAX_FRAMES) for count in counts)
+    if keys > 3 * limits.MAX_JOINT_FRAMES:
+        raise FormatError(f"it has more keys than the limit of {3 * limits.MAX_JOINT_FRAMES:,}.")
 
 
 def _all_times(document: Document, inputs: list[int], joints: int) -> np.ndarray:
     """The distinct times of all keys, in order."""
-    keys = sum(item(document.gltf.accessors, index, "accessor").count for index in inputs)
-    if keys > 3 * limits.MAX_JOINT_FRAMES:
-        raise FormatError(f"it has more keys than the limit of {3 * limits.MAX_JOINT_FRAMES:,}.")
+    _check_keys(document, inputs)
     times = np.empty(0)
     for index in set(inputs):
         if not np.array_equal(more := key_times(document, index), times):
@@ -132,13 +198,15 @@ def _all_times(document: Document, inputs: list[int], joints: int) -> np.ndarray
 def _rate(document: Document, times: np.ndarray, reading: ReadContext) -> float:
     extras = document.gltf.extras
     stated: Any = extras.get("fps") if isinstance(extras, dict) else None
+    keys = (len(times) - 1) / max(times[-1] - times[0], 1e-3)
+    # A few keys must not be blown up into thousands of frames a second.
+    fastest = max(_FASTEST_SPARSE, 2 * keys)
+    is_rate = type(stated) in (int, float) and limits.MIN_FPS <= stated <= limits.MAX_FPS
     # An editor can keep the extras of a file whose keys it changes.
-    if type(stated) in (int, float) and limits.MIN_FPS <= stated <= limits.MAX_FPS:  # noqa: SIM102
-        if Grid(times[0], stated).holds(times):
-            return reading.stated_fps(stated)
-    if (fps := implied_fps(times)) is None:
-        keys = (len(times) - 1) / max(times[-1] - times[0], 1e-3)
-        fps = next((rate for rate in (30.0, 60.0) if keys <= rate), 120.0)
+    if is_rate and (stated <= fastest or len(times) == 1) and Grid(times[0], stated).holds(times):
+        return reading.stated_fps(stated)
+    if (fps := implied_fps(times)) is None or fps > fastest:
+        fps = next((rate for rate in (30.0, 60.0) if keys <= rate), _FASTEST_SPARSE)
         return reading.assumed_fps(fps, "since its keys are not evenly spaced")
     if reading.option("source_fps") is None:
         reading.note(f"inferred {fps:g} FPS from the times of its keys", "source_fps", fps)

@@ -1,10 +1,12 @@
 import base64
 import json
+import pickle
 
 import numpy as np
 import pytest
 
 from motionserve.motion import FormatError, g1, read_clip, read_clip_file, write_clip
+from motionserve.motion.formats import AnimationChoiceError, list_animations
 from motionserve.motion.geometry import rotations
 from support.motion_files import (
     Gltf,
@@ -52,16 +54,45 @@ def test_a_transform_above_the_root_is_applied_and_is_no_joint(tmp_path):
     np.testing.assert_allclose(clip.positions()[1], [[2, 1, 0], [2, 1.6, 0]], atol=1e-9)
 
 
-def test_an_animation_is_chosen_by_name_or_index(tmp_path):
+def with_animations(path, **heights):
+    """Each animation lifts the base to its height in two seconds."""
     gltf = slider()
-    gltf.json["animations"][0]["name"] = "Walk"
-    gltf.json["animations"].append({"name": "Jump", "channels": [], "samplers": []})
-    path = gltf.animate(0, "translation", [0, 1], [[0, 0, 0], [0, 5, 0]]).save(tmp_path / "a.glb")
-    file = read_clip_file(path)
-    assert (file.animations, inferred(file)["animation"]) == (("Walk", "Jump"), "Walk")
+    gltf.json["animations"].clear()
+    for name, height in heights.items():
+        gltf.json["animations"].append({"name": name, "channels": [], "samplers": []})
+        gltf.animate(0, "translation", [0, 2], [[0, 0, 0], [0, height, 0]])
+    return gltf.save(path)
+
+
+def test_an_animation_is_chosen_by_name_or_index(tmp_path):
+    path = with_animations(tmp_path / "a.glb", Walk=1, Jump=5)
+    assert read_clip_file(path, animation=0).animations == ("Walk", "Jump")
     for choice in ("Jump", "jump", "1", 1):
         assert read_clip(path, animation=choice).root_translation[-1].tolist() == [0, 5, 0]
-    assert "Choose from: 'Walk', 'Jump'" in refusal(path, animation="Run")
+    assert "Choose from: 'Walk' (2.00 s), 'Jump' (2.00 s)" in refusal(path, animation="Run")
+
+
+def test_a_choice_that_matters_is_asked_for(tmp_path):
+    path = with_animations(tmp_path / "a.glb", Pose=0, Walk=1, Jump=5)
+    assert [(a.name, a.moves) for a in list_animations(path)][:2] == [("Pose", 0), ("Walk", 1)]
+    with pytest.raises(AnimationChoiceError) as raised:
+        read_clip(path)
+    error = pickle.loads(pickle.dumps(raised.value))  # as it leaves a worker
+    assert [(a.name, a.seconds) for a in error.animations] == [("Walk", 2), ("Jump", 2)]
+    assert str(error).endswith("'Walk' (2.00 s), 'Jump' (2.00 s). Choose one with --animation.")
+    assert error.remedy.option == "animation" and "--" not in error.reason
+
+
+def test_a_pose_at_the_front_is_passed_over(tmp_path):
+    file = read_clip_file(with_animations(tmp_path / "a.glb", Pose=0, Jump=5))
+    assert inferred(file)["animation"] == "Jump" and file.clip.root_translation[-1, 1] == 5
+
+
+@pytest.mark.parametrize(("times", "extras"), [([0, 60], {"fps": 10000}), ([0, 2e-4, 60], {})])
+def test_a_few_keys_never_become_thousands_of_frames_a_second(tmp_path, times, extras):
+    gltf = slider(times, np.outer(times, [1, 0, 0]))
+    gltf.json["extras"] = extras
+    assert len(read_clip(gltf.save(tmp_path / "a.glb"))) == 1801
 
 
 @pytest.mark.parametrize(

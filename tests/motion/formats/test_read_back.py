@@ -136,7 +136,7 @@ def awkward_nodes(interpolation):
 def test_we_place_nodes_where_threejs_does(tmp_path):
     kinds = ("STEP", "LINEAR", "CUBICSPLINE")
     paths = [awkward_nodes(kind).save(tmp_path / f"{kind}.glb") for kind in kinds]
-    clips = [read_clip(path) for path in paths]
+    clips = [read_clip(path, animation=0) for path in paths]
     results = in_node(tmp_path, zip(paths, map(times_of, clips), strict=True))
     for clip, found in zip(clips, results, strict=True):
         assert clip.skeleton.joint_names == tuple("abcd")
@@ -146,7 +146,7 @@ def test_we_place_nodes_where_threejs_does(tmp_path):
 def test_we_read_the_glb_samples_as_threejs_does(tmp_path):
     starts = {"CesiumMan": 0, "robot": 0, "mesh2motion_human": 1 / 24}
     paths = [shared(f"data/formats/glb/{name}.glb") for name in starts]
-    clips = [read_clip(path) for path in paths]
+    clips = [read_clip(path, animation=0) for path in paths]
     times = map(times_of, clips, starts.values())
     for clip, found in zip(clips, in_node(tmp_path, zip(paths, times, strict=True)), strict=True):
         theirs = np.array(found["positions"])[:, None]

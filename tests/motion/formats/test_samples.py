@@ -64,14 +64,14 @@ def test_a_figure_that_its_file_sinks_is_announced():
 
 @pytest.mark.parametrize("name", OTHERS)
 def test_the_other_samples_open(name):
-    clip = read_clip(shared(f"data/formats/{name}"))
+    clip = read_clip(shared(f"data/formats/{name}"), animation=0)
     assert (len(clip.skeleton), len(clip), clip.fps) == OTHERS[name]
     assert abs(clip.positions()[..., 1].min()) < 0.04
 
 
 @pytest.mark.parametrize("name", [*(f"bvh/{name}" for name in BVHS), *OTHERS])
 def test_a_sample_survives_every_format(tmp_path, name):
-    clip = read_clip(shared(f"data/formats/{name}"))
+    clip = read_clip(shared(f"data/formats/{name}"), animation=0)
     clip = clip[:: len(clip) // 20 + 1]
     for suffix in (".bvh", ".htr", ".glb", ".npz"):
         write_clip(clip, path := tmp_path / f"clip{suffix}")

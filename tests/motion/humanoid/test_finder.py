@@ -19,13 +19,13 @@ SAMPLES = {
     "bvh/makehuman_walk_zup.bvh": "UpLeg_L LoLeg_L Foot_L UpArm_L LoArm_L Hand_L",
     "glb/mesh2motion_human.glb": "thigh_l calf_l foot_l upperarm_l lowerarm_l hand_l",
     "glb/CesiumMan.glb": "joint_11 joint_13 joint_15 joint_5 joint_7 joint_9",
-    "glb/robot.glb": "UpperLeg.L LowerLeg.L Foot.L UpperArm.L LowerArm.L Palm1.L",
+    "glb/robot.glb": "UpperLeg.L LowerLeg.L Foot.L UpperArm.L LowerArm.L Palm2.L",
 }
 
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_the_samples(name):
-    found = find_humanoid(read_clip(shared(f"data/formats/{name}"))).names()
+    found = find_humanoid(read_clip(shared(f"data/formats/{name}"), animation=0)).names()
     assert [found[part] for part in LIMBS] == SAMPLES[name].split()
 
 
