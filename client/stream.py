@@ -98,6 +98,9 @@ class AsyncStream:
             return
         if message := self.buffer.closing_message(self._received):
             await self._socket.send(message.model_dump_json(exclude_none=True))
+        await self._answered()
+
+    async def _answered(self) -> None:
         while self.buffer.in_flight is not None:
             self._wakeup.clear()
             await self._wakeup.wait()
@@ -239,9 +242,7 @@ class AsyncStream:
                 await socket.send(message.model_dump_json(exclude_none=True))
                 try:
                     async with asyncio.timeout(self._timeout):
-                        while self.buffer.in_flight is not None:
-                            self._wakeup.clear()
-                            await self._wakeup.wait()
+                        await self._answered()
                 except TimeoutError:
                     return await socket.close()
                 message = None

@@ -15,7 +15,7 @@ from ..limits import max_frames
 from ..options import UNITS, ReadContext, WriteContext
 from ..rows import write_rows
 from . import detect_layout
-from .joints import named_columns, numbered_columns, qpos_to_write, to_mujoco_order
+from .joints import bare_name, named_columns, numbered_columns, qpos_to_write, to_mujoco_order
 
 BONES_SEED_FPS = 120.0
 
@@ -34,7 +34,7 @@ def read(text: str, reading: ReadContext) -> Clip:
     names = table.names
     hinges = named_columns(names)
     others = [column for column in range(len(names)) if column not in hinges]
-    if _bare(_BONES_SEED_ROOT[0]) in map(_bare, names):
+    if bare_name(_BONES_SEED_ROOT[0]) in map(bare_name, names):
         clock = read_clock(table, reading, limit, fps=BONES_SEED_FPS)
         return _fill_gaps(_read_bones_seed(table, hinges, clock.fps, reading), clock, reading)
     spare = len(others) - (7 if hinges else 36 if len(others) >= 36 else 30)
@@ -81,10 +81,6 @@ def _quaternion_order(names: list[str], columns: list[int]) -> str:
     return "".join(part[1] for n in columns if (part := _QUATERNION_PART.search(names[n])))
 
 
-def _bare(name: str) -> str:
-    return re.sub("[ _-]", "", name.lower())
-
-
 def _fill_gaps(clip: Clip, clock: Clock, reading: ReadContext) -> Clip:
     if not clock.skipped:
         return clip
@@ -97,12 +93,12 @@ def _read_bones_seed(
     table: Table, hinges: dict[int, int], fps: float, reading: ReadContext
 ) -> Clip:
     reading.format = "BONES-SEED CSV"
-    columns = {_bare(name): column for column, name in enumerate(table.names)}
-    if missing := [name for name in _BONES_SEED_ROOT if _bare(name) not in columns]:
+    columns = {bare_name(name): column for column, name in enumerate(table.names)}
+    if missing := [name for name in _BONES_SEED_ROOT if bare_name(name) not in columns]:
         raise FormatError(f"it has BONES-SEED's header without the column {missing[0]}.")
     if not hinges:
         raise FormatError("it has BONES-SEED's header without any of the G1's joints.")
-    root = table.numbers([columns[_bare(name)] for name in _BONES_SEED_ROOT])
+    root = table.numbers([columns[bare_name(name)] for name in _BONES_SEED_ROOT])
     position = root[:, :3] * (reading.unit() or UNITS["cm"])
     xyzw = euler_to_xyzw(np.radians(root[:, 3:]), "ZYX")
     angles = to_mujoco_order(np.radians(table.numbers(list(hinges))), hinges.values())

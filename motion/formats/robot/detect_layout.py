@@ -19,7 +19,7 @@ _SAMPLES = 200
 _LEFT = np.array([n for n, name in enumerate(g1.HINGE_NAMES) if name.startswith("left")])
 _RIGHT = np.array([n for n, name in enumerate(g1.HINGE_NAMES) if name.startswith("right")])
 _MIRROR = np.where(g1.HINGE_AXES[_LEFT, 0] == 1, 1, -1)
-# The usual angle and to_mujoco_order, in radians, of a hinge on the left or in the middle.
+# The usual angle and its spread, in radians, of a hinge on the left or in the middle.
 _USUAL = {
     "hip_pitch": (-0.3, 0.5),
     "hip_roll": (0.05, 0.2),

@@ -37,6 +37,11 @@ _HINGE_NAME = re.compile("|".join(g1.HINGE_NAMES))
 _NUMBERED = re.compile(r"(\D*)(\d{1,3})\W*")
 
 
+def bare_name(name: str) -> str:
+    """A column's name in lower case, without spaces, hyphens and underscores."""
+    return re.sub("[ _-]", "", name.lower())
+
+
 def named_columns(names: Sequence[str]) -> dict[int, int]:
     """The hinge that each column is named after. Velocities and later repeats are left out."""
     columns: dict[int, int] = {}

@@ -23,6 +23,7 @@ from . import detect_layout
 from .joints import (
     HINGES,
     ORDERS,
+    bare_name,
     link_poses,
     named_columns,
     numbered_columns,
@@ -89,7 +90,7 @@ def _read_file(path: Path, reading: ReadContext) -> np.ndarray:
 
 def _pelvis_columns(names: list[str], parts: str) -> list[int] | None:
     """Where a header has these parts of body 0, if it names them all."""
-    bare = [re.sub("[ _-]", "", name) for name in names]
+    bare = [bare_name(name) for name in names]
     wanted = [f"body0{part}" for part in parts]
     return [bare.index(name) for name in wanted] if set(wanted) <= set(bare) else None
 
