@@ -105,7 +105,7 @@ class WriteFlags:
             "--dialect",
             "NAME",
             "For .csv: mujoco (default), unitree, beyondmimic or bones-seed. "
-            "For a folder: sonic. For .npz and .glb: kimodo.",
+            "For .npz: mjlab, beyondmimic or kimodo. For .glb: kimodo. For a folder: sonic.",
         ),
     ] = None
     output_unit: Annotated[

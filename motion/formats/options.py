@@ -16,7 +16,7 @@ from .limits import MAX_FPS, MIN_FPS
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 QuaternionOrder = Literal["wxyz", "xyzw"]
 JointOrder = Literal["mujoco", "isaaclab", "23dof", "locked-wrists"]
-Dialect = Literal["mujoco", "unitree", "beyondmimic", "bones-seed", "sonic", "kimodo"]
+Dialect = Literal["mujoco", "unitree", "beyondmimic", "mjlab", "bones-seed", "sonic", "kimodo"]
 
 UNITS = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 UNITS["cmu"] = 0.0254 / 0.45

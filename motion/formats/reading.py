@@ -178,14 +178,12 @@ def _read_npz(archive: Archive, reading: ReadContext) -> Clip:
         return native.read(archive, reading)
     if any(key in archive for key in kimodo.ROTATION_KEYS):
         return kimodo.read(archive, reading)
-    if "joint_pos" in archive:
-        return numpy_files.read_tracking_npz(archive, reading)
-    if "qpos" in archive:
-        return numpy_files.read_qpos_npz(archive, reading)
+    if any(key in archive for key in numpy_files.KEYS):
+        return numpy_files.read_npz(archive, reading)
     if key := next((key for key in keypoint_file.KEYS if key in archive), None):
         return keypoint_file.read(archive.array(key), reading, archive)
     held = ", ".join(repr(key[:30]) for key in archive.keys()[:6]) or "nothing"
     raise FormatError(
         f"it holds {held}, and a motion NPZ has local_rotation_xyzw (motionserve), "
-        "global_rot_mats (Kimodo), joint_pos (trackers), qpos or joints (keypoints)."
+        "global_rot_mats (Kimodo), joint_pos or dof_pos (robots), qpos or joints (keypoints)."
     )

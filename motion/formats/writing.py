@@ -21,7 +21,7 @@ from .options import (
     warn_about,
 )
 from .reading import FBX_ADVICE
-from .robot import csv_file, sonic
+from .robot import csv_file, sonic, tracking
 
 if TYPE_CHECKING:
     from .glb.character import Character
@@ -54,6 +54,7 @@ def _write_glb(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
 _CSV = _Format(
     csv_file.write, text=True, only_g1=True, fixed_joints=True, fps=DEFAULT_FPS, named_fps=True
 )
+_TRACKING = _Format(tracking.write, only_g1=True, fixed_joints=True, fps=tracking.FPS)
 _SONIC = _Format(None, only_g1=True, fixed_joints=True, fps=sonic.FPS, fixed_fps=True)
 _FORMATS: dict[str, dict[str | None, _Format]] = {
     ".bvh": {None: _Format(bvh.write, rigged=True, text=True)},
@@ -67,8 +68,10 @@ _FORMATS: dict[str, dict[str | None, _Format]] = {
     ".npz": {
         None: _Format(native.write),
         "kimodo": _Format(kimodo.write, fixed_joints=True, fps=kimodo.FPS),
+        "mjlab": _TRACKING,
+        "beyondmimic": _TRACKING,
     },
-    ".csv": dict.fromkeys([None, "mujoco", "kimodo", "unitree", "beyondmimic"], _CSV)
+    ".csv": dict.fromkeys([None, "mujoco", "kimodo", "unitree", "beyondmimic", "mjlab"], _CSV)
     | {"bones-seed": replace(_CSV, fps=csv_file.BONES_SEED_FPS)},
 }
 

@@ -5,13 +5,14 @@ Importing this costs little. numba, MuJoCo and ONNX Runtime are each imported at
 
 from .clearance import LiveClearance, clear_clip, clear_plan, clear_qpos, warm_up
 from .collision import LowestPoint, SelfOverlap, link_heights, lowest_point, self_overlap
-from .links import LINK_NAMES
+from .links import LINK_NAMES, LINKS
 from .policy import Controller, Policy, Reference
 from .report import SimulationReport
 from .simulation import Shove, Simulation, simulate
 from .wbc import WbcPolicy
 
 __all__ = [
+    "LINKS",
     "LINK_NAMES",
     "Controller",
     "LiveClearance",

@@ -38,6 +38,7 @@ def read(text: str, reading: ReadContext) -> Clip:
         clock = read_clock(table, reading, limit, fps=BONES_SEED_FPS)
         return _fill_gaps(_read_bones_seed(table, hinges, clock.fps, reading), clock, reading)
     spare = len(others) - (7 if hinges else 36 if len(others) >= 36 else 30)
+    spare = spare % 7 if spare > 0 and not hinges else spare  # an object's pose is no clock
     clock = read_clock(table, reading, limit, spare=min(spare, 2))
     others = [column for column in others if column not in clock.columns]
 
@@ -52,6 +53,8 @@ def read(text: str, reading: ReadContext) -> Clip:
     rows, stated = table.numbers(others), _quaternion_order(names, others[3:7])
     if hinges:
         rows = np.hstack([rows, to_mujoco_order(table.numbers(list(hinges)), hinges.values())])
+    else:
+        rows = detect_layout.robot_columns(rows, reading)
     clip, order = detect_layout.clip_from_rows(
         rows, clock.fps, reading, table.lines, quaternion_order=stated, joints_ordered=bool(hinges)
     )
@@ -117,6 +120,6 @@ def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
         rows[:, :4] = np.column_stack([np.arange(len(rows)), 100 * rows[:, :3]])
         write_rows(file, rows, "%d" + ",%.6f" * (rows.shape[1] - 1), 6)
         return
-    if dialect in ("unitree", "beyondmimic"):
+    if dialect in ("unitree", "beyondmimic", "mjlab"):
         rows[:, 3:7] = xyzw
     write_rows(file, rows, ",".join(["%.8f"] * rows.shape[1]), 8)

@@ -13,9 +13,13 @@ from ....core import FormatError
 from ... import g1
 from ...clip import Clip
 from ..options import UNITS, ReadContext
-from .joints import ORDER_WORDS, ORDERS, link_poses, to_mujoco_order
+from .joints import ORDER_WORDS, ORDERS, to_mujoco_order
+from .links import link_poses
 
 _SAMPLES = 200
+_WIDTHS = (36, 30)
+_AS_WXYZ = {"wxyz": np.r_[:36], "xyzw": np.r_[:3, 6, 3:6, 7:36]}
+"""The columns of a table that make qpos, for each order of its quaternion."""
 _LEFT = np.array([n for n, name in enumerate(g1.HINGE_NAMES) if name.startswith("left")])
 _RIGHT = np.array([n for n, name in enumerate(g1.HINGE_NAMES) if name.startswith("right")])
 _MIRROR = np.where(g1.HINGE_AXES[_LEFT, 0] == 1, 1, -1)
@@ -78,15 +82,41 @@ def unit_quaternions(quaternions: np.ndarray, lines: Lines = None) -> np.ndarray
     return quaternions / length[:, None]
 
 
-def metres(position: np.ndarray, reading: ReadContext) -> np.ndarray:
-    """Convert root positions [F, 3] to metres. The pelvis's height shows their unit."""
-    if (unit := reading.unit()) is None:
-        height = np.quantile(np.abs(position[:, 2]), 0.1)
-        name = "m" if height < 5 else "cm" if height < 150 else "mm"
-        if name != "m":
-            reading.note(f"inferred {name} from a pelvis height of {height:.0f}", "unit", name)
-        unit = UNITS[name]
-    return position * unit
+def robot_columns(rows: np.ndarray, reading: ReadContext) -> np.ndarray:
+    """The robot's part of rows of qpos, with its position before its quaternion.
+
+    A scene's qpos goes on with 7 columns for each free object, and Drake puts quaternions first.
+    """
+
+    def is_quaternion(start: int) -> bool:
+        lengths = np.hypot.reduce(rows[:, start : start + 4], -1)
+        return bool(np.abs(lengths - 1).max() < 0.01)
+
+    columns = rows.shape[1]
+    width = next((each for each in _WIDTHS if columns >= each and (columns - each) % 7 == 0), None)
+    if width is None:
+        return rows
+    turn_first = is_quaternion(0) and not is_quaternion(3)
+    if not all(is_quaternion(start + 3 * (not turn_first)) for start in range(width, columns, 7)):
+        return rows
+    if columns > width:
+        objects = "an object" if columns == width + 7 else "objects"
+        reading.note(f"its last {columns - width} columns are the pose of {objects}, and left out")
+    if turn_first:
+        reading.note("inferred that the root's quaternion comes before its position")
+        return rows[:, np.r_[4:7, :4, 7:width]]
+    return rows[:, :width]
+
+
+def length_unit(position: np.ndarray, reading: ReadContext) -> float:
+    """Metres per unit of root positions [F, 3]. The pelvis's height shows it."""
+    if (unit := reading.unit()) is not None:
+        return unit
+    height = np.quantile(np.abs(position[:, 2]), 0.1)
+    name = "m" if height < 5 else "cm" if height < 150 else "mm"
+    if name != "m":
+        reading.note(f"inferred {name} from a pelvis height of {height:.0f}", "unit", name)
+    return UNITS[name]
 
 
 def ordered_angles(
@@ -94,12 +124,13 @@ def ordered_angles(
     reading: ReadContext,
     *,
     usual: str | None = None,
-    bodies: tuple[np.ndarray, np.ndarray] | None = None,
+    root: np.ndarray | None = None,
+    links: np.ndarray | None = None,
 ) -> np.ndarray:
     """Angles [F, 29] in MuJoCo's order, from [F, 29] or [F, 23] in an order that is not stated.
 
-    `usual` is taken unless the evidence is against it. `bodies` is the root's pose [F, 7] and the
-    positions of the file's links [F, B, 3], in any order.
+    `usual` is taken unless the evidence is against it. The best evidence is the positions of the
+    file's `links` [F, B, 3], in any order, with the `root`'s pose [F, 7] as the file has it.
     """
     fitting = [name for name, order in ORDERS.items() if len(order) == angles.shape[1]]
     if not fitting:
@@ -115,9 +146,11 @@ def ordered_angles(
     if np.allclose(*readings.values(), atol=1e-6):
         return to_mujoco_order(angles, ORDERS[fitting[0]])
     reason = "inferred {} from the links' positions"
-    if bodies is not None:
-        root, links = bodies[0][rows], bodies[1][rows]
-        costs = {n: _link_cost(np.hstack([root, a]), links) for n, a in readings.items()}
+    if root is not None and links is not None:
+        costs = {
+            name: min(_link_costs(np.hstack([root[rows], each]), links[rows]).values())
+            for name, each in readings.items()
+        }
         name = _clear_best(costs, 1)
     if name is None:
         costs = {name: _angle_cost(each) for name, each in readings.items()}
@@ -144,29 +177,58 @@ def _angle_cost(angles: np.ndarray) -> float:
     )
 
 
-def _link_cost(qpos: np.ndarray, links: np.ndarray) -> float:
-    """How far each of the robot's links is from the nearest one in the file, in units of 5 mm."""
-    ours = link_poses(qpos[:16], ORDERS["mujoco"])[0]
-    distances = np.hypot.reduce(ours[:, :, None] - links[:16, None], -1)
-    return float(distances.min(2).mean() / 0.005)
+def _link_costs(rows: np.ndarray, links: np.ndarray) -> dict[str, float]:
+    """For each quaternion order, how far the robot's links are from the file's, in units of 5 mm.
+
+    Each link of the smaller set is measured to the nearest of the other.
+    """
+    some, costs = slice(None, None, len(rows) // 16 + 1), {}
+    for name, columns in _AS_WXYZ.items():
+        ours = link_poses(rows[some, columns])[0]
+        distances = np.hypot.reduce(ours[:, :, None] - links[some, None], -1)
+        larger = 2 if links.shape[1] >= ours.shape[1] else 1
+        costs[name] = float(distances.min(larger).mean() / 0.005)
+    return costs
 
 
-def _infer_quaternion_order(
-    readings: dict[str, np.ndarray], fps: float, reading: ReadContext
-) -> str:
-    frames = len(readings["wxyz"])
-    step = max(1, min(round(fps / 15), frames - 1))
-    rows = _sample(max(1, frames - step))
-    pairs = np.stack([rows, np.minimum(rows + step, frames - 1)])
-    costs = {name: _root_cost(qpos[pairs], step / fps) for name, qpos in readings.items()}
-    if (name := _clear_best(costs, 0.3)) is None:
+def ordered_quaternions(
+    rows: np.ndarray,
+    fps: float,
+    reading: ReadContext,
+    *,
+    stated: str = "",
+    usual: str | None = None,
+    links: np.ndarray | None = None,
+) -> tuple[np.ndarray, str]:
+    """qpos [F, 36] from rows whose quaternions may be XYZW, and the order that they had.
+
+    `usual` is taken, without a note if it fits, unless the evidence is against it. `links` is as
+    for `ordered_angles`.
+    """
+    if (order := reading.option("quaternion_order") or stated) in _AS_WXYZ:
+        return rows[:, _AS_WXYZ[order]], order
+    order = None if links is None else _clear_best(_link_costs(rows, links), 1)
+    evidence = "the links' positions"
+    if order is None:
+        step = max(1, min(round(fps / 15), len(rows) - 1))
+        first = _sample(max(1, len(rows) - step))
+        pairs = rows[np.stack([first, np.minimum(first + step, len(rows) - 1)])]
+        costs = {name: _root_cost(pairs[..., c], step / fps) for name, c in _AS_WXYZ.items()}
+        order, evidence = _clear_best(costs, 0.3), "how the robot stands and steps"
+        if usual not in (None, order) and _clear_best(costs, 0.8) is None:
+            order = None
+    if order is None and usual is None:
         raise FormatError(
             "its quaternion order is unclear from the motion. Give it with --quaternion-order "
             "wxyz (MuJoCo, Kimodo) or --quaternion-order xyzw (Unitree, BeyondMimic)."
         )
-    message = f"inferred quaternions in {name} order from how the robot stands and steps"
-    reading.note(message, "quaternion_order", name)
-    return name
+    if order is None:
+        order = str(usual)
+        reading.note(f"assumed quaternions in the usual {order} order", "quaternion_order", order)
+    elif order != usual:
+        message = f"inferred quaternions in {order} order from {evidence}"
+        reading.note(message, "quaternion_order", order)
+    return rows[:, _AS_WXYZ[order]], order
 
 
 def _root_cost(qpos: np.ndarray, seconds: float) -> float:
@@ -192,25 +254,23 @@ def clip_from_rows(
     *,
     quaternion_order: str = "",
     joints_ordered: bool = False,
+    usual_quaternions: str | None = None,
 ) -> tuple[Clip, str]:
     """A clip from rows of position, quaternion and angles, and the quaternions' order.
 
-    The keywords are what the file states.
+    The keywords are what the file states, and what its producers do.
     """
-    if rows.shape[1] not in (30, 36):
+    if rows.shape[1] not in _WIDTHS:
         raise FormatError(
             f"it has {rows.shape[1]} columns. A G1 table has 36: the root's position and "
             "quaternion, then 29 joint angles (or 30, with 23 angles)."
         )
     quaternions = unit_quaternions(rows[:, 3:7], lines)
     check_radians(rows[:, 7:], lines)
-    position = metres(rows[:, :3], reading)
+    position = rows[:, :3] * length_unit(rows[:, :3], reading)
     angles = rows[:, 7:] if joints_ordered else ordered_angles(rows[:, 7:], reading, usual="mujoco")
-    readings = {
-        "wxyz": np.hstack([position, quaternions, angles]),
-        "xyzw": np.hstack([position, quaternions[:, [3, 0, 1, 2]], angles]),
-    }
-    order = reading.option("quaternion_order") or quaternion_order
-    if order not in readings:
-        order = _infer_quaternion_order(readings, fps, reading)
-    return Clip.from_qpos(readings[order], fps=fps), order
+    rows = np.hstack([position, quaternions, angles])
+    qpos, order = ordered_quaternions(
+        rows, fps, reading, stated=quaternion_order, usual=usual_quaternions
+    )
+    return Clip.from_qpos(qpos, fps=fps), order

@@ -1,4 +1,4 @@
-"""The orders in which programs list the G1's hinges, and its links in MuJoCo's axes."""
+"""The orders in which programs list the G1's hinges, and the names of their columns."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -68,15 +68,6 @@ def to_mujoco_order(angles: np.ndarray, hinges: Iterable[int]) -> np.ndarray:
     full = np.zeros((len(angles), HINGES))
     full[:, list(hinges)] = angles
     return full
-
-
-def link_poses(qpos: np.ndarray, hinges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """World positions [F, L, 3] and WXYZ rotations [F, L, 4] in MuJoCo's axes, of the pelvis and
-    then of the links that `hinges` turn."""
-    joints = np.append(0, g1.HINGE_JOINTS[hinges])
-    root, local = qpos[:, g1.ROOT_POSITION], g1.qpos_to_local_xyzw(qpos)
-    positions, xyzw = g1.SKELETON.forward_kinematics_xyzw(root, local)
-    return positions[:, joints][..., [2, 0, 1]], xyzw[:, joints][..., [3, 2, 0, 1]]
 
 
 def qpos_to_write(clip: Clip, writing: WriteContext) -> np.ndarray:

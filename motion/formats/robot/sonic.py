@@ -15,7 +15,6 @@ from ....core import (
 )
 from ... import g1
 from ...clip import Clip
-from ...geometry import rotations
 from ..limits import max_frames
 from ..options import ReadContext, WriteContext
 from ..rows import write_rows
@@ -24,12 +23,12 @@ from .joints import (
     HINGES,
     ORDERS,
     bare_name,
-    link_poses,
     named_columns,
     numbered_columns,
     qpos_to_write,
     to_mujoco_order,
 )
+from .links import angular_velocity, link_poses, velocity
 
 FPS = 50.0
 FILES = ("joint_pos.csv", "body_pos.csv", "body_quat.csv")
@@ -98,28 +97,19 @@ def _pelvis_columns(names: list[str], parts: str) -> list[int] | None:
 def write(clip: Clip, folder: Path, writing: WriteContext) -> None:
     """Make `folder`, and write the joints' and bodies' poses and velocities into it."""
     qpos = qpos_to_write(clip, writing)
-    angles = qpos[:, 7:][:, ORDERS["isaaclab"]]
-    positions, wxyz = link_poses(qpos, ORDERS["isaaclab"][_BODIES[1:] - 1])
-    xyzw = wxyz[..., [1, 2, 3, 0]]
-    turns = rotations.multiply_xyzw(xyzw[1:], rotations.invert_xyzw(xyzw[:-1]))
-
-    def rate(steps: np.ndarray) -> np.ndarray:
-        """Central differences, from the changes between frames."""
-        if len(steps) == 0:
-            return np.zeros((1, *steps.shape[1:]))
-        padded = np.concatenate([steps[:1], steps, steps[-1:]])
-        return (padded[:-1] + padded[1:]) * (clip.fps / 2)
+    angles, links = qpos[:, 7 + ORDERS["isaaclab"]], np.append(0, ORDERS["isaaclab"] + 1)[_BODIES]
+    positions, wxyz = (each[:, links] for each in link_poses(qpos))
 
     def bodies(parts: str, infix: str = "") -> list[str]:
         return [f"body_{body}_{infix}{part}" for body in range(len(_BODIES)) for part in parts]
 
     tables = {
         "joint_pos": ([f"joint_{n}" for n in range(HINGES)], angles),
-        "joint_vel": ([f"joint_vel_{n}" for n in range(HINGES)], rate(np.diff(angles, axis=0))),
+        "joint_vel": ([f"joint_vel_{n}" for n in range(HINGES)], velocity(angles, clip.fps)),
         "body_pos": (bodies("xyz"), positions),
         "body_quat": (bodies("wxyz"), wxyz),
-        "body_lin_vel": (bodies("xyz", "vel_"), rate(np.diff(positions, axis=0))),
-        "body_ang_vel": (bodies("xyz", "angvel_"), rate(rotations.xyzw_to_axis_angle(turns))),
+        "body_lin_vel": (bodies("xyz", "vel_"), velocity(positions, clip.fps)),
+        "body_ang_vel": (bodies("xyz", "angvel_"), angular_velocity(wxyz, clip.fps)),
     }
     folder.mkdir()
     for name, (header, values) in tables.items():

@@ -78,6 +78,13 @@ def tracking(path):
     np.savez(path, fps=[50], joint_pos=qpos[:, 7:], body_names=["pelvis"], **bodies)
 
 
+def gmr(path):
+    qpos = robot_qpos(3)
+    np.savez(
+        path, fps=30, root_pos=qpos[:, :3], root_rot=qpos[:, [4, 5, 6, 3]], dof_pos=qpos[:, 7:]
+    )
+
+
 def writer(clip, **options):
     return lambda path: write_clip(clip, path, **options)
 
@@ -102,6 +109,9 @@ FILES = {
     "a.npz": writer(stretchy(human(3))),
     "kimodo.npz": writer(robot(3), dialect="kimodo"),
     "tracking.npz": tracking,
+    "beyondmimic.npz": writer(robot(3), dialect="beyondmimic"),
+    "gmr.npz": gmr,
+    "scene.npz": lambda path: np.savez(path, qpos=robot_qpos(3)[:, np.r_[:36, :7]], fps=30),
     "a.npy": lambda path: np.save(path, robot_qpos(3)),
     "a.csv": writer(robot(3)),
     "bones.csv": writer(robot(3), dialect="bones-seed"),
