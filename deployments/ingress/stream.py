@@ -17,6 +17,7 @@ from ...client.protocol import (
 )
 from ...core import InputError
 from ...planner import QPOS
+from ...planner.layout import checked_poses
 from ..rooms.visitors import Rooms, public_id
 from ..sessions import operations as op
 from ..settings import Settings
@@ -187,7 +188,10 @@ class _Stream:
             raise ServiceError("no_room", "Join a room after the stream's first chunk.")
         if wait := self._gateway.throttle(self._client, self.session_id, op.LIGHT_COST):
             raise ServiceError("no_room", "Too many requests to join now.", retry_after=wait)
-        self._rooms.join(self._visitor_id, message.room, message.name, self._chunk)
+        visitor, paused = self._visitor_id, message.paused_qpos
+        pose = None if paused is None else tuple(checked_poses([paused], "A paused pose")[0])
+        self._rooms.join(visitor, message.room, message.name, self._chunk, message.spot)
+        self._rooms.set_playback(visitor, message.frame, pose)
 
     async def _refuse(self, error: ServiceError, sequence: int | None) -> None:
         if error.code in _ENDS_THE_STREAM:

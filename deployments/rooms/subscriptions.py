@@ -69,7 +69,8 @@ class RoomSubscriptions:
 
         self._rooms.listeners.add(on_change)
         try:
-            await sockets.send(socket, text=json.dumps({"type": "room", "place": own.place}))
+            welcome = {"type": "room", "place": own.place, "spot": own.spot}
+            await sockets.send(socket, text=json.dumps(welcome))
             while (
                 (now := self._rooms.find(own.id)) and now.room == own.room and now.spot == own.spot
             ):

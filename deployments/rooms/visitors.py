@@ -35,7 +35,10 @@ class Visitor:
     """Its number on a spiral of starting places."""
     chunk: bytes = field(repr=False)
     since: float = field(default_factory=time.time)
-    """When its chunk was made."""
+    """When its chunk was made, or when it played `frame`."""
+    frame: int | None = None
+    """How far its client had played, if that has said so since the chunk was made."""
+    paused_qpos: tuple[float, ...] | None = field(default=None, repr=False)
 
     @property
     def place(self) -> tuple[float, float]:
@@ -46,13 +49,17 @@ class Visitor:
     def encode(self) -> bytes:
         """The message for the others in the room: the motion, without the commands."""
         chunk = Chunk.decode(self.chunk)
+        plan, cursor = chunk.playhead.plan, chunk.playhead.cursor
+        qpos = plan.qpos if self.paused_qpos is None else np.array([self.paused_qpos])
+        cursor = cursor if self.frame is None else max(self.frame - plan.start, 0)
         header = {
             "type": "visitor",
             **{"id": self.id, "name": self.name, "place": self.place, "take": chunk.take},
-            **{"start": chunk.playhead.plan.start, "cursor": chunk.playhead.cursor},
+            **{"start": plan.start, "cursor": min(cursor, len(qpos) - 1)},
+            "paused": self.paused_qpos is not None,
             "age": round(max(time.time() - self.since, 0.0), 3),
         }
-        return envelope.pack(header, {"qpos": chunk.playhead.plan.qpos.astype(np.float32)})
+        return envelope.pack(header, {"qpos": qpos.astype(np.float32)})
 
 
 def public_id(session_id: str) -> str:
@@ -77,8 +84,13 @@ class Rooms:
     def inside(self, room: str) -> list[Visitor]:
         return [each for each in (self._others | self.own).values() if each.room == room]
 
-    def join(self, visitor_id: str, room: str, name: str, chunk: bytes) -> Visitor:
-        """Add or rename a visitor, who then keeps the spot. Raises `no_room` if it is full."""
+    def join(
+        self, visitor_id: str, room: str, name: str, chunk: bytes, spot: int | None = None
+    ) -> Visitor:
+        """Add a visitor, on `spot` or else on a free one, or rename one, who keeps the spot.
+
+        Raises `no_room` if the room is full.
+        """
         before, inside = self.find(visitor_id), self.inside(room)
         if before is not None and before.room == room:
             spot = before.spot
@@ -87,16 +99,26 @@ class Rooms:
         else:
             self.leave(visitor_id)
             taken = {each.spot for each in inside}
-            spot = next(number for number in itertools.count() if number not in taken)
+            free = (number for number in itertools.count() if number not in taken)
+            spot = next(free) if spot is None else spot
         since = before.since if before is not None and before.chunk == chunk else time.time()
         self.own[visitor_id] = visitor = Visitor(visitor_id, room, name, spot, chunk, since)
         self._notify([visitor])
         return visitor
 
+    def set_playback(
+        self, visitor_id: str, frame: int | None, paused_qpos: tuple[float, ...] | None
+    ) -> None:
+        """Note the frame that a visitor plays now, or the pose in which it has paused."""
+        visitor = self.own[visitor_id]
+        since = visitor.since if frame is None else time.time()
+        self.own[visitor_id] = replace(visitor, frame=frame, since=since, paused_qpos=paused_qpos)
+        self._notify([visitor])
+
     def show(self, visitor_id: str, chunk: bytes) -> None:
         """Replace the plan of a visitor, if it is in a room."""
         if (visitor := self.own.get(visitor_id)) is not None:
-            self.own[visitor_id] = replace(visitor, chunk=chunk, since=time.time())
+            self.own[visitor_id] = replace(visitor, chunk=chunk, since=time.time(), frame=None)
             self._notify([visitor])
 
     def leave(self, visitor_id: str) -> None:

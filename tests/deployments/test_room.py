@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from motionserve.client.protocol import Chunk
 from motionserve.client.protocol.errors import ServiceError
+from motionserve.core import envelope
 from motionserve.deployments.rooms.relay import Relay
 from motionserve.deployments.rooms.visitors import MAX_VISITORS, Rooms, RoomUpdate
+from motionserve.planner import Command
 
 
 class Replica:
@@ -48,3 +52,20 @@ def test_replicas_learn_of_each_others_visitors_even_from_a_new_relay(monkeypatc
 
     monkeypatch.setattr("motionserve.deployments.rooms.relay.FORGET_SECONDS", 0)
     assert relay.exchange("two", RoomUpdate([], [])).present == []
+
+
+def test_a_visitor_returns_to_its_spot_and_is_shown_where_it_has_played_to(starter):
+    rooms, agent = Rooms(), starter.agent()
+    plan = agent.plan(Command(move=(0, 1)))
+    assert rooms.join("a", "lobby", "Ann", Chunk(agent.playhead).encode(), spot=7).spot == 7
+
+    def shown(frame, paused_qpos):
+        rooms.set_playback("a", frame, paused_qpos)
+        header, arrays = envelope.unpack(rooms.find("a").encode())
+        return header["paused"], arrays["qpos"][header["cursor"] :]
+
+    for frame, pose, expected in [(9, None, plan.qpos[9:]), (9, plan.qpos[8], plan.qpos[8:9])]:
+        paused, qpos = shown(frame, pose)
+        assert paused == (pose is not None)
+        np.testing.assert_allclose(qpos, expected, atol=1e-6)
+    assert len(shown(10**9, None)[1]) == 1
