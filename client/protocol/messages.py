@@ -15,6 +15,8 @@ TOKEN_PREFIX = "token."
 """Browsers cannot set a WebSocket's headers, so they offer the token as a second subprotocol."""
 MAX_MESSAGE_BYTES = 16 * 2**10
 IK_PATH = "/v1/ik"
+RIG_PATH = "/v1/rig"
+MAX_RIG_BYTES, MAX_RIG_JOINTS = 2**18, 1000
 INBETWEEN_PATH, EXPORT_PATH = "/v1/inbetween", "/v1/export"
 MAX_IK_BYTES, MAX_IK_FRAMES = 2**20, 1000
 MAX_INBETWEEN_BYTES, MAX_INBETWEEN_SECONDS = 2**20, 30
@@ -87,6 +89,29 @@ class Keys(_Message):
     foot_lock: bool = True
 
 
+class Rig(_Message):
+    """A character's skeleton in its rest pose. Parents come before their children."""
+
+    names: list[Annotated[str, Field(max_length=200)]] = Field(max_length=MAX_RIG_JOINTS)
+    parents: list[Annotated[int, Field(ge=-1, lt=MAX_RIG_JOINTS)]] = Field(
+        description="Each joint's parent; -1 for joint 0, the root."
+    )
+    positions: list[_Position] = Field(description="In the world, with Y up, in any one unit.")
+    skinned: list[int] = Field(default=[], description="The joints that carry skin weights.")
+    bones: dict[str, int] = Field(default={}, description="The joint of each VRM 1.0 bone.")
+
+
+class FittedRig(BaseModel):
+    """A character in the same pose as a G1, from which a client can follow any other qpos."""
+
+    qpos: list[float] = Field(description="The G1's pose: standing at the origin, facing +Z.")
+    scale: float = Field(description="The character's travel for each metre of the G1's.")
+    parts: dict[str, int] = Field(description="The joint of each body part, such as left_knee.")
+    spine: list[int] = Field(description="The joints that bend the back, up to the chest.")
+    positions: list[_Position] = Field(description="Each joint in that pose, in the rig's unit.")
+    rotations_xyzw: list[_Quaternion] = Field(description="World rotations from the rest pose.")
+
+
 class AckMessage(_Message):
     """Acknowledges the server's messages, and asks for nothing."""
 
@@ -139,6 +164,12 @@ class JoinMessage(_Message):
         str,
         Field(min_length=1, max_length=MAX_NAME, pattern=r"^[^\p{Cc}\u202a-\u202e\u2066-\u2069]+$"),
     ]
+    spot: Annotated[int, Field(ge=0, le=1000)] | None = None
+    """The starting spot that it had before it lost the connection. By default a free one."""
+    frame: Count | None = None
+    """The frame that the client plays now. By default that of its last request."""
+    paused_qpos: list[float] | None = None
+    """The pose [36] in which a paused robot is shown, until a join without one."""
 
 
 Request = ResetMessage | PushMessage | SteerMessage

@@ -45,7 +45,7 @@ def create_app(
     app.include_router(session_routes(settings, gateway))
     app.include_router(job_routes(settings, catalog, stages, actors, gateway))
     app.include_router(health_routes(settings, health, gateway))
-    app.include_router(page_routes(meshes))
+    app.include_router(page_routes(meshes, settings.allowed_origins))
 
     def refuse(error: ServiceError, status: int | None = None) -> Response:
         gateway.metrics.refusals[error.code] += 1

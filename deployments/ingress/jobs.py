@@ -17,7 +17,10 @@ from ...client.protocol import (
     IK_PATH,
     INBETWEEN_PATH,
     NOTES_HEADER,
+    RIG_PATH,
+    FittedRig,
     Keys,
+    Rig,
     Tracking,
     wire,
 )
@@ -117,6 +120,11 @@ def job_routes(
         body = await request.body()
         answer = await jobs.run(request, 10, lambda worker: worker.inbetween.remote(body))
         return Response(answer, media_type="application/json")
+
+    @router.post(RIG_PATH, summary="Find a character's body, to pose it as the G1")
+    async def rig(request: Request, rig: Rig) -> FittedRig:
+        access.require_api_key(request, settings)
+        return await jobs.run(request, 5, lambda worker: worker.fit_rig.remote(rig))
 
     @router.post(EXPORT_PATH, summary="A motion file from rows of float32 qpos at 30 FPS")
     async def export(request: Request, format: Literal["glb", "bvh", "csv"]) -> Response:

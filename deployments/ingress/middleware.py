@@ -27,14 +27,15 @@ MAX_UPLOADS = 8
 _BODY_BYTES = {
     messages.IK_PATH: messages.MAX_IK_BYTES,
     messages.INBETWEEN_PATH: messages.MAX_INBETWEEN_BYTES,
+    messages.RIG_PATH: messages.MAX_RIG_BYTES,
     messages.EXPORT_PATH: messages.MAX_EXPORT_BYTES,
 }
 _CLIP_PATH = re.compile("/v1/sessions/([^/]+)/clips/[^/]+")
 
 SECURITY_HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
-        "form-action 'none'; frame-ancestors 'self'"
+        "default-src 'self'; img-src 'self' data: blob:; connect-src 'self' data: blob:; "
+        "object-src 'none'; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",

@@ -2,12 +2,14 @@
 
 import hashlib
 import mimetypes
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from fastapi import APIRouter, HTTPException, Response
 from starlette.datastructures import Headers
 from starlette.middleware.gzip import GZipMiddleware
+from starlette.responses import JSONResponse
 from starlette.routing import Route
 from starlette.staticfiles import NotModifiedResponse, StaticFiles
 from starlette.types import Scope
@@ -24,9 +26,13 @@ _GZIP_LEVEL = 3  # files are compressed per request, in the process that also ca
 mimetypes.add_type("text/javascript", ".js")
 
 
-def page_routes(meshes: list[Mesh]) -> APIRouter:
-    """The routes of both pages and their files. Any `meshes` are served as `/static/meshes`."""
-    files = GZipMiddleware(_WebFiles(meshes), compresslevel=_GZIP_LEVEL)
+def page_routes(meshes: list[Mesh], origins: Sequence[str] = ()) -> APIRouter:
+    """The routes of both pages and their files.
+
+    Any `meshes` are served as `/static/meshes`, and the `origins` whose pages may steer an embedded
+    viewer as `/static/origins`.
+    """
+    files = GZipMiddleware(_WebFiles(meshes, origins), compresslevel=_GZIP_LEVEL)
     paths = ("/", "/docs", "/static/{name:path}")
     return APIRouter(routes=[Route(path, files, methods=["GET"]) for path in paths])
 
@@ -34,8 +40,9 @@ def page_routes(meshes: list[Mesh]) -> APIRouter:
 class _WebFiles(StaticFiles):
     """The public files of web/. Browsers revalidate them, so an upgrade never mixes versions."""
 
-    def __init__(self, meshes: list[Mesh]) -> None:
+    def __init__(self, meshes: list[Mesh], origins: Sequence[str]) -> None:
         super().__init__(directory=_WEB, follow_symlink=True)
+        self._origins = list(origins)
         self._meshes = pack_meshes(meshes) if meshes else b""
         self._meshes_etag = f'"{hashlib.sha256(self._meshes).hexdigest()[:16]}"'
 
@@ -48,6 +55,8 @@ class _WebFiles(StaticFiles):
             response = Response(self._meshes, 200, {"ETag": self._meshes_etag}, MEDIA_TYPE)
             if self.is_not_modified(response.headers, Headers(scope=scope)):
                 response = NotModifiedResponse(response.headers)
+        elif path == "origins":
+            response = JSONResponse(self._origins)
         elif Path(path).suffix in _PUBLIC_SUFFIXES:
             response = await super().get_response(path, scope)
         else:

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 
 import numpy as np
 
-from ...client.protocol import MAX_INBETWEEN_SECONDS, Keys, Tracking
+from ...client.protocol import MAX_INBETWEEN_SECONDS, FittedRig, Keys, Rig, Tracking
 from ...core import AssumptionWarning, envelope
 from ...motion import g1
 from ...motion.features import FPS
@@ -21,7 +21,7 @@ from .. import logs
 from ..calls import returns_refusals
 from ..sessions import pipeline
 from ..sessions.clips import SessionClip
-from . import files, tracking
+from . import files, rigs, tracking
 
 MAX_JOINT_FRAMES = 2_000_000
 """Of a file that a visitor sends: a minute of 270 joints at 120 FPS."""
@@ -72,6 +72,10 @@ class JobWorker:
     @returns_refusals
     async def import_clip(self, body: bytes, name: str) -> tuple[SessionClip, list[str]]:
         return files.import_clip(body, name)
+
+    @returns_refusals
+    async def fit_rig(self, rig: Rig) -> FittedRig:
+        return rigs.fit_rig(rig)
 
     @returns_refusals
     async def export(self, body: bytes, suffix: str) -> tuple[bytes, list[str]]:
