@@ -1,21 +1,23 @@
 """`motionserve check`."""
 
-from dataclasses import asdict
+import filecmp
+import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 import typer
 
+from ...core import InputError, MotionServeError, atomic_path
 from ...motion.formats import warn_about
-from ..clip_options import ReadFlags, with_clip_flags
-from ..output import JsonFlag, note, print_json, print_table
+from ...motion.formats.folder import clip_files
+from ..clip_options import ReadFlags, summarise_notes, with_clip_flags
+from ..output import JsonFlag, note, print_json, print_table, progress_bar
 from ..text import printable
 
-if TYPE_CHECKING:
-    from ...motion.quality import Measure
-
 OFF_THE_FLOOR = 0.1  # m
+
+Report = dict[str, Any]
 
 
 def register(app: typer.Typer) -> None:
@@ -25,10 +27,14 @@ def register(app: typer.Typer) -> None:
 
 @with_clip_flags
 def check(
-    source: Annotated[Path, typer.Argument(metavar="CLIP")],
+    sources: Annotated[list[Path], typer.Argument(metavar="CLIP...", help="Files or folders.")],
     reading: ReadFlags,
+    copy_to: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Copy the clips that pass to this folder.")
+    ] = None,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the measures: .png, .svg or .pdf.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw one clip's measures: .png, .svg or .pdf."),
     ] = None,
     feet: Annotated[
         str | None,
@@ -40,53 +46,100 @@ def check(
     ] = 3,
     as_json: JsonFlag = False,
 ) -> None:
-    """Measure slide, floor penetration and jerk, and for the G1 joint limits and speeds."""
+    """Judge clips, and exit with 1 if one fails.
+
+    A clip fails if it slides, floats, jumps or is in the floor; the G1 also if it passes through
+    itself, or a hinge is beyond its range or top speed.
+    """
     from ...motion.plots import check_plot_path
     from ...motion.plots.quality_plot import plot_quality
-    from ...motion.quality import check_clip
+    from ...motion.quality import check_options, judge
 
+    names = None if feet is None else [name.strip() for name in feet.split(",")]
+    check_options(feet=names, floor=floor, worst=worst)
+    files = _clips(sources, copy_to)
+    is_single = len(sources) == 1 and [*files] == sources
+    if plot and not is_single:
+        raise InputError("--plot draws one clip. Name a single file.")
     if plot:
         check_plot_path(plot)
-    file = reading.read_file(source)
-    clip = file.clip
-    names = None if feet is None else [name.strip() for name in feet.split(",")]
-    quality = check_clip(clip, feet=names, floor=floor, worst=worst)
-    if plot:
-        plot_quality(quality, plot, title=printable(source.name))
-    warn_about(source, file.notes)
-    if abs(quality.foot_height) > OFF_THE_FLOOR:
-        note(
-            f"{source.name}: the lowest foot joint is usually at {quality.foot_height + floor:.2f} "
-            f"m, but the floor is taken to be at {floor:g} m (--floor overrides)"
-        )
-    report = {
-        "skeleton": clip.skeleton.name,
-        "frames": len(clip),
-        "fps": clip.fps,
-        "feet": quality.feet,
-        "foot_height": quality.foot_height,
-        "measures": {name: _summary(measure) for name, measure in quality.measures.items()},
-    }
-    (print_json if as_json else _print)(report)
+
+    def judged(path: Path) -> Report:
+        file = reading.read_file(path)
+        verdict = judge(file.clip, feet=names, floor=floor, worst=worst)
+        warn_about(path, file.notes)
+        if plot:
+            plot_quality(verdict, plot, title=printable(path.name))
+        if copy_to and verdict.passed:
+            _copy(path, copy_to / files[path])
+        return {"file": str(path)} | verdict.to_json()
+
+    if is_single:
+        report = judged(sources[0])
+        if not report["passed"] and abs(height := report["foot_height"]) > OFF_THE_FLOOR:
+            note(
+                f"{sources[0].name}: the lowest foot joint is usually at {height + floor:.2f} m, "
+                f"but the floor is taken to be at {floor:g} m (--floor overrides)"
+            )
+    else:
+        clips = []
+        with summarise_notes(sources), progress_bar() as progress:
+            for done, path in enumerate(files):
+                progress("Checking", done / len(files))
+                try:
+                    clips.append(judged(path))
+                except (MotionServeError, OSError) as error:
+                    clips.append({"file": str(path), "passed": False, "error": str(error)})
+        report = {"passed": all(clip["passed"] for clip in clips), "clips": clips}
+    (print_json if as_json else _print_clip if is_single else _print_clips)(report)
+    if not report["passed"]:
+        raise typer.Exit(1)
 
 
-def _summary(measure: "Measure") -> dict[str, Any]:
-    return {
-        "unit": measure.unit,
-        "mean": float(measure.values.mean()),
-        "p95": float(np.percentile(measure.values, 95)),
-        "max": float(measure.values.max()),
-        "threshold": measure.threshold,
-        "frames_over": measure.frames_over,
-        "worst": [asdict(peak) for peak in measure.worst],
-    }
+def _clips(sources: list[Path], copy_to: Path | None) -> dict[Path, Path]:
+    """Each clip but earlier copies, with its path from the folder that it was found in."""
+    found = {}
+    for source in sources:
+        holds_copies = copy_to and source.resolve() in copy_to.resolve().parents
+        for path in clip_files(source):
+            if not (copy_to and holds_copies and copy_to.resolve() in path.resolve().parents):
+                found[path] = (
+                    Path(path.resolve().name) if path == source else path.relative_to(source)
+                )
+    return found
 
 
-def _print(report: dict[str, Any]) -> None:
+def _copy(source: Path, target: Path) -> None:
+    """Copy a file, or a clip that is a folder. A different file of that name is not replaced."""
+    if source.is_dir():
+        for file in source.iterdir():
+            _copy(file, target / file.name)
+    elif not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_path(target) as partial:
+            shutil.copyfile(source, partial)
+    elif not filecmp.cmp(source, target, shallow=False):
+        raise InputError(f"{source} passes, but was not copied: {target} is another file.")
+
+
+def _print_clips(report: Report) -> None:
+    rows = [["verdict", "seconds", "clip", "faults"]]
+    for clip in report["clips"]:
+        if "error" in clip:
+            row = ["error", "-", clip["file"], clip["error"]]
+        else:
+            verdict, seconds = "pass" if clip["passed"] else "fail", clip["frames"] / clip["fps"]
+            row = [verdict, f"{seconds:.1f}", clip["file"], "; ".join(clip["reasons"])]
+        rows.append([*map(printable, row)])
+    print_table(rows)
+    print(f"\n{sum(clip['passed'] for clip in report['clips']):,} of {len(rows) - 1:,} passed.")
+
+
+def _print_clip(report: Report) -> None:
     heading = f"{report['skeleton']}, {report['frames']} frames at {report['fps']:g} FPS"
     print(printable(f"{heading}; feet: {', '.join(report['feet'])}"), end="\n\n")
-    summary = [["measure", "unit", "mean", "95%", "max", "threshold", "frames over"]]
-    peaks = [["worst", "frame", "seconds", "value", "joint"]]
+    summary = [["measure", "unit", "mean", "95%", "max", "limit", "frames over"]]
+    peaks = [["worst", "frame", "seconds", "value", "where"]]
     for name, measure in report["measures"].items():
         label = name.replace("_", " ")
         figures = (_figure(measure[key]) for key in ("mean", "p95", "max", "threshold"))
@@ -100,7 +153,8 @@ def _print(report: dict[str, Any]) -> None:
         print()
         print_table(peaks)
     if "joint_limits" not in report["measures"]:
-        print("\nJoint limits and speeds are known only for the G1.")
+        print("\nSelf-collision, joint limits and joint speeds are known only for the G1.")
+    print("\nPassed." if report["passed"] else f"\nFailed: {'; '.join(report['reasons'])}.")
 
 
 def _figure(value: float | None) -> str:

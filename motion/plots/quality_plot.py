@@ -3,19 +3,19 @@
 import numpy as np
 
 from ...core import StrPath
-from ..quality import Quality
+from ..quality import Verdict
 from .saving import check_plot_path, save_plot
 
 _LINE, _FAULT = "#2b6cb0", "#c53030"
 _MAX_POINTS = 4000
 
 
-def plot_quality(quality: Quality, path: StrPath, *, title: str = "") -> None:
+def plot_quality(verdict: Verdict, path: StrPath, *, title: str = "") -> None:
     """Write the plot as PNG, SVG or PDF. Raises `FormatError` for another extension."""
     check_plot_path(path)
     from matplotlib.figure import Figure
 
-    measures = quality.measures.values()
+    measures = verdict.measures.values()
     figure = Figure(figsize=(11, 1 + 1.6 * len(measures)), layout="constrained")
     figure.suptitle(title, parse_math=False)
     panels = figure.subplots(len(measures), sharex=True, squeeze=False)[:, 0]
@@ -45,6 +45,6 @@ def plot_quality(quality: Quality, path: StrPath, *, title: str = "") -> None:
         top = max(values.max(), threshold or 0)
         panel.set(xlim=(0, max(count - 1, 1)), ylim=(0, 1.25 * top if top > 1e-3 else 1))
         panel.spines[["top", "right"]].set_visible(False)
-    panels[-1].set_xlabel(f"frame, at {quality.fps:g} FPS")
+    panels[-1].set_xlabel(f"frame, at {verdict.fps:g} FPS")
     figure.align_ylabels()
     save_plot(figure, path)

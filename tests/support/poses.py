@@ -19,6 +19,13 @@ def gliding_qpos(frames=12, *, speed=0.6, fps=30, seed=0):
     return qpos
 
 
+def standing_qpos(frames=12):
+    """The G1 standing still, with its arms clear of its body."""
+    qpos = gliding_qpos(frames, speed=0)
+    qpos[:, 22:], qpos[:, 23], qpos[:, 30] = 0, 0.3, -0.3
+    return qpos
+
+
 def gliding_style(name="glide", frames=12, **details):
     return Style.from_qpos(name, [gliding_qpos(frames)], **{"speed": 0.6} | details)
 

@@ -5,7 +5,7 @@ import pytest
 
 from motionserve.motion import InputError, read_clip
 from motionserve.motion.humanoid import find_anatomy, find_feet
-from motionserve.motion.quality import check_clip
+from motionserve.motion.quality import judge
 from motionserve.motion.skeletons import SKELETONS, joint_groups
 from support import shared
 from support.poses import renamed, wandering
@@ -61,7 +61,7 @@ def test_feet_are_found_in_other_peoples_files():
         "glb/mesh2motion_human.glb": ("foot_l", "ball_l", "foot_r", "ball_r"),
     }
     for name, feet in expected.items():
-        found = check_clip(read_clip(shared(f"data/formats/{name}")))
+        found = judge(read_clip(shared(f"data/formats/{name}")))
         assert found.feet == feet
         assert abs(found.foot_height) < 0.12
 
