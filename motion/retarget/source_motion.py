@@ -7,11 +7,12 @@ frames first, and then the left and the right side.
 import numpy as np
 
 from .. import g1
-from ..geometry.curves import gaussian_smooth, smoothstep, speeds, weighted_smooth
+from ..geometry.curves import smoothstep, speeds, weighted_smooth
 from ..geometry.directions import LEFT, UP, frame_xyzw, swing_xyzw, unrotate, vector_angle
 from ..geometry.rotations import IDENTITY_XYZW, cross, multiply_xyzw, normalize, rotate
-from ..humanoid import ARM, LEG, SIDES, Humanoid
+from ..humanoid import ARM, LEG, SIDES
 from .rest_pose import FLEXION, RestPose
+from .treadmill import treadmill_travel
 
 HEEL = 0.06
 """How far a heel is behind its ankle, in leg lengths."""
@@ -27,9 +28,6 @@ class SourceMotion:
 
         body, positions = source.body, source.positions / source.leg
         self.fps = source.clip.fps
-        self.treadmill = _treadmill(positions, body, self.fps)
-        """[F, 3] the travel that is added to a walk on the spot, so that its feet are planted."""
-        positions = positions + self.treadmill[:, None]
         self.pelvis, self.chest = source.frames(body["pelvis"]), source.frames(body["chest"])
         self.head = source.frames(body["head"]) if "head" in body.joints else self.chest
         self.trunk = self._trunk(source)
@@ -45,6 +43,11 @@ class SourceMotion:
         """[F, 2, 3] from hip to ankle, each in its own length."""
         toes = source.toes / source.leg
         tips = ankles + rotate(self.feet, toes)
+        self.treadmill = treadmill_travel(hips.mean(axis=1), np.stack([ankles, tips], 2), self.fps)
+        """[F, 3] the travel that is added to a walk on the spot, so that its feet are planted."""
+        positions, hips, ankles, tips = (
+            each + self.treadmill[:, None] for each in (positions, hips, ankles, tips)
+        )
         self.speeds = speeds(np.stack([ankles, tips], axis=2), self.fps)
         """[F, 2, 2] the speed of each ankle and toe."""
         pace = speeds(hips.mean(axis=1), self.fps)[:, None, None]
@@ -110,24 +113,6 @@ def _limbs(source: RestPose, limb: tuple[str, ...]) -> tuple[np.ndarray, np.ndar
     trust *= smoothstep(np.vecdot(seen, rigged), -0.7, 0.0)
     frames = frame_xyzw(rigged + trust[..., None] * (seen - rigged), -upper)
     return frames, multiply_xyzw(swing_xyzw(upper, lower), frames)
-
-
-def _treadmill(positions: np.ndarray, body: Humanoid, fps: float) -> np.ndarray:
-    """The travel [F, 3] of an in-place walk: the hips stay, and the lower foot slides one way."""
-    hips = positions[:, body.both("hip"), ::2].mean(axis=1)
-    feet = [body.joints.get(f"{side}_toe", body[f"{side}_ankle"]) for side in SIDES]
-    travel = np.zeros((len(hips), 3))
-    if len(hips) < 8 or np.ptp(hips, axis=0).max() > 0.4:
-        return travel
-    steps = np.diff(positions[:, feet][..., ::2], axis=0) * fps
-    heights = positions[:, [feet, body.both("ankle")], 1].mean(axis=1)
-    slips = steps[np.arange(len(steps)), (heights[1:] + heights[:-1]).argmin(axis=1)]
-    belt = np.median(slips, axis=0)
-    speed = np.linalg.norm(belt)
-    if speed > 0.3 and np.mean(slips @ belt > 0.3 * speed**2) > 0.6:
-        pace = gaussian_smooth(np.clip(slips @ belt / speed**2, 0.3, 2), 0.04 * fps)
-        travel[1:, ::2] = np.outer(pace.cumsum() / fps, -belt)
-    return travel
 
 
 def _floor(soles: np.ndarray, planted: np.ndarray, lowest: np.ndarray) -> float:
