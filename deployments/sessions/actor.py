@@ -7,6 +7,7 @@ import os
 
 from ...client import ServiceError
 from ...core import InputError
+from ...inference import STAGES
 from ...planner import AgentState, Command
 from .. import logs
 from ..background import repeat
@@ -15,10 +16,9 @@ from ..catalog import Catalog
 from ..settings import Settings
 from ..store import open_store
 from . import pipeline
-from .batcher import RequestBatcher
 from .host import Reply, SessionHost
 from .operations import Operation
-from .planning import plan
+from .planning import BatchPlanner
 
 EVICT_SECONDS = 0.5
 
@@ -29,16 +29,18 @@ class SessionActor:
     def __init__(self, settings: Settings, catalog: Catalog, stages: pipeline.StageHandles) -> None:
         logs.configure("ray.serve")
         self._catalog = catalog
-        self._infer = RequestBatcher(functools.partial(pipeline.infer, stages))
+        infer = functools.partial(pipeline.infer, stages)
+        max_batch = min(settings.stage(name).max_batch for name in STAGES)
+        self._planner = BatchPlanner(catalog.engines.values(), infer, max_batch)
         idle_seconds = settings.sessions.idle_seconds
-        self._host = SessionHost(catalog, open_store(settings), self._infer, idle_seconds)
+        self._host = SessionHost(catalog, open_store(settings), self._planner, idle_seconds)
 
     async def warm_up(self) -> int:
         """Make a plan, so that no user waits for connections. Returns the process id."""
         self._evicting = repeat(self._host.evict_idle, EVICT_SECONDS)
         for engine in self._catalog.engines.values():
             with contextlib.suppress(ServiceError):  # a stage may still be loading
-                await plan(engine, AgentState.initial(engine.standing), Command(), self._infer)
+                await self._planner.plan(engine, AgentState.initial(engine.standing), Command())
         gc.freeze()  # spares later collections the many objects that imports made
         return os.getpid()
 

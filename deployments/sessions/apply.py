@@ -7,7 +7,7 @@ from ...planner import Command, Engine
 from ..catalog import Catalog
 from . import operations as op
 from .clips import with_clip
-from .planning import Infer, StageCalls, plan, plan_or_fall_back
+from .planning import BatchPlanner, StageCalls
 from .record import Session
 
 
@@ -23,7 +23,7 @@ class Outcome:
 
 
 async def apply(
-    session: Session, operation: op.Operation, catalog: Catalog, infer: Infer
+    session: Session, operation: op.Operation, catalog: Catalog, planner: BatchPlanner
 ) -> Outcome:
     """Apply `operation`, unless it repeats the last one.
 
@@ -63,9 +63,9 @@ async def apply(
     if command is not None:
         may_fall_back = isinstance(operation, op.Steer) and session.fallback and not command.action
         if may_fall_back and engine.uses_networks and (fallback := catalog.fallback):
-            agent, calls = await plan_or_fall_back(engine, fallback, agent, command, infer)
+            agent, calls = await planner.plan_or_fall_back(engine, fallback, agent, command)
         else:
-            agent, calls = await plan(engine, agent, command, infer)
+            agent, calls = await planner.plan(engine, agent, command)
     session = replace(session, agent=agent, model=catalog.identity, nonce=operation.nonce)
     if operation.sequence is not None:
         session = replace(session, sequence=operation.sequence, digest=op.digest(operation))

@@ -9,7 +9,7 @@ from ..catalog import Catalog
 from ..store import Lease, Store, StoreDownError
 from .apply import apply
 from .operations import Operation
-from .planning import Infer, StageCalls
+from .planning import BatchPlanner, StageCalls
 from .record import Session
 
 
@@ -38,8 +38,10 @@ class SessionHost:
     """The sessions that are loaded in one process. While the store is down they go on from
     memory, and none is evicted."""
 
-    def __init__(self, catalog: Catalog, store: Store, infer: Infer, idle_seconds: float) -> None:
-        self._catalog, self._store, self._infer = catalog, store, infer
+    def __init__(
+        self, catalog: Catalog, store: Store, planner: BatchPlanner, idle_seconds: float
+    ) -> None:
+        self._catalog, self._store, self._planner = catalog, store, planner
         self._idle_seconds = idle_seconds
         self._loaded: dict[str, _LoadedSession] = {}
         self._store_is_down = False
@@ -64,7 +66,7 @@ class SessionHost:
         async with loaded.lock:
             if self._loaded.get(session_id) is not loaded:
                 return None
-            outcome = await apply(loaded.session, operation, self._catalog, self._infer)
+            outcome = await apply(loaded.session, operation, self._catalog, self._planner)
             session, calls, planned = outcome.session, outcome.calls, outcome.planned
             if session is not loaded.session:
                 loaded.session, loaded.stored, loaded.used = session, False, time.monotonic()

@@ -30,14 +30,14 @@ async def infer(handles: StageHandles, request: Arrays) -> tuple[Arrays, StageCa
     for name in STAGES:
         started = time.monotonic()
         inputs = {key: arrays[key] for key in STAGE_INPUTS[name]}
-        result = await call_with_retry(
+        outputs, batch_size = await call_with_retry(
             f"{name} stage",
             functools.partial(handles[name].remote, inputs, plans),  # pyright: ignore[reportArgumentType]
             attempt_seconds=ATTEMPT_SECONDS,
             deadline=deadline,
         )
-        arrays |= result.arrays
-        calls[name] = StageCall(time.monotonic() - started, result.batch_size)
+        arrays |= outputs
+        calls[name] = StageCall(time.monotonic() - started, batch_size)
     return arrays, calls
 
 

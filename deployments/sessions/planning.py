@@ -1,22 +1,26 @@
-"""Making one session's plan, and falling back to the motion graph if the networks do not answer."""
+"""Planning for an actor's sessions in batches, and falling back to the motion graph."""
 
 import asyncio
+import functools
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
 from ...client import ServiceError
 from ...inference import Arrays, StageName
 from ...motion.features import FPS
-from ...planner import AgentState, Command, Engine, run_steps_async
+from ...planner import MAX_BATCH, AgentState, Command, Engine, run_steps_async
 from ...planner.graph import GraphEngine
 from ...styles import KEY_FRAMES
+from ..batching import Batcher
 
 LONGEST_WAIT = 1.0
 """Seconds that the networks get before a fallback, at most; a robot at rest waits this long."""
 RETRY_WAIT = 0.5
 """The same, after they have failed to answer."""
 SHORTEST_WAIT = 0.1
+MAX_BATCH_WAIT = 0.1
+"""Seconds after which a second batch starts beside a slow one, perhaps on other replicas."""
 
 
 @dataclass(frozen=True)
@@ -33,34 +37,61 @@ Infer = Callable[[Arrays], Awaitable[tuple[Arrays, StageCalls]]]
 """Sends a request through the stages. Returns the response, and what each stage took."""
 
 
-async def plan(
-    engine: Engine, agent: AgentState, command: Command, infer: Infer
-) -> tuple[AgentState, StageCalls]:
-    """The agent with its next plan, and what the stages took for it, if they were called."""
-    calls: StageCalls = {}
+class BatchPlanner:
+    """Makes concurrent plans with one call of their engine, and one trip through the stages."""
 
-    async def networks(request: Arrays) -> Arrays:
-        response, timings = await infer(request)
-        calls.update(timings)
-        return response
+    def __init__(self, engines: Iterable[Engine], infer: Infer, max_batch: int = MAX_BATCH) -> None:
+        self._infer = infer
+        options = {"max_size": max_batch, "max_wait": MAX_BATCH_WAIT}
+        self._shared = {
+            id(engine): (
+                set(engine.styles),
+                Batcher(functools.partial(self._run, engine), **options),
+            )
+            for engine in engines
+            if engine.uses_networks
+        }
 
-    (agent,) = await run_steps_async(engine.plan([agent], [command]), networks)
-    return agent, calls
+    async def plan(
+        self, engine: Engine, agent: AgentState, command: Command
+    ) -> tuple[AgentState, StageCalls]:
+        """The agent with its next plan, and what the stages took for it, if they were called.
 
+        Raises `InputError` for a bad command, and `ServiceError` if the networks do not answer.
+        """
+        styles, batcher = self._shared.get(id(engine), ((), None))
+        # An action is slow and an unknown style fails, so neither joins a batch.
+        if batcher is None or command.action is not None or command.style not in styles:
+            return (await self._run(engine, [(agent, command)]))[0]
+        return await batcher.submit((agent, command))
 
-async def plan_or_fall_back(
-    engine: Engine, fallback: GraphEngine, agent: AgentState, command: Command, infer: Infer
-) -> tuple[AgentState, StageCalls]:
-    """`plan`, but on `fallback` once only a context's worth of the current plan is left to play."""
-    current, started = agent.playhead.plan, time.monotonic()
-    spare = max(len(current) - agent.playhead.cursor - KEY_FRAMES, 0)
-    wait = RETRY_WAIT if agent.engine == fallback.name else LONGEST_WAIT
-    if agent.engine is not None and not current.ends_at_rest:
-        wait = min(wait, max(spare / FPS, SHORTEST_WAIT))
-    try:
-        async with asyncio.timeout(wait):
-            return await plan(engine, agent, command, infer)
-    except (TimeoutError, ServiceError):
-        # The client has played on meanwhile, so the graph takes over from where it is by now.
-        agent = agent.advanced(min(int((time.monotonic() - started) * FPS), spare))
-        return await plan(fallback.standing_in_for(engine), agent, command, infer)
+    async def plan_or_fall_back(
+        self, engine: Engine, fallback: GraphEngine, agent: AgentState, command: Command
+    ) -> tuple[AgentState, StageCalls]:
+        """`plan`, but on `fallback` once only a context's worth of the current plan is left."""
+        current, started = agent.playhead.plan, time.monotonic()
+        spare = max(len(current) - agent.playhead.cursor - KEY_FRAMES, 0)
+        wait = RETRY_WAIT if agent.engine == fallback.name else LONGEST_WAIT
+        if agent.engine is not None and not current.ends_at_rest:
+            wait = min(wait, max(spare / FPS, SHORTEST_WAIT))
+        try:
+            async with asyncio.timeout(wait):
+                return await self.plan(engine, agent, command)
+        except (TimeoutError, ServiceError):
+            # The client has played on meanwhile, so the graph takes over from where it is by now.
+            agent = agent.advanced(min(int((time.monotonic() - started) * FPS), spare))
+            return await self.plan(fallback.standing_in_for(engine), agent, command)
+
+    async def _run(
+        self, engine: Engine, wanted: list[tuple[AgentState, Command]]
+    ) -> list[tuple[AgentState, StageCalls]]:
+        calls: StageCalls = {}
+
+        async def networks(request: Arrays) -> Arrays:
+            response, timings = await self._infer(request)
+            calls.update(timings)
+            return response
+
+        agents, commands = zip(*wanted, strict=True)
+        planned = await run_steps_async(engine.plan(agents, commands), networks)
+        return [(agent, calls) for agent in planned]

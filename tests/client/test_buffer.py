@@ -13,6 +13,7 @@ from motionserve.client.buffer import StreamBuffer
 from motionserve.deployments.catalog import Catalog
 from motionserve.deployments.sessions import operations as op
 from motionserve.deployments.sessions.apply import apply
+from motionserve.deployments.sessions.planning import BatchPlanner
 from motionserve.deployments.sessions.record import Session
 from motionserve.inference.request import infer
 from motionserve.motion import Clip, metrics
@@ -59,7 +60,8 @@ class Simulation:
             operation = op.Displace(request.push, request.frame, **number)
         else:
             operation = op.Reset(**number)
-        self.session = (await apply(self.session, operation, self.catalog, networks)).session
+        planner = BatchPlanner([], networks)
+        self.session = (await apply(self.session, operation, self.catalog, planner)).session
         return self.session.chunk()
 
 

@@ -3,84 +3,104 @@ import asyncio
 import numpy as np
 import pytest
 
-from motionserve.deployments.sessions.batcher import RequestBatcher
-from motionserve.deployments.stages.batching import Batcher
-from motionserve.inference.request import STAGE_INPUTS, infer
+from motionserve.client import ServiceError
+from motionserve.deployments.batching import Batcher
+from motionserve.deployments.sessions.planning import BatchPlanner
+from motionserve.deployments.settings import Settings
+from motionserve.deployments.stages.worker import StageWorker
+from motionserve.inference.request import infer
+from motionserve.motion import InputError
 from motionserve.planner import Command
-from motionserve.planner.neural import engine
 
 pytestmark = pytest.mark.anyio
+COMMANDS = [Command(move=(0, 1), durations=[tokens]) for tokens in range(6, 12)]
+
+
+def doubler(**options):
+    """It records its `batches`, fails on 13, is refused on 503, and stalls on 0."""
+
+    async def run(numbers):
+        batcher.batches.append(numbers)
+        await asyncio.sleep(60 if 0 in numbers else 0)
+        if 503 in numbers:
+            raise ServiceError("unavailable", "Down.")
+        return [2 * n + 0 // (n - 13) for n in numbers]
+
+    batcher = Batcher(run, **options)
+    batcher.batches = []
+    return batcher
+
+
+async def test_what_arrives_during_a_batch_shares_the_next():
+    batcher = doubler(max_size=3)
+    first = batcher.submit(1)
+    await asyncio.sleep(0)
+    assert await asyncio.gather(first, *map(batcher.submit, [2, 3, 4, 5])) == [2, 4, 6, 8, 10]
+    assert batcher.batches == [[1], [2, 3, 4], [5]]
+
+
+async def test_a_bad_item_fails_alone_and_a_refusal_is_not_repeated():
+    batcher = doubler()
+    results = await asyncio.gather(*map(batcher.submit, range(10, 16)), return_exceptions=True)
+    assert isinstance(results.pop(3), ZeroDivisionError) and results == [20, 22, 24, 28, 30]
+    batcher = doubler()
+    results = await asyncio.gather(*map(batcher.submit, [1, 503]), return_exceptions=True)
+    assert [each.code for each in results] == ["unavailable"] * 2 and len(batcher.batches) == 1
+
+
+@pytest.mark.parametrize("max_wait", [0.01, None])
+async def test_a_batch_that_stalls_or_is_abandoned_holds_up_no_other(max_wait):
+    batcher = doubler(max_wait=max_wait)
+    stalled = batcher.submit(0)
+    await asyncio.sleep(0)
+    left, wanted = batcher.submit(1), batcher.submit(2)
+    left.cancel()
+    if max_wait is None:
+        asyncio.get_running_loop().call_soon(stalled.cancel)
+    assert await asyncio.wait_for(wanted, 30) == 4
+    assert batcher.batches == [[0], [2]]
+    stalled.cancel()
 
 
 @pytest.fixture
 def requests(starter):
-    commands = [Command(move=(0, 1), durations=[tokens]) for tokens in range(6, 12)]
-    return [
-        engine.build_request([starter.agent().state], [c], starter.styles).request for c in commands
-    ]
-
-
-async def test_waiting_requests_share_a_batch_and_get_their_own_answers(starter, requests):
-    root = starter.stages[0]
-    results = await asyncio.gather(*map(Batcher(root, max_batch=4).submit, requests))
-    assert [result.batch_size for result in results] == [4, 4, 4, 4, 2, 2]
-    for request, result in zip(requests, results, strict=True):
-        np.testing.assert_allclose(
-            result.arrays["root_path"], root(request)["root_path"], atol=1e-4
-        )
-
-
-@pytest.mark.parametrize("poses", [np.full((1, 8, 303), np.nan), np.zeros((1, 8, 5))])
-async def test_one_bad_request_fails_alone(starter, requests, poses):
-    requests[2] = requests[2] | {"poses": poses.astype(np.float32)}
-    batcher = Batcher(starter.stages[0], max_batch=8)
-    results = await asyncio.gather(*map(batcher.submit, requests), return_exceptions=True)
-    assert [isinstance(result, Exception) for result in results] == [i == 2 for i in range(6)]
-
-
-async def test_an_abandoned_request_costs_nothing(starter, requests):
-    batcher = Batcher(starter.stages[0], max_batch=8, wait_seconds=0.01)
-    tasks = [asyncio.create_task(batcher.submit(request)) for request in requests[:3]]
-    await asyncio.sleep(0)
-    tasks[0].cancel()
-    assert [result.batch_size for result in await asyncio.gather(*tasks[1:])] == [2, 2]
+    return [next(starter.engine.plan([starter.agent().state], [each])) for each in COMMANDS]
 
 
 @pytest.fixture
-def request_batcher(starter):
-    """It goes through a batcher for each stage, and records its `batch_sizes`."""
-    batchers = {stage.name: Batcher(stage, max_batch=16) for stage in starter.stages}
-
-    async def through_stages(request):
-        calls = {}
-        request_batcher.batch_sizes.append(plans := len(request["poses"]))
-        for name, batcher in batchers.items():
-            result = await batcher.submit({key: request[key] for key in STAGE_INPUTS[name]}, plans)
-            request, calls[name] = request | result.arrays, result.batch_size
-        return request, calls
-
-    request_batcher = RequestBatcher(through_stages)
-    request_batcher.batch_sizes = []
-    return request_batcher
+def root(starter):
+    return StageWorker("root", Settings(root={"max_batch": 4}), starter.bundle.identity)
 
 
-async def test_an_actors_requests_share_a_call_and_get_their_own_answers(
-    starter, requests, request_batcher
-):
-    requests = requests * 2
-    answers, calls = zip(*await asyncio.gather(*map(request_batcher, requests)), strict=True)
-    assert request_batcher.batch_sizes == [1, 8, 3] and calls[1]["root"] == 9
+async def test_requests_share_a_stages_batch_and_get_their_own_answers(starter, requests, root):
+    answers, sizes = zip(*await asyncio.gather(*map(root, requests)), strict=True)
+    assert sizes == (4, 4, 4, 4, 2, 2)
     for request, answer in zip(requests, answers, strict=True):
-        alone = infer(starter.stages, request)
-        np.testing.assert_allclose(answer["motion"], alone["motion"], atol=1e-4)
+        alone = starter.stages[0](request)
+        np.testing.assert_allclose(answer["root_path"], alone["root_path"], atol=1e-4)
 
 
-async def test_in_a_shared_call_a_bad_or_abandoned_request_harms_no_other(
-    requests, request_batcher
-):
-    requests[2] = requests[2] | {"poses": requests[2]["poses"] * np.nan}
-    tasks = [asyncio.create_task(request_batcher(request)) for request in requests]
-    await asyncio.sleep(0)
-    tasks[0].cancel(), tasks[4].cancel()
-    results = await asyncio.gather(*tasks, return_exceptions=True)
-    assert [isinstance(result, tuple) for result in results] == [0, 1, 0, 1, 0, 1]
+@pytest.mark.parametrize("poses", [np.full((1, 8, 303), np.nan), np.zeros((1, 8, 5))])
+async def test_at_a_stage_one_bad_request_fails_alone(requests, root, poses):
+    requests[2] = requests[2] | {"poses": poses.astype(np.float32)}
+    results = await asyncio.gather(*map(root, requests), return_exceptions=True)
+    assert [isinstance(result, Exception) for result in results] == [i == 2 for i in range(6)]
+
+
+async def test_an_actors_plans_share_one_trip_and_equal_local_ones(starter):
+    async def networks(request):
+        trips.append(len(request["poses"]))
+        return infer(starter.stages, request), {}
+
+    trips, planner = [], BatchPlanner([starter.engine], networks)
+    agents = [starter.agent(seed, sampling="gumbel") for seed in range(7)]
+    *planned, bad = await asyncio.gather(
+        *(
+            planner.plan(starter.engine, agent.state, command)
+            for agent, command in zip(agents, [*COMMANDS, Command("moonwalk")], strict=True)
+        ),
+        return_exceptions=True,
+    )
+    assert trips == [6] and isinstance(bad, InputError)
+    for (state, _), agent, command in zip(planned, agents, COMMANDS, strict=False):
+        np.testing.assert_allclose(state.playhead.plan.qpos, agent.plan(command).qpos, atol=1e-9)

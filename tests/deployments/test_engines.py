@@ -36,12 +36,17 @@ def networks(starter, monkeypatch):
     return networks
 
 
+async def applied(session, operation, catalog, networks):
+    planner = planning.BatchPlanner(catalog.engines.values(), networks)
+    return await apply(session, operation, catalog, planner)
+
+
 def test_a_stream_goes_to_the_graph_and_back_smoothly(starter, networks):
     catalog = Catalog.load(starter.bundle)
     session, frames, marks = Session(starter.agent().state, catalog.identity), {}, []
     for networks.seconds in [0] * 5 + [60] * 8 + [0] * 5:
         steer = op.Steer(ZOMBIE, session.chunk().replan_at or 0)
-        session = asyncio.run(apply(session, steer, catalog, networks)).session
+        session = asyncio.run(applied(session, steer, catalog, networks)).session
         session = Session.from_bytes(session.to_bytes())
         chunk = Chunk.decode(session.chunk().encode())
         frames |= enumerate(chunk.playhead.plan.qpos, chunk.playhead.plan.start)
@@ -70,7 +75,7 @@ def test_otherwise_it_waits_and_stays_exact(starter, networks, reason):
     session = Session(starter.agent().state, catalog.identity, fallback=reason != "session")
     networks.seconds = 0.15
     operation = (op.Replan if reason == "rest" else op.Steer)(ZOMBIE)
-    chunk = asyncio.run(apply(session, operation, catalog, networks)).session.chunk()
+    chunk = asyncio.run(applied(session, operation, catalog, networks)).session.chunk()
     assert not chunk.fallback
     np.testing.assert_array_equal(chunk.playhead.plan.qpos, starter.agent().plan(ZOMBIE).qpos)
 

@@ -12,6 +12,7 @@ from motionserve.deployments.catalog import Catalog
 from motionserve.deployments.sessions import operations as op
 from motionserve.deployments.sessions.clips import SessionClip
 from motionserve.deployments.sessions.host import SessionHost
+from motionserve.deployments.sessions.planning import BatchPlanner
 from motionserve.deployments.sessions.record import Session
 from motionserve.deployments.settings import Settings
 from motionserve.deployments.store import RedisStore
@@ -39,7 +40,9 @@ def hosting(store, starter):
 
     async def hosting(idle_seconds=60, **changes):
         catalog = replace(Catalog.load(starter.bundle), **changes)
-        host = SessionHost(catalog, store, networks, idle_seconds)
+        host = SessionHost(
+            catalog, store, BatchPlanner(catalog.engines.values(), networks), idle_seconds
+        )
         await host.load("a")
         return host
 

@@ -9,6 +9,7 @@ import pytest
 from motionserve.deployments.catalog import Catalog
 from motionserve.deployments.sessions import operations
 from motionserve.deployments.sessions.apply import apply
+from motionserve.deployments.sessions.planning import BatchPlanner
 from motionserve.deployments.sessions.record import Session
 from motionserve.motion import FormatError, InputError
 from motionserve.planner import ENGINES, AgentState, Command, LocalPlanner, Plan, StyleInfo
@@ -51,8 +52,9 @@ def test_a_registered_engine_plays_here_and_in_a_session(starter, monkeypatch):
     agent = LocalPlanner(catalog.engine("glide")).agent()
     session = Session(agent.state, catalog.identity, engine="glide")
     assert agent.play(FORWARD, 61).root_translation[-1, 2] == pytest.approx(2)
+    planner = BatchPlanner(catalog.engines.values(), None)
     for frame in (0, 16, 32, 48):
-        outcome = asyncio.run(apply(session, operations.Steer(FORWARD, frame), catalog, None))
+        outcome = asyncio.run(apply(session, operations.Steer(FORWARD, frame), catalog, planner))
         session = Session.from_bytes(outcome.session.to_bytes())
     np.testing.assert_array_equal(session.agent.playhead.plan.qpos, agent.playhead.plan.qpos)
     assert (session.agent.memory, session.chunk().fallback) == ({"glides": 4}, False)
