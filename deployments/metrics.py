@@ -14,6 +14,7 @@ from .sessions.planning import StageCall
 REPORT_SECONDS = 1.0
 _GONE_SECONDS = 5 * REPORT_SECONDS
 _TIME_BUCKETS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10)
+_JOB_BUCKETS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120)
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,20 @@ class MetricsDelta:
     replica: str
     streams: int = 0
     requests_in_flight: int = 0
+    jobs_running: int = 0
+    jobs_waiting: int = 0
     underruns: int = 0
     fallbacks: int = 0
     refusals: Counter[str] = field(default_factory=Counter)
     plan_seconds: list[float] = field(default_factory=list)
     stage_calls: list[dict[StageName, StageCall]] = field(default_factory=list)
+    jobs: list[tuple[str, float]] = field(default_factory=list)
+    """Each job's outcome, and its seconds from the request on."""
+
+    def following(self) -> "MetricsDelta":
+        """The next report's delta: the same gauges, and nothing counted."""
+        gauges = self.streams, self.requests_in_flight, self.jobs_running, self.jobs_waiting
+        return MetricsDelta(self.replica, *gauges)
 
 
 class Metrics:
@@ -71,6 +81,9 @@ class Metrics:
         self._batch_size = histogram(
             "batch_size", "Of the batch that a plan was in.", "stage", buckets=(1, 2, 4, 8, 16, 32)
         )
+        self._job_seconds = histogram(
+            "job_seconds", "Of a job, waiting included.", "outcome", buckets=_JOB_BUCKETS
+        )
         self._gauges = {
             name: prometheus.Gauge(name, text, **common)
             for name, text in {
@@ -81,10 +94,14 @@ class Metrics:
                 "store_is_up": "1 if the session store answers.",
                 "streams": "Open WebSockets.",
                 "requests_in_flight": "Session requests that are being worked on.",
+                "jobs_running": "IK, keyframes, files and simulations that have a worker.",
+                "jobs_waiting": "Jobs that wait for a worker.",
             }.items()
         }
         for code in STATUS:
             self._refusals.labels(code)
+        for outcome in ("done", "refused", "failed", "abandoned"):
+            self._job_seconds.labels(outcome)
         for stage in STAGES:
             self._stage_seconds.labels(stage)
             self._batch_size.labels(stage)
@@ -98,6 +115,8 @@ class Metrics:
             self._refusals.labels(code).inc(count)
         for seconds in delta.plan_seconds:
             self._plan_seconds.observe(seconds)
+        for outcome, seconds in delta.jobs:
+            self._job_seconds.labels(outcome).observe(seconds)
         for calls in delta.stage_calls:
             for stage, call in calls.items():
                 self._stage_seconds.labels(stage).observe(call.seconds)

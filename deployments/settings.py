@@ -142,6 +142,8 @@ class Limits(_Section):
     unacknowledged: Positive = 8
     request_seconds: Seconds = 10.0
     """How long a client may take over a request's headers, and again over its body."""
+    job_seconds: Seconds = 90.0
+    """How long IK, keyframes or a file may wait and run. The first IK compiles its solver."""
 
 
 class Settings(BaseSettings):

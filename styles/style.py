@@ -1,6 +1,7 @@
 """A style: characteristic key poses, a default speed, and the plan lengths that suit them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,16 +24,27 @@ FRAME_FIELDS = ("positions", "rotations", "headings", "track")
 """The arrays of a style that have a row for each frame."""
 MAX_FRAMES = 100_000
 
-_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+_MAX_NAME, _MAX_NAME_BYTES = 64, 192
 
 
 def checked_name(name: str) -> str:
     """Return `name`, or raise `InputError` unless it is valid for a style and so for a file."""
-    if not (isinstance(name, str) and _NAME.fullmatch(name)):
+    if not (isinstance(name, str) and _is_name(name)):
         raise InputError(
             f"{name!r:.80} cannot name a style. Use up to 64 lower-case letters, digits, _ and -."
         )
     return name
+
+
+def _is_name(name: str) -> bool:
+    """Letters of any script count, with their combining marks."""
+    return (
+        name[:1].isalnum()
+        and all(each in "_-" or unicodedata.category(each)[0] in "LMN" for each in name)
+        and name == unicodedata.normalize("NFC", name.lower())
+        and len(name) <= _MAX_NAME
+        and len(name.encode()) <= _MAX_NAME_BYTES
+    )
 
 
 def checked_durations(durations: Iterable[int]) -> tuple[int, ...]:

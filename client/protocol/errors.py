@@ -13,6 +13,7 @@ Code = Literal[
     "forbidden_host",
     "forbidden_origin",
     "no_session",
+    "no_clip",
     "stale",
     "other_model",
     "no_room",
@@ -29,6 +30,7 @@ STATUS: dict[Code, int] = {
     "forbidden_host": 403,
     "forbidden_origin": 403,
     "no_session": 404,
+    "no_clip": 404,
     "stale": 409,
     "other_model": 409,
     "no_room": 409,
@@ -45,14 +47,22 @@ class ServiceError(MotionServeError):
     """A request that the service refused or could not answer.
 
     `code` is for programs and `message` for people. After `retry_after` seconds the same request
-    may succeed; None means that repeating it cannot help.
+    may succeed; None means that repeating it cannot help. `details` are further JSON fields, such
+    as the `animations` to choose from.
     """
 
-    def __init__(self, code: Code, message: str, retry_after: float | None = None) -> None:
-        super().__init__(code, message, retry_after)
+    def __init__(
+        self,
+        code: Code,
+        message: str,
+        retry_after: float | None = None,
+        details: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(code, message, retry_after, details)
         self.code: Code = code
         self.message = message
         self.retry_after = retry_after
+        self.details = details or {}
 
     def __str__(self) -> str:
         return self.message
@@ -62,12 +72,15 @@ class ServiceError(MotionServeError):
         return STATUS.get(self.code, 500)
 
     def to_json(self) -> dict[str, Any]:
-        return {"code": self.code, "message": self.message, "retry_after": self.retry_after}
+        fields = {"code": self.code, "message": self.message, "retry_after": self.retry_after}
+        return fields | ({"details": self.details} if self.details else {})
 
     @staticmethod
     def from_json(fields: dict[str, Any]) -> "ServiceError":
         kind = RefusedInputError if fields["code"] == "bad_request" else ServiceError
-        return kind(fields["code"], fields["message"], fields.get("retry_after"))
+        return kind(
+            fields["code"], fields["message"], fields.get("retry_after"), fields.get("details")
+        )
 
 
 class RefusedInputError(ServiceError, InputError):

@@ -68,7 +68,7 @@ def require_allowed_site(connection: HTTPConnection, settings: Settings) -> None
         patterns = [*patterns, settings.host.lower(), machine, f"{machine.partition('.')[0]}.local"]
     is_ours = _is_loopback(name) or any(fnmatch.fnmatchcase(name, each) for each in patterns)
     if host and not (is_ours or _parse_address(name)):
-        message = f"{name or host:.80} is not among this server's allowed_hosts (--allowed-host)."
+        message = f"{name or host:.80} is not among this server's allowed_hosts."
         raise ServiceError("forbidden_host", message)
     is_own_page = origin.partition("://")[2] == host != ""
     if origin and not (is_own_page or {origin, "*"} & set(settings.allowed_origins)):

@@ -19,9 +19,10 @@ from ..catalog import Catalog
 from ..sessions.pipeline import StageHandles
 from ..settings import Settings
 from .api import model_routes, session_routes
+from .clips import clip_routes
 from .gateway import Gateway
 from .health import SingleFlight, health_routes, probe
-from .jobs import job_routes
+from .jobs import JobRunner, job_routes
 from .middleware import LimitsMiddleware, error_response
 from .pages import page_routes
 
@@ -39,11 +40,13 @@ def create_app(
         title="motionserve", version=version("motionserve"), docs_url=None, redoc_url=None
     )
     gateway = Gateway(settings, catalog, directory)
-    health = SingleFlight(functools.partial(probe, stages, directory))
+    jobs = JobRunner(settings, catalog, stages, actors, gateway)
+    health = SingleFlight(functools.partial(probe, stages, directory, jobs.queue))
     meshes = find_meshes(settings.meshes)
     app.include_router(model_routes(settings, catalog, stages, health, has_meshes=bool(meshes)))
     app.include_router(session_routes(settings, gateway))
-    app.include_router(job_routes(settings, catalog, stages, actors, gateway))
+    app.include_router(clip_routes(settings, catalog, gateway, jobs))
+    app.include_router(job_routes(settings, gateway, jobs))
     app.include_router(health_routes(settings, health, gateway))
     app.include_router(page_routes(meshes, settings.allowed_origins))
 

@@ -84,7 +84,7 @@ class Gateway:
     async def report(self) -> None:
         """Send the metrics to the directory. They are dropped while it restarts, as its own are."""
         delta = self.metrics
-        self.metrics = MetricsDelta(delta.replica, delta.streams, delta.requests_in_flight)
+        self.metrics = delta.following()
         self._rate.forget_full_buckets()
         with contextlib.suppress(*TRANSIENT_ERRORS):
             async with asyncio.timeout(2 * REPORT_SECONDS):

@@ -14,6 +14,7 @@ from ray.serve.handle import DeploymentHandle
 
 from ...client import ServiceError
 from ..calls import TRANSIENT_ERRORS
+from ..jobs import JobQueue
 from ..metrics import SessionStatus
 from ..sessions.pipeline import StageHandles
 from ..settings import Settings
@@ -52,22 +53,27 @@ class Health:
     stages: dict[str, dict[str, Any] | None]
     """How each runs, or None if it did not answer."""
     sessions: SessionStatus | None
+    jobs: str
+    """The state of this replica's `JobQueue`."""
 
     @property
     def ready(self) -> bool:
-        """Whether a plan can be made. Live sessions need no store, so it does not count."""
+        """Whether a plan can be made. Live sessions need no store and no jobs."""
         return all(self.stages.values()) and self.sessions is not None and self.sessions.actors > 0
 
     def to_json(self, *, with_counts: bool) -> dict[str, Any]:
         whole = self.ready and self.sessions is not None and self.sessions.store_is_up
+        whole = whole and self.jobs == "ok"
         return {
             "status": "ok" if whole else "degraded" if self.ready else "unavailable",
             "stages": {name: "ok" if how else "no answer" for name, how in self.stages.items()},
+            "store": "ok" if self.sessions and self.sessions.store_is_up else "down",
+            "jobs": self.jobs,
             "sessions": asdict(self.sessions) if self.sessions and with_counts else None,
         }
 
 
-async def probe(stages: StageHandles, directory: DeploymentHandle) -> Health:
+async def probe(stages: StageHandles, directory: DeploymentHandle, jobs: JobQueue) -> Health:
     """Ask the directory and every stage how they are, all at once."""
 
     async def answer(method: DeploymentHandle) -> Any:
@@ -79,7 +85,7 @@ async def probe(stages: StageHandles, directory: DeploymentHandle) -> Health:
 
     methods = [directory.status, *(stage.describe for stage in stages.values())]
     status, *descriptions = await asyncio.gather(*map(answer, methods))
-    return Health(dict(zip(stages, descriptions, strict=True)), status)
+    return Health(dict(zip(stages, descriptions, strict=True)), status, jobs.state)
 
 
 def health_routes(settings: Settings, health: SingleFlight[Health], gateway: Gateway) -> APIRouter:

@@ -45,6 +45,7 @@ class Listener(uvicorn.Server):
         super().__init__(uvicorn.Config(app, **SERVER_OPTIONS | own))
         logs.configure("uvicorn.error")
         self._request_seconds = settings.limits.request_seconds
+        self._job_seconds = settings.limits.job_seconds
         self._watched: dict[Any, tuple[Any, float]] = {}
         self._tasks = [asyncio.create_task(self.serve([listening])), repeat(self._drop_stalled, 1)]
 
@@ -65,7 +66,7 @@ class Listener(uvicorn.Server):
             watched[connection] = (cycle, working), since if state == (cycle, working) else now
             limit = self._request_seconds
             if working and cycle.scope.get(jobs.IS_JOB):
-                limit += CLIP_SECONDS + jobs.JOB_SECONDS
+                limit += CLIP_SECONDS + self._job_seconds
             elif working:
                 limit += self._request_seconds + DEADLINE_SECONDS
             if now - watched[connection][1] > limit:

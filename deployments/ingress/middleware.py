@@ -118,7 +118,8 @@ class LimitsMiddleware:
             await self._refuse(refusal)(scope, receive, send_with_headers)
 
     async def _body(self, request: Request) -> bytes:
-        if not (upload := _CLIP_PATH.fullmatch(path := request.scope["path"])):
+        path = request.scope["path"]
+        if not (request.method == "POST" and (upload := _CLIP_PATH.fullmatch(path))):
             limit = _BODY_BYTES.get(path, messages.MAX_MESSAGE_BYTES)
             return await _read_body(request, limit, self._settings.limits.request_seconds)
         access.require_token(request, upload[1])

@@ -1,9 +1,11 @@
 """The work that would hold up a stream: IK, keyframes, and reading and writing files.
 
-It has a process of its own, which starts with the first such request. Bodies are parsed there too,
-since they can be large.
+It runs in worker processes, which start with the first such requests.
 """
 
+from .files import style_file
+from .queue import Job, JobQueue
+from .visitor_text import without_flags
 from .worker import JobWorker
 
-__all__ = ["JobWorker"]
+__all__ = ["Job", "JobQueue", "JobWorker", "style_file", "without_flags"]

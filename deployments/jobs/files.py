@@ -1,6 +1,5 @@
 """The files that visitors send and download."""
 
-import re
 import tempfile
 from pathlib import Path
 
@@ -9,10 +8,13 @@ import numpy as np
 from ...client.protocol import MAX_CLIP_SECONDS
 from ...core import InputError, MotionServeError
 from ...motion import Clip, g1, read_clip_file, write_clip
+from ...motion.edit import resampled
 from ...motion.features import FPS
 from ...planner.layout import checked_poses
+from ...styles import write_style
 from ...styles.authoring import author_style
 from ..sessions.clips import SessionClip
+from .visitor_text import without_flags
 
 _DEFAULT_SPEED = 0.8  # m/s of a style whose clip stays in one place
 
@@ -30,8 +32,18 @@ def export_clip(rows: bytes, suffix: str) -> tuple[bytes, list[str]]:
         return path.read_bytes(), notes
 
 
-def import_clip(data: bytes, name: str) -> tuple[SessionClip, list[str]]:
-    """The start of a BVH or GLB file of any humanoid, on the G1, and notes on it."""
+def style_file(clip: SessionClip) -> bytes:
+    """The `.style` file with which a planner elsewhere moves as the clip's session does."""
+    with tempfile.TemporaryDirectory() as folder:
+        write_style(clip.style, path := Path(folder, "clip.style"))
+        return path.read_bytes()
+
+
+def import_clip(data: bytes, name: str, animation: str | None) -> tuple[SessionClip, list[str]]:
+    """The start of a BVH or GLB file of any humanoid, on the G1, and notes on it.
+
+    Raises `InputError` if the file cannot be read, or holds no humanoid's motion.
+    """
     from ...motion.humanoid import NotHumanoidError
     from ...motion.retarget import retarget_with_report
 
@@ -39,13 +51,15 @@ def import_clip(data: bytes, name: str) -> tuple[SessionClip, list[str]]:
         path = Path(folder, "clip.glb" if data.startswith(b"glTF") else "clip.bvh")
         path.write_bytes(data)
         try:
-            file = read_clip_file(path)
+            file = read_clip_file(path, animation=animation)
         except MotionServeError as error:
             raise InputError(str(error).replace(str(path), "the file")) from None
     clip, notes = file.clip, [note.message for note in file.notes]
     if clip.seconds > MAX_CLIP_SECONDS:
         notes.append(f"only the first {MAX_CLIP_SECONDS} of its {clip.seconds:.4g} s are kept")
         clip = clip[: max(int(MAX_CLIP_SECONDS * clip.fps), 1)]
+    if clip.fps > FPS:  # now, so that the file's rate does not decide how long retargeting takes
+        clip = resampled(clip, FPS)
     if not clip.skeleton.matches(g1.SKELETON):
         try:
             retargeted = retarget_with_report(clip, "g1")
@@ -54,7 +68,7 @@ def import_clip(data: bytes, name: str) -> tuple[SessionClip, list[str]]:
         clip = retargeted.clip
         notes += [note.message for note in retargeted.notes]
     authored = author_style(name, [clip])
-    notes += [re.sub(r"(; | \()--.*", "", note) for note in authored.notes]  # less advice on flags
+    notes = [without_flags(note) for note in (*notes, *authored.notes)]
     if not (speed := authored.style.speed):
         speed = _DEFAULT_SPEED
         notes = [note for note in notes if not note.startswith("the speed")]

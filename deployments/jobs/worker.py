@@ -1,10 +1,9 @@
 """The actor that runs jobs."""
 
-import asyncio
 import contextlib
 import json
 import warnings
-from collections.abc import AsyncIterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -22,20 +21,23 @@ from ..calls import returns_refusals
 from ..sessions import pipeline
 from ..sessions.clips import SessionClip
 from . import files, rigs, tracking
+from .visitor_text import without_flags
 
 MAX_JOINT_FRAMES = 2_000_000
 """Of a file that a visitor sends: a minute of 270 joints at 120 FPS."""
 
 
 class JobWorker:
-    """One method for each job. What a job had to assume or change comes back as its notes."""
+    """One method for each job, of which it runs one at a time.
+
+    What a job had to assume or change comes back as its notes.
+    """
 
     def __init__(self, styles: StyleLibrary, stages: pipeline.StageHandles) -> None:
         logs.configure("ray.serve")
         limits.lower_limits(MAX_JOINT_FRAMES)
         warnings.simplefilter("ignore", AssumptionWarning)  # they are for the client, not the log
         self._styles, self._stages = styles, stages
-        self._recording = asyncio.Lock()
 
     async def ping(self) -> None:
         """Returns once the process is there."""
@@ -43,7 +45,7 @@ class JobWorker:
     @returns_refusals
     async def ik(self, body: bytes) -> bytes:
         """The JSON answer to a `Tracking` request."""
-        async with self._recorded_notes() as notes:
+        with _recorded_notes() as notes:
             answer = tracking.solve(Tracking.model_validate_json(body))
         return json.dumps(answer | {"notes": notes}).encode()
 
@@ -56,7 +58,7 @@ class JobWorker:
         options = InbetweenOptions(
             **request.model_dump(exclude={"keys"}), max_frames=MAX_INBETWEEN_SECONDS * FPS + 1
         )
-        async with self._recorded_notes() as notes:
+        with _recorded_notes() as notes:
             made = await pipeline.run(self._stages, inbetween(request.keys, self._styles, options))
         arrays = {"qpos": made.clip.qpos(), "contacts": np.asarray(made.clip.contacts, np.uint8)}
         answer = {"fps": FPS, "frames": made.frames, "misses": made.misses, "notes": notes}
@@ -70,8 +72,10 @@ class JobWorker:
         return envelope.pack({"type": "crowd", "lengths": [*map(len, walks)]}, {"qpos": qpos})
 
     @returns_refusals
-    async def import_clip(self, body: bytes, name: str) -> tuple[SessionClip, list[str]]:
-        return files.import_clip(body, name)
+    async def import_clip(
+        self, body: bytes, name: str, animation: str | None
+    ) -> tuple[SessionClip, list[str]]:
+        return files.import_clip(body, name, animation)
 
     @returns_refusals
     async def fit_rig(self, rig: Rig) -> FittedRig:
@@ -81,13 +85,14 @@ class JobWorker:
     async def export(self, body: bytes, suffix: str) -> tuple[bytes, list[str]]:
         return files.export_clip(body, suffix)
 
-    @contextlib.asynccontextmanager
-    async def _recorded_notes(self) -> AsyncIterator[list[str]]:
-        """Yields a list that gets the block's `AssumptionWarning`s when the block ends."""
-        notes: list[str] = []
-        async with self._recording:  # warnings are caught for the whole process
-            with warnings.catch_warnings(
-                record=True, action="always", category=AssumptionWarning
-            ) as caught:
-                yield notes
-        notes += dict.fromkeys(str(w.message) for w in caught if w.category is AssumptionWarning)
+
+@contextlib.contextmanager
+def _recorded_notes() -> Iterator[list[str]]:
+    """Yields a list that gets the block's `AssumptionWarning`s when the block ends."""
+    notes: list[str] = []
+    with warnings.catch_warnings(
+        record=True, action="always", category=AssumptionWarning
+    ) as caught:
+        yield notes
+    messages = (str(each.message) for each in caught if each.category is AssumptionWarning)
+    notes += dict.fromkeys(map(without_flags, messages))

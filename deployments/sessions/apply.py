@@ -36,6 +36,9 @@ async def apply(
     if isinstance(operation, op.AddClip):
         engine.with_clips([])  # refuses, if it takes none
         return Outcome(replace(session, clips=with_clip(session.clips, operation.clip)))
+    if isinstance(operation, op.RemoveClip):
+        kept = tuple(clip for clip in session.clips if clip.name != operation.name)
+        return Outcome(replace(session, clips=kept))
     if not isinstance(operation, op.Reset | op.SetContext):
         _check_model(session, engine, catalog)
     if session.clips:

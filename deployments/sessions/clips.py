@@ -35,7 +35,4 @@ def with_clip(clips: Sequence[SessionClip], clip: SessionClip) -> tuple[SessionC
 def check_room_for(name: str, held: Sequence[str]) -> None:
     """Raise `InputError` if a session with the clips `held` cannot take one called `name`."""
     if name not in held and len(held) >= MAX_CLIPS:
-        raise InputError(
-            f"A session holds {MAX_CLIPS} clips. Send this one under the name of another to "
-            f"replace that: {', '.join(held)}."
-        )
+        raise InputError(f"A session holds {MAX_CLIPS} clips. Remove one of: {', '.join(held)}.")

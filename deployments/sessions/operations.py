@@ -79,6 +79,13 @@ class AddClip(Operation):
     clip: SessionClip
 
 
+@dataclass(frozen=True)
+class RemoveClip(Operation):
+    """Drop a clip, if the session has it. The current plan plays on."""
+
+    name: str
+
+
 def cost(operation: Operation) -> float:
     """What it counts against a client's rate, in plans."""
     return 1 if isinstance(operation, Replan | Steer) else LIGHT_COST

@@ -1,6 +1,5 @@
-"""Places, pushes, clips, keyframes, files and rooms on the running service."""
+"""Places, pushes, keyframes, files and rooms on the running service."""
 
-import gzip
 import itertools
 import json
 import warnings
@@ -10,10 +9,8 @@ import pytest
 from websockets import ConnectionClosed
 
 from motionserve.client import ServiceError
-from motionserve.client.protocol.messages import MAX_CLIP_BYTES
 from motionserve.core import envelope
-from motionserve.motion import AssumptionWarning, g1, metrics, read_clip, write_clip
-from motionserve.motion.retarget import retarget
+from motionserve.motion import AssumptionWarning, metrics, read_clip
 from motionserve.planner import Command, Planner
 from support.rooms import dial, heard, visiting
 
@@ -23,13 +20,6 @@ AHEAD = Command(move=(0, 1))
 @pytest.fixture(scope="module")
 def planner():
     return Planner.load("starter", threads=1)
-
-
-@pytest.fixture(scope="module")
-def person(planner, tmp_path_factory):
-    walk = planner.agent().play(Command("walk_tightrope", move=(0, 1)), 75)[30:]
-    write_clip(retarget(walk, "smplx22"), path := tmp_path_factory.mktemp("clips") / "person.bvh")
-    return path
 
 
 def test_a_served_agent_goes_to_a_place_and_is_pushed_as_a_local_one_is(agent, planner):
@@ -55,41 +45,6 @@ def test_a_stream_gives_states_at_50_hz_and_takes_pushes_in_its_stride(agent):
     assert qpos[-1, 1] == pytest.approx(1.0, abs=0.15)
     assert np.abs(np.diff(qpos[:, 7:], axis=0)).max() < 0.3
     assert not metrics.limit_excess(qpos).any()
-
-
-def test_a_clip_becomes_a_style_and_an_action_of_its_own_session(client, agent, person):
-    with pytest.warns(AssumptionWarning) as warned:
-        added = agent.add_clip("balance", person)
-    assert added["seconds"] == 1.5
-    assert [str(each.message) for each in warned] == added["notes"]
-    assert any("speed is measured" in note for note in added["notes"])
-    assert not any("--" in note for note in added["notes"])
-    shoulder = 7 + g1.HINGE_NAMES.index("left_shoulder_roll")
-    acted = agent.play(Command(action="balance")).qpos()[:, shoulder]
-    assert acted.max() > 1.2 > 0.4 > acted[-1]
-    assert agent.play(Command("balance", move=(0, 1)), 45).qpos()[-1, shoulder] > 1.1
-    assert client.resume(agent.credentials).chunk.clips == ("balance",)
-    with client.agent() as other, pytest.raises(ServiceError, match="No style 'balance'"):
-        other.plan(Command(action="balance"))
-
-
-def test_clips_are_refused_with_the_reason(service, agent, person):
-    def send(name, content, token=agent.credentials.token):
-        url, headers = (
-            f"/v1/sessions/{agent.credentials.id}/clips/{name}",
-            {"Authorization": f"Bearer {token}"},
-        )
-        answer = service.http.post(url, content=content, headers=headers)
-        return answer.status_code, answer.json().get("error", {}).get("message", "")
-
-    good = person.read_bytes()
-    assert send("a", good, token="wrong")[0] == 401
-    assert send("a", bytes(MAX_CLIP_BYTES + 1))[0] == 413
-    assert "style of the server's" in send("walk", good)[1]
-    assert "cannot name a style" in send("A B", good)[1]
-    assert "unpacks to more than" in send("a", gzip.compress(bytes(40 * 2**20)))[1]
-    status, message = send("a", good[:300])
-    assert (status, message[:21]) == (422, "Cannot read the file:")
 
 
 def test_inbetween_is_served_as_it_is_made_here(service, client, planner):

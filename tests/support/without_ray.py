@@ -63,7 +63,7 @@ class Handle:
 
 
 class ThreadActors:
-    start = Handle
+    start = start_on_this_node = Handle
 
     def kill(self, handle):
         handle.killed = True
