@@ -122,7 +122,7 @@ def job_routes(settings: Settings, gateway: Gateway, jobs: JobRunner) -> APIRout
     @router.post(RIG_PATH, summary="Find a character's body, to pose it as the G1")
     async def rig(request: Request, rig: Rig) -> FittedRig:
         access.require_api_key(request, settings)
-        return await jobs.run(request, 5, lambda worker: worker.fit_rig.remote(rig))
+        return await jobs.run(request, lambda worker: worker.fit_rig.remote(rig), seconds=1, cost=5)
 
     @router.post(EXPORT_PATH, summary="A motion file from rows of float32 qpos at 30 FPS")
     async def export(request: Request, format: Literal["glb", "bvh", "csv"]) -> Response:

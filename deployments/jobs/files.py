@@ -5,16 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
+from ...client import ServiceError
 from ...client.protocol import MAX_CLIP_SECONDS
 from ...core import InputError, MotionServeError
 from ...motion import Clip, g1, read_clip_file, write_clip
 from ...motion.edit import resampled
 from ...motion.features import FPS
+from ...motion.formats import AnimationChoiceError
 from ...planner.layout import checked_poses
 from ...styles import write_style
 from ...styles.authoring import author_style
 from ..sessions.clips import SessionClip
 from .visitor_text import without_flags
+
+NOT_HUMANOID = "Its skeleton has no humanoid's legs, arms and trunk."
 
 _DEFAULT_SPEED = 0.8  # m/s of a style whose clip stays in one place
 
@@ -42,7 +46,7 @@ def style_file(clip: SessionClip) -> bytes:
 def import_clip(data: bytes, name: str, animation: str | None) -> tuple[SessionClip, list[str]]:
     """The start of a BVH or GLB file of any humanoid, on the G1, and notes on it.
 
-    Raises `InputError` if the file cannot be read, or holds no humanoid's motion.
+    Raises `ServiceError` if the file cannot be read, and `InputError` if its motion will not do.
     """
     from ...motion.humanoid import NotHumanoidError
     from ...motion.retarget import retarget_with_report
@@ -53,7 +57,7 @@ def import_clip(data: bytes, name: str, animation: str | None) -> tuple[SessionC
         try:
             file = read_clip_file(path, animation=animation)
         except MotionServeError as error:
-            raise InputError(str(error).replace(str(path), "the file")) from None
+            raise _refusal(error, path) from None
     clip, notes = file.clip, [note.message for note in file.notes]
     if clip.seconds > MAX_CLIP_SECONDS:
         notes.append(f"only the first {MAX_CLIP_SECONDS} of its {clip.seconds:.4g} s are kept")
@@ -64,7 +68,7 @@ def import_clip(data: bytes, name: str, animation: str | None) -> tuple[SessionC
         try:
             retargeted = retarget_with_report(clip, "g1")
         except NotHumanoidError:  # its advice is for the command line
-            raise InputError("Its skeleton has no humanoid's legs, arms and trunk.") from None
+            raise InputError(NOT_HUMANOID) from None
         clip = retargeted.clip
         notes += [note.message for note in retargeted.notes]
     authored = author_style(name, [clip])
@@ -74,3 +78,14 @@ def import_clip(data: bytes, name: str, animation: str | None) -> tuple[SessionC
         notes = [note for note in notes if not note.startswith("the speed")]
         notes.append(f"it stays in one place, so as a style it moves at {speed:g} m/s")
     return SessionClip(name, speed, authored.style.qpos.astype(np.float32)), notes
+
+
+def _refusal(error: MotionServeError, path: Path) -> ServiceError:
+    """A reader's error, with the animations to choose from if that is what it asks for."""
+    message = error.reason.replace(str(path), "the file")
+    if not isinstance(error, AnimationChoiceError):
+        return ServiceError("bad_request", message)
+    if not error.humanoid:
+        return ServiceError("bad_request", NOT_HUMANOID)
+    listed = [{"name": each.name, "seconds": round(each.seconds, 2)} for each in error.animations]
+    return ServiceError("bad_request", message, details={"animations": listed})

@@ -7,6 +7,7 @@ from ...core import InputError
 from ...motion import Clip, Skeleton, g1
 from ...motion.geometry import rotations
 from ...motion.skeleton import JointLabels
+from .files import NOT_HUMANOID
 
 _SIZE = 1.7  # m; a rig comes in any unit, and is fitted at a person's size
 _MAX_COORDINATE = 1e9
@@ -26,7 +27,7 @@ def fit_rig(rig: Rig) -> FittedRig:
     try:
         fitted = retarget_with_report(robot, figure)
     except NotHumanoidError:  # its advice is for the command line
-        raise InputError("Its skeleton has no humanoid's legs, arms and trunk.") from None
+        raise InputError(NOT_HUMANOID) from None
     positions, world = fitted.clip.forward_kinematics_xyzw()
     return FittedRig(
         qpos=qpos.tolist(),

@@ -13,6 +13,7 @@ from motionserve.deployments.jobs import files
 from motionserve.motion import AssumptionWarning, g1, read_clip, retarget, write_clip
 from motionserve.motion.edit import resampled
 from motionserve.planner import Command, Planner
+from support.motion_files import join_glb, split_glb
 
 
 @pytest.fixture(scope="module")
@@ -130,3 +131,17 @@ def test_a_files_rate_does_not_decide_how_much_is_retargeted(takes, tmp_path, mo
     write_clip(resampled(read_clip(takes["person"])[:16], 1200), path := tmp_path / "fast.glb")
     assert len(files.import_clip(path.read_bytes(), "fast", None)[0].qpos) == 16
     assert lengths == [16]
+
+
+def test_the_visitor_chooses_among_a_files_animations(clips, takes):
+    gltf, binary = split_glb(takes["a"].read_bytes())
+    (only,) = gltf["animations"]
+    only.pop("extras", None)
+    gltf["animations"] = [only | {"name": name} for name in ("Walk", "歩く")]
+    file = join_glb(gltf, binary)
+    assert clips("POST", "a", file, animation="歩く").json()["seconds"] == 1.5
+    error = clips("POST", "a", file).json()["error"]
+    assert "--" not in error["message"]
+    assert error["details"]["animations"] == [
+        {"name": n, "seconds": 1.47} for n in ("Walk", "歩く")
+    ]
