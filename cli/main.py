@@ -21,6 +21,7 @@ from .commands import (
     plan,
     render,
     serve,
+    simulate,
     style,
     train,
 )
@@ -33,7 +34,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_MOTION = (serve, plan, inbetween, convert, inspect, check, render)
+_MOTION = (serve, plan, inbetween, convert, inspect, check, simulate, render)
 for _command in (*_MOTION, model, style, ik, graph, train, bench, load):
     _command.register(app)
 

@@ -32,7 +32,8 @@ def pull(
     name: Annotated[
         str,
         typer.Argument(
-            metavar="NAME", help="g1, NVIDIA's released model; or g1-meshes, Unitree's."
+            metavar="NAME",
+            help="g1, NVIDIA's released model; g1-meshes, Unitree's; or g1-policy, for `simulate`.",
         ),
     ],
     source: Annotated[
@@ -43,15 +44,18 @@ def pull(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Download a model or the meshes into your cache, or verify them there, by SHA-256."""
+    """Download a model, meshes or a policy into your cache, or verify them there, by SHA-256."""
     from ...inference import g1_folder
     from ...inference.release import pull_g1
 
     if name == "g1-meshes":
         return _pull_meshes(as_json)
+    if name == "g1-policy":
+        return _pull_policy(as_json)
     if name != "g1":
         raise InputError(
-            f"No model {name!r:.80} to download. There is g1, and g1-meshes; starter is built in."
+            f"No model {name!r:.80} to download. There are g1, g1-meshes and g1-policy; "
+            "starter is built in."
         )
     _report(pull_g1(g1_folder(), source), "g1", as_json)
 
@@ -139,6 +143,19 @@ def _pull_meshes(as_json: bool) -> None:
     else:
         print_table([*map(list, summary.items())])
         note("The viewer and `motionserve render` use them from now on.")
+
+
+def _pull_policy(as_json: bool) -> None:
+    from ...inference.release import published, pull_policy
+
+    source = published.G1.policy
+    note(f"This is another project's tracking policy. {source.training_data}")
+    summary = {"file": str(pull_policy()), "licence": source.licence}
+    if as_json:
+        print_json(summary | {"training_data": source.training_data})
+    else:
+        print_table([*map(list, summary.items())])
+        note("`motionserve simulate` uses it from now on.")
 
 
 def _load_clips(sources: list[Path]) -> "list[np.ndarray]":

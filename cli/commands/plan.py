@@ -120,7 +120,7 @@ def plan(
         for name in dict.fromkeys(step.command.action for step in steps):
             if name is not None and script is not None and "." in name:
                 check_not_an_input(output, [script.parent / name])
-                loaded.styles[name] = _action(script.parent / name)
+                loaded.styles[name] = read_action(script.parent / name)
             if name is not None:
                 checked_action(loaded.styles[name])
         assets, stages = EngineAssets(loaded.styles), loaded.stages
@@ -149,7 +149,7 @@ def plan(
     )
 
 
-def _action(path: Path) -> Style:
+def read_action(path: Path) -> Style:
     """The clip of any humanoid that a script names by its file."""
     try:
         return action_of(Target.open("g1").take(ReadFlags().read(path), quiet=True))

@@ -73,6 +73,16 @@ class Meshes(_Frozen):
     """The SHA-256 of each file, by its path under `url`."""
 
 
+class Policy(_Frozen):
+    """Where the tracking policy is, and what its users must know."""
+
+    licence: str
+    training_data: str
+    url: str
+    size: int
+    sha256: str
+
+
 class Release(_Frozen):
     """The contents of `published.toml`."""
 
@@ -83,6 +93,7 @@ class Release(_Frozen):
     styles: dict[str, PublishedStyle]
     answer: ReferenceOutput
     meshes: Meshes
+    policy: Policy
 
     def distribution(self, layout: Layout) -> Distribution:
         """Return the files of one layout."""

@@ -9,7 +9,7 @@ from .links import LINK_NAMES, LINKS
 from .policy import Controller, Policy, Reference
 from .report import SimulationReport
 from .simulation import Shove, Simulation, simulate
-from .wbc import WbcPolicy
+from .wbc import WbcPolicy, pulled_policy_path
 
 __all__ = [
     "LINKS",
@@ -29,6 +29,7 @@ __all__ = [
     "clear_qpos",
     "link_heights",
     "lowest_point",
+    "pulled_policy_path",
     "self_overlap",
     "simulate",
     "warm_up",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core import FormatError
+from ...core import FormatError, StrPath, cache_folder
 from .. import g1
 from ..geometry import rotations
 from . import links
@@ -34,8 +34,13 @@ _DEFAULT_POSE = np.array(
 _WAIST = range(links.TORSO - 3, links.TORSO)
 
 
+def pulled_policy_path() -> Path:
+    """Where `motionserve model pull g1-policy` keeps the policy."""
+    return cache_folder() / "models" / "g1-policy.onnx"
+
+
 class WbcPolicy:
-    """The policy in the ONNX file at `path`.
+    """The policy in the ONNX file at `path`; by default, the one that was pulled.
 
     It sees neither position nor heading, so it wanders off unless `correct_drift`. Raises
     `FormatError` if the file is missing or is not this policy.
@@ -45,8 +50,8 @@ class WbcPolicy:
     stiffness = _STIFFNESS
     damping = _DAMPING
 
-    def __init__(self, path: str | os.PathLike[str], *, correct_drift: bool = True) -> None:
-        self._session = _open_session(Path(path))
+    def __init__(self, path: StrPath | None = None, *, correct_drift: bool = True) -> None:
+        self._session = _open_session(Path(path or pulled_policy_path()))
         self._correct_drift = correct_drift
 
     def act(self, observation: np.ndarray) -> np.ndarray:
@@ -94,7 +99,9 @@ def _torso_motion(reference: Reference) -> tuple[np.ndarray, np.ndarray, np.ndar
 
 def _open_session(path: Path) -> Any:
     if not path.is_file():
-        raise FormatError(f"There is no policy file at {path}.")
+        raise FormatError(
+            f"There is no policy file at {path}. `motionserve model pull g1-policy` downloads one."
+        )
     if path.stat().st_size > MAX_FILE_BYTES:
         raise FormatError(f"{path} is over {MAX_FILE_BYTES >> 20} MiB, the limit for a policy.")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; on by default, on Linux too

@@ -71,8 +71,8 @@ def test_mistakes(hub, tmp_path):
     status, out, err = run(hub, tmp_path, "pull", "soma")
     assert (status, out) == (1, "")
     assert (
-        err
-        == "error: No model 'soma' to download. There is g1, and g1-meshes; starter is built in.\n"
+        err == "error: No model 'soma' to download. There are g1, g1-meshes and g1-policy; "
+        "starter is built in.\n"
     )
 
     # The stand-ins are tiny, so as the real release they have the wrong tensors.
