@@ -23,8 +23,9 @@ import typer
 
 from ..core import InputError
 from ..motion import Clip, ClipFile, check_writable, read_clip, read_clip_file, write_clip
-from ..motion.formats import output_fps
+from ..motion.formats import Note, output_fps, warn_about
 from ..motion.formats.folder import describe_skipped
+from ..motion.formats.options import ReadOptions, check_options
 from .output import check_not_an_input, note, on_assumption
 from .text import printable
 
@@ -76,6 +77,10 @@ class ReadFlags:
     def settings(self) -> str:
         """The flags that were given, to tell one way of reading from another."""
         return " ".join(f"{name}={x}" for name, x in asdict(self).items() if x)
+
+    def check(self) -> None:
+        """Refuse a bad flag before any file is read."""
+        check_options(ReadOptions(**asdict(self)), ReadOptions)
 
     def read_file(self, path: Path) -> ClipFile:
         """Read a clip and its notes, without printing them."""
@@ -136,7 +141,9 @@ class WriteFlags:
         write_clip(clip, path, character=character, plans=plans, keep_rest=own, **asdict(self))
         if path.name.lower().endswith((".csv", ".csv.gz")):
             fps = self.output_fps(path)
-            note(f"{path.name}: a CSV stores no rate, so give its reader --input_fps {fps:g}")
+            warn_about(
+                path, [Note(f"a CSV stores no rate, so give its reader --input_fps {fps:g}")]
+            )
 
     def output_fps(self, path: Path) -> float | None:
         """The rate that `path` will have, or None if it keeps the clip's own."""

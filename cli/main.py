@@ -12,6 +12,7 @@ from .commands import (
     bench,
     check,
     convert,
+    dataset,
     graph,
     ik,
     inbetween,
@@ -34,7 +35,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_MOTION = (serve, plan, inbetween, convert, inspect, check, simulate, render)
+_MOTION = (serve, plan, inbetween, convert, dataset, inspect, check, simulate, render)
 for _command in (*_MOTION, model, style, ik, graph, train, bench, load):
     _command.register(app)
 

@@ -12,9 +12,11 @@ from .errors import (
 from .file_reader import file_errors, load_bytes, read_small_text, read_toml
 from .files import StrPath, atomic_path, check_folder_of, describe_placeholder, sha256_of
 from .folders import CACHE_VARIABLE, cache_folder, data_folder
+from .journal import append_to_journal, locked_folder, read_journal
 from .json_file import read_json
 from .table import Table, drop_partial_row, read_table
 from .text import decode_text, line_number, numbered_lines, parse_number
+from .workers import Workers, local_workers
 
 __all__ = [
     "CACHE_VARIABLE",
@@ -25,6 +27,8 @@ __all__ = [
     "Remedy",
     "StrPath",
     "Table",
+    "Workers",
+    "append_to_journal",
     "atomic_path",
     "cache_folder",
     "check_folder_of",
@@ -37,8 +41,11 @@ __all__ = [
     "flag",
     "line_number",
     "load_bytes",
+    "local_workers",
+    "locked_folder",
     "numbered_lines",
     "parse_number",
+    "read_journal",
     "read_json",
     "read_small_text",
     "read_table",

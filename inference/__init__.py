@@ -20,6 +20,7 @@ from .architecture import (
     VqSizes,
 )
 from .bundle import Bundle, ModelError, check_new_or_empty, write_bundle
+from .cpus import available_cpus
 from .models import g1_folder, open_model
 from .options import Device, Precision, RuntimeOptions
 from .packing import Arrays
@@ -48,6 +49,7 @@ __all__ = [
     "StageName",
     "TransformerSizes",
     "VqSizes",
+    "available_cpus",
     "check_new_or_empty",
     "g1_folder",
     "infer",

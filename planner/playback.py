@@ -85,6 +85,15 @@ def _until_done(agent: Playable, command: Command, max_frames: int) -> Iterator[
         plan = agent.plan(command)
 
 
+def play_until_due(agent: Playable, command: Command, frames: int) -> Segment:
+    """Play the current plan until the next is due, for 1 to `frames` frames."""
+    playhead = agent.playhead
+    until_due = max(playhead.plan.replan_cursor - playhead.cursor, 1)
+    rows = playhead.upcoming(frames if playhead.rests(command) else min(frames, until_due))
+    agent.advance(len(rows))
+    return playhead.plan.qpos[rows], playhead.plan.contacts[rows]
+
+
 def _for_frames(
     agent: Playable, command: Command, frames: int, on_change: bool
 ) -> Iterator[Segment]:
@@ -93,12 +102,7 @@ def _for_frames(
     while frames:
         if on_change and agent.playhead.is_due(command):
             agent.plan(command)
-        playhead = agent.playhead
-        until_due = max(playhead.plan.replan_cursor - playhead.cursor, 1)
-        count = frames if playhead.rests(command) else min(frames, until_due)
-        rows = playhead.upcoming(count)
-        yield playhead.plan.qpos[rows], playhead.plan.contacts[rows]
-        agent.advance(count)
-        frames -= count
+        yield (segment := play_until_due(agent, command, frames))
+        frames -= len(segment[0])
         if not on_change and agent.playhead.is_due(command, on_change=False):
             agent.plan(command)

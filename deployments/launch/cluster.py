@@ -88,7 +88,7 @@ def _joined_ray(settings: Settings, address: str) -> Iterator[str]:
     if settings.port == 0:
         raise MotionServeError("On a cluster, give a --port: the head node listens on it.")
     with contextlib.ExitStack() as cleanup:
-        _join(address)
+        join(address)
         cleanup.callback(ray.shutdown)
         host = _head_host(settings)
         if (client := _get_global_client(raise_if_no_controller_running=False)) is not None:
@@ -101,7 +101,8 @@ def _joined_ray(settings: Settings, address: str) -> Iterator[str]:
         yield host
 
 
-def _join(address: str) -> None:
+def join(address: str) -> None:
+    """Connect this process to a cluster. Raises `MotionServeError`, with the cause."""
     tuning = {
         name: value for name, value in os.environ.items() if name.startswith(_FORWARDED_VARIABLES)
     }

@@ -1,9 +1,10 @@
 """Motion files. Each format is a module with a reader and a writer."""
 
 from .animations import AnimationChoiceError
-from .folder import clip_files
+from .batch import Outcome, batch_suffix, convert_folder
+from .folder import clip_files, holds_clips
 from .limits import check_size
-from .options import AnimationInfo, Note, warn_about
+from .options import AnimationInfo, Dialect, Note, warn_about
 from .plan_annotations import PlanAnnotations
 from .reading import ClipFile, list_animations, read_clip, read_clip_file, read_figure
 from .writing import check_writable, output_fps, write_clip
@@ -12,11 +13,16 @@ __all__ = [
     "AnimationChoiceError",
     "AnimationInfo",
     "ClipFile",
+    "Dialect",
     "Note",
+    "Outcome",
     "PlanAnnotations",
+    "batch_suffix",
     "check_size",
     "check_writable",
     "clip_files",
+    "convert_folder",
+    "holds_clips",
     "list_animations",
     "output_fps",
     "read_clip",

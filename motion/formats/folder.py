@@ -19,15 +19,15 @@ _UNREAD = {
 } | dict.fromkeys((".amc", ".c3d", ".dae", ".trc"), "Convert this format to BVH or GLB first.")
 
 
-def clip_files(path: Path) -> list[Path]:
+def clip_files(path: Path, *, without: Path | None = None) -> list[Path]:
     """List the clips in a folder and its subfolders, sorted; for a clip, list only itself.
 
-    Hidden files are left out, and so are tables that cannot be motion, such as an index. Raises
-    `FormatError` for a folder with no clips, or over `MAX_FILES`.
+    Hidden files are left out, and so are tables that cannot be motion, such as an index, and the
+    subfolder `without`. Raises `FormatError` for a folder with no clips, or over `MAX_FILES`.
     """
-    if not _holds_clips(path):
+    if not holds_clips(path):
         return [path]
-    found = list(islice(filter(_may_be_clip, _entries(path)), MAX_FILES + 1))
+    found = list(islice(filter(_may_be_clip, _entries(path, without)), MAX_FILES + 1))
     if len(found) > MAX_FILES:
         raise FormatError(f"{path} holds more than {MAX_FILES:,} clips, the limit.")
     if not found:
@@ -41,7 +41,7 @@ def describe_skipped(path: Path) -> list[str]:
 
     A file that shares its name with a clip has been converted already, and is not counted.
     """
-    names = {entry: _plain_name(entry) for entry in _entries(path)} if _holds_clips(path) else {}
+    names = {entry: _plain_name(entry) for entry in _entries(path)} if holds_clips(path) else {}
     converted = {name.stem for name in names.values() if name.suffix in SUFFIXES}
     kinds: dict[str, list[Path]] = {}
     for entry, name in names.items():
@@ -54,9 +54,9 @@ def describe_skipped(path: Path) -> list[str]:
     return lines
 
 
-def _entries(path: Path) -> Iterator[Path]:
+def _entries(path: Path, without: Path | None = None) -> Iterator[Path]:
     """Each file and each SONIC folder beneath `path`, once."""
-    folders, seen = [path], set()
+    folders, seen = [path], {without and without.resolve()}
     while folders:
         folder = folders.pop()
         if (real := folder.resolve()) in seen or real in path.resolve().parents:
@@ -65,14 +65,14 @@ def _entries(path: Path) -> Iterator[Path]:
         for entry in sorted(folder.iterdir()):
             if entry.name.startswith((".", "__MACOSX")):
                 continue
-            if _holds_clips(entry):
+            if holds_clips(entry):
                 folders.insert(0 if entry.is_symlink() else len(folders), entry)  # links come last
             else:
                 yield entry
 
 
-def _holds_clips(path: Path) -> bool:
-    """A SONIC folder is itself one clip."""
+def holds_clips(path: Path) -> bool:
+    """Whether it is a folder of clips. A SONIC folder is itself one clip."""
     return path.is_dir() and not (path / sonic.FILES[0]).is_file()
 
 
