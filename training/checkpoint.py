@@ -9,9 +9,10 @@ from typing import Any
 import torch
 
 from ..core import FormatError, InputError, StrPath, atomic_path
+from .data.corpus import FINGERPRINT_LENGTH
 from .recipe import Recipe
 
-VERSION = 1
+VERSION = 2
 
 _FORMAT = "motionserve-checkpoint"
 
@@ -29,6 +30,14 @@ class Checkpoint:
     """[steps, terms] of every step so far."""
     data: str
     """The fingerprints of the captures and of the model that it started from, if any."""
+    statistics: torch.Tensor | None
+    """[2, features] the mean and deviation that the networks normalise by. Version 1 lacks them."""
+
+    def is_of(self, data: str) -> bool:
+        """Whether `data` has this run's fingerprints. Retargeting has changed since version 1, so
+        such a run may go on with any captures."""
+        skipped = FINGERPRINT_LENGTH if self.statistics is None else 0
+        return len(data) == len(self.data) and data[skipped:] == self.data[skipped:]
 
 
 def checkpoint_path(output: StrPath) -> Path:
@@ -51,11 +60,13 @@ def read_checkpoint(path: Path, recipe: Recipe) -> Checkpoint:
     """
     try:
         saved = torch.load(path, map_location="cpu", weights_only=True)
-        if saved["format"] == _FORMAT and saved["version"] != VERSION:
+        if saved["format"] == _FORMAT and saved["version"] not in (1, VERSION):
             raise FormatError(
                 f"{path} has checkpoint format {saved['version']!r:.20}, and this motionserve "
-                f"reads format {VERSION}. Upgrade motionserve, or remove the file to start again."
+                f"reads 1 to {VERSION}. Upgrade motionserve, or remove the file to start again."
             )
+        if saved["version"] == 1:
+            saved["statistics"] = None
         earlier = Recipe.model_validate(saved["recipe"])
         checkpoint = Checkpoint(*(saved[field.name] for field in fields(Checkpoint)))
         if operator.index(checkpoint.step) < 0 or not 0 <= checkpoint.seconds < math.inf:

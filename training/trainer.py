@@ -12,6 +12,7 @@ from torch.nn.utils import clip_grad_norm_
 
 from ..core import InputError, StrPath
 from ..inference import Bundle, ModelError, check_new_or_empty, write_bundle
+from ..motion.statistics import Statistics
 from .checkpoint import Checkpoint, checkpoint_path, damaged, read_checkpoint, write_checkpoint
 from .data.corpus import Corpus
 from .data.sampler import WindowSampler
@@ -154,16 +155,19 @@ class _Run:
         first = sampler(np.random.default_rng(recipe.seed), recipe.batch_size)
         self.statistics = start.statistics if start else feature_statistics(first)
         self._round, self._fine_tuning = len(first), start is not None
+        self._precision = _fastest_precision(device)
+        self._architecture = (start or recipe).architecture
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(recipe.seed)
-            new = (
+            self._build(
                 TrainingModel.from_bundle(start)
                 if start
-                else TrainingModel(recipe.architecture, self.statistics)
+                else TrainingModel(self._architecture, self.statistics)
             )
-        self.model = new.to(device)
-        self._precision = _fastest_precision(device)
-        self.optimizer = Optimizer(self.model, recipe.weight_decay, self._precision)
+
+    def _build(self, model: TrainingModel) -> None:
+        self.model = model.to(self._device)
+        self.optimizer = Optimizer(self.model, self.recipe.weight_decay, self._precision)
 
     @property
     def fraction(self) -> float:
@@ -198,18 +202,23 @@ class _Run:
 
     def save(self, path: Path) -> None:
         states = self.model.state_dict(), self.optimizer.state_dict()
-        state = Checkpoint(self.step, self.seconds, *states, torch.tensor(self.losses), self._data)
+        losses = torch.tensor(self.losses)
+        statistics = torch.tensor(np.stack([self.statistics.mean, self.statistics.std]))
+        state = Checkpoint(self.step, self.seconds, *states, losses, self._data, statistics)
         write_checkpoint(path, self.recipe, state)
 
     def restore(self, path: Path) -> None:
         checkpoint = read_checkpoint(path, self.recipe)
-        if checkpoint.data != self._data:
+        if not checkpoint.is_of(self._data):
             raise InputError(
                 f"{path} is from a run on other clips or from other weights. Give the same --data "
                 "and --from to resume it, or remove it to start again."
             )
         try:
             self.losses = checkpoint.losses.reshape(checkpoint.step, len(WEIGHTS)).tolist()
+            if checkpoint.statistics is not None:
+                self.statistics = Statistics(*checkpoint.statistics.numpy())
+                self._build(TrainingModel(self._architecture, self.statistics))
             self.model.load_state_dict(checkpoint.student)
             self.optimizer.load_state_dict(checkpoint.optimizer)
         except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:

@@ -94,7 +94,7 @@ def train(
 
     from ...inference import check_new_or_empty, open_model
     from ...training import trainer
-    from ...training.checkpoint import checkpoint_path, read_checkpoint
+    from ...training.checkpoint import checkpoint_path
     from ...training.loss_plot import plot_losses
 
     check_new_or_empty(output)
@@ -104,11 +104,6 @@ def train(
     torch.set_num_threads(threads or min(torch.get_num_threads(), 4))
     try:
         corpus = _corpus(data, reading) if data else None
-        saved = checkpoint_path(output)
-        trained_on = read_checkpoint(saved, recipe).data if saved.exists() else None
-        if data and corpus and trained_on and not trained_on.startswith(corpus.fingerprint):
-            note("The checkpoint is of other takes. Trying those that an older version cached.")
-            corpus = _corpus(data, reading, older_takes=True)
         with progress_bar() as bar:
             show = _reporter(bar)
             trained = trainer.train(
@@ -133,16 +128,12 @@ def train(
     note(f"Try it with: motionserve serve --model {shlex.quote(str(output))}")
 
 
-def _corpus(folders: list[Path], reading: ReadFlags, *, older_takes: bool = False) -> "Corpus":
+def _corpus(folders: list[Path], reading: ReadFlags) -> "Corpus":
     from ...training import load_corpus
 
     with summarise_notes(folders), progress_bar() as bar:
         corpus = load_corpus(
-            folders,
-            read=reading.read,
-            read_settings=reading.settings,
-            older_takes=older_takes,
-            progress=bar,
+            folders, read=reading.read, read_settings=reading.settings, progress=bar
         )
     for line in corpus.skipped:
         note(f"Skipped {printable(line)}")

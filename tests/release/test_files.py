@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from motionserve.core import FormatError
 from motionserve.inference import open_model
-from motionserve.motion import read_clip
+from motionserve.motion import metrics, read_clip
 from motionserve.motion.formats.plan_annotations import PlanAnnotations
 from motionserve.motion.ik import Fixed, preset_rig, read_rig
 from motionserve.motion.retarget import read_pairs
@@ -98,14 +99,17 @@ def test_a_pairs_file(data):
     assert pairs.target == {"left_wrist": "LeftHand"}
 
 
-def test_a_cached_take_is_used_only_to_resume(data, expected, monkeypatch):
-    """A checkpoint resumes only on the very takes that it was trained on."""
+def test_a_cached_take_is_made_again_or_else_still_serves(data, expected, monkeypatch):
+    def refuse(path):
+        raise FormatError("It is cut off.")
+
     monkeypatch.setenv("MOTIONSERVE_CACHE_DIR", str(data))
-    (take,) = load_corpus([data / "capture.npz"], older_takes=True).training
-    assert_allclose(take.qpos, expected["take.qpos"], atol=1e-6)
-    assert len(list(data.glob("takes-v*/*.npy"))) == 1
-    load_corpus([data / "capture.npz"])
-    assert len(list(data.glob("takes-v2/*.npy"))) == 1
+    for read in (refuse, read_clip):
+        (take,) = load_corpus([data / "capture.npz"], read=read).training
+        assert metrics.joint_error(take.qpos, expected["take.qpos"]).mean() < 0.01
+        (made,) = data.glob("takes-v2/*.npy")
+        made.unlink()
+    assert len(list(data.glob("takes-v1/*.npy"))) == 1
 
 
 def test_a_training_checkpoint_resumes(data, expected):

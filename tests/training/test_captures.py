@@ -1,6 +1,5 @@
 """From a folder of clips to a corpus, a gait and a model."""
 
-import hashlib
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -8,16 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from motionserve.core.files import sha256_of
 from motionserve.motion import (
     AssumptionWarning,
     Clip,
-    FormatError,
     InputError,
     g1,
     metrics,
-    read_clip,
-    read_clip_file,
     write_clip,
 )
 from motionserve.motion.retarget import retarget
@@ -128,29 +123,11 @@ def test_what_was_assumed_is_said_on_every_read_under_the_files_name(cache, tabl
     ]
 
 
-@pytest.mark.parametrize("notes", [None, b"", b'{"a": 1}'])
-def test_a_take_cached_without_notes_is_kept_and_gets_them(notes, cache, table):
-    key = hashlib.sha256(f"{sha256_of(table)} ".encode()).hexdigest()
-    cache.mkdir(parents=True)
-    np.save(cache / f"{key}.npy", stored := walked(0.7).astype(np.float32))
-    if notes is not None:
-        (cache / f"{key}.json").write_bytes(notes)
-    for read in (read_clip, pytest.fail):
-        corpus, messages = assumed(table, read=read)
-        assert messages == [f"{table}: {note}" for note in read_clip_file(table).notes]
-        np.testing.assert_allclose(corpus.training[0].qpos, stored, atol=1e-6)
-    np.testing.assert_array_equal(np.load(cache / f"{key}.npy"), stored)
-
-
-def test_a_take_cached_without_notes_says_why_its_file_is_refused(cache, table):
-    def refuse(path):
-        raise FormatError(f"Cannot read {path}: it is cut off.")
-
-    fingerprint = load_corpus([table]).fingerprint
-    next(cache.glob("*.json")).unlink()
-    corpus, messages = assumed(table, read=refuse)
-    assert messages == [f"{table}: it is cut off. Its cached take is used."]
-    assert corpus.fingerprint == fingerprint
+@pytest.mark.parametrize("notes", [b"", b'{"a": 1}'])
+def test_a_take_with_damaged_notes_is_made_again(notes, cache, table):
+    messages = assumed(table)[1]
+    next(cache.glob("*.json")).write_bytes(notes)
+    assert assumed(table)[1] == assumed(table, read=pytest.fail)[1] == messages
 
 
 def test_frames_that_cleaning_cuts_out_are_reported(cache, tmp_path):
@@ -268,3 +245,11 @@ def test_links_are_followed_once_and_broken_files_are_named(tmp_path):
     assert corpus.clips == 1
     gone, pointer = corpus.skipped
     assert "gone.csv" in gone and "Git LFS" in pointer
+
+
+def test_a_leap_is_kept_whole_and_a_stay_on_a_platform_is_not():
+    qpos = walked(0.8)
+    qpos[40:64, 2] += 0.55 * np.sin(np.linspace(0, np.pi, 24))
+    assert [len(segment) for segment in clean_segments(qpos)] == [len(qpos)]
+    qpos[120:, 2] += np.minimum(0.02 * np.arange(120), 0.5)
+    assert len(*clean_segments(qpos)) < 140

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from motionserve.motion import g1, metrics
+from motionserve.motion.geometry import rotations
 from motionserve.styles.builtin import builtin_styles
 from motionserve.styles.style import DURATIONS
 from motionserve.training.data.augmentation import random_postures
@@ -115,9 +116,26 @@ def test_the_body_is_the_same_anywhere_and_at_any_heading():
     np.testing.assert_allclose(to_qpos(moved)[:, 7:], to_qpos(track)[:, 7:], atol=1e-4)
 
 
-def test_it_runs_with_both_feet_off_the_floor():
-    track = walk(2.2)[60:]
-    assert track.velocity == pytest.approx(2.2, abs=1e-3)
+@pytest.mark.parametrize(("velocity", "heading"), [(0, 3.1), (0.4j, 0)])
+def test_turns_on_the_spot_and_side_steps_lift_both_feet(velocity, heading):
+    assert walk(velocity, heading, frames=60).lift.max(0).min() > 0.06
+
+
+@pytest.mark.parametrize(("speed", "seconds"), [(1.0, 0.62), (2.0, 1.07)])
+def test_a_reversed_stick_is_a_quick_pivot_that_leans_into_the_push(speed, seconds):
+    """A plan's four frames of context come on top of these times."""
+    track = walk(speed, frames=120, then=(-speed, 3.1))[60:]
+    assert np.argmax(track.velocity.real < -0.9 * speed) < 30 * seconds
+    hardest = np.abs(track.push).argmax()
+    up = rotations.xyzw_to_matrix(to_qpos(track)[hardest, g1.ROOT_XYZW])[:, 1]
+    assert up[2] < -0.03
+    assert abs(track.heading[-1] - 3.1) < 0.05
+
+
+@pytest.mark.parametrize("speed", [2.2, 3.5])
+def test_it_runs_with_both_feet_off_the_floor(speed):
+    track = walk(speed)[75:]
+    assert track.velocity == pytest.approx(speed, abs=1e-3)
     assert 0.1 < (track.lift > 0).all(-1).mean() < 0.6
 
 

@@ -138,7 +138,7 @@ def test_a_checkpoint_that_does_not_fit_is_refused_and_kept(tmp_path):
         with pytest.raises(FormatError, match="damaged"):
             read_checkpoint(path, TINY)
     for change, message in [
-        ({"version": 2}, "format 2"),
+        ({"version": 3}, "format 3"),
         ({"student": {}}, "damaged"),
         ({"step": -3}, "damaged"),
         ({"step": Trap(tmp_path / "ran")}, "damaged"),

@@ -3,20 +3,24 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
-from ...motion import metrics
+from ...motion import g1, metrics
 from ...motion.features import FPS
+from ...motion.geometry import rotations
 from ...styles import KEY_FRAMES
 from ..gait.parameters import Gait
 from ..gait.strides import BODY, HARMONICS
 from ..gait.whole_body import POSTURE, clip_to_limits, posture_of
 
 _STRIDE = 35  # frames, about
+_JUMP_HEIGHT = 0.1  # m under the lowest joint
+_CROUCH_HEIGHT = 0.6  # m of the pelvis, also on a seat
 
 
 class CaptureSampler:
-    """Samples from clips of qpos [F, 36], favouring frames that move or hold unusual postures."""
+    """Samples from clips of qpos [F, 36], favouring frames that move, jump, crouch or hold unusual
+    postures."""
 
     def __init__(self, takes: Sequence[np.ndarray], gait: Gait) -> None:
         self._qpos = clip_to_limits(np.concatenate(takes).astype(np.float32))
@@ -28,10 +32,15 @@ class CaptureSampler:
         # Most captured frames stand or walk with hanging arms; the others have more to teach.
         novelty = np.abs(self._postures - np.median(self._postures, 0))[:, 1:].mean(-1)
         moving = np.hypot(*np.concatenate(travel).T) > 0.15
-        self._by_posture = np.cumsum(
-            (self._frames_left >= KEY_FRAMES) * (0.01 + novelty.clip(0, 0.5) ** 2)
-        )
-        self._frame_weights = 0.15 + moving + novelty.clip(0, 0.5)
+        # A pelvis that lies or hangs has no heading for a request to be turned by.
+        upright = rotations.xyzw_to_matrix(self._qpos[:, g1.ROOT_XYZW])[:, 1, 1] > 0.4
+        usable = upright & (self._frames_left >= KEY_FRAMES)
+        self._by_posture = np.cumsum(usable * (0.01 + novelty.clip(0, 0.5) ** 2))
+        lowest = np.concatenate([g1.forward_kinematics(q)[0][..., 1].min(-1) for q in takes])
+        jumping = maximum_filter1d(lowest > _JUMP_HEIGHT, FPS // 2)
+        crouching = self._qpos[:, 2] < _CROUCH_HEIGHT
+        weights = 0.15 + moving + novelty.clip(0, 0.5) + 3 * jumping + 2 * crouching
+        self._frame_weights = weights * np.where(minimum_filter1d(upright, FPS), 1.0, 0.02)
         self._by_length: dict[int, np.ndarray] = {}
 
     @property

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from pydantic import TypeAdapter
+from scipy.ndimage import binary_opening
 
 from ...core import (
     AssumptionWarning,
@@ -27,6 +28,7 @@ from ...motion.edit import resampled, resampled_length
 from ...motion.features import FPS
 from ...motion.formats import clip_files
 from ...motion.formats.options import rate_in_name
+from ...motion.physics import clear_qpos
 from ...motion.retarget import retarget
 from ...motion.retarget.g1_pose import within_motor_limits
 from ...styles.authoring import source_hash
@@ -35,11 +37,13 @@ MAX_HOURS = 20
 MIN_FRAMES = FRAMES_PER_TOKEN * MIN_TOKENS
 """The frames of the shortest plan. A shorter stretch teaches nothing."""
 HELD_OUT_SHARE = 0.15
+FINGERPRINT_LENGTH = 16
 
 _CACHE_VERSION = 2  # raised when retargeting changes; takes of version 1 pass through the body
 _NOTES = TypeAdapter(list[str])
 _MAX_ACCELERATION = 250.0  # m/s² of any joint; a sprinter's foot reaches about 150
-_FLOOR_RANGE = -0.05, 0.3  # m: the range of the lowest joint
+_FLOOR_RANGE = -0.05, 0.3  # m: the range of the lowest joint, outside a jump
+_JUMP_FRAMES = FPS * 2 // 3  # above that range; longer is a ladder or a platform
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +77,7 @@ class Corpus:
         digest = hashlib.sha256()
         for take in self.training:
             digest.update(take.qpos.tobytes())
-        return digest.hexdigest()[:16]
+        return digest.hexdigest()[:FINGERPRINT_LENGTH]
 
 
 def load_corpus(
@@ -81,15 +85,13 @@ def load_corpus(
     *,
     read: Callable[[Path], Clip] = read_clip,
     read_settings: str = "",
-    older_takes: bool = False,
     progress: Callable[[str, float], None] = lambda task, done: None,
 ) -> Corpus:
     """Read, retarget, clean and split the clips in `sources`, which are files or folders.
 
     A retargeted clip is cached by its content and `read_settings`, which must identify the options
     that `read` uses. What was assumed about a clip or cut from it is an `AssumptionWarning` on
-    every call, cached or not. `older_takes` prefers those that version 0.1.0 cached, which a
-    checkpoint of that version needs to resume.
+    every call, cached or not.
 
     Raises `InputError` if a source is missing, no clip is usable, or they last over `MAX_HOURS`.
     """
@@ -101,7 +103,7 @@ def load_corpus(
     for number, path in enumerate(paths):
         progress("Retargeting clips", number / len(paths))
         try:
-            qpos, notes = _load_take(path, read, read_settings, older_takes)
+            qpos, notes = _load_take(path, read, read_settings)
             segments = clean_segments(g1.checked_qpos(qpos))
         except (MotionServeError, OSError) as error:
             skipped.append(str(error) if str(path) in str(error) else f"{path}: {error}")
@@ -137,7 +139,7 @@ def action_of(path: Path) -> str:
 
 
 def clean_segments(qpos: np.ndarray) -> list[np.ndarray]:
-    """Split `qpos` [F, 36] at tracking glitches and departures from the floor.
+    """Split `qpos` [F, 36] at tracking glitches and departures from the floor, other than jumps.
 
     Raises `InputError` if no part has `MIN_FRAMES` frames.
     """
@@ -146,11 +148,8 @@ def clean_segments(qpos: np.ndarray) -> list[np.ndarray]:
     positions = g1.forward_kinematics(qpos)[0]
     jolts = metrics.acceleration(positions, FPS).max(-1)
     lowest = positions[..., 1].min(-1)
-    bad = (
-        (np.pad(jolts, 1) > _MAX_ACCELERATION)
-        | (lowest < _FLOOR_RANGE[0])
-        | (lowest > _FLOOR_RANGE[1])
-    )
+    aloft = binary_opening(lowest > _FLOOR_RANGE[1], np.ones(_JUMP_FRAMES + 1))
+    bad = (np.pad(jolts, 1) > _MAX_ACCELERATION) | (lowest < _FLOOR_RANGE[0]) | aloft
     good = np.convolve(bad, np.ones(5), "same") == 0
     edges = np.flatnonzero(np.diff(np.pad(good, 1))).reshape(-1, 2)
     segments = [qpos[start:end] for start, end in edges if end - start >= MIN_FRAMES]
@@ -162,32 +161,28 @@ def clean_segments(qpos: np.ndarray) -> list[np.ndarray]:
 
 
 def _load_take(
-    path: Path, read: Callable[[Path], Clip], read_settings: str, older: bool
+    path: Path, read: Callable[[Path], Clip], read_settings: str
 ) -> tuple[np.ndarray, list[str]]:
     """Return a clip's qpos [F, 36] on the G1, and what had to be assumed to get it.
 
-    The cache has `KEY.npy` and, for the notes, `KEY.json`, which an older cache lacks.
+    The cache has `KEY.npy` and, for the notes, `KEY.json`. A take of version 1 is made again
+    from its clip, or cleared of the body where that is now refused.
     """
     if rate := rate_in_name(path):
         read_settings += f" named {rate}"
     key = hashlib.sha256(f"{source_hash(path)} {read_settings}".encode()).hexdigest()
     take = cache_folder() / f"takes-v{_CACHE_VERSION}" / f"{key}.npy"
-    if older and (old := cache_folder() / "takes-v1" / take.name).exists():
-        take = old
-    qpos = None
     with suppress(OSError, ValueError, EOFError):  # not there yet, or damaged
-        g1.checked_qpos(stored := np.load(take, allow_pickle=False))
-        qpos = stored
+        g1.checked_qpos(qpos := np.load(take, allow_pickle=False))
         return qpos, _NOTES.validate_json(take.with_suffix(".json").read_bytes())
 
     with warnings.catch_warnings(record=True, action="always", category=AssumptionWarning) as seen:
         try:
-            clip = read(path)
-            qpos = _to_g1_qpos(clip).astype(np.float32) if qpos is None else qpos
+            qpos = _to_g1_qpos(read(path)).astype(np.float32)
         except MotionServeError as error:
-            if qpos is None:
+            if not (older := cache_folder() / "takes-v1" / take.name).exists():
                 raise
-            # A checkpoint may depend on this take, so it stays in use.
+            qpos = clear_qpos(np.load(older, allow_pickle=False), fps=FPS).astype(np.float32)
             reason = str(error).removeprefix(f"Cannot read {path}: ")
             warnings.warn(f"{reason} Its cached take is used.", AssumptionWarning, stacklevel=1)
     # Without the file's name, since a copy of the file has the same key.

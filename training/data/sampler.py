@@ -16,7 +16,7 @@ from ...motion.geometry import rotations
 from ...planner import Command
 from ...styles import DURATIONS, IDLE, KEY_FRAMES, MAX_SPEED, Style
 from ..gait.default_styles import standing_qpos, styles_for_gait
-from ..gait.footsteps import Track, Walkers, WalkerTargets
+from ..gait.footsteps import TOP_FORWARD, Track, Walkers, WalkerTargets
 from ..gait.parameters import Gait
 from ..gait.whole_body import posture_of, to_qpos
 from .augmentation import crouch_postures, perturb_endpoints, perturb_key_frames, random_postures
@@ -25,10 +25,12 @@ from .windows import STEERED_TOKENS, Batch, inbetween_windows, steered_windows
 
 _HISTORY = 84  # frames before a window, in which a walker gets two earlier commands
 _MIN_SPEED = 0.05  # m/s; a command for less is a stop
-_RANDOM_LENGTH = (0, 0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0, 1, 0, 0)
+_RANDOM_LENGTH = (0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0)
 """For each batch of a round: 1 if its length is random, 0 if it is `STEERED_TOKENS`."""
-_STEERED_SHARES = (0.9, 0.45)
+_STEERED_SHARES = (0.9, 0.4)
 """The share of a batch that is commands: at the usual length, and at a random one."""
+_CAPTURED_SHARE = 0.6  # of the other windows
+_LENGTH_CHOICES = (*DURATIONS, DURATIONS[0], DURATIONS[0])  # gaits ask for the shortest
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,12 @@ class WindowSampler:
         self._idle, self._builtin = postures[IDLE], np.unique(list(postures.values()), axis=0)
 
     def __call__(self, rng: np.random.Generator, size: int) -> list[Batch]:
-        random_lengths = rng.choice(DURATIONS, len(_RANDOM_LENGTH))
+        random_lengths = rng.choice(_LENGTH_CHOICES, len(_RANDOM_LENGTH))
         lengths = np.where(_RANDOM_LENGTH, random_lengths, STEERED_TOKENS)
         steered = np.round(size * np.take(_STEERED_SHARES, _RANDOM_LENGTH)).astype(int)
         longest = self._captures.longest if self._captures else 0
-        captured = (size - steered) // 2 * (FRAMES_PER_TOKEN * lengths <= longest)
+        captured = (_CAPTURED_SHARE * (size - steered)).astype(int)
+        captured *= FRAMES_PER_TOKEN * lengths <= longest
         walked = size - captured
         asked = np.concatenate([np.arange(n) < k for n, k in zip(walked, steered, strict=True)])
         wanted, captured_keys = self._postures(rng, len(asked))
@@ -108,6 +111,8 @@ class WindowSampler:
         first = rng.integers(0, second)
         earlier = _random_targets(rng, orders)
         later = replace(_random_targets(rng, earlier), posture=had)
+        # The history is too short for two commands and a sprint, so some hold one throughout.
+        second = np.where((np.abs(later.velocity) > 2) & sometimes(0.6), first // 4, second)
         arriving = free & (tokens >= STEERED_TOKENS) & sometimes(0.55)
         slowed = np.where(sometimes(0.45), 0, 1 / np.maximum(np.abs(later.velocity), 1))
         later = replace(later, velocity=later.velocity * np.where(arriving, slowed, 1))
@@ -187,17 +192,25 @@ def _random_targets(rng: np.random.Generator, before: WalkerTargets) -> WalkerTa
     )
     bearing = mixture((0.42, 0.0), (0.28, anywhere[1]), (0.3, compass[1] * np.pi / 4))
     speed = mixture(
-        (0.21, 0.0),
+        (0.20, 0.0),
         (0.07, 1.0),
-        (0.25, rng.uniform(_MIN_SPEED, 0.6, count)),
-        (0.35, rng.uniform(0.25, 1.5, count)),
-        (0.08, rng.uniform(1.5, 2.4, count)),
-        (0.04, rng.uniform(1.5, MAX_SPEED, count)),
+        (0.24, rng.uniform(_MIN_SPEED, 0.6, count)),
+        (0.33, rng.uniform(0.25, 1.5, count)),
+        (0.06, rng.uniform(1.5, 2.4, count)),
+        (0.06, rng.uniform(2.4, TOP_FORWARD, count)),
+        (0.04, rng.uniform(TOP_FORWARD, MAX_SPEED, count)),
     )
     # Runs go mostly ahead, and so do brisk walks.
-    bearing = np.where(rng.random(count) < np.clip(speed - 0.7, 0, 0.6), 0.0, bearing)
+    bearing = np.where(rng.random(count) < np.clip(speed - 0.7, 0, 0.8), 0.0, bearing)
+    # Some reverse the stick at the same speed, mostly turning round with it.
+    reverses = (rng.random(count) < 0.12) & (np.abs(before.velocity) > 0.6)
+    turn = np.where(
+        reverses, mixture((0.5, np.pi), (0.3, rng.normal(np.pi, 0.3, count)), (0.2, 0.0)), turn
+    )
+    back = np.angle(-before.velocity) - before.heading - np.pi * (turn != 0)
+    speed, bearing = np.where(reverses, [np.abs(before.velocity), back], [speed, bearing])
     # Small enough to go unseen, this decides which way an exact about-turn goes.
-    heading = before.heading + turn + rng.normal(0, 1e-3, count)
+    heading = before.heading + rotations.wrap_angle(turn + rng.normal(0, 1e-3, count))
     return replace(before, velocity=speed * np.exp(1j * (heading + bearing)), heading=heading)
 
 

@@ -15,15 +15,20 @@ import numpy as np
 from ...motion.features import FPS
 from ...motion.geometry import smoothstep
 from ...planner.path_following import rest_point
-from .parameters import STANDING_HEIGHT, Gait
+from .parameters import STANDING_HEIGHT, TOP_WALK, Gait, arch
 from .strides import HARMONICS
 
 SIDES = np.array([1.0, -1.0])
 """Left, right."""
 
-_TOP_FORWARD, _TOP_BACKWARD, _TOP_SIDEWAYS = 2.4, 1.0, 0.7  # m/s
-_ACCELERATION = 3.5  # m/s²
-_TURN_RATE = 3.5  # rad/s
+TOP_FORWARD, _TOP_BACKWARD, _TOP_SIDEWAYS = 3.5, 1.0, 0.7  # m/s
+# Each of these is given for ordinary steering, and for a full pivot.
+_ACCELERATION = 3.5, 5.5  # m/s²
+_LAG = 0.16, 0.09  # s in which the last of a change of velocity fades, by the factor e
+_TURN_RATE = 3.5, 5.0  # rad/s
+_SIDEWAYS_GAIN = 1.0, 1.7  # of the top speed sideways
+_PLANT = 0.03  # m by which a pivot's feet land against each m/s² of its acceleration
+_HIGH_STEP = 0.07  # m under a foot that turns on the spot or steps aside
 _HEEL_ROCKS, _HEEL_RISES = 0.14, 0.78  # until and from these shares of a stance, as in captures
 _APPROACH = 0.22  # s in which a walker closes on a goal, by the factor e
 _AT_REST = np.array([0.5, 0.0])  # the feet's phases, as if the right had just landed
@@ -76,6 +81,8 @@ class Track:
     lift: np.ndarray
     pitch: np.ndarray
     posture: np.ndarray
+    push: np.ndarray
+    """The acceleration of a pivot, which the body leans into. Complex m/s² in the world."""
 
     @classmethod
     def stack(cls, frames: list[Self]) -> Self:
@@ -107,18 +114,20 @@ class Walkers:
 
     def __init__(self, gait: Gait, posture: np.ndarray) -> None:
         count, self._gait = len(posture), gait
-        self.pelvis, self.velocity, self._setpoint = np.zeros((3, count), complex)
+        self.pelvis, self.velocity, self._setpoint, self._push = np.zeros((4, count), complex)
         # `_setpoint` is the smoothed target velocity; `_pace` above 1 speeds up a late stop.
-        self.heading, self._turn_rate = np.zeros((2, count))
+        # `_pivot` rises from 0 to 1 when the walker is sent back the way it came.
+        self.heading, self._turn_rate, self._pivot = np.zeros((3, count))
         self._posture = self._posture_goal = posture
         self._pace, self._pace_goal = np.ones((2, count))
         # Each foot's phase runs from one of its landings to the next.
         self._phase = np.tile(_AT_REST, (count, 1))
+        self._duty = gait.number("duty", np.zeros((count, 2)))  # the phases at which they lift off
         self._phasors = np.zeros((count, len(HARMONICS)), complex)
         # Feet are (ankle, heading) pairs, as they were last put down.
         self._feet = np.zeros((count, 2, 2), complex)
         self._feet[..., 0] = self._stance(posture)[0]
-        self._footfalls = self._feet.copy()
+        self._footfalls, self._ankles = self._feet.copy(), self._feet[..., 0]
         # From 0 to 1: how much of a step each foot is about to take, and has just taken.
         self._stepping, self._landed, self._foot_headings = np.zeros((3, count, 2))
 
@@ -130,7 +139,8 @@ class Walkers:
     def receive(self, orders: WalkerTargets, chosen: np.ndarray) -> None:
         """Start new `orders` for the `chosen` [W] walkers. A stop that lacks time is sped up."""
         speed, way = np.abs(self.velocity), np.nan_to_num(np.abs(orders.goal - self.rest_point))
-        needed = 1.3 + 0.2 * np.abs(orders.heading - self.heading) + 0.1 * speed * (1 + speed) + way
+        braking = 0.1 * speed + 0.1 * np.minimum(speed, TOP_WALK) ** 2  # a runner brakes harder
+        needed = 1.3 + 0.2 * np.abs(orders.heading - self.heading) + braking + way
         hurry = np.where(orders.velocity == 0, np.maximum(needed / orders.seconds, 1.0), 1.0)
         self._pace_goal = np.where(chosen, hurry, self._pace_goal)
 
@@ -142,16 +152,24 @@ class Walkers:
         def ease(lag: float | np.ndarray) -> np.ndarray:
             return -np.expm1(-seconds / lag)
 
-        wanted = self._limit_speed(self._goal_velocity(orders), self.heading)
+        self._update_pivot(orders, ease(0.03), ease(0.12))
+        wanted = self._limit_speed(self._goal_velocity(orders))
         self._setpoint = self._setpoint + ease(0.05) * (wanted - self._setpoint)
-        lag = np.hypot(0.16, np.abs(self._setpoint - self.velocity) / _ACCELERATION)
-        self.velocity = self.velocity + ease(lag) * (self._setpoint - self.velocity)
+        change = self._setpoint - self.velocity
+        lag = np.hypot(self._by_pivot(_LAG), np.abs(change) / self._by_pivot(_ACCELERATION))
+        push = np.maximum(self._pivot, self._running) * change / lag
+        self._push = self._push + ease(0.1) * (push - self._push)
+        self.velocity = self.velocity + ease(lag) * change
         self.pelvis = self.pelvis + self.velocity / FPS
-        rate = _TURN_RATE * np.tanh((orders.heading - self.heading) / (0.16 * _TURN_RATE))
+        top_rate = self._by_pivot(_TURN_RATE)
+        rate = top_rate * np.tanh((orders.heading - self.heading) / (0.16 * top_rate))
         # The hips twist only so far ahead of the feet, and least past the one inside the turn.
         way = np.sign(rate)[:, None]
         twist = way * (self.heading[:, None] - self._foot_headings + 0.2 * SIDES)
         rate *= 1 - smoothstep(np.maximum(*twist.T), 0.45, 1.0)
+        # A runner faces the way it goes, and so takes a corner in an arc.
+        skid = way[:, 0] * -np.angle(self.velocity * np.exp(-1j * self.heading))
+        rate *= 1 - self._running * smoothstep(skid, 0.2, 0.6)
         self._turn_rate = self._turn_rate + ease(0.05) * (rate - self._turn_rate)
         self.heading = self.heading + seconds * self._turn_rate
         blend = ease(0.11)[:, None]
@@ -159,10 +177,33 @@ class Walkers:
         self._posture = self._posture + blend * (self._posture_goal - self._posture)
 
         speed = _to_body_frame(self.velocity, self.heading)[0][:, None]
-        cadence, duty = self._cadence(orders) * self._pace, self._gait.number("duty", speed)
+        cadence, duty = self._cadence(orders) * self._pace, self._next_duty(speed)
+        # A foot that is in the air keeps its timing, whatever the speed does meanwhile.
+        planted = self._phase < self._duty
+        self._duty = np.where(planted, np.maximum(duty, self._phase), self._duty)
         self._advance_phase(cadence / FPS)
         self._plan_footfalls(orders, cadence, lag / self._pace, duty)
-        return self._place_feet(speed, duty, ease(0.06)[:, None])
+        return self._place_feet(speed, ease(0.06)[:, None])
+
+    @property
+    def _running(self) -> np.ndarray:
+        return smoothstep(np.abs(self.velocity), TOP_WALK, TOP_WALK + 0.7)
+
+    def _by_pivot(self, values: tuple[float, float]) -> np.ndarray:
+        return np.interp(self._pivot, (0, 1), values)
+
+    def _update_pivot(self, orders: WalkerTargets, rise: np.ndarray, fall: np.ndarray) -> None:
+        """A pivot begins when the velocity and the command oppose each other at a walking speed or
+        more. It lasts while much of the change is left; the lean shows the networks that it does.
+        """
+        speed, wanted = np.abs(self.velocity), np.abs(orders.velocity)
+        opposed = -np.real(self.velocity * orders.velocity.conj()) / (speed * wanted + 1e-9)
+        begins = smoothstep(opposed, 0.3, 0.85) * smoothstep(np.minimum(speed, wanted), 0.45, 0.9)
+        begins = np.where(wanted == 0, 0.7 * smoothstep(speed, TOP_WALK, 2.5), begins)
+        left = np.abs(orders.velocity - self.velocity)
+        ends = 1 - smoothstep(left, 0.0, 0.4) * smoothstep(np.maximum(speed, wanted), 0.45, 0.9)
+        self._pivot = self._pivot * (1 - fall * np.maximum(ends, 0.03))
+        self._pivot = self._pivot + rise * np.maximum(begins - self._pivot, 0.0)
 
     def _goal_velocity(self, orders: WalkerTargets) -> np.ndarray:
         closing = (orders.goal - self.pelvis) * self._pace / _APPROACH - self.velocity
@@ -170,11 +211,11 @@ class Walkers:
         closing = np.nan_to_num(closing)
         return orders.velocity + closing / np.maximum(np.abs(closing) / top, 1.0)
 
-    @staticmethod
-    def _limit_speed(velocity: np.ndarray, heading: np.ndarray) -> np.ndarray:
-        forward, left = _to_body_frame(velocity, heading)
-        top = np.where(forward > 0, _TOP_FORWARD, _TOP_BACKWARD)
-        return velocity / np.maximum(np.hypot(forward / top, left / _TOP_SIDEWAYS), 1.0)
+    def _limit_speed(self, velocity: np.ndarray) -> np.ndarray:
+        forward, left = _to_body_frame(velocity, self.heading)
+        top = np.where(forward > 0, TOP_FORWARD, _TOP_BACKWARD)
+        sideways = _TOP_SIDEWAYS * self._by_pivot(_SIDEWAYS_GAIN)
+        return velocity / np.maximum(np.hypot(forward / top, left / sideways), 1.0)
 
     def _cadence(self, orders: WalkerTargets) -> np.ndarray:
         """Strides a second: the gait's own in a steady walk, and brisk in any manoeuvre."""
@@ -188,7 +229,19 @@ class Walkers:
         walking = steady + smoothstep(change + 3 * np.abs(left), 0.4, 1.4) * np.maximum(
             brisk - steady, 0
         )
-        return np.where(orders.velocity == 0, np.maximum(brisk, 1.3), walking)
+        cadence = np.minimum(np.where(orders.velocity == 0, np.maximum(brisk, 1.3), walking), 2.0)
+        # In a pivot, a foot that is left too far behind or aside hurries the steps.
+        ahead, aside = _to_body_frame(self._ankles - self.pelvis[:, None], self.heading[:, None])
+        stretch = np.hypot(ahead / np.where(ahead > 0, 0.33, 0.5), aside / 0.3).max(-1)
+        hurry = self._pivot * (1 - self._running) * smoothstep(stretch, 0.9, 1.3)
+        return cadence * (1 + 0.5 * hurry)
+
+    def _next_duty(self, forward: np.ndarray) -> np.ndarray:
+        """The share [W, 1] of a stride for which a foot stays down. A run's is short, whichever way
+        the walker faces, and a pivot has no time on both feet."""
+        running = self._gait.number("duty", np.abs(self.velocity)[:, None])
+        duty = np.minimum(self._gait.number("duty", forward), running)
+        return duty - self._pivot[:, None] * np.maximum(duty - 0.5, 0.0)
 
     def _advance_phase(self, strides: np.ndarray) -> None:
         """Advance the gait phase by `strides`, and plant the feet whose swing ends."""
@@ -207,8 +260,8 @@ class Walkers:
         size = smoothstep(np.hypot(np.abs(step[..., 0]), 0.2 * np.abs(step[..., 1])), 0.02, 0.045)
         return step * size[..., None], size
 
-    def _swing(self, duty: np.ndarray) -> np.ndarray:
-        return np.maximum(self._phase - duty, 0.0) / (1 - duty)
+    def _swing(self) -> np.ndarray:
+        return np.maximum(self._phase - self._duty, 0.0) / (1 - self._duty)
 
     def _stance(self, posture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where the feet [W, 2] belong under the pelvis, in its axes, and how they are turned."""
@@ -228,10 +281,13 @@ class Walkers:
         ahead = (1 - self._phase + np.where(halting, 0.6, duty / 2)) / cadence[:, None]
         settling = -lag * np.expm1(-ahead / lag) * (self.velocity - self._setpoint)[:, None]
         way = ahead * self._setpoint[:, None] + settling
+        # A pivot's feet are planted against the acceleration that there will be by then.
+        to_come = (self._setpoint - self.velocity)[:, None] / lag * np.exp(-0.5 * ahead / lag)
+        way = way - _PLANT * self._pivot[:, None] * to_come
         to_goal = (orders.goal - self.pelvis)[:, None]
         # Near a goal the desired velocity fades, and the feet go straight to where they will stay.
         way = np.where(np.abs(to_goal) < np.abs(way) + 0.12, to_goal, way)
-        reach = np.minimum(_TURN_RATE * ahead * self._pace[:, None], 1.6)
+        reach = np.minimum(ahead * (self._by_pivot(_TURN_RATE) * self._pace)[:, None], 1.6)
         turn = np.clip((orders.heading - self.heading)[:, None], -reach, reach)
         first = self._phase >= 0.5  # this foot lands before the other
         other = np.where(first[..., None], self._feet[:, ::-1], self._footfalls[:, ::-1])
@@ -245,7 +301,7 @@ class Walkers:
         aims = np.stack([places, headings + toe_out], -1)
 
         # A walker at rest shows no phase, so it always starts with the left foot.
-        swing = self._swing(duty)
+        swing = self._swing()
         busy = (self._step(self._feet, aims)[1] > 0) | (self._landed * (self._phase < 0.12) > 0.01)
         busy |= (swing > 0) & (self._step(self._feet, self._footfalls)[1] > 0)
         resting = stopping & ~busy.any(-1)
@@ -258,17 +314,30 @@ class Walkers:
         freedom = np.where(swing > 0, 0.5 * (1 - smoothstep(swing, 0.4, 0.9)), 1.0)
         self._footfalls = self._footfalls + freedom[..., None] * (aims - self._footfalls)
 
-    def _place_feet(self, speed: np.ndarray, duty: np.ndarray, rate: np.ndarray) -> Track:
-        gait, swing, stance = self._gait, self._swing(duty), self._phase / duty
+    def _place_feet(self, speed: np.ndarray, rate: np.ndarray) -> Track:
+        gait, swing, stance = self._gait, self._swing(), self._phase / self._duty
         step, size = self._step(self._feet, self._footfalls)
         feet = self._feet + gait.curve("progress", speed, swing)[..., None] * step
-        self._foot_headings = np.real(feet[..., 1])
+        self._ankles, self._foot_headings = feet[..., 0], np.real(feet[..., 1])
         bow, twist = (SIDES * size * gait.curve(name, speed, swing) for name in ("bow", "twist"))
         self._stepping = self._stepping + rate * (size - self._stepping)
         rising = np.clip((stance - _HEEL_RISES) / (1 - _HEEL_RISES), 0, 1) ** 2
         rocking = np.maximum(1 - stance / _HEEL_ROCKS, 0) ** 2
         pitch = self._stepping * rising * gait.curve("pitch", speed, swing)
         pitch += self._landed * rocking * gait.curve("pitch", speed, 1.0)
+
+        aside = np.hypot(
+            _to_body_frame(step[..., 0], self.heading[:, None])[1], 0.2 * step[..., 1].real
+        )
+        high = smoothstep(aside, 0.04, 0.2) * (1 - smoothstep(np.abs(speed), 0.2, 0.7))
+        lift = gait.curve("lift", speed, swing)
+        lift = lift + high * np.maximum(_HIGH_STEP * arch(swing) - lift, 0.0)
+
+        # A swinging foot goes round the other, and not through it.
+        outward = 1j * SIDES * np.exp(1j * self.heading)[:, None]
+        apart = (feet[..., 0] - feet[:, ::-1, 0]) / outward
+        passing = size * np.sqrt(arch(swing)) * np.exp(-((apart.imag / 0.3) ** 2))
+        detour = outward * passing * np.clip(_MIN_WIDTH + 0.02 - apart.real, 0.0, 0.2)
 
         striding = (self._stepping * (self._phase >= 0.5)).sum(-1, keepdims=True)
         beat = striding * np.exp(2j * np.pi * HARMONICS * self._phase[:, :1])
@@ -278,9 +347,10 @@ class Walkers:
             self.heading,
             self.velocity,
             self._phasors,
-            feet[..., 0] + 1j * bow * np.exp(1j * self.heading)[:, None],
+            feet[..., 0] + detour + 1j * bow * np.exp(1j * self.heading)[:, None],
             self._foot_headings + twist,
-            size * gait.curve("lift", speed, swing),
+            size * lift,
             pitch,
             self._posture,
+            self._push,
         )

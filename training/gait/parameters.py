@@ -15,7 +15,7 @@ from scipy.interpolate import CubicSpline
 
 from .strides import BODY, BODY_CYCLE, HARMONICS, KNOTS, STEP, extract_strides
 
-SPEEDS = np.array([-1.0, -0.5, 0.0, 0.3, 0.6, 0.9, 1.2, 1.5, 2.2, 2.8])
+SPEEDS = np.array([-1.0, -0.5, 0.0, 0.3, 0.6, 0.9, 1.2, 1.5, 2.2, 2.8, 3.5])
 """m/s ahead. Between two of them, gaits are mixed."""
 TOP_WALK = 1.5  # m/s
 STANDING_HEIGHT = 0.776  # m, of the pelvis
@@ -67,11 +67,11 @@ class Gait:
         step = _fit_table(plain.step, speed, step)
         body_cycle = _fit_body_cycle(plain.body_cycle, speed, body_cycle)
         # A walk keeps a foot down, and the G1's feet are wider than a person's.
-        shortest = np.where(SPEEDS <= TOP_WALK, 0.56, 0.22)[:, None]
+        shortest = np.where(SPEEDS <= TOP_WALK, 0.56, 0.27)[:, None]
         step[:, STEP["duty"]] = step[:, STEP["duty"]].clip(shortest, 0.72)
         step[:, STEP["cadence"]] = step[:, STEP["cadence"]].clip(0.55, 2.0)
         step[:, STEP["outward"]] = step[:, STEP["outward"]].clip(0.075, 0.2)
-        step[:, STEP["lift"]] = np.maximum(step[:, STEP["lift"]], 0.022 * _arch(KNOTS))
+        step[:, STEP["lift"]] = np.maximum(step[:, STEP["lift"]], 0.022 * arch(KNOTS))
         return cls(step, body_cycle, walking, running, len(speed))
 
     def number(self, name: str, speed: np.ndarray) -> np.ndarray:
@@ -106,7 +106,8 @@ class Gait:
         return fine | {"lift": np.maximum(fine["lift"], 0.0)}
 
 
-def _arch(swing: np.ndarray) -> np.ndarray:
+def arch(swing: np.ndarray) -> np.ndarray:
+    """A bump of height 1 over a swing from 0 to 1, with level ends."""
     return (4 * swing * (1 - swing)) ** 1.5
 
 
@@ -155,7 +156,7 @@ def _plain(speed: np.float64) -> tuple[np.ndarray, np.ndarray]:
     pace, stride = np.abs(speed), np.clip(speed, -0.6, 1.2)
     step = STEP.pack(
         cadence=0.9 + 0.2 * pace,
-        duty=np.interp(speed, [TOP_WALK, 2.2], [0.6, 0.33]),
+        duty=np.interp(speed, [TOP_WALK, 2.2, 3.5], [0.6, 0.33, 0.27]),
         ahead=-0.03 * speed,
         outward=STANCE_HALF_WIDTH - 0.03 * np.minimum(pace, 1),
         toe_out=np.zeros(()),
@@ -163,7 +164,7 @@ def _plain(speed: np.float64) -> tuple[np.ndarray, np.ndarray]:
         progress=KNOTS * KNOTS * (3 - 2 * KNOTS),
         bow=0 * KNOTS,
         twist=0 * KNOTS,
-        lift=(0.035 + 0.015 * pace) * _arch(KNOTS),
+        lift=(0.035 + 0.015 * pace) * arch(KNOTS),
     )
     mean, waves = np.zeros(BODY.width), np.zeros((2, len(HARMONICS), BODY.width))
     (cos, cos_twice, *_), (sin, *_) = waves

@@ -23,6 +23,7 @@ _THIGH = float(np.hypot(_THIGH_DOWN, _THIGH_BACK))
 _THIGH_PITCH = float(np.arctan2(_THIGH_BACK, _THIGH_DOWN))
 
 _HIP_ROLLS = [8, 14]  # columns of qpos
+_PUSH_LEAN, _PUSH_DIP = 0.035, 0.01  # rad and m, for each m/s² of a pivot's acceleration
 _LONGEST_LEG = 0.632  # m from hip to ankle: the knee never locks
 _LOWEST, _HIGHEST = (g1.HINGE_LIMITS + np.array([0.05, -0.05])).T
 
@@ -58,10 +59,13 @@ def _pose(track: Track, gait: Gait, pelvis_roll: np.ndarray | float) -> np.ndarr
     # From here on, ground points are in the pelvis's own axes.
     ankles = (track.ankles - ground[..., None]) * np.exp(-1j * heading)[..., None]
     yaw = track.foot_headings - heading[..., None]
-    lean, roll = posture["lean"] + body["lean"], body["roll"] + pelvis_roll
+    push = track.push / facing
+    lean = posture["lean"] + body["lean"] + _PUSH_LEAN * push.real
+    roll = body["roll"] + pelvis_roll - _PUSH_LEAN * push.imag
     tilt = rotations.multiply_xyzw(_axis_rotation(0, lean), _axis_rotation(2, roll))
     axes, feet = rotations.xyzw_to_matrix(tilt), (ankles, yaw, track.pitch, track.lift)
-    height = _reachable_height(posture["height"] + body["height"], axes, _ankle(*feet))
+    height = posture["height"] + body["height"] - _PUSH_DIP * np.abs(push)
+    height = _reachable_height(height, axes, _ankle(*feet))
     legs = _solve_legs(axes, height, *feet)
 
     waist = posture["waist"] + body["waist"]
