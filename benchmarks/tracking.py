@@ -82,8 +82,9 @@ def tracking_with(options: Options) -> Solver:
 
 
 def ablations() -> dict[str, Options]:
-    """The full options and each variant, by name. None imposes a floor: captures' vary."""
-    full = Options(floor=None)
+    """The full options and each variant, by name. None imposes a floor, as captures' vary, or
+    clearance, as the trackers are to be met."""
+    full = Options(floor=None, clear=False)
     return {
         "everything": full,
         "no posture graph": replace(full, graph=None),

@@ -53,6 +53,9 @@ def ik(
     ] = "dls",
     sequential: Annotated[bool, typer.Option(help="Solve the rig's groups first.")] = False,
     restarts: Annotated[bool, typer.Option(help="Restart a solve that sticks.")] = True,
+    clear: Annotated[
+        bool, typer.Option(help="Keep the G1 out of its body and the floor, at its motors' speeds.")
+    ] = True,
     floor: Annotated[float, typer.Option(help="The height that the feet stay above.")] = 0.0,
     unit: Annotated[str | None, typer.Option(help="Of the positions; m by default.")] = None,
     up: Annotated[
@@ -77,7 +80,7 @@ def ik(
     target, trackers = Target.open(skeleton), read(source)
     figure = with_upright_rest(target.figure)
     body = read_rig(rig, figure.skeleton) if rig else tracking.humanoid_rig(figure)
-    options = tracking.Options(restarts=restarts, floor=floor)
+    options = tracking.Options(restarts=restarts, floor=floor, clear=clear)
     options = replace(options, solver=replace(options.solver, method=method, sequential=sequential))
     if (height, reach, t_pose) != (None, None, None):
         pose = read(t_pose) if t_pose else None
@@ -128,6 +131,7 @@ def _report(tracked: "Tracked") -> dict[str, Any]:
     return {
         "frames": len(tracked.clip),
         "missed_share": float(tracked.missed.mean()),
+        "gave_way": float(tracked.gave_way.max()),
         "restarted_frames": int(tracked.restarted.sum()),
         "trackers": trackers,
     }
@@ -140,6 +144,10 @@ def _print(report: dict[str, Any]) -> None:
         rows.append([name, *errors, str(it["worst_frame"]), str(it["lost_frames"])])
     print_table(rows)
     print(f"{report['missed_share']:.1%} of {report['frames']:,} frames miss one by over 1 cm")
+    if report["gave_way"] > 0.01:
+        print(
+            f"Besides, limbs gave way to the body or the floor by up to {report['gave_way']:.2f} m"
+        )
 
 
 @with_clip_flags

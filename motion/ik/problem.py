@@ -92,6 +92,7 @@ class Problem:
         start: np.ndarray | None,
         *,
         warm: bool,
+        iterations: int | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Poses [F, J + 1, 4] and errors [F, G].
 
@@ -108,9 +109,15 @@ class Problem:
             targets, weights, guesses, springs,
             guesses[0] if start is None else start, start is not None, bool(warm),
             settings.method == "sdls", float(settings.tolerance),
-            int(settings.iterations), poses, errors, *self._work,
+            int(settings.iterations if iterations is None else iterations),
+            poses, errors, *self._work,
         )  # fmt: skip
         return poses, errors
+
+    def errors(self, targets: np.ndarray, poses: np.ndarray) -> np.ndarray:
+        """The errors [F, G] of `poses` as they are. The arrays are as for `solve`."""
+        weights, springs = np.ones(targets.shape[:2]), np.zeros((2, poses.shape[1]))
+        return self.solve(targets, weights, poses, springs, None, warm=False, iterations=0)[1]
 
     def _group_stages(self, moves: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """A goal belongs to the group of its joint, or of the nearest grouped joint above."""

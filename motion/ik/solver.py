@@ -2,18 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core import InputError
+from .. import g1
 from ..clip import Clip
 from ..geometry import rotations
+from ..physics import clear_qpos, lowest_point, self_overlap
+from .clearing import cleared_poses, is_solid
 from .goals import Goal, goal_tracks
 from .problem import Problem, Settings, clip_of, poses_of
 from .rig import Rig
 
 _RIGID = 0.01  # m by which a guess's joint may leave its offset
+_CLEARING_ROUNDS = 6
+_TOUCH = 0.008  # m
+_SUNK = 0.3  # m; goals that put a joint this far below y = 0 do not mean it as the floor
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +41,7 @@ def solve(
     pull: ArrayLike = 0.01,
     steadiness: ArrayLike = 0.0,
     settings: Settings | None = None,
+    clear: bool = True,
 ) -> Solution:
     """The poses, inside the rig's limits, that come nearest to the goals, frame after frame.
 
@@ -44,6 +52,10 @@ def solve(
     `pull` draws each joint toward the guess and `steadiness` toward the frame before. They are
     weights like a goal's, one number or one a joint [J], times the rig's stiffness. Joint 0's hold
     for the root's position too, except that a root with no guess is not pulled.
+
+    With `clear`, the G1 is also kept out of its own body, and above y = 0 unless its root is held
+    or its goals lie far below that. A goal that is in the way is missed, and a limb with no goal
+    may move aside. A rig that changes the G1's hinges is not cleared.
 
     The search is local: where the body may face any way, give the root's rotation in the guess.
     Raises `InputError` for faulty goals, or a guess of another skeleton or with moving bones.
@@ -58,6 +70,19 @@ def solve(
     if guess is None:
         springs[0, [0, -1]] = 0.0
     poses, errors = problem.solve(targets, weights, guesses, springs, None, warm=warm)
+    if clear and is_solid(rig):
+        is_sunk = clip_of(g1.SKELETON, poses).positions()[..., 1].min() < -_SUNK
+        floor = None if is_sunk or rig.skeleton.joint_names[0] in rig.limits else 0.0
+        clearing = partial(_cleared_if_deep, fps=start.fps, floor=floor)
+        springs[1] = 0
+        # Solving again from a cleared pose meets the goals with the joints that are left free.
+        for _ in range(_CLEARING_ROUNDS):
+            if (cleared := cleared_poses(poses, clearing)) is poses:
+                break
+            poses, errors = problem.solve(targets, weights, cleared, springs, None, warm=False)
+        else:
+            poses = cleared_poses(poses, clearing)
+            errors = problem.errors(targets, poses)
     errors[lost] = np.nan
     poses[:, :-1] = rotations.continuous(poses[:, :-1])
     clip = replace(clip_of(rig.skeleton, poses, start.fps), bone_ends=start.bone_ends)
@@ -75,6 +100,13 @@ def joint_springs(rig: Rig, pull: ArrayLike, steadiness: ArrayLike) -> np.ndarra
         springs[row, :-1] = values * [rig.stiffness.get(joint, 1.0) for joint in names]
     springs[:, -1] = springs[:, 0]
     return springs
+
+
+def _cleared_if_deep(qpos: np.ndarray, *, fps: float, floor: float | None) -> np.ndarray:
+    """A light touch is left alone, as it is not worth missing a goal for."""
+    sunk = 0.0 if floor is None else floor - lowest_point(qpos).height.min()
+    is_deep = max(self_overlap(qpos).depth.max(), sunk) > _TOUCH
+    return clear_qpos(qpos, fps=fps, floor=floor) if is_deep else qpos
 
 
 def _checked_poses(rig: Rig, clip: Clip) -> np.ndarray:

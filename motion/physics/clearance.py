@@ -22,6 +22,7 @@ _MAX_FPS = 1000.0  # above it, corrections are as smooth from frame to frame as 
 _HOLD_SECONDS = 0.2  # on either side of a held frame, over which corrections fade out
 _JOIN_FREEDOM = (0.13, 0.25, 0.45, 0.68, 0.87, 0.97)  # of a plan's first frames; frame 0 needs some
 _LIVE_HALFLIFE = 0.1  # s
+_OUT_OF_REACH = 10.0  # m
 
 
 @dataclass(frozen=True)
@@ -47,17 +48,25 @@ def clear_clip(clip: Clip, *, hold: Sequence[int] = ()) -> Clip:
 
 
 def clear_qpos(
-    qpos: ArrayLike, contacts: ArrayLike | None = None, *, fps: float, hold: Sequence[int] = ()
+    qpos: ArrayLike,
+    contacts: ArrayLike | None = None,
+    *,
+    fps: float,
+    hold: Sequence[int] = (),
+    floor: float | None = 0.0,
 ) -> np.ndarray:
     """A whole motion [F, 36], or one pose as [1, 36], with its links apart and above the floor.
 
     `contacts` [F, 4] tell which feet are planted; by default, those that are low and slow. The
     frames in `hold`, such as keyframes, stay exactly as they are, so clear those poses first.
+    `floor` is a height in metres, or None where there is none.
+
     Raises `InputError` for arrays of the wrong shape or with NaN, and for frames out of range.
     """
     g1.checked_qpos(qpos)
     rows, fps = np.array(qpos, np.float64, order="C"), _checked_fps(fps)
-    frames = np.arange(len(rows))
+    frames, given = np.arange(len(rows)), rows[:, 2].copy()
+    rows[:, 2] = _above(floor, given)
     if outside := [frame for frame in hold if frame not in range(len(rows))]:
         raise InputError(f"hold takes frames from 0 to {len(rows) - 1}, not {outside[0]!r:.80}.")
     held = np.r_[-np.inf, np.sort(hold), np.inf]
@@ -65,7 +74,9 @@ def clear_qpos(
     distance = np.minimum(held[after] - frames, frames - held[after - 1])
     freedom = np.sin(np.pi / 2 * np.minimum(distance / (_HOLD_SECONDS * fps), 1))
     contacts = estimate_contacts(rows, fps) if contacts is None else contacts
-    return _solve(rows, contacts, freedom, fps, _CLIP)[0]
+    cleared = _solve(rows, contacts, freedom, fps, _CLIP)[0]
+    cleared[:, 2] = given + (cleared[:, 2] - rows[:, 2])
+    return cleared
 
 
 def clear_plan(qpos: np.ndarray, contacts: np.ndarray) -> np.ndarray:
@@ -84,11 +95,11 @@ class LiveClearance:
     """Clears a stream pose by pose, without delay.
 
     It cannot see a contact coming, so a limb stops at the surface and slides along it. The
-    correction fades once the way is free.
+    correction fades once the way is free. `floor` is as in `clear_qpos`.
     """
 
-    def __init__(self, fps: float) -> None:
-        self._fps = _checked_fps(fps)
+    def __init__(self, fps: float, *, floor: float | None = 0.0) -> None:
+        self._fps, self._floor = _checked_fps(fps), floor
         self._previous: np.ndarray | None = None
         self._correction: np.ndarray | float = 0.0
 
@@ -98,7 +109,8 @@ class LiveClearance:
         from .compiled.solver import CLOCKS
 
         pose, is_first = np.array(qpos, np.float64), self._previous is None
-        g1.checked_qpos(pose[None])
+        given = g1.checked_qpos(pose[None])[0, 2]
+        pose[2] = _above(self._floor, given)
         rows = np.array([pose if is_first else self._previous, pose])
         both = estimate_contacts(rows, self._fps) if contacts is None else np.array([contacts] * 2)
         start = np.empty((WIDTH, 2))
@@ -109,6 +121,7 @@ class LiveClearance:
         cleared, planted = _solve(rows, both, freedom, self._fps, _LIVE, start)
         stood_still = np.r_[False, planted[0]][CLOCKS]
         self._previous, self._correction = pose, np.where(stood_still, start[:, 0], start[:, 1])
+        cleared[1, 2] = given + (cleared[1, 2] - pose[2])
         return cleared[1]
 
 
@@ -121,6 +134,11 @@ def estimate_contacts(qpos: np.ndarray, fps: float) -> np.ndarray:
     """Which ankles and toes [F, 4] of a motion [F, 36] are low and slow."""
     feet = Clip.from_qpos(qpos).positions()[:, g1.FOOT_POINTS]
     return dynamics.foot_contacts(feet, dynamics.velocity(feet, fps, axis=0))
+
+
+def _above(floor: float | None, heights: np.ndarray) -> np.ndarray | float:
+    """The pelvis's heights above the floor. Without one, it is out of every link's reach."""
+    return _OUT_OF_REACH if floor is None else heights - floor
 
 
 def _checked_fps(fps: float) -> float:

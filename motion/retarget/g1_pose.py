@@ -50,7 +50,9 @@ def pose_g1(motion: SourceMotion, legs: FootTargets, robot: RestPose) -> Clip:
     goals += [PositionGoal(0, pelvis, 1.5), *_foot_goals(legs, robot), *_floor_goals(robot)]
     guess = _guess(world, pelvis, motion.fps)
     settings = Settings(tolerance=1e-4)
-    solved = solve(preset_rig("g1"), goals, guess=guess, warm=False, pull=0.04, settings=settings)
+    solved = solve(
+        preset_rig("g1"), goals, guess=guess, warm=False, pull=0.04, settings=settings, clear=False
+    )
     return _feasible(replace(solved.clip, contacts=legs.planted))
 
 

@@ -54,7 +54,9 @@ def _without_violated_limits(rig: Rig, clip: Clip) -> Rig:
     """Drop the limits that the clip is mostly far outside: there the rest pose has misled."""
     some = replace(clip[:: len(clip) // 32 + 1], local_translation=None)
     only_clamp = Settings(iterations=0)
-    clamped = solve(rig, [FloorGoal(0)], guess=some, warm=False, settings=only_clamp).clip
+    clamped = solve(
+        rig, [FloorGoal(0)], guess=some, warm=False, settings=only_clamp, clear=False
+    ).clip
     excess = rotations.angle_between(some.local_rotation_xyzw, clamped.local_rotation_xyzw)
     wrong = {
         rig.skeleton.joint_names[j] for j in np.flatnonzero(np.median(excess, 0) > _MAX_VIOLATION)

@@ -1,6 +1,8 @@
 """Full-body poses from six trackers, live or for a whole recording."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +12,11 @@ from ..clip import Clip
 from ..geometry import rotations
 from ..geometry.curves import smoothstep
 from ..ik import OrientationGoal, PositionGoal, Rig, Settings
+from ..ik.clearing import cleared_poses, is_solid
 from ..ik.problem import Problem, clip_of, poses_of
 from ..ik.solver import joint_springs
+from ..metrics import HINGE_TOP_SPEEDS
+from ..physics import LiveClearance, clear_qpos
 from . import dropouts
 from .calibration import Calibration, Calibrator
 from .posture_graph import PostureGraph, builtin_posture_graph
@@ -55,6 +60,8 @@ class Options:
     """Whether a stuck solve is tried again from other postures."""
     floor: float | None = 0.0
     """The height that the feet stay above."""
+    clear: bool = True
+    """Whether the G1 is kept out of its body, above the floor and within its motors' speeds."""
     solver: Settings = field(default_factory=lambda: Settings(tolerance=3e-3))
 
     def __post_init__(self) -> None:
@@ -73,11 +80,13 @@ class Tracked:
     """[F, 6] radians."""
     restarted: np.ndarray
     """[F] bool."""
+    gave_way: np.ndarray
+    """[F, 6] metres of the position errors that are there because of `Options.clear`."""
 
     @property
     def missed(self) -> np.ndarray:
-        """[F] bool: whether any tracker is over `MISS_DISTANCE` away."""
-        return (self.position_errors > MISS_DISTANCE).max(-1)
+        """[F] bool: whether the solver could not get within `MISS_DISTANCE` of some tracker."""
+        return (self.position_errors - self.gave_way > MISS_DISTANCE).max(-1)
 
 
 class BodyTracker:
@@ -96,6 +105,7 @@ class BodyTracker:
             *soles,
         ]
         self._problem = Problem(rig, goals, options.solver)
+        self._clears = options.clear and is_solid(rig)
         self._targets, self._weights = np.zeros((1, len(goals), 4)), np.zeros((1, len(goals)))
         self._targets[0, 12:, 1] = np.array([goal.height for goal in soles]) + _FLOOR_MARGIN
         self._weights[0, :12], self._weights[0, 12:] = WEIGHTS, _FLOOR_WEIGHT
@@ -114,6 +124,8 @@ class BodyTracker:
     def _reset_history(self) -> None:
         self._search, self._located = PostureSearch(self._body, self._options.graph), False
         self._poses: list[np.ndarray] = []
+        self._angles: np.ndarray | None = None
+        self._clearance = LiveClearance(self._fps, floor=self._options.floor)
         self._was_lost, self._unsettled = np.zeros(12, bool), False
         self._return_offsets, self._return_left = np.zeros((12, 3)), np.zeros(12)
 
@@ -124,7 +136,9 @@ class BodyTracker:
         """
         places, xyzw = checked_poses(positions, rotations_xyzw, ndim=2)
         frames = self._calibrated(places[None], xyzw[None])
-        return self._tracked(frames, *self._follow(frames))
+        return self._tracked(
+            frames, *self._follow(frames), lambda qpos: self._clearance.step(qpos[0])[None]
+        )
 
     def _calibrated(self, positions: np.ndarray, xyzw: np.ndarray) -> np.ndarray:
         if self._calibrator:
@@ -254,20 +268,42 @@ class BodyTracker:
         return poses
 
     def _tracked(
-        self, frames: np.ndarray, poses: np.ndarray, errors: np.ndarray, restarted: np.ndarray
+        self,
+        frames: np.ndarray,
+        poses: np.ndarray,
+        errors: np.ndarray,
+        restarted: np.ndarray,
+        clear: Callable[[np.ndarray], np.ndarray],
     ) -> Tracked:
-        errors[np.isnan(frames[..., 0])] = np.nan
+        lost, solved = np.isnan(frames[..., 0]), errors
+        if self._clears:
+            cleared = cleared_poses(poses, lambda qpos: clear(self._within_top_speeds(qpos)))
+            if cleared is not poses:
+                targets = self._targets.repeat(len(frames), axis=0)
+                targets[:, :12] = np.where(lost[..., None], rotations.IDENTITY_XYZW, frames)
+                poses, errors = cleared, self._problem.errors(targets, cleared)[:, :12]
+        errors[lost] = np.nan
+        gave_way = np.fmax(errors - solved, 0)[:, :6]
         if len(poses) > 1:
             poses[:, :-1] = rotations.continuous(poses[:, :-1])
         clip = clip_of(self._body.skeleton, poses, self._fps)
-        return Tracked(clip, errors[:, :6], errors[:, 6:], restarted)
+        return Tracked(clip, errors[:, :6], errors[:, 6:], restarted, gave_way)
+
+    def _within_top_speeds(self, qpos: np.ndarray) -> np.ndarray:
+        """The next poses [F, 36] of the G1, with a hinge lagging where its motor is too slow."""
+        limited, step = qpos.copy(), HINGE_TOP_SPEEDS / self._fps
+        for angles in limited[:, 7:]:
+            if self._angles is not None:
+                angles.clip(self._angles - step, self._angles + step, out=angles)
+            self._angles = angles
+        return limited
 
 
 def track(trackers: Trackers, rig: Rig, options: Options | None = None) -> Tracked:
     """Solve a whole recording.
 
     The result is `BodyTracker`'s, except that it looks ahead across gaps, so that a lost tracker is
-    met in the frame in which it returns.
+    met in the frame in which it returns. The G1's limbs likewise give way before they touch.
     """
     tracker = BodyTracker(rig, trackers.fps, options)
     frames = filled = tracker._calibrated(trackers.positions, trackers.rotations_xyzw)
@@ -279,4 +315,5 @@ def track(trackers: Trackers, rig: Rig, options: Options | None = None) -> Track
             lambda some: tracker._body.frames(tracker._follow(some, glide=False)[0]),
         )
         tracker.reset()
-    return tracker._tracked(frames, *tracker._follow(filled))
+    clear = partial(clear_qpos, fps=trackers.fps, floor=tracker._options.floor)
+    return tracker._tracked(frames, *tracker._follow(filled), clear)

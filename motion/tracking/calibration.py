@@ -1,4 +1,4 @@
-"""Calibrator a person's trackers to a figure of another size.
+"""Calibrating a person's trackers to a figure of another size.
 
 The room is scaled until the person's legs are as long as the figure's, so that planted feet stay
 planted. The head and the wrists are then moved by what the trunk and the arms still differ.

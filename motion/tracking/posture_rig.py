@@ -165,7 +165,9 @@ class PostureRig:
         ]
         settings = Settings(tolerance=0.02)
         guess = guess or self.rest
-        return solve(self.rig, goals, guess=guess, warm=False, pull=0.03, settings=settings).clip
+        return solve(
+            self.rig, goals, guess=guess, warm=False, pull=0.03, settings=settings, clear=False
+        ).clip
 
     @cached_property
     def t_pose(self) -> Clip:

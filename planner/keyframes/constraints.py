@@ -71,7 +71,12 @@ def _solve_pose(guess: np.ndarray, given: list[tuple[Constraint, int]], frame: i
         goals += [ik.PositionGoal(joint, before[joint], 0.5) for joint in feet]
     settings = ik.Settings(tolerance=1e-5, iterations=200)
     solved = ik.solve(
-        ik.preset_rig("g1"), goals, guess=Clip.from_qpos([guess]), pull=0.005, settings=settings
+        ik.preset_rig("g1"),
+        goals,
+        guess=Clip.from_qpos([guess]),
+        pull=0.005,
+        settings=settings,
+        clear=False,
     ).clip
     reached = solved.positions()[0]
     misses = {joint: np.linalg.norm(reached[joint] - place) for joint, place in places.items()}

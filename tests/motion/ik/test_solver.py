@@ -22,7 +22,8 @@ from motionserve.motion.ik import (
 from motionserve.motion.ik.compiled.jacobians import differentiate, forward
 from motionserve.motion.ik.compiled.jit import entry
 from motionserve.motion.ik.problem import Problem, clip_of, poses_of
-from support.poses import wandering
+from motionserve.motion.physics import lowest_point, self_overlap
+from support.poses import standing_qpos, wandering
 from support.walks import captured_walk
 
 ARM = Skeleton(
@@ -139,7 +140,7 @@ def test_swing_and_twist_are_clamped_and_what_is_inside_is_left(clamp):
 def test_the_floor_holds_a_foot_up():
     toe = int(g1.FOOT_POINTS[1])
     goals = [PositionGoal(toe, [0.1, -0.2, 0]), FloorGoal(toe, weight=100)]
-    place = solve(preset_rig("g1"), goals).clip.positions()[0, toe]
+    place = solve(preset_rig("g1"), goals, clear=False).clip.positions()[0, toe]
     np.testing.assert_allclose(place, [0.1, 0, 0], atol=1e-3)
 
 
@@ -166,3 +167,27 @@ def test_a_guess_with_moving_bones_is_refused():
     bones[:, 1] += 0.2
     with pytest.raises(InputError, match=r"left_hip_pitch_skel.*rigid"):
         solve(rig, [PositionGoal(0, (0, 1, 0))], guess=replace(walk, local_translation=bones))
+
+
+def test_the_robot_reaches_across_itself_without_passing_through():
+    rig, guess = preset_rig("g1"), Clip.from_qpos(standing_qpos(1))
+    wrist, held = g1.SKELETON.index("left_wrist_yaw_skel"), [0, *g1.FOOT_POINTS.tolist()]
+
+    def reach(target, **options):
+        goals = [PositionGoal(joint, guess.positions()[0, joint]) for joint in held]
+        solution = solve(rig, [PositionGoal(wrist, target), *goals], guess=guess, **options)
+        missed = np.linalg.norm(solution.clip.positions()[0, wrist] - target)
+        assert solution.errors[0, 0] == pytest.approx(missed, abs=1e-6)
+        return self_overlap(solution.clip.qpos()).depth[0], missed
+
+    assert reach([-0.05, 0.9, 0.12], clear=False)[0] > 0.02
+    assert max(reach([-0.05, 0.9, 0.12])) < 0.008
+    overlap, missed = reach([0.0, 0.95, 0.0])  # inside its chest
+    assert overlap < 0.008 < missed
+
+
+def test_the_floor_counts_unless_the_goals_are_far_below_it():
+    rig, guess = preset_rig("g1"), Clip.from_qpos(standing_qpos(1))
+    near, far = (solve(rig, [PositionGoal(0, [0, y, 0])], guess=guess) for y in (0.74, 0))
+    assert lowest_point(near.clip.qpos()).height[0] > -0.01
+    assert far.errors.max() < 1e-3

@@ -4,10 +4,19 @@ import numpy as np
 import pytest
 
 from motionserve.benchmarks.tracking import contortions, score, solve_with_mink, tracking_with
-from motionserve.motion import AssumptionWarning, FormatError, InputError, g1, metrics, read_clip
+from motionserve.motion import (
+    AssumptionWarning,
+    Clip,
+    FormatError,
+    InputError,
+    g1,
+    metrics,
+    read_clip,
+)
 from motionserve.motion.edit import at_rest, concatenate, with_root_track
 from motionserve.motion.geometry import rotations
 from motionserve.motion.ik import preset_rig
+from motionserve.motion.quality import judge
 from motionserve.motion.tracking import (
     BodyTracker,
     Calibration,
@@ -23,7 +32,7 @@ from motionserve.motion.tracking import (
 )
 from motionserve.motion.tracking.posture_rig import PostureRig
 from support import shared
-from support.poses import renamed
+from support.poses import renamed, standing_qpos
 from support.walks import accelerations, captured_walk, human_walk
 
 G1, SMPL = preset_rig("g1"), preset_rig("smplx22")
@@ -121,8 +130,30 @@ def test_feet_stay_above_the_floor():
     assert metrics.limit_excess(clip.qpos()).max() < 1e-9
 
 
+@pytest.mark.parametrize("live", [False, True])
+def test_the_robot_gives_way_to_its_body_the_floor_and_its_motors(live):
+    qpos, frames = standing_qpos(40), np.arange(40)
+    qpos[:, 23] = np.interp(frames, [0, 10, 20], [0.3, -0.1, 0.3])  # a hand into its hip
+    qpos[:, 25] = 1.3
+    qpos[30:, 29] = -1.8  # the other snaps up
+    qpos[:, 2] += 0.47
+    given = trackers_of(Clip.from_qpos(qpos), G1)
+    bare = judge(track(given, G1, Options(floor=0.5, clear=False)).clip, floor=0.5)
+    assert {"self_collision", "joint_speed"} <= bare.failures.keys()
+    if live:
+        tracker = BodyTracker(G1, 30, Options(floor=0.5))
+        parts = [*map(tracker.step, given.positions, given.rotations_xyzw)]
+    else:
+        parts = [track(given, G1, Options(floor=0.5))]
+    clip = concatenate([part.clip for part in parts])
+    assert judge(clip, floor=0.5).reasons == []
+    off = np.linalg.norm(trackers_of(clip, G1).positions - given.positions, axis=-1)
+    np.testing.assert_allclose(np.vstack([part.position_errors for part in parts]), off, atol=1e-6)
+    assert 0.02 < np.vstack([part.gave_way for part in parts])[10, 2] < 0.2
+
+
 def test_restarts_free_solves_that_stick():
-    jumps, free = trackers_of(contortions(60), G1), Options(floor=None)
+    jumps, free = trackers_of(contortions(60), G1), Options(floor=None, clear=False)
     stuck = track(jumps, G1, replace(free, restarts=False))
     restarted = track(jumps, G1, free)
     assert restarted.restarted.any() and not stuck.restarted.any()
