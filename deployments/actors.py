@@ -1,27 +1,50 @@
 """Starting and killing the actors that are not Ray Serve replicas."""
 
-from dataclasses import dataclass
+import contextlib
+import uuid
+from dataclasses import dataclass, field
 from typing import Any
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+_NAMESPACE = "motionserve"
+
 
 @dataclass(frozen=True)
 class Actors:
-    """Runs objects in Ray processes of their own, which end with the process that started them."""
+    """Runs objects in Ray processes of their own. Call one as `await handle.method.remote(...)`."""
 
     cpus: float
-    """What Ray reserves for each."""
-
-    def start(self, cls: type, *arguments: Any) -> Any:
-        """The handle of a new `cls(*arguments)`. Call it as `await handle.method.remote(...)`."""
-        return ray.remote(num_cpus=self.cpus)(cls).remote(*arguments)
+    """What Ray reserves for a detached actor."""
+    prefix: str = field(default_factory=lambda: f"{uuid.uuid4().hex}-")
+    """Of the names of detached actors. Each deployment has its own, so none adopts old code."""
 
     def start_on_this_node(self, cls: type, *arguments: Any) -> Any:
-        """`start`, within what the caller has reserved, so that it never waits for a new node."""
+        """The handle of a new `cls(*arguments)`, which ends with the caller. It runs within what
+        the caller has reserved, so that it never waits for a new node."""
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
         return ray.remote(num_cpus=0, scheduling_strategy=here)(cls).remote(*arguments)
+
+    def start_detached(self, cls: type, *arguments: Any) -> tuple[str, Any]:
+        """The name and handle of an actor that outlives the caller. It must `exit` by itself."""
+        name = self.prefix + uuid.uuid4().hex
+        options = {"name": name, "namespace": _NAMESPACE, "lifetime": "detached"}
+        return name, ray.remote(num_cpus=self.cpus, **options)(cls).remote(*arguments)
+
+    def list_detached(self) -> dict[str, Any]:
+        """The handles of this deployment's detached actors, by name."""
+        handles = {}
+        named: list[Any] = ray.util.list_named_actors(all_namespaces=True)
+        for name in (actor["name"] for actor in named):
+            if name.startswith(self.prefix):
+                with contextlib.suppress(ValueError):  # it has just died
+                    handles[name] = ray.get_actor(name, _NAMESPACE)
+        return handles
+
+    def exit(self) -> None:
+        """End the actor that calls this."""
+        ray.kill(ray.get_runtime_context().current_actor)
 
     def kill(self, handle: Any) -> None:
         ray.kill(handle)

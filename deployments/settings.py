@@ -108,16 +108,16 @@ class StageSettings(Scaling):
     device: Device | None = None
     precision: Precision | None = None
     threads: Positive | None = None
-    max_batch: Annotated[int, Field(ge=1, le=256)] = 16
+    max_batch: Annotated[int, Field(ge=1, le=256)] = 32
     batch_wait_seconds: Annotated[float, Field(ge=0, le=0.1)] = 0.0
     """How long a batch waits for more requests. Only a GPU gains from it."""
 
 
 class SessionSettings(_Section):
-    max_active: Positive = 64
-    """Sessions that are awake on an actor."""
-    busy_plan_seconds: Seconds = 0.15
-    """While the median plan takes longer than this, the server counts as full."""
+    max_active: Positive | None = None
+    """Sessions that are awake on an actor. By default, as many as plans stay quick for."""
+    busy_plan_seconds: Seconds = 0.12
+    """The median plan time at which the server is full."""
     max_stored: Positive = 10_000
     idle_seconds: Seconds = 30.0
     expire_seconds: Seconds = 3600.0

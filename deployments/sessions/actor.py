@@ -1,15 +1,20 @@
 """The session actor: a `SessionHost` in a Ray process of its own."""
 
+import asyncio
 import contextlib
 import functools
 import gc
+import math
 import os
+import time
+from typing import NamedTuple
 
 from ...client import ServiceError
 from ...core import InputError
 from ...inference import STAGES
 from ...planner import AgentState, Command
 from .. import logs
+from ..actors import Actors
 from ..background import repeat
 from ..calls import returns_refusals
 from ..catalog import Catalog
@@ -21,50 +26,109 @@ from .operations import Operation
 from .planning import BatchPlanner
 
 EVICT_SECONDS = 0.5
+ORPHAN_SECONDS = 30.0
+"""An actor that nobody has called for this long ends itself. Its directory calls every second."""
+GRACE_SECONDS = 0.005
+"""How long the first answer of a batch waits for the others."""
+_WARM_UP_PLANS = 3
+
+
+class Request(NamedTuple):
+    """The arguments of `SessionHost.apply`."""
+
+    session_id: str
+    operation: Operation
+    dtype: type
+
+
+class Unfinished:
+    """The answer to a request that is still being worked on. Send it again for its outcome."""
+
+
+Answer = Reply | ServiceError | Unfinished | None
 
 
 class SessionActor:
-    """Hosts one session, or several once the pool is at its cap. The methods are the host's."""
+    """Hosts one session, or several once the pool is at its cap. Most methods are the host's."""
 
-    def __init__(self, settings: Settings, catalog: Catalog, stages: pipeline.StageHandles) -> None:
+    def __init__(
+        self, settings: Settings, catalog: Catalog, stages: pipeline.StageHandles, actors: Actors
+    ) -> None:
         logs.configure("ray.serve")
-        self._catalog = catalog
+        self._catalog, self._default_engine, self._actors = catalog, settings.engine, actors
         infer = functools.partial(pipeline.infer, stages)
         max_batch = min(settings.stage(name).max_batch for name in STAGES)
         self._planner = BatchPlanner(catalog.engines.values(), infer, max_batch)
         idle_seconds = settings.sessions.idle_seconds
         self._host = SessionHost(catalog, open_store(settings), self._planner, idle_seconds)
+        self._unfinished: dict[str, asyncio.Task[Answer]] = {}
+        self._called_at = time.monotonic()
+        self._maintaining = repeat(self._maintain, EVICT_SECONDS)
 
-    async def warm_up(self) -> int:
-        """Make a plan, so that no user waits for connections. Returns the process id."""
-        self._evicting = repeat(self._host.evict_idle, EVICT_SECONDS)
-        for engine in self._catalog.engines.values():
-            with contextlib.suppress(ServiceError):  # a stage may still be loading
-                await self._planner.plan(engine, AgentState.initial(engine.standing), Command())
+    async def warm_up(self) -> tuple[int, float]:
+        """Make some plans, so that no user waits for connections.
+
+        Returns the process id, and the seconds of the default engine's quickest plan.
+        """
+        self._called_at = quickest = math.inf
+        try:
+            for name, engine in self._catalog.engines.items():
+                agent = AgentState.initial(engine.standing)
+                with contextlib.suppress(ServiceError):  # a stage may still be loading
+                    for _ in range(_WARM_UP_PLANS):
+                        started = time.monotonic()
+                        await self._planner.plan(engine, agent, Command(move=(0, 1)))
+                        if name == self._default_engine:
+                            quickest = min(quickest, time.monotonic() - started)
+        finally:
+            self._called_at = time.monotonic()
         gc.freeze()  # spares later collections the many objects that imports made
-        return os.getpid()
+        return os.getpid(), quickest
 
     @returns_refusals
     async def load(self, session_id: str) -> None:
         await self._host.load(session_id)
 
-    @returns_refusals
-    async def apply(self, session_id: str, operation: Operation, dtype: type) -> Reply | None:
-        try:
-            return await self._host.apply(session_id, operation, dtype)
-        except (InputError, ServiceError):
-            raise
-        except Exception as error:
-            logs.failure("request_failed", error, session=session_id, kind=type(operation).__name__)
-            raise ServiceError(
-                "internal", "The request failed; the session is unchanged."
-            ) from None
+    async def apply(self, requests: list[Request]) -> list[Answer]:
+        """Work on all requests at once, and answer when the first are done, or refused."""
+        self._called_at = time.monotonic()
+        tasks = [
+            self._unfinished.pop(request.operation.nonce, None)
+            or asyncio.ensure_future(self._apply(request))
+            for request in requests
+        ]
+        _, running = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        if running:
+            _, running = await asyncio.wait(running, timeout=GRACE_SECONDS)
+        for request, task in zip(requests, tasks, strict=True):
+            if task in running:
+                self._unfinished[nonce := request.operation.nonce] = task
+                task.get_loop().call_later(ORPHAN_SECONDS, self._unfinished.pop, nonce, None)
+        return [Unfinished() if task in running else task.result() for task in tasks]
 
-    async def release(self, session_id: str) -> None:
-        await self._host.release(session_id)
+    async def release(self, session_ids: list[str]) -> None:
+        await asyncio.gather(*map(self._host.release, session_ids))
 
     async def forget(self, session_id: str) -> None:
         self._host.forget(session_id)
 
     async def list_sessions(self) -> dict[str, bool]:
+        self._called_at = time.monotonic()
         return self._host.list_sessions()
+
+    @returns_refusals
+    async def _apply(self, request: Request) -> Answer:
+        try:
+            return await self._host.apply(*request)
+        except (InputError, ServiceError):
+            raise
+        except Exception as error:
+            kind = type(request.operation).__name__
+            logs.failure("request_failed", error, session=request.session_id, kind=kind)
+            return ServiceError("internal", "The request failed; the session is unchanged.")
+
+    async def _maintain(self) -> None:
+        await self._host.evict_idle()
+        if time.monotonic() - self._called_at > ORPHAN_SECONDS:
+            logs.info("actor_stopped", reason="orphaned")
+            self._actors.exit()

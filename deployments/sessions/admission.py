@@ -1,48 +1,58 @@
 """Whether there is room for one more session. Sessions that nobody uses give way."""
 
 import asyncio
-import statistics
 import time
-from collections import deque
 
+from ...client import ServiceError
 from ..settings import Settings
 from ..store import Store
 from ..store.base import server_full, too_many_sessions
+from .capacity import WINDOW_SECONDS, Capacity
 from .pool import ActorPool
 
 UNUSED_SECONDS = 2.0
 """A session counts as in use for this long after a request. A walk makes two a second."""
-
-_LOAD_WINDOW_SECONDS, _LOAD_MIN_PLANS = 3.0, 15
+MAX_WAITING = 4
+"""New sessions that may wait for their turn, so that a program which starts them one after another
+is slowed down and not refused."""
 
 
 class Admission:
-    """Applies the limits on sessions, of the server and of each client."""
+    """Applies the limits on sessions: the measured `capacity`, the settings', and each client's."""
 
-    def __init__(self, settings: Settings, store: Store, pool: ActorPool) -> None:
-        self._settings, self._store, self._pool = settings, store, pool
-        self._recent_plans: deque[tuple[float, float]] = deque(maxlen=256)
+    def __init__(
+        self, settings: Settings, store: Store, pool: ActorPool, capacity: Capacity
+    ) -> None:
+        self._settings, self._store, self._pool, self._capacity = settings, store, pool, capacity
+        self._created: dict[str, float] = {}
+        self._woken: dict[str, float] = {}
+        self._waiting = 0
 
-    def record_plans(self, seconds: list[float]) -> None:
-        self._recent_plans.extend((time.monotonic(), each) for each in seconds)
+    def forget(self, session_id: str) -> None:
+        """A session that has ended no longer counts as a newcomer."""
+        self._created.pop(session_id, None)
+        self._woken.pop(session_id, None)
 
-    async def admit_to_store(self, client: str) -> None:
+    async def admit_to_store(self, session_id: str, client: str) -> None:
         """Make room for a new session: a client at its share loses its longest-unused one.
 
         Raises `full` if the server is.
         """
-        self._check_load()
+        self._check_max_active()
+        await self._wait_for_turn()
+        self._count_newcomer(session_id, self._created)
         stored = await self._idle_seconds(client) if client else {}
         if len(stored) >= self._settings.stored_per_client:
             oldest = max(stored, key=stored.__getitem__)
             if stored[oldest] > self._settings.sessions.idle_seconds:
                 await self._store.delete(oldest)
 
-    async def admit_to_actor(self, session_id: str) -> None:
+    async def admit_to_actor(self, session_id: str, *, was_active: bool) -> None:
         """Make room to wake a session: a client at its limit has an unused one put to sleep.
 
-        The caller must place the session before it awaits anything else. Raises `full`, or
-        `too_many_sessions` if the client's other sessions stay in use.
+        One that `was_active` has only lost its actor, and is no newcomer. The caller must place the
+        session before it awaits anything else. Raises `full`, or `too_many_sessions` if the
+        client's other sessions stay in use.
         """
         client, limit = await self._store.client_of(session_id), self._settings.limits
         deadline = time.monotonic() + 1.5 * UNUSED_SECONDS
@@ -54,7 +64,9 @@ class Admission:
                 await self._pool.release(oldest)
             else:
                 await asyncio.sleep(UNUSED_SECONDS / 8)
-        self._check_load()
+        self._check_max_active()
+        if not was_active:
+            self._count_newcomer(session_id, self._woken)
 
     async def _idle_seconds(self, client: str) -> dict[str, float]:
         """For each of the client's sessions, the time since it was last written."""
@@ -69,10 +81,32 @@ class Admission:
             if (actor := self._pool.actor_of(name))
         }
 
-    def _check_load(self) -> None:
-        limits, since = self._settings.sessions, time.monotonic() - _LOAD_WINDOW_SECONDS
-        recent = [seconds for at, seconds in self._recent_plans if at > since]
-        if self._pool.active >= limits.max_active or (
-            len(recent) >= _LOAD_MIN_PLANS and statistics.median(recent) > limits.busy_plan_seconds
-        ):
+    def _check_max_active(self) -> None:
+        if (most := self._settings.sessions.max_active) and self._pool.active >= most:
             raise server_full()
+
+    async def _wait_for_turn(self) -> None:
+        deadline = time.monotonic() + WINDOW_SECONDS
+        self._waiting += 1
+        try:
+            while self._waiting <= MAX_WAITING and time.monotonic() < deadline:
+                if not 0 < self._allowance(self._created) <= len(self._created):
+                    return
+                await asyncio.sleep(WINDOW_SECONDS / 20)
+        finally:
+            self._waiting -= 1
+
+    def _count_newcomer(self, session_id: str, newcomers: dict[str, float]) -> None:
+        if not (allowance := self._allowance(newcomers)):
+            raise server_full()
+        if len(newcomers) >= allowance:
+            message = "Too many users are arriving at once. Try again in a moment."
+            raise ServiceError("full", message, retry_after=WINDOW_SECONDS)
+        newcomers[session_id] = time.monotonic()
+
+    def _allowance(self, newcomers: dict[str, float]) -> int:
+        """How many `newcomers` there may be. Those who are no longer new are removed from them."""
+        now = time.monotonic()
+        for name in [name for name, at in newcomers.items() if at <= now - WINDOW_SECONDS]:
+            del newcomers[name]
+        return self._capacity.allowance(self._pool.active, now)

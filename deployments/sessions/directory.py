@@ -1,13 +1,15 @@
 """The directory: which actor hosts which session.
 
-It is called when a session starts, wakes or ends, never for a plan. As the one part that all
-ingress replicas share, it also adds up their metrics and relays their rooms.
+It is called when a session starts, wakes or ends, never for a plan, so sessions that are awake go
+on while it is down. As the one part that all ingress replicas share, it also adds up their metrics
+and relays their rooms.
 """
 
 import asyncio
+import time
 import uuid
-from typing import Any
 
+from ...client import ServiceError
 from .. import logs
 from ..actors import Actors
 from ..background import repeat
@@ -19,9 +21,10 @@ from ..rooms.visitors import RoomUpdate
 from ..settings import Settings
 from ..store import StoreDownError, open_store
 from .admission import Admission
+from .capacity import Capacity
 from .host import Reply
 from .pipeline import StageHandles
-from .pool import ActorPool
+from .pool import ActorPool, Placement
 from .record import Session
 
 RECONCILE_SECONDS = 1.0
@@ -35,10 +38,11 @@ class SessionDirectory:
         self, settings: Settings, catalog: Catalog, stages: StageHandles, actors: Actors
     ) -> None:
         self._store = open_store(settings)
-        self._pool = ActorPool(settings, catalog, stages, actors)
-        self._admission = Admission(settings, self._store, self._pool)
+        self._capacity = Capacity(settings.sessions.busy_plan_seconds)
+        self._pool = ActorPool(settings, catalog, stages, actors, self._capacity)
+        self._admission = Admission(settings, self._store, self._pool, self._capacity)
         self._metrics, self._relay = Metrics(), Relay(uuid.uuid4().hex)
-        self._placing: dict[str, asyncio.Task[Any]] = {}
+        self._placing: dict[str, asyncio.Task[Placement | ServiceError]] = {}
         self._stored_sessions, self._store_is_up = 0, True
         self._tasks = [repeat(t, RECONCILE_SECONDS) for t in (self._pool.reconcile, self._count)]
         self._pool.grow()
@@ -47,21 +51,31 @@ class SessionDirectory:
     @returns_refusals
     async def create(self, session_id: str, client: str, record: bytes) -> None:
         """Store a new session. It stays asleep until its first request."""
-        await self._admission.admit_to_store(client)
-        await self._store.create(session_id, client, record)
+        try:
+            await self._admission.admit_to_store(session_id, client)
+            await self._store.create(session_id, client, record)
+        except ServiceError:
+            self._admission.forget(session_id)
+            raise
         logs.info("session_created", session=session_id)
 
     @returns_refusals
-    async def find(self, session_id: str, dtype: type) -> Any:
-        """The actor of a session that is awake, or else its stored chunk as a `Reply`."""
+    async def find(self, session_id: str, dtype: type, missed: bool) -> Placement | Reply:
+        """The actor of a session that is awake, or else its stored chunk.
+
+        `missed` says that the actor which was named before did not have it.
+        """
+        if missed and (actor := self._pool.actor_of(session_id)) is not None:
+            await self._pool.refresh(actor)
         if (actor := self._pool.actor_of(session_id)) is not None:
-            return actor.handle
+            return Placement(actor.name, actor.handle)
         return Reply(Session.from_bytes(await self._store.load(session_id)).chunk().encode(dtype))
 
-    async def place(self, session_id: str) -> Any:
+    async def place(self, session_id: str, was_active: bool) -> Placement | ServiceError:
         """The session's actor, after waking the session on one if need be, or a refusal."""
         if session_id not in self._placing:
-            task = self._placing[session_id] = asyncio.ensure_future(self._place(session_id))
+            task = asyncio.ensure_future(self._place(session_id, was_active))
+            self._placing[session_id] = task
             task.add_done_callback(lambda _: self._placing.pop(session_id))
         return await asyncio.shield(self._placing[session_id])
 
@@ -72,6 +86,7 @@ class SessionDirectory:
         if session_id in self._placing:
             await asyncio.shield(self._placing[session_id])
         await self._pool.forget(session_id)
+        self._admission.forget(session_id)
         logs.info("session_ended", session=session_id)
 
     @returns_refusals
@@ -92,7 +107,10 @@ class SessionDirectory:
 
     async def report(self, delta: MetricsDelta) -> None:
         self._metrics.add(delta)
-        self._admission.record_plans(delta.plan_seconds)
+        self._capacity.record(delta.plan_seconds, time.monotonic())
+        for seconds, calls in zip(delta.plan_seconds, delta.stage_calls, strict=True):
+            if calls:
+                self._capacity.record_quickest(seconds)
 
     async def relay(self, replica: str, update: RoomUpdate) -> RoomUpdate:
         return self._relay.exchange(replica, update)
@@ -101,9 +119,10 @@ class SessionDirectory:
         return self._metrics.render(await self.status())
 
     @returns_refusals
-    async def _place(self, session_id: str) -> Any:
+    async def _place(self, session_id: str, was_active: bool) -> Placement:
+        await self._pool.adopted
         if self._pool.actor_of(session_id) is None:
-            await self._admission.admit_to_actor(session_id)
+            await self._admission.admit_to_actor(session_id, was_active=was_active)
         return await self._pool.load(session_id)
 
     async def _count(self) -> None:

@@ -4,13 +4,19 @@ import asyncio
 import time
 from dataclasses import dataclass, field
 
+from ...client import ServiceError
+from ...core import InputError
 from .. import logs
+from ..batching import Batcher
 from ..catalog import Catalog
-from ..store import Lease, Store, StoreDownError
+from ..store import Lease, Store, StoreDownError, Write
 from .apply import apply
 from .operations import Operation
 from .planning import BatchPlanner, StageCalls
 from .record import Session
+
+MAX_WRITES = 64
+"""In one call of the store."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +41,19 @@ class _LoadedSession:
 
 
 class SessionHost:
-    """The sessions that are loaded in one process. While the store is down they go on from
-    memory, and none is evicted."""
+    """The sessions that are loaded in one process.
+
+    Another service on the same store may have changed or ended one of them, so even an answer that
+    changes nothing is confirmed by the store first. While the store is down, sessions go on from
+    memory, no answer says `stored`, and none is evicted.
+    """
 
     def __init__(
         self, catalog: Catalog, store: Store, planner: BatchPlanner, idle_seconds: float
     ) -> None:
         self._catalog, self._store, self._planner = catalog, store, planner
         self._idle_seconds = idle_seconds
+        self._writes = Batcher(store.save_all, max_size=MAX_WRITES)
         self._loaded: dict[str, _LoadedSession] = {}
         self._store_is_down = False
 
@@ -59,24 +70,28 @@ class SessionHost:
     async def apply(self, session_id: str, operation: Operation, dtype: type) -> Reply | None:
         """Apply `operation` and store the result. The reply's poses are of `dtype`.
 
-        Returns None if the session is not loaded here. Raises as `apply.apply` does.
+        Returns None if the session is not, or no longer, this host's. Raises as `apply.apply` does.
         """
         if (loaded := self._loaded.get(session_id)) is None:
             return None
         async with loaded.lock:
-            if self._loaded.get(session_id) is not loaded:
+            if not self._holds(loaded):
                 return None
-            outcome = await apply(loaded.session, operation, self._catalog, self._planner)
+            try:
+                outcome = await apply(loaded.session, operation, self._catalog, self._planner)
+            except (InputError, ServiceError):
+                if self._store_is_down or await self._save(loaded) or self._holds(loaded):
+                    raise
+                return None  # the refusal was of a state that is out of date
             session, calls, planned = outcome.session, outcome.calls, outcome.planned
             if session is not loaded.session:
                 loaded.session, loaded.stored, loaded.used = session, False, time.monotonic()
                 loaded.revision += 1
-            if not (loaded.stored or self._store_is_down):
-                await self._save(loaded)
-                if session_id not in self._loaded:
-                    return None
+            stored = not self._store_is_down and await self._save(loaded)
+            if not self._holds(loaded):
+                return None
             milliseconds = {name: round(1000 * call.seconds, 2) for name, call in calls.items()}
-            chunk = session.chunk(stored=loaded.stored, milliseconds=milliseconds)
+            chunk = session.chunk(stored=stored, milliseconds=milliseconds)
             return Reply(chunk.encode(dtype), calls, planned, planned and session.has_fallen_back)
 
     async def release(self, session_id: str) -> None:
@@ -85,8 +100,8 @@ class SessionHost:
             return
         async with loaded.lock:
             loaded.revision += 1  # so that its expiry counts from now
-            if self._loaded.get(session_id) is loaded and await self._save(loaded):
-                del self._loaded[session_id]
+            if self._holds(loaded) and await self._save(loaded):
+                self.forget(session_id)
 
     def forget(self, session_id: str) -> None:
         """Drop a session that has been deleted from the store."""
@@ -95,35 +110,34 @@ class SessionHost:
     async def evict_idle(self) -> None:
         """Release idle sessions, and store what could not be stored before."""
         if self._store_is_down:
-            try:
-                await self._store.count()
-            except StoreDownError:
-                return
+            if probe := next(iter(self._loaded.values()), None):
+                probe.revision += 1  # a store that is full still answers, so only a write will tell
+                if not await self._save(probe) and self._holds(probe):
+                    return
             self._store_is_down = False
             for loaded in self._loaded.values():
                 loaded.stored = False  # it may have come back empty
-        for session_id, loaded in list(self._loaded.items()):
-            if self._store_is_down:
-                return
-            if loaded.lock.locked() or self._loaded.get(session_id) is not loaded:
-                continue
-            if time.monotonic() - loaded.used > self._idle_seconds:
-                await self.release(session_id)
-            elif not loaded.stored:
-                async with loaded.lock:
-                    await self._save(loaded)
+        free = [loaded for loaded in self._loaded.values() if not loaded.lock.locked()]
+        since = time.monotonic() - self._idle_seconds
+        await asyncio.gather(
+            *(self.release(loaded.lease.session_id) for loaded in free if loaded.used < since),
+            *(self._save(loaded) for loaded in free if loaded.used >= since and not loaded.stored),
+        )
+
+    def _holds(self, loaded: _LoadedSession) -> bool:
+        return self._loaded.get(loaded.lease.session_id) is loaded
 
     async def _save(self, loaded: _LoadedSession) -> bool:
-        """Whether it was written. A session that has a new owner is dropped."""
-        session_id = loaded.lease.session_id
+        """Whether the store now has its state. One that has ended or has a new owner is dropped."""
+        write = Write(loaded.lease, loaded.revision, loaded.session.to_bytes())
         try:
-            owned = await self._store.save(loaded.lease, loaded.revision, loaded.session.to_bytes())
+            owned = await self._writes.submit(write)
         except StoreDownError:
             self._store_is_down = True
             return False
         if owned:
-            loaded.stored = True
-        elif self._loaded.get(session_id) is loaded:
-            logs.warning("session_taken_over", session=session_id)
-            del self._loaded[session_id]
-        return owned and self._loaded.get(session_id) is loaded
+            loaded.stored |= write.revision == loaded.revision
+        elif self._holds(loaded):
+            logs.warning("session_taken_over", session=loaded.lease.session_id)
+            self.forget(loaded.lease.session_id)
+        return owned and self._holds(loaded)

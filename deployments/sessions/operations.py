@@ -86,9 +86,14 @@ class RemoveClip(Operation):
     name: str
 
 
+def may_plan(operation: Operation) -> bool:
+    """Whether it may ask an engine for a plan. The others are quick."""
+    return isinstance(operation, Replan | Steer)
+
+
 def cost(operation: Operation) -> float:
     """What it counts against a client's rate, in plans."""
-    return 1 if isinstance(operation, Replan | Steer) else LIGHT_COST
+    return 1 if may_plan(operation) else LIGHT_COST
 
 
 def digest(operation: Operation) -> str:

@@ -89,6 +89,31 @@ async def test_a_host_that_was_replaced_answers_nothing(hosting, store):
     assert (await stored(store)).agent.playhead.frame == 2
 
 
+@pytest.mark.parametrize("operation", [op.Read(), op.Replan(Command("moonwalk"))])
+@pytest.mark.parametrize("is_ended", [False, True])
+async def test_no_answer_is_from_a_state_that_another_service_replaced(
+    hosting, store, operation, is_ended
+):
+    ours = await hosting()
+    assert (await ask(ours, op.Replan(FORWARD))).stored and (await ask(ours, op.Read())).stored
+    await (store.delete("a") if is_ended else ask(await hosting(), op.Advance(2)))
+    assert await ask(ours, operation) is None
+
+
+async def test_no_answer_says_stored_while_writes_fail(hosting, store, redis):
+    host = await hosting()
+    with redis.client() as client:
+        client.config_set("maxmemory", 1)
+        for operation in (op.Advance(2), op.Read()):
+            assert not (await ask(host, operation)).stored
+            await host.evict_idle()
+        client.config_set("maxmemory", 0)
+        await host.evict_idle()
+        client.flushall()
+    assert (await ask(host, op.Read())).stored
+    assert (await stored(store)).agent.playhead.frame == 2
+
+
 async def test_an_idle_session_sleeps(hosting, store):
     host = await hosting(idle_seconds=0)
     await ask(host, op.Replan(FORWARD, sequence=1))

@@ -63,7 +63,13 @@ class Handle:
 
 
 class ThreadActors:
-    start = start_on_this_node = Handle
+    start_on_this_node = Handle
+
+    def start_detached(self, cls, *arguments):
+        return str(next(NUMBERS)), Handle(cls, *arguments)
+
+    def list_detached(self):
+        return {}
 
     def kill(self, handle):
         handle.killed = True
