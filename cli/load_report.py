@@ -14,7 +14,7 @@ def print_report(report: Figures) -> None:
     stopped = ", stopped early" if report["interrupted"] else ""
     heading = f"{report['url']}, model {report['model']}, seed {report['seed']}"
     print(printable(f"{heading}, {report['seconds']:.0f} s{stopped}"))
-    for table in (_waits, _counts, _stages, _parts, _trends):
+    for table in (_waits, _counts, _stages, _admitted, _parts, _trends):
         if len(rows := table(report)) > 1:
             print()
             print_table(rows)
@@ -35,6 +35,7 @@ def _waits(report: Figures) -> list[list[str]]:
         "plan, from when it was due": report["total"]["plan_ms"],
         "command to motion": report["total"]["command_to_motion_ms"],
         "joining": report["join_ms"],
+        "a refusal": report["refusal_ms"],
         "generator behind its clock": report["generator"]["lag_ms"],
     }
     rows = [[name, *map(_number, ranks.values())] for name, ranks in waits.items()]
@@ -44,22 +45,25 @@ def _waits(report: Figures) -> list[list[str]]:
 def _counts(report: Figures) -> list[list[str]]:
     total, own, left = report["total"], report["generator"], report["departures"]
     share, each = _number(total["late_share"], ".2%"), _number(own["cpu_ms_per_plan"], ".2f")
+    lone, seen = report["lone_plan_cpu_ms"], total["room_plans_per_second"]
     return [
         ["plans due", f"{total['plans_due']}, of them {total['commands']} for commands"],
         ["plans late", f"{total['plans_late']} ({share}); {total['plans_never']} never came"],
         ["plans a second", _number(total["plans_per_second"], ".1f")],
+        *([["others' plans a second", f"{seen:.0f}, in the lobby"]] if seen else []),
         ["underruns", str(total["underruns"])],
         ["refusals", _by_code(report["refusals"])],
         ["reconnects", str(total["reconnects"])],
         ["sessions given up", _by_code(report["failures"])],
         ["users who left", f"{left['polite']} politely, {left['dropped']} by dropping the socket"],
         ["generator's CPU", f"{_number(own['cores'], '.1%')} of a core, {each} ms a plan"],
+        *([["a lone plan's CPU", f"{lone:.2f} ms, in this process"]] if lone else []),
     ]
 
 
 def _stages(report: Figures) -> list[list[str]]:
     heads = ["users", "idle", "plans", "plans/s", "p50", "p95", "p99", "late", "motion p50"]
-    rows = [[*heads, "underruns", "refusals", "CPU ms a plan", "held"]]
+    rows = [[*heads, "underruns", "refusals", "CPU ms a plan", "× lone", "held"]]
     for stage in report["stages"]:
         rows.append(
             [
@@ -70,10 +74,25 @@ def _stages(report: Figures) -> list[list[str]]:
                 _number(stage["command_to_motion_ms"]["p50"]),
                 *(str(stage[key]) for key in ("underruns", "refusals")),
                 _number(stage["server_cpu_ms_per_plan"], ".1f"),
+                _number(stage["cpu_over_lone_plan"], ".2f"),
                 "yes" if stage["held"] else "no" if stage["commands"] else "-",
             ]
         )
-    return rows if report["server"] else [row[:-2] + row[-1:] for row in rows]
+    return rows if report["server"] else [row[:-3] + row[-1:] for row in rows]
+
+
+def _admitted(report: Figures) -> list[list[str]]:
+    """The stages again, for only those users whom a full server let in."""
+    rows = [
+        [
+            *(str(stage[key]) for key in ("users", "admitted")),
+            *(_number(stage["admitted_plan_ms"][rank]) for rank in ("p50", "p95", "p99")),
+            _number(stage["admitted_late_share"], ".2%"),
+        ]
+        for stage in report["stages"]
+        if "full" in report["refusals"]
+    ]
+    return [["users", "of them admitted", "their p50", "p95", "p99", "late"], *rows]
 
 
 def _parts(report: Figures) -> list[list[str]]:

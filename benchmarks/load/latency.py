@@ -34,7 +34,9 @@ class LatencyMeter:
     def __init__(self, events: EventLog) -> None:
         self.command: Command | None = None
         """The user's last command."""
-        self._events = events
+        self.admitted_at = math.inf
+        """Since when the user has been let in: from joining, unless their first plan is refused."""
+        self._events, self._has_planned = events, False
         self._buffer: StreamBuffer | None = None
         self._request: SteerMessage | None = None
         self._unsent: list[_DuePlan] = []
@@ -47,6 +49,15 @@ class LatencyMeter:
         """Follow another session's buffer, or none. Plans that were due stay due."""
         self._buffer, self._request = buffer, None
         self._unplayed = [(at, math.inf) for at, _ in self._unplayed]
+
+    def on_join(self, now: float) -> None:
+        """The user's session is open."""
+        self.admitted_at = min(self.admitted_at, now)
+
+    def on_full(self) -> None:
+        """The server is full. That excuses it only if the user has had no plan yet."""
+        if not self._has_planned:
+            self.admitted_at = math.inf
 
     def on_command(self, command: Command, at: float) -> None:
         """The user gave a command, which makes a plan due."""
@@ -69,10 +80,8 @@ class LatencyMeter:
         """The client sent `request`."""
         if request.command != self.command:  # the client fell back on an older one
             return
-        if not (
-            self._in_flight or self._unsent
-        ):  # the last plan came when the next was due already
-            self._add_due(_DuePlan(self._last_tick))
+        if not (self._in_flight or self._unsent):
+            self._add_due(_DuePlan(self._last_tick))  # it was due when the last plan came
         self._request = request
         self._in_flight += self._unsent
         self._unsent = []
@@ -83,12 +92,13 @@ class LatencyMeter:
             return
         plan, self._request = chunk.playhead.plan, None
         self._events.add("answer", now)
+        self.admitted_at, self._has_planned = min(self.admitted_at, now), True
         if plan.command == self.command and not self._buffer.wants_to_send(math.inf):
             self._in_flight += self._unsent  # this plan serves them too
             self._unsent = []
         self._unplayed = [(at, min(start, plan.start)) for at, start in self._unplayed]
         for due in self._in_flight:
-            self._events.add("plan", due.at, now - due.at)
+            self._log_wait(due, now)
             if due.is_command:
                 self._unplayed.append((due.at, plan.start))
         self._in_flight = []
@@ -99,7 +109,7 @@ class LatencyMeter:
         commands = [at for at, _ in self._unplayed] + [due.at for due in waiting if due.is_command]
         for due in waiting:
             if now - due.at > LATE_SECONDS:
-                self._events.add("plan", due.at, now - due.at)
+                self._log_wait(due, now)
                 self._events.add("never", due.at)
         for given in commands:
             if now - given > LATE_SECONDS:
@@ -107,6 +117,11 @@ class LatencyMeter:
         self._in_flight, self._unsent, self._unplayed = [], [], []
         self.command = None
         self.watch(None)
+
+    def _log_wait(self, due: _DuePlan, now: float) -> None:
+        self._events.add("plan", due.at, now - due.at)
+        if due.at >= self.admitted_at:
+            self._events.add("admitted_plan", due.at, now - due.at)
 
     def _add_due(self, due: _DuePlan) -> None:
         self._unsent.append(due)

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import math
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -80,7 +81,13 @@ class Population:
     def _poll(self, at: float) -> None:
         for user in self._idle:
             user.tick(at, at)  # only to learn of a failure
-        self._context.events.add("idle", at, sum(user.stream is not None for user in self._idle))
+        events = self._context.events
+        events.add("idle", at, sum(user.stream is not None for user in self._idle))
+        events.add(
+            "admitted", at, sum(user.meter.admitted_at < math.inf for user, _ in self._slots)
+        )
+        events.add("room_plans", at, events.room_plans)
+        events.room_plans = 0
         for task in [task for task in self._context.tasks if task.done()]:
             self._context.tasks.remove(task)
             if not task.cancelled():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...motion.features import FPS
-from .events import EventLog
+from .events import EventKind, EventLog
 from .latency import LATE_SECONDS
 from .monitor import GAUGES, Sample, ServerMonitor
 from .processes import PARTS
@@ -32,12 +32,13 @@ def summarise(
     `sessions_not_ended`.
     """
     seconds, samples = metadata["seconds"], monitor.samples
-    stages = []
+    lone, stages = metadata.get("lone_plan_cpu_ms"), []
     for start, planned_end, users in scenario.plateaus():
         if (end := min(planned_end, seconds)) > start:
-            stage = (
-                {"users": users} | _window_figures(events, start, end) | _cost(samples, start, end)
-            )
+            stage = {"users": users} | _window_figures(events, start, end)
+            stage |= _cost(samples, start, end)
+            cpu = stage["server_cpu_ms_per_plan"]
+            stage["cpu_over_lone_plan"] = cpu / lone if cpu and lone else None
             stages.append(stage | {"held": _is_held(stage)})
     failed = {stage["users"] for stage in stages if not stage["held"]}
     ramped = stages[0]["start"] if stages else 0.0
@@ -45,11 +46,13 @@ def summarise(
     report = {
         "version": VERSION,
         **metadata,
+        "lone_plan_cpu_ms": lone,
         "scenario": scenario.model_dump(),
         "users_held": max({stage["users"] for stage in stages} - failed, default=0),
         "total": _window_figures(events, 0, seconds),
         "stages": stages,
         "join_ms": _percentiles(events.values("join")),
+        "refusal_ms": _percentiles(events.values("refusal")),
         "departures": {"polite": events.count("left"), "dropped": events.count("dropped")},
         "refusals": dict(events.refusals),
         "failures": dict(events.failures),
@@ -83,15 +86,23 @@ def _ratio(amount: float, per: float) -> float | None:
 def _window_figures(events: EventLog, start: float, end: float) -> Figures:
     """A wait counts in the window in which it began."""
     waits, delays = events.values("plan", start, end), events.values("motion", start, end)
-    late, idle = int((waits > LATE_SECONDS).sum()), events.values("idle", 0, end)
+    late, admitted = int((waits > LATE_SECONDS).sum()), events.values("admitted_plan", start, end)
+
+    def last(kind: EventKind) -> int:
+        return int(events.values(kind, 0, end)[-1:].sum())
+
     return {
         "start": start,
         "end": end,
-        "idle": int(idle[-1]) if len(idle) else 0,
+        "idle": last("idle"),
+        "admitted": last("admitted"),
         "plans_due": len(waits),
         "plans_late": late,
         "plans_never": len(events.values("never", start, end)),
         "late_share": _ratio(late, len(waits)),
+        "admitted_late_share": _ratio(int((admitted > LATE_SECONDS).sum()), len(admitted)),
+        "admitted_plan_ms": _percentiles(admitted),
+        "room_plans_per_second": _ratio(events.values("room_plans", start, end).sum(), end - start),
         "plans_per_second": _ratio(len(events.values("answer", start, end)), end - start),
         "plan_ms": _percentiles(waits),
         "commands": len(delays),

@@ -2,15 +2,19 @@
 
 import asyncio
 import contextlib
+import gc
 import sys
 from collections.abc import Callable
 from typing import Any
 
 from ...client import AsyncClient, rest
+from ...client.emergency_stop import local_planner
 from ...core import InputError, MotionServeError
+from ...inference import ModelError
 from ...styles import IDLE
 from .events import EventLog
 from .latency import LATE_SECONDS
+from .lone_plan import LonePlan
 from .monitor import ServerMonitor, open_redis, sample_times
 from .population import Population
 from .processes import ProcessTree
@@ -30,6 +34,9 @@ _SPARE_FILES = 200
 class LoadTest:
     """One run of a scenario against the service at `url`. Nothing connects before `run`.
 
+    With `server_pid`, the server's CPU a plan is compared with a lone plan's in this process. That
+    needs the server's `model`, unless it is one that has a name.
+
     Raises `InputError` for a bad argument, or for a host beyond loopback without `own_server`.
     """
 
@@ -42,6 +49,7 @@ class LoadTest:
         api_key: str | None = None,
         own_server: bool = False,
         server_pid: int | None = None,
+        model: str | None = None,
         redis_url: str | None = None,
         progress: Callable[[str], None] = lambda line: None,
     ) -> None:
@@ -67,13 +75,15 @@ class LoadTest:
         self._monitor = ServerMonitor(self._scheduler, self._events, tree, self._store)
         self._metadata: dict[str, Any] = {"url": str(address.copy_with(userinfo=b"")), "seed": seed}
         self._sessions: SessionTracker | None = None
+        self._model, self._measures_cpu = model, tree is not None
+        self._lone_plan: LonePlan | None = None
 
     def run(self) -> dict[str, Any]:
         """Return the report. Raises `MotionServeError` if the service cannot be reached.
 
         Ctrl-C ends the run early, and a second one also skips ending the sessions.
         """
-        _raise_open_file_limit(self._scenario.users + self._scenario.idle + _SPARE_FILES)
+        _raise_open_file_limit(2 * self._scenario.users + self._scenario.idle + _SPARE_FILES)
         try:
             asyncio.run(self._run())
         except KeyboardInterrupt:
@@ -83,17 +93,24 @@ class LoadTest:
             if self._store is not None:
                 self._store.close()
         self._metadata["sessions_not_ended"] = len(self._sessions.open) if self._sessions else 0
+        if self._lone_plan is not None:
+            if not self._metadata["interrupted"]:
+                self._lone_plan.measure()  # again, as a machine's speed drifts
+            self._metadata["lone_plan_cpu_ms"] = self._lone_plan.cpu_ms
         return summarise(self._metadata, self._scenario, self._events, self._monitor)
 
     async def _run(self) -> None:
         scheduler, scenario, monitor = self._scheduler, self._scenario, self._monitor
         async with AsyncClient(self._url, api_key=self._api_key) as client:
-            styles = await self._fetch_styles(client)
+            served, styles = await self._fetch_model(client)
+            if self._measures_cpu:
+                self._measure_lone_plan(served, styles)
+            local_planner()  # or the first stream would load it while the clock runs
+            gc.freeze()  # collecting what has been loaded would stall the clock too
             await monitor.prepare(min(_REST_SECONDS, scenario.seconds / 10))
             sessions = self._sessions = SessionTracker(client, scheduler, self._events)
-            population = Population(
-                RunContext(scheduler, self._events, sessions, set()), scenario, styles, self._seed
-            )
+            context = RunContext(scheduler, self._events, sessions, set(), scenario.transport)
+            population = Population(context, scenario, styles, self._seed)
             scheduler.every(PROGRESS_SECONDS, self._report_progress)
             sampling = asyncio.create_task(monitor.sample_at(client.http, sample_times(scenario)))
             interrupted = True
@@ -109,8 +126,8 @@ class LoadTest:
                 await population.disconnect_all()
                 await sessions.end_all()
 
-    async def _fetch_styles(self, client: AsyncClient) -> list[str]:
-        """The styles to steer in. It fails at once if the server is down."""
+    async def _fetch_model(self, client: AsyncClient) -> tuple[dict[str, Any], list[str]]:
+        """The server's model and the styles to steer in. It fails at once if the server is down."""
         patience, client.patience = client.patience, 0
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
@@ -128,7 +145,17 @@ class LoadTest:
         if not names:
             raise MotionServeError(f"{self._metadata['url']} has no style to walk in.")
         client.patience = patience
-        return names
+        return model, names
+
+    def _measure_lone_plan(self, served: dict[str, Any], styles: list[str]) -> None:
+        try:
+            self._lone_plan = LonePlan(self._model or served["name"], served, styles)
+        except ModelError as error:
+            if self._model is not None:
+                raise
+            self._progress(f"A lone plan is not timed; see --model. {error}")
+        else:
+            self._lone_plan.measure()
 
     def _report_progress(self, at: float) -> None:
         scenario = self._scenario

@@ -11,6 +11,8 @@ from ...core import FormatError, InputError, describe_validation_error, file_err
 MAX_USERS, MAX_IDLE, MAX_STAGES = 1000, 5000, 100
 MIN_SECONDS, MAX_SECONDS = 1, 4 * 3600
 
+Transport = Literal["stream", "lobby", "rest"]
+
 _BUILT_IN = Path(__file__).with_name("scenarios")
 
 
@@ -33,6 +35,8 @@ class Scenario(_StrictModel):
 
     version: Literal[1] = 1
     stages: Annotated[list[Stage], Field(min_length=1, max_length=MAX_STAGES)]
+    transport: Transport = "stream"
+    """How users steer: by a stream, by a stream while they visit the lobby, or by REST."""
     idle: Annotated[int, Field(ge=0, le=MAX_IDLE)] = 0
     """Connections that hold a stream and say nothing. They open during the first ramp."""
     stay_seconds: Annotated[float, Field(ge=1)] | None = None
@@ -76,7 +80,12 @@ class Scenario(_StrictModel):
             before = users
 
     def scaled(
-        self, *, users: int | None = None, idle: int | None = None, seconds: float | None = None
+        self,
+        *,
+        users: int | None = None,
+        idle: int | None = None,
+        seconds: float | None = None,
+        transport: Transport | None = None,
     ) -> Self:
         """The same shape, with `users` at its peak and `seconds` in all.
 
@@ -99,7 +108,8 @@ class Scenario(_StrictModel):
             for stage in self.stages
         ]
         idle = self.idle if idle is None else idle
-        return self.model_copy(update={"stages": stages, "idle": idle})
+        changes = {"stages": stages, "idle": idle, "transport": transport or self.transport}
+        return self.model_copy(update=changes)
 
 
 def built_in_names() -> list[str]:

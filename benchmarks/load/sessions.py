@@ -18,6 +18,7 @@ END_SECONDS = 60.0
 REPLY_SECONDS = 5.0
 """If ending one session takes longer, the others are left to expire."""
 _PARALLEL_DELETES = 4
+_PLAN_CALLS = ("/advance", "/context", "/plan")
 
 
 class SessionTracker:
@@ -27,8 +28,6 @@ class SessionTracker:
         self.open: dict[str, Credentials] = {}
         """The sessions that have not been ended, abandoned ones included."""
         self._client, self._scheduler, self._events = client, scheduler, events
-        self._without_retries = copy.copy(client)
-        self._without_retries.patience = 0
         self._tasks: set[asyncio.Task[Any]] = set()
         client.http.event_hooks["response"].append(self._count_refusal)
 
@@ -67,7 +66,7 @@ class SessionTracker:
     async def _create(self, seed: int) -> Credentials:
         # The graph would hide the very lateness that is to be measured.
         call = rest.create_call(seed, "argmax", foot_lock=True, fallback=False)
-        response = await self._without_retries.send(call)
+        response = await without_retries(self._client).send(call)
         credentials = Credentials(**response.json())
         self.open[credentials.id] = credentials
         return credentials
@@ -85,13 +84,23 @@ class SessionTracker:
 
     async def _count_refusal(self, response: httpx.Response) -> None:
         """Count refusals in an HTTP hook, since the client's retries hide most of them."""
-        if response.is_success or "/v1/sessions" not in response.url.path:
+        path = response.url.path  # a user logs the refusals of their own plans
+        if response.is_success or "/v1/sessions" not in path or path.endswith(_PLAN_CALLS):
             return
         await response.aread()
         try:
             rest.checked(response)
         except ServiceError as error:
-            self._events.refused(error.code, self._scheduler.now())
+            self._events.refused(
+                error.code, self._scheduler.now(), response.elapsed.total_seconds()
+            )
+
+
+def without_retries(client: AsyncClient) -> AsyncClient:
+    """A client on the same connections that raises every refusal at once."""
+    impatient = copy.copy(client)
+    impatient.patience = 0
+    return impatient
 
 
 async def cancel(tasks: list[asyncio.Task[Any]]) -> None:

@@ -6,14 +6,16 @@ import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ...client import AsyncStream, ServiceError
+from ...client import AsyncAgent, AsyncStream, ServiceError
 from ...client.protocol import Chunk, Request, SteerMessage
 from ...core import MotionServeError
 from ...planner import Command
 from .events import EventLog
 from .latency import LatencyMeter
+from .scenario import Transport
 from .scheduler import Scheduler
 from .sessions import SessionTracker
+from .transports import LobbyStream, RestStream
 
 FIRST_COMMAND_SECONDS = 1.0, 1.5
 """The range of the wait after arriving, whether or not the user has a session by then."""
@@ -46,6 +48,7 @@ class RunContext:
     events: EventLog
     sessions: SessionTracker
     tasks: set[asyncio.Task[None]]
+    transport: Transport
 
 
 class User:
@@ -61,11 +64,12 @@ class User:
         at: float,
         script: Iterator[tuple[float, Command]] | None = None,
     ) -> None:
-        self.stream: AsyncStream | None = None
+        self.stream: AsyncStream | RestStream | None = None
         self._context, self._script = context, script
         self.meter = LatencyMeter(context.events)
         self._failed = asyncio.Event()
         self._underruns = self._reconnects = 0
+        self._asked_at = at
         self._has_left = self._abandons = False
         self._task = asyncio.create_task(self._run(seed, at))
         context.tasks.add(self._task)
@@ -118,7 +122,7 @@ class User:
     async def _run_session(self, seed: int, arrived: float) -> None:
         context = self._context
         agent = await context.sessions.start(seed)
-        stream = agent.stream()
+        stream = self._connect(agent)
         stream.observe = self._observe
         try:
             async with stream:
@@ -127,6 +131,7 @@ class User:
                 context.events.add("join", arrived, context.scheduler.now() - arrived)
                 self.stream, self._underruns, self._reconnects = stream, 0, 0
                 self.meter.watch(stream.buffer)
+                self.meter.on_join(context.scheduler.now())
                 if self.meter.command is not None:
                     stream.steer(self.meter.command)
                 self._failed.clear()
@@ -136,6 +141,16 @@ class User:
             if not self._abandons:
                 context.sessions.end_soon(agent.credentials)
 
+    def _connect(self, agent: AsyncAgent) -> AsyncStream | RestStream:
+        def count_room_plan() -> None:
+            self._context.events.room_plans += 1
+
+        if self._script is None or self._context.transport == "stream":
+            return agent.stream()
+        if self._context.transport == "lobby":
+            return LobbyStream(agent, count_room_plan)
+        return RestStream(agent)
+
     def _fail(self, error: MotionServeError) -> None:
         code = error.code if isinstance(error, ServiceError) else "bad_answer"
         self._context.events.failures[code] += 1
@@ -144,9 +159,13 @@ class User:
         self._failed.set()
 
     def _observe(self, event: Request | Chunk | ServiceError) -> None:
+        now = self._context.scheduler.now()
         if isinstance(event, SteerMessage):
+            self._asked_at = now
             self.meter.on_request(event)
         elif isinstance(event, Chunk):
-            self.meter.on_chunk(event, self._context.scheduler.now())
+            self.meter.on_chunk(event, now)
         elif isinstance(event, ServiceError):
-            self._context.events.refused(event.code, self._context.scheduler.now())
+            self._context.events.refused(event.code, now, now - self._asked_at)
+            if event.code == "full":
+                self.meter.on_full()

@@ -1,8 +1,7 @@
 """`motionserve load`."""
 
-import gc
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -30,6 +29,10 @@ def load(
     seconds: Annotated[
         float | None, typer.Option(metavar="S", help="Scale the scenario to last this long.")
     ] = None,
+    transport: Annotated[
+        Literal["stream", "lobby", "rest"] | None,
+        typer.Option(help="Steer by a stream (default), also visit the lobby, or steer by REST."),
+    ] = None,
     seed: Annotated[int, typer.Option(help="Fixes what every user does, and when.")] = 0,
     api_key: Annotated[
         str | None, typer.Option(metavar="KEY", envvar="MOTIONSERVE_API_KEY", help="The API key.")
@@ -40,6 +43,10 @@ def load(
     server_pid: Annotated[
         int | None,
         typer.Option(metavar="PID", help="Report the CPU and memory of this `motionserve serve`."),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="FOLDER", help="The server's model, to time a lone plan of it here."),
     ] = None,
     redis_url: Annotated[
         str | None, typer.Option(metavar="URL", help="The server's Redis: count its keys.")
@@ -58,15 +65,17 @@ def load(
         check_plot_path(plot)
     test = LoadTest(
         url,
-        read_scenario(scenario).scaled(users=users, idle=idle, seconds=seconds),
+        read_scenario(scenario).scaled(
+            users=users, idle=idle, seconds=seconds, transport=transport
+        ),
         seed=seed,
         api_key=api_key,
         own_server=own_server,
         server_pid=server_pid,
+        model=model,
         redis_url=redis_url,
         progress=note,
     )
-    gc.freeze()  # collecting what the imports made would stall the clock
     report = test.run()
     (print_json if as_json else print_report)(report)
     for warning in report["warnings"]:

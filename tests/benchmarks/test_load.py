@@ -74,6 +74,7 @@ def test_users_who_are_turned_away_are_not_held():
     assert report["refusals"]["full"] >= report["total"]["refusals"] > 0
     assert report["total"]["plans_never"] > 0
     assert report["users_held"] == 0
+    assert report["total"]["admitted"] <= 1 and report["refusal_ms"]["p50"] > 0
     assert stub.sessions == {}
 
 
@@ -154,8 +155,16 @@ def test_mistakes_are_named_before_the_run(monkeypatch, tmp_path):
         LoadTest(stub.url, steady(1, 1)).run()
 
 
+@pytest.mark.parametrize("transport", ["rest", "lobby"])
+def test_other_transports(service, transport):
+    report = LoadTest(service.url, steady(2, 2.5, transport=transport)).run()
+    assert report["refusals"] == report["failures"] == {}
+    assert report["total"]["plans_per_second"] > 0 and report["sessions_not_ended"] == 0
+    assert (report["total"]["room_plans_per_second"] > 0) == (transport == "lobby")
+
+
 @pytest.fixture
-def service(tmp_path):
+def on_ray(tmp_path):
     """On Ray, whose processes the report tells apart. `/metrics` needs the key."""
     with Service(tmp_path, api_key=API_KEY, sessions={"busy_plan_seconds": 60}) as running:
         running.http.headers["X-API-Key"] = API_KEY
@@ -164,8 +173,8 @@ def service(tmp_path):
 
 @pytest.mark.ray
 @pytest.mark.slow
-def test_against_the_real_service(service):
-    before = service.metrics()
+def test_against_the_real_service(on_ray):
+    service, before = on_ray, on_ray.metrics()
     options = {"api_key": API_KEY, "server_pid": service.process.pid}
     report = LoadTest(service.url, steady(2, 3, idle=2), **options).run()
     total, parts = report["total"], report["server"]
@@ -176,6 +185,7 @@ def test_against_the_real_service(service):
     assert set(PARTS) - {"redis"} <= set(parts)
     assert all(parts[name]["memory_mb"] > 10 for name in ("ingress", "actors", "pose"))
     assert parts["total"]["cpu_ms_per_plan"] > parts["pose"]["cpu_ms_per_plan"] > 0
+    assert report["stages"][0]["cpu_over_lone_plan"] > 1
     assert {"memory_mb", "stored_sessions", "actors"} <= set(report["samples"][0])
 
     answered = round(3 * total["plans_per_second"])

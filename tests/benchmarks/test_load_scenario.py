@@ -13,7 +13,7 @@ CLEAN = "# Café\nidle = 2\n[[stages]]\nusers = 3\nseconds = 5\n"
 def test_the_built_in_scenarios():
     assert built_in_names() == ["ramp", "soak", "spike", "steady"]
     ramp, soak, _, steady = map(read_scenario, built_in_names())
-    assert [users for _, _, users in ramp.plateaus()] == [10, 20, 30, 40, 50, 60]
+    assert [users for _, _, users in ramp.plateaus()] == [25, 50, 75, 100, 125, 150]
     assert (steady.users, steady.idle) == (30, 300)
     assert soak.seconds == 20 * 60
     assert soak.stay_seconds and 0 < soak.drop_share < 1
