@@ -28,6 +28,11 @@ _CUDA_ADVICE = (
     "It needs an NVIDIA GPU, a driver for CUDA 13 and `pip install 'motionserve[cuda]'`; "
     "or choose the device cpu."
 )
+_ARCHITECTURE_ADVICE = (
+    "This ONNX Runtime has no kernels for the GPU's architecture. Version 1.32 has them for "
+    "compute capabilities 7.5 to 9.0 and 12.0 (T4, A100, L4, H100, RTX 20 to 50), and not for a "
+    "V100 or a B200. Use such a GPU, build ONNX Runtime for yours, or choose the device cpu."
+)
 _SETTINGS = {
     # Threads spin between the nodes of a run, and sleep between runs.
     "session.force_spinning_stop": "1",
@@ -123,4 +128,6 @@ def _cuda_error(error: Exception) -> ModelError:
     """Extract the cause from one of ONNX Runtime's long C++ messages."""
     text = " ".join(str(error).split())
     cause = re.search(r"CU\w+ failure \d+: [^;]*[^; ]", text)
-    return ModelError(f"CUDA failed: {cause[0] if cause else text[-300:]}.\n{_CUDA_ADVICE}")
+    lacks_kernels = re.search("no ?kernel ?image|ARCH_MISMATCH", text, re.IGNORECASE)
+    advice = _ARCHITECTURE_ADVICE if lacks_kernels else _CUDA_ADVICE
+    return ModelError(f"CUDA failed: {cause[0] if cause else text[-300:]}.\n{advice}")

@@ -52,6 +52,10 @@ def download(
         status = _fetch_rest(url, partial, max_bytes, token, progress)
         if status >= 500:
             problem = f"the server is busy or failing (HTTP {status})"
+        elif status == 429:  # `http_get` has tried six times, as far apart as it was told to
+            raise DownloadError(
+                "the server is limiting requests (HTTP 429; HF_TOKEN raises Hugging Face's limit)"
+            )
         elif status in (401, 403):
             raise DownloadError(
                 f"access was refused (HTTP {status}; on Hugging Face, accept any terms on the "

@@ -10,7 +10,7 @@ from typing import get_args
 
 from rich.filesize import decimal
 
-from ...core import CACHE_VARIABLE, sha256_of
+from ...core import CACHE_VARIABLE, FormatError, sha256_of
 from ..architecture import STAGES
 from ..bundle import MANIFEST, Bundle, ModelError, Origin, write_bundle
 from . import published
@@ -49,11 +49,9 @@ def _refresh(folder: Path, source: HubLayout | None) -> None:
     held = _verified_bundle(folder)
     origin = held and held.manifest.origin
     if held is None or (source is not None and (origin is None or origin.layout != source)):
-        files = _download_networks(SOURCES if source is None else (source,), scratch)
-        files = replace(files, mbstyles=_download_styles(scratch))
-        announce("Writing the bundle.")
-        for note in convert_files(files, building / "new").notes:
-            announce(note)
+        _build_from_first_source(
+            SOURCES if source is None else (source,), scratch, building / "new"
+        )
     elif origin and origin.published_weights and not origin.published_styles:
         if mbstyles := _download_styles(scratch):
             _replace_styles(held, origin, mbstyles, building / "new")
@@ -79,30 +77,28 @@ def _verified_bundle(folder: Path) -> Bundle | None:
     return bundle
 
 
-def _download_networks(layouts: tuple[HubLayout, ...], scratch: Path) -> ReleaseFiles:
+def _build_from_first_source(layouts: tuple[HubLayout, ...], scratch: Path, output: Path) -> None:
+    """Write a bundle to `output`, from the first source whose files arrive and convert."""
     reasons: dict[str, str] = {}
     for layout in layouts:
         source: HubDistribution = getattr(published.G1, layout)
-        files, folder = source.files.values(), scratch / layout
-        total = sum(file.size for file in files)
-        held = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
-        _check_space(scratch, 2 * total - held)
-        announce(
-            f"Downloading MotionBricks G1 ({decimal(total)}) from {source.repository} on "
-            f"Hugging Face. Its licence is the {source.licence}."
-        )
-        if held > total / 100:
-            announce(f"Resuming after {decimal(held)}.")
+        files = None
         try:
-            with byte_progress(source.repository, total) as report:
-                _download_from_hub(source, files, folder, report)
-        except DownloadError as error:
-            reasons[source.repository] = str(error)
+            files = _download_networks(source, layout, scratch)
+            files = replace(files, mbstyles=_download_styles(scratch))
+            announce("Writing the bundle.")
+            notes = convert_files(files, output).notes
+        except (FormatError, ModelError) as error:
+            is_conversion = files is not None and not isinstance(error.__cause__, OSError)
+            if not (is_conversion or isinstance(error, DownloadError)):
+                raise  # the fault is this machine's, such as a full disk
+            reasons[source.repository] = reason = str(error).removesuffix(".")
             if layout != layouts[-1]:
-                announce(f"{source.repository}: {error}. Trying the next source.")
+                announce(f"{source.repository}: {reason}. Trying the next source.")
             continue
-        parts = {part: folder / file.path for part, file in source.files.items()}
-        return ReleaseFiles(scratch, layout, parts)
+        for note in notes:
+            announce(note)
+        return
 
     why = "; ".join(f"from {repository}, {reason}" for repository, reason in reasons.items())
     if len(distinct := set(reasons.values())) == 1:
@@ -111,6 +107,23 @@ def _download_networks(layouts: tuple[HubLayout, ...], scratch: Path) -> Release
         f"Cannot download g1: {why}. Run `motionserve model pull g1` to resume, or "
         "`motionserve model convert` on files that you have."
     )
+
+
+def _download_networks(source: HubDistribution, layout: HubLayout, scratch: Path) -> ReleaseFiles:
+    files, folder = source.files.values(), scratch / layout
+    total = sum(file.size for file in files)
+    held = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    _check_space(scratch, 2 * total - held)
+    announce(
+        f"Downloading MotionBricks G1 ({decimal(total)}) from {source.repository} on "
+        f"Hugging Face. Its licence is the {source.licence}."
+    )
+    if held > total / 100:
+        announce(f"Resuming after {decimal(held)}.")
+    with byte_progress(source.repository, total) as report:
+        _download_from_hub(source, files, folder, report)
+    parts = {part: folder / file.path for part, file in source.files.items()}
+    return ReleaseFiles(scratch, layout, parts)
 
 
 def _download_styles(scratch: Path) -> dict[str, Path]:

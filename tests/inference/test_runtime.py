@@ -140,3 +140,9 @@ def test_planning_needs_neither_torch_nor_numba():
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("28\n", "")
+
+
+def test_a_gpu_without_kernels_is_not_told_to_get_a_driver():
+    cause = "CUDA failure 209: no kernel image is available for execution on the device ; GPU=0"
+    message = str(providers._cuda_error(RuntimeError(cause)))
+    assert "no kernel image" in message and "V100" in message and "driver" not in message

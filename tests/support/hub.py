@@ -106,7 +106,7 @@ class _Handler(BaseHTTPRequestHandler):
         start = int(self.headers.get("Range", "bytes=0-")[len("bytes=") : -1])
         hub.transfers.append((name, start))
         if isinstance(fault, int):
-            return self._start(fault)
+            return self._start(fault, {"Retry-After": 90} if fault == 429 else {})
         if start >= len(content):
             return self._start(416)
         if fault == "corrupt":

@@ -9,7 +9,7 @@ import pytest
 
 from motionserve.inference import Bundle, ModelError, open_model
 from motionserve.inference.models import g1_folder
-from motionserve.inference.release import convert_release, download, pull
+from motionserve.inference.release import conversion, convert_release, download, pull
 from support.releases import assert_holds
 
 CUT = 300_000
@@ -130,6 +130,24 @@ def test_transient_failures_are_retried(faults, starts, hub, pose, model):
     assert hub.starts(pose) == starts
 
 
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_asks(hub, pose, model, monkeypatch):
+    waits = []
+    monkeypatch.setattr(huggingface_hub.utils._http.time, "sleep", waits.append)
+    hub.faults[pose.path] = [429] * 4
+    assert pull_g1().manifest.origin.layout == "safetensors"
+    assert len(waits) == 4 and min(waits) >= 90
+
+
+def test_files_that_do_not_convert_give_way_to_the_second_source(hub, model, monkeypatch, capsys):
+    def refuse(files):
+        raise ModelError("A tensor is missing.")
+
+    monkeypatch.setitem(conversion._READERS, "safetensors", refuse)
+    assert_holds(bundle := pull_g1(), model)
+    assert bundle.manifest.origin.layout == "gguf"
+    assert "A tensor is missing. Trying the next source." in capsys.readouterr().err
+
+
 def test_a_silent_server_times_out(hub, pose, model, monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_DOWNLOAD_TIMEOUT", 1)
     hub.faults[pose.path] = [("stall", CUT)]
@@ -145,6 +163,7 @@ def test_a_silent_server_times_out(hub, pose, model, monkeypatch):
         ("endless", "is longer than"),
         (401, "hf auth login"),
         (404, "HTTP 404"),
+        (429, "HF_TOKEN raises"),
         (("cut", 0), "the connection failed"),
     ],
 )
