@@ -43,8 +43,8 @@ def _checked_key(key: SecretStr) -> SecretStr:
 
 
 def _checked_redis_url(url: SecretStr) -> SecretStr:
-    if not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
-        raise ValueError("it must start with redis://, rediss:// or unix://")
+    if not re.match(r"(rediss?(\+sentinel)?|unix)://", url.get_secret_value()):
+        raise ValueError("it must start with redis://, rediss://, unix:// or redis+sentinel://")
     return url
 
 

@@ -28,7 +28,7 @@ def start_store(
     folder, redis = local_folder(settings.port), None
     if settings.redis_url is not None:
         scheme, _, rest = settings.redis_url.get_secret_value().partition("://")
-        place = f"Redis at {scheme}://{rest.rpartition('@')[2].partition('?')[0]}"  # no password
+        place = f"Redis at {scheme}://{rest.partition('?')[0].rpartition('@')[2]}"  # no password
         description = place
     elif settings.address is not None:
         raise MotionServeError("On a cluster, give --redis-url: a Redis that every node can reach.")

@@ -14,10 +14,10 @@ from ..settings import Settings
 
 
 class StoreDownError(ServiceError):
-    """The store cannot be reached. `args[0]` is the cause, which is not for clients."""
+    """The store is out of reach or takes no writes. `args[0]` is the cause, not for clients."""
 
     def __init__(self, cause: str) -> None:
-        message = "The session store does not answer. Try again in a moment."
+        message = "The session store does not answer, or is full. Try again in a moment."
         super().__init__("unavailable", message, retry_after=1)
         self.args = (cause,)
 
@@ -88,7 +88,10 @@ class Store(ABC):
 
     @abstractmethod
     async def count(self) -> int:
-        """How many sessions there are, once the expired ones have been removed."""
+        """How many sessions there are, once the expired ones have been removed.
+
+        It is the check of the store's health, so it also fails if the store is full or read-only.
+        """
 
     @abstractmethod
     async def listing(self, limit: int, client: str = "") -> list[tuple[str, float]]:

@@ -5,21 +5,12 @@
 {motionserve}:client:CLIENT   the same, for one client's sessions
 """
 
-from collections.abc import Awaitable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from redis import RedisError
-from redis.asyncio import Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
-from redis.exceptions import ConnectionError as RedisConnectionError
-
-from ...core import InputError
 from ..settings import Settings
-from .base import Lease, Store, StoreDownError, Write, no_session, server_full, too_many_sessions
-
-TIMEOUT_SECONDS = 0.5
-"""Short, so that an outage does not hold up replies."""
+from .base import Lease, Store, Write, no_session, server_full, too_many_sessions
+from .redis_primary import RedisPrimary
 
 _PREFIX = "{motionserve}:"
 
@@ -35,6 +26,10 @@ local function live(set)
   redis.call('ZREMRANGEBYSCORE', set, '-inf', now)
   return redis.call('ZCARD', set)
 end
+-- A full Redis refuses only a script's first write, and never a removal. This one changes nothing.
+local function check_writable()
+  redis.call('SET', session .. ':absent', '', 'XX')
+end
 local function write(epoch, revision, client, record, lifetime)
   redis.call('HSET', session, 'epoch', epoch, 'revision', revision, 'client', client,
              'record', record)
@@ -49,6 +44,7 @@ _SCRIPTS = {
     "create": """
         local client, record, lifetime, most, most_each = unpack(ARGV, 2)
         if redis.call('EXISTS', session) == 1 then return 'created' end
+        check_writable()
         if client ~= '' and live(sets(client)[2]) >= tonumber(most_each) then return 'client' end
         if live(index) >= tonumber(most) then return 'full' end
         write(0, 0, client, record, lifetime)
@@ -81,7 +77,7 @@ _SCRIPTS = {
         for _, set in ipairs(sets(client)) do redis.call('ZREM', set, id) end
         redis.call('HDEL', session, 'revision', 'client', 'record')
         redis.call('PEXPIRE', session, ARGV[2])""",
-    "count": "return live(index)",
+    "count": "check_writable() return live(index)",
     "listing": """
         local set = table.remove(sets(ARGV[3]))
         live(set)
@@ -96,17 +92,8 @@ class RedisStore(Store):
 
     def __init__(self, url: str, settings: Settings) -> None:
         super().__init__(settings)
-        try:
-            self._redis = Redis.from_url(
-                url,
-                socket_timeout=TIMEOUT_SECONDS,
-                socket_connect_timeout=TIMEOUT_SECONDS,
-                # One more try replaces a pooled connection that a restart of Redis has broken.
-                retry=Retry(NoBackoff(), 1, supported_errors=(RedisConnectionError,)),
-                max_connections=2**16,
-            )
-        except (TypeError, ValueError):
-            raise InputError("redis_url is not like redis://:PASSWORD@HOST:6379/0.") from None
+        self._primary = RedisPrimary(url)
+        self._redis = self._primary.client
         self._scripts = {
             name: self._redis.register_script(_PRELUDE + body) for name, body in _SCRIPTS.items()
         }
@@ -151,12 +138,11 @@ class RedisStore(Store):
         return [(name.decode(), (float(expiry) - now) / 1000) for name, expiry in pairs]
 
     async def aclose(self) -> None:
-        await self._redis.aclose()
+        await self._primary.aclose()
 
     async def _field(self, session_id: str, name: str) -> bytes:
-        if (
-            value := await _checked(self._redis.hget(f"{_PREFIX}session:{session_id}", name))
-        ) is None:
+        key = f"{_PREFIX}session:{session_id}"
+        if (value := await self._primary.call(lambda: self._redis.hget(key, name))) is None:
             raise no_session()
         return value
 
@@ -165,11 +151,6 @@ class RedisStore(Store):
     ) -> Any:
         keys = [f"{_PREFIX}session:{session_id}", f"{_PREFIX}sessions"]
         keys += [f"{_PREFIX}session:{each}" for each in batch]
-        return await _checked(self._scripts[script](keys, [session_id, *arguments]))
-
-
-async def _checked(call: Awaitable[Any]) -> Any:
-    try:
-        return await call
-    except (OSError, RedisError) as error:
-        raise StoreDownError(str(error) or type(error).__name__) from None
+        return await self._primary.call(
+            lambda: self._scripts[script](keys, [session_id, *arguments])
+        )

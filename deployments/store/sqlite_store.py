@@ -4,6 +4,7 @@ Calls block the event loop, for about as long as a round trip to Redis would tak
 """
 
 import sqlite3
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from ..settings import Settings
 from .base import Lease, Store, StoreDownError, Write, no_session, server_full, too_many_sessions
 
 VERSION = 1
+_ROOM = bytes(2**18)  # more than a session with four clips
 
 # An ended session is a row without a record.
 _SCHEMA = f"""
@@ -35,6 +37,7 @@ class SqliteStore(Store):
 
     def __init__(self, path: Path, settings: Settings, *, check: bool = False) -> None:
         super().__init__(settings)
+        self._folder = path.parent
         self._database = sqlite3.connect(
             path, timeout=0.5, isolation_level=None, check_same_thread=False
         )
@@ -96,6 +99,11 @@ class SqliteStore(Store):
             run(query, [time.time() + self.tombstone_seconds, session_id])
 
     async def count(self) -> int:
+        try:  # the file is gone again before the system would write it out
+            with tempfile.TemporaryFile(dir=self._folder) as probe:
+                probe.write(_ROOM)
+        except OSError as error:
+            raise StoreDownError(error.strerror or str(error)) from None
         with self._transaction() as run:
             return run(f"SELECT count(*) {_LIVE}").fetchone()[0]
 

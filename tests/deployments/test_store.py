@@ -127,6 +127,23 @@ async def test_redis_outages_are_errors_and_lose_nothing(redis):
     await store.aclose()
 
 
+async def test_a_full_redis_fails_its_check_and_takes_no_session_until_there_is_room(redis):
+    store = RedisStore(redis.url, Settings())
+    await store.create("a", "client", b"new")
+    with redis.client() as admin:
+        admin.config_set("maxmemory", 1)
+        for call in (store.count(), store.create("b", "client", b"new")):
+            with pytest.raises(StoreDownError) as caught:
+                await call
+            assert "maxmemory" in caught.value.args[0]
+        await store.delete("a")
+        admin.config_set("maxmemory", 0)
+        changes = admin.info("persistence")["rdb_changes_since_last_save"]
+        assert await store.count() == 0
+        assert admin.info("persistence")["rdb_changes_since_last_save"] == changes
+    await store.aclose()
+
+
 def test_a_foreign_sqlite_file_is_left_alone(tmp_path):
     with closing(sqlite3.connect(tmp_path / "newer")) as database:
         database.execute("PRAGMA user_version = 2")
