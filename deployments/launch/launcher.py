@@ -20,6 +20,7 @@ from ..catalog import Catalog
 from ..settings import Settings
 from .loopback import LOOPBACK, private_environment
 from .ports import bind
+from .reaper import reaping
 from .stores import start_store
 
 RAY_TUNING = {
@@ -117,7 +118,10 @@ def _private_folder() -> Iterator[Path]:
     # Ray's Unix sockets lie 70 characters deep in it, and such a path has room for about 100.
     parent = tempfile.gettempdir()
     parent = "/tmp" if len(parent) > 12 and os.access("/tmp", os.W_OK) else parent
-    with tempfile.TemporaryDirectory("", "mserve-", parent, ignore_cleanup_errors=True) as folder:
+    with (
+        tempfile.TemporaryDirectory("", "mserve-", parent, ignore_cleanup_errors=True) as folder,
+        reaping(Path(folder)),
+    ):
         yield Path(folder)
 
 
