@@ -24,7 +24,7 @@ class Command:
     Ground vectors are (x, z) in the world: (0, 1) is forward at the start, and (1, 0) is left.
     """
 
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+    __pydantic_config__ = {"extra": "forbid", "use_attribute_docstrings": True}  # noqa: RUF012
 
     style: str = ""
     """By default `walk`, or `idle` if there is nothing to do."""

@@ -24,7 +24,7 @@ MAX_PUSH = 10_000.0
 class Push:
     """A displacement from outside the planner, as after a collision."""
 
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+    __pydantic_config__ = {"extra": "forbid", "use_attribute_docstrings": True}  # noqa: RUF012
 
     by: tuple[float, float] = (0.0, 0.0)
     """Metres along the world's x and z."""

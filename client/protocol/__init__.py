@@ -1,6 +1,6 @@
 """The messages, errors and wire format that the client and the service share."""
 
-from .errors import NOTES_HEADER, STATUS, bad_request
+from .errors import NOTES_HEADER, STATUS, Code, bad_request
 from .messages import (
     EXPORT_PATH,
     IK_PATH,
@@ -13,6 +13,7 @@ from .messages import (
     MAX_MESSAGE_BYTES,
     PROTOCOL,
     RIG_PATH,
+    SIMULATE_PATH,
     TOKEN_PREFIX,
     Advance,
     Context,
@@ -44,11 +45,13 @@ __all__ = [
     "NOTES_HEADER",
     "PROTOCOL",
     "RIG_PATH",
+    "SIMULATE_PATH",
     "STATUS",
     "STREAMED",
     "TOKEN_PREFIX",
     "Advance",
     "Chunk",
+    "Code",
     "Context",
     "FittedRig",
     "JoinMessage",

@@ -17,7 +17,7 @@ MAX_MESSAGE_BYTES = 16 * 2**10
 IK_PATH = "/v1/ik"
 RIG_PATH = "/v1/rig"
 MAX_RIG_BYTES, MAX_RIG_JOINTS = 2**18, 1000
-INBETWEEN_PATH, EXPORT_PATH = "/v1/inbetween", "/v1/export"
+INBETWEEN_PATH, EXPORT_PATH, SIMULATE_PATH = "/v1/inbetween", "/v1/export", "/v1/simulate"
 MAX_IK_BYTES, MAX_IK_FRAMES = 2**20, 1000
 MAX_INBETWEEN_BYTES, MAX_INBETWEEN_SECONDS = 2**20, 30
 MAX_EXPORT_BYTES = 2**20  # four minutes
@@ -37,8 +37,8 @@ class NewSession(_Message):
     """The options of a session."""
 
     seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
-    sampling: Sampling = "argmax"
-    foot_lock: bool = True
+    sampling: Sampling = Field(default="argmax", description="With gumbel, seeds vary the motion.")
+    foot_lock: bool = Field(default=True, description="Whether planted feet are held still.")
     engine: EngineName | None = Field(default=None, description="By default, the server's.")
     fallback: bool = Field(
         default=True, description="Whether a stream may go on from the motion graph."
@@ -49,7 +49,7 @@ class Credentials(BaseModel):
     """A session's name, and the secret that opens it."""
 
     id: str
-    token: str = Field(repr=False)
+    token: str = Field(repr=False, description="Send it as `Authorization: Bearer TOKEN`.")
 
 
 class Advance(_Message):
@@ -71,8 +71,12 @@ _Quaternion = Annotated[list[float], Field(min_length=4, max_length=4)]
 class Tracking(_Message):
     """Head, pelvis, left and right wrist, left and right ankle. A lost tracker is null."""
 
-    positions: list[list[_Position | None]] = Field(max_length=MAX_IK_FRAMES)
-    rotations_xyzw: list[list[_Quaternion | None]] = Field(max_length=MAX_IK_FRAMES)
+    positions: list[list[_Position | None]] = Field(
+        max_length=MAX_IK_FRAMES, description="Six for each frame, in metres, with Y up."
+    )
+    rotations_xyzw: list[list[_Quaternion | None]] = Field(
+        max_length=MAX_IK_FRAMES, description="Six for each frame, in the world."
+    )
     fps: float = 30.0
     skeleton: str = "g1"
     height: float | None = Field(default=None, description="The person's, in metres.")
@@ -83,7 +87,10 @@ class Tracking(_Message):
 class Keys(_Message):
     """A request for motion through keyframes."""
 
-    keys: list[dict[str, Any]] = Field(description="Keyframes, or Kimodo's constraints.")
+    keys: list[dict[str, Any]] = Field(
+        description="Keyframes, or Kimodo's constraints. A keyframe has `seconds` or `frame`, and "
+        "any of a `position` (x, z) in metres, a `heading` in radians and a `pose` (qpos, a style)."
+    )
     style: str = Field(default="walk", description="How it walks where keys are far apart.")
     seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
     foot_lock: bool = True

@@ -18,6 +18,7 @@ from ..actors import Actors
 from ..catalog import Catalog
 from ..sessions.pipeline import StageHandles
 from ..settings import Settings
+from . import schema
 from .api import model_routes, session_routes
 from .clips import clip_routes
 from .gateway import Gateway
@@ -37,8 +38,17 @@ def create_app(
     """All routes. It needs a running event loop, and keeps no state that a session needs."""
     # FastAPI's own documentation pages load from other hosts; ours is among the viewer's files.
     app = FastAPI(
-        title="motionserve", version=version("motionserve"), docs_url=None, redoc_url=None
+        title="motionserve",
+        version=version("motionserve"),
+        description=schema.DESCRIPTION,
+        responses=schema.REFUSALS,
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        docs_url=None,
+        redoc_url=None,
     )
+    app.state.settings = settings
+    schema.complete_schema(app, settings)
     gateway = Gateway(settings, catalog, directory)
     jobs = JobRunner(settings, catalog, stages, actors, gateway)
     health = SingleFlight(functools.partial(probe, stages, directory, jobs.queue))
@@ -62,7 +72,9 @@ def create_app(
     @app.exception_handler(HTTPException)
     async def bad_route(request: Request, error: HTTPException) -> Response:
         message = f"{error.detail}. The routes are listed at /docs."
-        return refuse(ServiceError("bad_request", message), error.status_code)
+        response = refuse(ServiceError("bad_request", message), error.status_code)
+        response.headers.update(error.headers or {})  # a 405 lists the methods that there are
+        return response
 
     app.add_middleware(LimitsMiddleware, settings=settings, refuse=refuse)
     if settings.allowed_origins:

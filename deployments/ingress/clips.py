@@ -13,7 +13,7 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import AfterValidator
 
 from ...client import ServiceError
-from ...client.protocol import wire
+from ...client.protocol import MAX_CLIP_BYTES, wire
 from ...motion.features import FPS
 from ...styles import checked_name
 from ..catalog import Catalog
@@ -25,10 +25,14 @@ from ..settings import Settings
 from ..store import open_store
 from . import access
 from .answers import AddedClip
+from .api import SessionId
 from .gateway import Gateway
 from .jobs import JobRunner
+from .schema import gives_bytes, takes_bytes
+from .security import TOKEN
 
 _IMPORT_SECONDS = 4.0
+_STYLE_TYPE = "application/octet-stream"
 
 Name = Annotated[
     str,
@@ -54,11 +58,12 @@ Replace = Annotated[
 def clip_routes(
     settings: Settings, catalog: Catalog, gateway: Gateway, jobs: JobRunner
 ) -> APIRouter:
-    router = APIRouter(prefix="/v1/sessions/{session_id}/clips", tags=["clips"])
+    router = APIRouter(
+        prefix="/v1/sessions/{session_id}/clips", tags=["clips"], dependencies=[TOKEN]
+    )
     store = open_store(settings)
 
-    def admit(request: Request, session_id: str) -> None:
-        access.require_token(request, session_id)
+    def throttle(request: Request, session_id: str) -> None:
         gateway.spend(access.client_of(request, settings), session_id, 1)
 
     async def clip_names(session_id: str) -> Sequence[str]:
@@ -67,15 +72,19 @@ def clip_routes(
     async def stored_clips(session_id: str) -> dict[str, SessionClip]:
         return {clip.name: clip for clip in Session.from_bytes(await store.load(session_id)).clips}
 
-    @router.post("/{name}", summary="Give the session a BVH or GLB file, as a style and an action")
+    @router.post(
+        "/{name}",
+        summary="Give the session a BVH or GLB file, as a style and an action",
+        openapi_extra=takes_bytes(f"A humanoid's motion, of up to {MAX_CLIP_BYTES >> 20} MiB."),
+    )
     async def add_clip(
         request: Request,
-        session_id: str,
+        session_id: SessionId,
         name: Name,
         animation: Animation = None,
         may_replace: Replace = True,
     ) -> AddedClip:
-        admit(request, session_id)
+        throttle(request, session_id)
         if checked_name(name) in catalog.styles and may_replace:
             message = f"{name} is a style of the server's. Rename the clip."
             raise ServiceError("bad_request", message)
@@ -99,19 +108,24 @@ def clip_routes(
             name=clip.name, seconds=seconds, speed=clip.speed, replaced=replaced, notes=notes
         )
 
-    @router.get("/{name}", summary="The clip as a .style file, with which a script replays")
-    async def download_clip(request: Request, session_id: str, name: Name) -> Response:
-        admit(request, session_id)
+    @router.get(
+        "/{name}",
+        summary="The clip as a .style file, with which a script replays",
+        response_class=Response,
+        responses=gives_bytes("A file for the folder of styles.", _STYLE_TYPE),
+    )
+    async def download_clip(request: Request, session_id: SessionId, name: Name) -> Response:
+        throttle(request, session_id)
         if name not in (held := await stored_clips(session_id)):
             message = f"The session has no clip {name!r}. It has: {', '.join(held) or 'none'}."
             raise ServiceError("no_clip", message)
         file = await asyncio.to_thread(style_file, held[name])
         disposition = f"attachment; filename*=UTF-8''{quote(name)}.style"
-        return Response(file, 200, {"Content-Disposition": disposition}, "application/octet-stream")
+        return Response(file, 200, {"Content-Disposition": disposition}, _STYLE_TYPE)
 
     @router.delete("/{name}", status_code=204, summary="Remove the clip, if the session has it")
-    async def remove_clip(request: Request, session_id: str, name: Name) -> None:
-        admit(request, session_id)
+    async def remove_clip(request: Request, session_id: SessionId, name: Name) -> None:
+        throttle(request, session_id)
         await gateway.apply(session_id, op.RemoveClip(name), wire.STREAMED)
 
     return router

@@ -18,8 +18,9 @@ from ..jobs import JobQueue
 from ..metrics import SessionStatus
 from ..sessions.pipeline import StageHandles
 from ..settings import Settings
-from . import access
+from . import access, answers
 from .gateway import Gateway
+from .schema import gives_bytes
 
 PROBE_SECONDS = 2.0
 FRESH_SECONDS = 0.5
@@ -96,13 +97,22 @@ def health_routes(settings: Settings, health: SingleFlight[Health], gateway: Gat
         await gateway.report()
         return await gateway.call_directory("metrics")
 
-    @router.get("/healthz", summary="200 while the ingress lives, with the state of each part")
+    @router.get(
+        "/healthz",
+        summary="200 while the ingress lives, with the state of each part",
+        response_model=answers.Health,
+    )
     async def healthz(request: Request) -> Response:
         return JSONResponse(
             (await health()).to_json(with_counts=access.may_monitor(request, settings))
         )
 
-    @router.get("/readyz", summary="200 if a plan can be made now, else 503")
+    @router.get(
+        "/readyz",
+        summary="200 if a plan can be made now, else 503",
+        response_model=answers.Health,
+        responses={503: {"model": answers.Health, "description": "Not ready."}},
+    )
     async def readyz(request: Request) -> Response:
         now = await health()
         return JSONResponse(
@@ -110,7 +120,13 @@ def health_routes(settings: Settings, health: SingleFlight[Health], gateway: Gat
             200 if now.ready else 503,
         )
 
-    @router.get("/metrics", summary="Prometheus metrics of the whole service")
+    @router.get(
+        "/metrics",
+        summary="Prometheus metrics of the whole service",
+        response_class=Response,
+        responses=gives_bytes("In the text format.", "text/plain"),
+        openapi_extra={"security": [{"adminKey": []}, {"apiKey": []}]},
+    )
     async def metrics(request: Request) -> Response:
         if not access.may_monitor(request, settings):
             raise ServiceError(

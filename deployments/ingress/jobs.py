@@ -5,10 +5,10 @@ import functools
 import json
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import StringConstraints
 from starlette.requests import ClientDisconnect
 
 from ...client import ServiceError
@@ -18,19 +18,23 @@ from ...client.protocol import (
     INBETWEEN_PATH,
     NOTES_HEADER,
     RIG_PATH,
+    SIMULATE_PATH,
     FittedRig,
     Keys,
     Rig,
     Tracking,
     wire,
 )
+from ...motion.physics import Shove
 from ..actors import Actors
 from ..catalog import Catalog
-from ..jobs import Job, JobQueue, JobWorker, without_flags
+from ..jobs import Job, JobQueue, JobWorker, can_simulate, without_flags
 from ..sessions.pipeline import StageHandles
 from ..settings import Settings
-from . import access
+from . import access, answers
 from .gateway import Gateway
+from .schema import gives_bytes, takes_bytes, takes_json
+from .security import API_KEY
 
 IS_JOB = "motionserve.job"
 """Marks the scope of a request that may take `limits.job_seconds`."""
@@ -39,6 +43,22 @@ _BYTES_PER_PLAN = 16 * 2**10
 _NUMBERS_PER_IK_FRAME = 6 * 7
 _IK_FRAME_SECONDS = 0.04  # for targets that are out of reach; others take a few percent of it
 _MEDIA_TYPES = {"glb": "model/gltf-binary", "bvh": "text/plain", "csv": "text/csv"}
+_ROWS = "Rows of 36 little-endian float32: MuJoCo qpos at 30 FPS"
+_NOTES = {"description": "A JSON list of what the file cannot hold.", "schema": {"type": "string"}}
+_KEYS = {"keys": [{"seconds": 2, "position": [0, 1], "heading": 0.5}]}
+_T_POSE = {
+    "positions": [
+        [[0, 1.6, 0], [0, 0.95, 0], [0.7, 1.4, 0], [-0.7, 1.4, 0], [0.1, 0.08, 0], [-0.1, 0.08, 0]]
+    ],
+    "rotations_xyzw": [[[0, 0, 0, 1]] * 6],
+    "height": 1.7,
+}
+
+Shoves = Annotated[
+    list[Annotated[str, StringConstraints(pattern=r"^[0-9]+(\.[0-9]+)?(,-?[0-9]+(\.[0-9]+)?){2}$")]]
+    | None,
+    Query(description="`AT,X,Z`: push the torso for 0.2 s from AT seconds, by (x, z) newtons."),
+]
 
 
 class JobRunner:
@@ -95,12 +115,17 @@ class JobRunner:
 
 
 def job_routes(settings: Settings, gateway: Gateway, jobs: JobRunner) -> APIRouter:
-    router = APIRouter(tags=["toolkit"])
+    router = APIRouter(tags=["toolkit"], dependencies=[API_KEY])
     crowd_walks: bytes | None = None
+    keys = Keys.model_json_schema()
 
-    @router.post(IK_PATH, summary="Full-body motion from six trackers", **_takes(Tracking))
+    @router.post(
+        IK_PATH,
+        summary="Full-body motion from six trackers",
+        response_model=answers.TrackedMotion,
+        openapi_extra=takes_json(Tracking.model_json_schema(), _T_POSE),
+    )
     async def ik(request: Request) -> Response:
-        access.require_api_key(request, settings)
         body = await request.body()
         answer = await jobs.run(
             request,
@@ -110,9 +135,13 @@ def job_routes(settings: Settings, gateway: Gateway, jobs: JobRunner) -> APIRout
         )
         return Response(answer, media_type="application/json")
 
-    @router.post(INBETWEEN_PATH, summary="Motion through keyframes", **_takes(Keys))
+    @router.post(
+        INBETWEEN_PATH,
+        summary="Motion through keyframes",
+        response_model=answers.KeyedMotion,
+        openapi_extra=takes_json({"anyOf": [keys, keys["properties"]["keys"]]}, _KEYS),
+    )
     async def inbetween(request: Request) -> Response:
-        access.require_api_key(request, settings)
         body = await request.body()
         answer = await jobs.run(
             request, lambda worker: worker.inbetween.remote(body), seconds=4, cost=10
@@ -121,12 +150,16 @@ def job_routes(settings: Settings, gateway: Gateway, jobs: JobRunner) -> APIRout
 
     @router.post(RIG_PATH, summary="Find a character's body, to pose it as the G1")
     async def rig(request: Request, rig: Rig) -> FittedRig:
-        access.require_api_key(request, settings)
         return await jobs.run(request, lambda worker: worker.fit_rig.remote(rig), seconds=1, cost=5)
 
-    @router.post(EXPORT_PATH, summary="A motion file from rows of float32 qpos at 30 FPS")
+    @router.post(
+        EXPORT_PATH,
+        summary="A motion file from a take",
+        response_class=Response,
+        responses=gives_bytes("The file.", *_MEDIA_TYPES.values(), headers={NOTES_HEADER: _NOTES}),
+        openapi_extra=takes_bytes(f"{_ROWS}, for up to four minutes."),
+    )
     async def export(request: Request, format: Literal["glb", "bvh", "csv"]) -> Response:
-        access.require_api_key(request, settings)
         body = await request.body()
         file, notes = await jobs.run(
             request, lambda worker: worker.export.remote(body, format), seconds=1, cost=5
@@ -135,10 +168,30 @@ def job_routes(settings: Settings, gateway: Gateway, jobs: JobRunner) -> APIRout
         headers = {"Content-Disposition": disposition, NOTES_HEADER: json.dumps(notes)}
         return Response(file, headers=headers, media_type=_MEDIA_TYPES[format])
 
-    @router.get("/v1/crowd", summary="Some walks that end as they begin, for a crowd")
+    @router.post(
+        SIMULATE_PATH,
+        summary="Have a physical G1 follow a take",
+        response_model=answers.SimulatedTake,
+        openapi_extra=takes_bytes(f"{_ROWS}, for up to a minute."),
+    )
+    async def simulate(request: Request, shove: Shoves = None) -> Response:
+        if not can_simulate():
+            raise ServiceError("not_offered", "This server does not simulate.")
+        numbers = (map(float, text.split(",")) for text in shove or ())
+        body, shoves = await request.body(), [Shove(at, (x, z)) for at, x, z in numbers]
+        answer = await jobs.run(
+            request, lambda worker: worker.simulate.remote(body, shoves), seconds=4, cost=10
+        )
+        return Response(answer, media_type="application/json")
+
+    @router.get(
+        "/v1/crowd",
+        summary="Some walks that end as they begin, for a crowd",
+        response_class=Response,
+        responses=gives_bytes("Their qpos end to end, and their lengths.", wire.MEDIA_TYPE),
+    )
     async def crowd(request: Request) -> Response:
         nonlocal crowd_walks
-        access.require_api_key(request, settings)
         if crowd_walks is None:
             crowd_walks = await jobs.run(
                 request, lambda worker: worker.crowd.remote(), seconds=4, cost=10
@@ -148,9 +201,3 @@ def job_routes(settings: Settings, gateway: Gateway, jobs: JobRunner) -> APIRout
         return Response(crowd_walks, media_type=wire.MEDIA_TYPE)
 
     return router
-
-
-def _takes(model: type[BaseModel]) -> dict[str, Any]:
-    """The description of a body that the job worker parses."""
-    content = {"application/json": {"schema": model.model_json_schema()}}
-    return {"openapi_extra": {"requestBody": {"required": True, "content": content}}}

@@ -29,6 +29,7 @@ _BODY_BYTES = {
     messages.INBETWEEN_PATH: messages.MAX_INBETWEEN_BYTES,
     messages.RIG_PATH: messages.MAX_RIG_BYTES,
     messages.EXPORT_PATH: messages.MAX_EXPORT_BYTES,
+    messages.SIMULATE_PATH: messages.MAX_EXPORT_BYTES,
 }
 _CLIP_PATH = re.compile("/v1/sessions/([^/]+)/clips/[^/]+")
 

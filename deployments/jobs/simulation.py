@@ -1,5 +1,6 @@
 """Simulating a visitor's take, so that the viewer can show it beside its reference."""
 
+import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,11 @@ MAX_SECONDS = 60
 """Of a take, which then needs about two seconds of one core."""
 MAX_SHOVES = 20
 MAX_BYTES = (MAX_SECONDS * FPS + 1) * g1.QPOS_WIDTH * 4
+
+
+def can_simulate() -> bool:
+    """Whether MuJoCo is installed here, and the tracking policy has been pulled."""
+    return physics.pulled_policy_path().is_file() and bool(importlib.util.find_spec("mujoco"))
 
 
 def simulate_take(

@@ -12,6 +12,7 @@ from ...core import AssumptionWarning, envelope
 from ...motion import g1
 from ...motion.features import FPS
 from ...motion.formats import limits
+from ...motion.physics import Shove
 from ...planner.crowd import crowd_walks
 from ...planner.keyframes import InbetweenOptions, inbetween
 from ...planner.neural import NeuralEngine
@@ -20,7 +21,7 @@ from .. import logs
 from ..calls import returns_refusals
 from ..sessions import pipeline
 from ..sessions.clips import SessionClip
-from . import files, rigs, tracking
+from . import files, rigs, simulation, tracking
 from .visitor_text import without_flags
 
 MAX_JOINT_FRAMES = 2_000_000
@@ -63,6 +64,11 @@ class JobWorker:
         arrays = {"qpos": made.clip.qpos(), "contacts": np.asarray(made.clip.contacts, np.uint8)}
         answer = {"fps": FPS, "frames": made.frames, "misses": made.misses, "notes": notes}
         return json.dumps(answer | arrays, default=np.ndarray.tolist).encode()
+
+    @returns_refusals
+    async def simulate(self, body: bytes, shoves: list[Shove]) -> bytes:
+        """The JSON of a physical G1 that follows the qpos in `body`."""
+        return json.dumps(simulation.simulate_take(body, shoves=shoves)).encode()
 
     @returns_refusals
     async def crowd(self) -> bytes:
