@@ -23,15 +23,15 @@ import typer
 
 from ..core import InputError
 from ..motion import Clip, ClipFile, check_writable, read_clip, read_clip_file, write_clip
-from ..motion.formats import Note, output_fps, warn_about
+from ..motion.formats import Note, needed_skeleton, output_fps, warn_about
 from ..motion.formats.folder import describe_skipped
 from ..motion.formats.options import ReadOptions, check_options
 from .output import check_not_an_input, note, on_assumption
+from .retargeting import Target
 from .text import printable
 
 if TYPE_CHECKING:
     from ..motion.formats import PlanAnnotations
-    from .retargeting import Target
 
 _MAX_NAMES = 5
 
@@ -133,11 +133,13 @@ class WriteFlags:
         self,
         clip: Clip,
         path: Path,
-        target: "Target | None" = None,
+        target: Target | None = None,
         plans: "PlanAnnotations | None" = None,
     ) -> None:
         """Write a clip, which may be on `target`, and print what had to be changed."""
         character, own = (target.character, target.file is not None) if target else (None, False)
+        if needed := needed_skeleton(clip, path, **asdict(self)):
+            clip = Target.open(needed).take(clip, quiet=True)
         write_clip(clip, path, character=character, plans=plans, keep_rest=own, **asdict(self))
         if path.name.lower().endswith((".csv", ".csv.gz")):
             fps = self.output_fps(path)

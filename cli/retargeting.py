@@ -12,14 +12,14 @@ from ..motion.edit import at_rest
 from ..motion.formats import read_figure, warn_about
 from ..motion.humanoid import PARTS
 from ..motion.retarget import Pairs, Retargeted, read_pairs, retarget_with_report, travel_scale
-from ..motion.skeletons import SKELETONS, named_skeleton
+from ..motion.skeletons import NAMED, named_skeleton
 from .output import note, table_lines
 from .text import printable
 
 if TYPE_CHECKING:
     from ..motion.formats.glb.character import Character
 
-SKELETON_HELP = "g1, somaskel30, somaskel77, smplx22, or a BVH or GLB of your own."
+SKELETON_HELP = "g1, somaskel30, somaskel77, smplx22, vrm, or a BVH, GLB or VRM of your own."
 
 To = Annotated[
     str | None, typer.Option("--to", metavar="SKELETON", help=f"Retarget to {SKELETON_HELP}")
@@ -41,7 +41,7 @@ class Target:
     @classmethod
     def open(cls, name: str, pairs: Path | None = None) -> Self:
         given = Pairs() if pairs is None else read_pairs(pairs)
-        if name in ("g1", *SKELETONS):
+        if name in NAMED:
             return cls(at_rest(named_skeleton(name)), None, given)
         if not Path(name).exists():
             raise InputError(

@@ -1,4 +1,4 @@
-"""Fitting joint rotations to SMPL's joint positions.
+"""Fitting joint rotations to the positions of SMPL's joints.
 
 Positions give each bone's direction but not its twist. So each rotation is split into a swing,
 which is exact, and a twist, which is estimated from the neighbouring bones and smoothed by a moving
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core import InputError
+from . import landmarks
 from .clip import Clip, check_fps
 from .geometry.curves import smoothstep
 from .geometry.directions import (
@@ -32,6 +33,8 @@ from .skeletons import SKELETONS
 LAYOUTS = {22: "HumanML3D", 24: "SMPL", 45: "SMPL", 52: "SMPL-H", 73: "SMPL-H"}
 LAYOUTS |= dict.fromkeys([55, 127, 144], "SMPL-X")
 """By the number of points. All begin with the 22 joints of `smplx22`."""
+COUNTS = tuple(sorted([*LAYOUTS, *landmarks.LAYOUTS]))
+"""Those, and the numbers of points that pose estimators give."""
 TWIST_SECONDS = 0.25
 
 _TEMPLATE = SKELETONS["smplx22"]
@@ -43,25 +46,62 @@ _LEGS = [
     _TEMPLATE.indices([f"left_{part}", f"right_{part}"])
     for part in ("hip", "knee", "ankle", "foot")
 ]
-_HANDS, _NOSE, _EARS = (22, 23), 24, [28, 27]  # among SMPL's further points; left first
+_FURTHER = {24: {"hand": [22, 23]}, 45: {"hand": [22, 23], "nose": 24, "ear": [28, 27]}}
+"""The points after the body's that are of use; the left one first."""
 _HINGES = {"left_hip": LEFT, "right_hip": LEFT, "left_shoulder": -UP, "right_shoulder": UP}
 """The axis about which the knee or elbow below each of these bends."""
 _MAX_STRETCH = 0.2
 """If bone lengths vary by a larger share, the points are in another order."""
 
 
+class Keypoints:
+    """Positions [F, N, 3] of a human's points, for N in `COUNTS`, in any unit and axes.
+
+    Raises `InputError` for points that are not finite, or are in no known order.
+    """
+
+    def __init__(self, positions: ArrayLike) -> None:
+        points = _checked(positions)
+        self.is_estimated = points.shape[1] in landmarks.LAYOUTS
+        """Whether some of SMPL's joints had to be estimated from a pose estimator's points."""
+        if self.is_estimated:
+            layout = landmarks.layout_of(points)
+            self._parts = layout.pick(points)
+            name, joints = layout.name, landmarks.smpl_joints(self._parts)
+            mirrored = landmarks.faces_backward(self._parts)
+        else:
+            further = _FURTHER.get(points.shape[1], {})
+            self._parts = {part: points[:, index] for part, index in further.items()}
+            name, joints = LAYOUTS[points.shape[1]], _checked_bones(points[:, :_JOINTS])
+            mirrored = _toes_point_backward(joints)
+        self.layout = name
+        self.joints = joints
+        """[F, 22, 3] in the order of `smplx22`."""
+        self.is_mirrored = mirrored
+        """Whether the figure is a mirror image, as in left-handed axes."""
+
+    def fit(self, fps: float) -> Clip:
+        """The clip of `fit_keypoints`."""
+        if self.is_mirrored:
+            raise InputError(
+                "The keypoints are a mirror image, as in left-handed axes. Negate one."
+            )
+        check_fps(fps)
+        return _fit(self.joints, self._parts, fps)
+
+
 def fit_keypoints(keypoints: ArrayLike, fps: float = 20.0) -> Clip:
-    """A clip of SMPL's body, with bones fitted to positions [F, N, 3] in one of `LAYOUTS`.
+    """A clip of SMPL's body, with bones fitted to positions [F, N, 3], for N in `COUNTS`.
 
     It keeps their unit and axes. Twists are averaged over `TWIST_SECONDS`. Raises `InputError` for
-    points that are not finite, not in SMPL's order, or mirrored.
+    points that are not finite, in no known order, or mirrored.
     """
-    points = _checked(keypoints)
-    if is_mirrored(points):
-        raise InputError("The keypoints are a mirror image, as in left-handed axes. Negate one.")
-    check_fps(fps)
+    return Keypoints(keypoints).fit(fps)
+
+
+def _fit(points: np.ndarray, parts: dict[str, np.ndarray], fps: float) -> Clip:
     offsets, world = _fit_bones(points)
-    positions = points[:, :_JOINTS].copy()
+    positions = points.copy()
     for joint, name in enumerate(_TEMPLATE.joint_names):
         if joint:
             above = world[_PARENTS[joint]]
@@ -70,7 +110,7 @@ def fit_keypoints(keypoints: ArrayLike, fps: float = 20.0) -> Clip:
             continue
         above, children = world[_PARENTS[joint]], np.flatnonzero(joint == _PARENTS)
         if not children.size:
-            world[joint] = _leaf(joint, above, points, offsets)
+            world[joint] = _leaf(joint, above, points[:, joint], offsets[joint], parts)
             continue
         # Aimed from where the joint really is, so that errors do not add up along a limb.
         axis, aim = normalize(offsets[children[0]]), points[:, children[0]] - positions[:, joint]
@@ -86,9 +126,8 @@ def fit_keypoints(keypoints: ArrayLike, fps: float = 20.0) -> Clip:
     return Clip(skeleton, points[:, 0].copy(), continuous(local), fps)
 
 
-def is_mirrored(keypoints: ArrayLike) -> bool:
-    """Whether the toes point backward, as judged by which hip is the left one."""
-    points = _checked(keypoints)
+def _toes_point_backward(points: np.ndarray) -> bool:
+    """As judged by which hip is the left one."""
     hips, knees, ankles, toes = points[:, _LEGS].swapaxes(0, 1)
     ahead = cross(hips[:, :1] - hips[:, 1:], knees - ankles)
     return bool(np.vecdot(normalize(ahead), normalize(toes - ankles)).mean() < -0.2)
@@ -96,16 +135,20 @@ def is_mirrored(keypoints: ArrayLike) -> bool:
 
 def _checked(keypoints: ArrayLike) -> np.ndarray:
     points = np.asarray(keypoints, np.float64)
-    if points.shape[2:] != (3,) or points.shape[1] not in LAYOUTS or not points.size:
-        counts = ", ".join(map(str, sorted(LAYOUTS)))
+    if points.shape[2:] != (3,) or points.shape[1] not in COUNTS or not points.size:
+        counts = ", ".join(map(str, COUNTS))
         raise InputError(
-            f"Keypoints must have shape [frames, N, 3], where N is one of SMPL's {counts}; "
+            f"Keypoints must have shape [frames, N, 3], where N is one of {counts}; "
             f"not {list(points.shape)}."
         )
     if not np.isfinite(points).all():
         frame = np.argwhere(~np.isfinite(points))[0, 0]
         raise InputError(f"The keypoints have NaN or infinity in frame {frame}.")
-    lengths = np.linalg.norm(points[:, 1:_JOINTS] - points[:, _PARENTS[1:]], axis=-1)
+    return points
+
+
+def _checked_bones(points: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(points[:, 1:] - points[:, _PARENTS[1:]], axis=-1)
     usual, expected = np.median(lengths, axis=0), np.linalg.norm(_TEMPLATE.offsets[1:], axis=-1)
     stretch = np.abs(lengths - usual).mean(axis=0).sum()
     unlike = np.abs(normalize(usual) - normalize(expected)).max()
@@ -119,7 +162,7 @@ def _checked(keypoints: ArrayLike) -> np.ndarray:
 
 def _fit_bones(points: np.ndarray) -> tuple[np.ndarray, dict[int, np.ndarray]]:
     """Offsets [J, 3], and the world rotations [F, 4] of the two joints that carry three bones."""
-    bones = points[:, :_JOINTS] - points[:, _PARENTS.clip(0)]
+    bones = points - points[:, _PARENTS.clip(0)]
     lengths = np.median(np.linalg.norm(bones, axis=-1), axis=0)
     offsets, world = normalize(_TEMPLATE.offsets) * lengths[:, None], {}
     for joint in (_PELVIS, _CHEST):
@@ -165,12 +208,14 @@ def _moving_average(twist: np.ndarray, trust: np.ndarray, frames: float) -> np.n
     return np.angle(sums + 0.3 * doubt)[reach : reach + len(twist)]
 
 
-def _leaf(joint: int, above: np.ndarray, points: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """A head, hand or toe follows its parent, unless SMPL's further points show more."""
-    if joint == _HEAD and points.shape[1] == 45:
-        left, ears = np.subtract(*points[:, _EARS].swapaxes(0, 1)), points[:, _EARS].mean(axis=1)
-        return frame_xyzw(left, cross(points[:, _NOSE] - ears, left))
-    if joint in _WRISTS and points.shape[1] in (24, 45):
-        hand = points[:, _HANDS[int(joint == _WRISTS[1])]] - points[:, joint]
-        return multiply_xyzw(above, swing_xyzw(offsets[joint], unrotate(above, hand)))
+def _leaf(
+    joint: int, above: np.ndarray, at: np.ndarray, bone: np.ndarray, parts: dict[str, np.ndarray]
+) -> np.ndarray:
+    """A head, hand or toe follows its parent, unless further points show more."""
+    if joint == _HEAD and "nose" in parts:
+        left, ears = np.subtract(*parts["ear"].swapaxes(0, 1)), parts["ear"].mean(axis=1)
+        return frame_xyzw(left, cross(parts["nose"] - ears, left))
+    if joint in _WRISTS and "hand" in parts:
+        hand = parts["hand"][:, int(joint == _WRISTS[1])] - at
+        return multiply_xyzw(above, swing_xyzw(bone, unrotate(above, hand)))
     return above

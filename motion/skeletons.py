@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core import InputError
-from . import g1
+from . import g1, vrm
 from .skeleton import Skeleton, joint_records, load_skeleton
 
 END_EFFECTORS = ("left_foot", "right_foot", "left_hand", "right_hand", "root")
@@ -16,15 +16,15 @@ SKELETONS = {g1.SKELETON.name: g1.SKELETON} | {
     name: load_skeleton(name) for name in ("somaskel30", "somaskel77", "smplx22")
 }
 """By name. No two have the same number of joints."""
+NAMED = {"g1": g1.SKELETON, **SKELETONS, "vrm": vrm.SKELETON}
+"""Those, `g1` as short for `g1skel34`, and VRM's humanoid: all that motion can be retargeted to."""
 
 
 def named_skeleton(name: str) -> Skeleton:
-    """One of `SKELETONS`; `g1` is short for `g1skel34`. Raises `InputError` for other names."""
-    if name == "g1":
-        return g1.SKELETON
-    if name not in SKELETONS:
-        raise InputError(f"No skeleton {name!r:.80}. Choose from: g1, {', '.join(SKELETONS)}.")
-    return SKELETONS[name]
+    """One of `NAMED`. Raises `InputError` for other names."""
+    if name not in NAMED:
+        raise InputError(f"No skeleton {name!r:.80}. Choose from: {', '.join(NAMED)}.")
+    return NAMED[name]
 
 
 @dataclass(frozen=True, eq=False)

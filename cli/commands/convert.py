@@ -18,6 +18,7 @@ from ...motion.formats import (
     convert_folder,
     holds_clips,
     list_animations,
+    needed_skeleton,
     warn_about,
 )
 from ...motion.formats.folder import SUFFIXES
@@ -120,6 +121,8 @@ class _Conversion:
         clip, target = reading.read(source), self.target
         span = self.seconds or self.frames or ":"
         clip = trimmed(clip, *frame_range(span, clip.fps if self.seconds else None))
+        if target is None and (needed := needed_skeleton(clip, output, **asdict(self.writing))):
+            target = Target.open(needed)
         clip = target.own(clip, source) if target else clip
         if target is not None and not clip.skeleton.matches(target.figure.skeleton):
             clip = target.take(clip, foot_lock=self.foot_lock is not False, quiet=self.quiet)

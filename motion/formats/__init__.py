@@ -7,7 +7,7 @@ from .limits import check_size
 from .options import AnimationInfo, Dialect, Note, warn_about
 from .plan_annotations import PlanAnnotations
 from .reading import ClipFile, list_animations, read_clip, read_clip_file, read_figure
-from .writing import check_writable, output_fps, write_clip
+from .writing import check_writable, needed_skeleton, output_fps, write_clip
 
 __all__ = [
     "AnimationChoiceError",
@@ -24,6 +24,7 @@ __all__ = [
     "convert_folder",
     "holds_clips",
     "list_animations",
+    "needed_skeleton",
     "output_fps",
     "read_clip",
     "read_clip_file",

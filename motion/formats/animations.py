@@ -30,7 +30,10 @@ def choose_animation(
     """
     reading.animations = tuple(animations)
     if not animations:
-        raise FormatError("it has no animation. Export it again with animations included.")
+        raise FormatError(
+            "it has no animation. Export it again with animations included, or retarget a motion "
+            "onto it as a character."
+        )
     names = [each.name for each in animations]
     if (wanted := reading.option("animation")) is not None:
         indices = [str(index) for index in range(len(names))]

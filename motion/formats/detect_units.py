@@ -9,12 +9,10 @@ from ..clip import Clip
 from ..edit import reoriented, rotated, scaled
 from ..geometry import rotations
 from ..humanoid.anatomy import Anatomy, find_anatomy, sampled_positions
+from .detect_up import AXES, DIRECTIONS, axis_at_rest, infer_up
 from .known_skeletons import known_scale
 from .options import UNITS, ReadContext
 
-_AXES = ("y", "z", "x", "-y", "-z", "-x")
-_DIRECTIONS = np.concatenate([np.eye(3)[[1, 2, 0]], -np.eye(3)[[1, 2, 0]]])
-_USUAL = np.array([1, 1, 0.5, 0.5, 0.5, 0.5])
 _TO_Y_UP = rotations.axis_angle_to_xyzw(
     np.pi / 2 * np.array([[0, 0, 0], [-1, 0, 0], [0, 0, 1], [2, 0, 0], [1, 0, 0], [0, 0, -1]])
 )
@@ -34,15 +32,23 @@ _UNIT_WORDS = {
 
 
 def to_metres_y_up(
-    clip: Clip, reading: ReadContext, *, unit: float | None = None, up: str | None = None
+    clip: Clip,
+    reading: ReadContext,
+    *,
+    unit: float | None = None,
+    up: str | None = None,
+    has_rest: bool = True,
+    usual_up: str | None = "y",
 ) -> Clip:
     """Convert a clip from a file's unit and axes. `unit` and `up` are what the file states.
 
-    What neither the file nor the caller gives is inferred. Raises `FormatError` if that is unclear.
+    What neither the file nor the caller gives is inferred. Where the poses leave the up axis open,
+    the rest pose counts if the file `has_rest`, and else the format's `usual_up`. Raises
+    `FormatError` if it stays unclear.
     """
     body = find_anatomy(clip.skeleton)
     up = reading.option("up") or up
-    rest, frames = sampled_positions(clip, 8)
+    rest, frames = sampled_positions(clip, 16)
     height = body.height(clip.skeleton) if body else 0
     height = height or float(max(np.ptp(rest, axis=0).max(), np.ptp(frames[0], axis=0).max()))
 
@@ -53,17 +59,23 @@ def to_metres_y_up(
     elif body and not 0.3 < height * unit < 10:
         message = f"in the unit that the file states, the figure is {height * unit:.3g} m tall"
         reading.note(message, "unit", unit)
-    axis = _AXES.index(up or _infer_up(body, rest, frames, height, reading))
+    if up is None and body is None:
+        reading.note("found no legs and trunk to judge by; assumed +Y up", "up", "y")
+    elif up is None and body:
+        expected = (axis_at_rest(body, rest) if has_rest else None) or usual_up
+        up = infer_up(body, rest, frames / max(height, 1e-9), expected)
+        reading.note(f"inferred {up.upper():+>2} up from the figure's poses", "up", up)
+    axis = AXES.index(up or "y")
 
-    depth = -(frames @ _DIRECTIONS[axis]).min(1).max()
-    if body and depth > 0.25 * height:
+    depth = -(frames @ DIRECTIONS[axis]).min(1).max()
+    if has_rest and body and depth > 0.25 * height:
         reading.note(f"the file puts the figure's feet {depth * unit:.2f} m below the floor")
 
     clip = scaled(clip, unit)
     if axis == 0:
         return clip
     # Many files that move with Z up have a rest pose with Y up, which must stay as it is.
-    if body and rotations.normalize(body.long_axis(rest)) @ _DIRECTIONS[axis] < 0.7:
+    if body and rotations.normalize(body.long_axis(rest)) @ DIRECTIONS[axis] < 0.7:
         return rotated(clip, _TO_Y_UP[axis])
     return reoriented(clip, _TO_Y_UP[axis])
 
@@ -92,27 +104,3 @@ def _infer_unit(clip: Clip, height: float, body: Anatomy | None, reading: ReadCo
     )
     reading.note(message, "unit", unit)
     return unit
-
-
-def _infer_up(
-    body: Anatomy | None, rest: np.ndarray, frames: np.ndarray, height: float, reading: ReadContext
-) -> str:
-    if body is None:
-        reading.note("found no legs and trunk to judge by; assumed +Y up", "up", "y")
-        return "y"
-    # A figure that lies down has its long axis against it, and the floor and the rest pose for it.
-    standing = np.maximum(rotations.normalize(body.long_axis(frames)) @ _DIRECTIONS.T, 0) ** 2
-    resting = rotations.normalize(body.long_axis(rest)) @ _DIRECTIONS.T > 0.8
-    lowest = (_DIRECTIONS @ frames.mT).min(2) / height
-    on_floor = (np.abs(lowest) < 0.08) & (lowest.min(0) > -0.15)
-    scores = _USUAL * (2 * standing + 1.5 * on_floor).sum(0) / len(frames) + resting
-    best, second = np.argsort(-scores)[:2]
-    if scores[best] - scores[second] < 0.4:
-        choices = _AXES[best], _AXES[second]
-        advice = f"Give it with {{flag}} {choices[0]} or {{flag}} {choices[1]}."
-        raise FormatError(
-            "its up axis is unclear from the figure's poses.", remedy=Remedy("up", advice, choices)
-        )
-    name = _AXES[best]
-    reading.note(f"inferred {name.upper():+>2} up from the figure's poses", "up", name)
-    return name

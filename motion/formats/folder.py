@@ -9,7 +9,7 @@ from ...core import FormatError, decode_text, describe_placeholder
 from .reading import FBX_ADVICE, has_wide_rows
 from .robot import sonic
 
-SUFFIXES = (".bvh", ".htr", ".glb", ".gltf", ".npz", ".npy", ".csv", ".tsv")
+SUFFIXES = (".bvh", ".htr", ".glb", ".gltf", ".vrma", ".npz", ".npy", ".csv", ".tsv")
 MAX_FILES = 20_000
 
 _UNREAD = {

@@ -7,6 +7,7 @@ MAX_FRAMES = 1_000_000
 MAX_JOINTS = 1024
 MAX_JOINT_FRAMES = 40_000_000
 """Frames times joints: an hour of 90 joints at 120 FPS."""
+MAX_ANIMATIONS = 10_000
 MAX_DEPTH = 128
 """Bones between the root and any joint."""
 MIN_FPS, MAX_FPS = 0.01, 10_000.0

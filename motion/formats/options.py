@@ -16,7 +16,19 @@ from .limits import MAX_FPS, MIN_FPS
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 QuaternionOrder = Literal["wxyz", "xyzw"]
 JointOrder = Literal["mujoco", "isaaclab", "23dof", "locked-wrists"]
-Dialect = Literal["mujoco", "unitree", "beyondmimic", "mjlab", "bones-seed", "sonic", "kimodo"]
+Dialect = Literal[
+    "mujoco",
+    "unitree",
+    "beyondmimic",
+    "mjlab",
+    "bones-seed",
+    "sonic",
+    "kimodo",
+    "amass",
+    "smpl",
+    "smplh",
+    "smplx",
+]
 
 UNITS = {"m": 1.0, "dm": 0.1, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 UNITS["cmu"] = 0.0254 / 0.45
@@ -35,7 +47,7 @@ class ReadOptions(TypedDict, total=False):
     joint_order: JointOrder | None
     source_fps: float | None
     animation: str | int | None
-    """A GLB animation's name or index."""
+    """The name or index of a GLB's animation, or the index of a motion in a batch of keypoints."""
     allow_truncated: bool | None
     """Read what there is of a file that is cut off, instead of refusing it."""
 

@@ -18,7 +18,7 @@ from ...core import (
     load_bytes,
 )
 from ..clip import Clip
-from . import bvh, htr, keypoint_file, kimodo, native
+from . import bvh, htr, keypoint_file, kimodo, native, smpl
 from .archive import Archive, read_npy
 from .known_skeletons import match_known_skeleton
 from .options import AnimationInfo, Note, ReadContext, ReadOptions, check_options, warn_about
@@ -141,7 +141,7 @@ def _read(reading: ReadContext) -> Clip:
         raise FormatError("it is a spreadsheet. Save its sheet as CSV.")
     if suffix in _ADVICE:
         raise FormatError(_ADVICE[suffix])
-    if suffix in (".glb", ".npz", ".npy"):
+    if suffix in (".glb", ".vrm", ".vrma", ".npz", ".npy"):
         raise FormatError(f"it does not begin as {suffix} files do. Is it damaged or misnamed?")
 
     text = decode_text(data)
@@ -158,7 +158,7 @@ def _read(reading: ReadContext) -> Clip:
     elif suffix in (".csv", ".tsv") or has_wide_rows(start):
         read = csv_file.read
     else:
-        raise FormatError("it is not BVH, HTR, GLB, NPZ or a table of G1 motion.")
+        raise FormatError("it is not BVH, HTR, GLB, VRMA, NPZ or a table of G1 motion.")
     return read(drop_partial_row(text, reading.truncated), reading)
 
 
@@ -180,10 +180,13 @@ def _read_npz(archive: Archive, reading: ReadContext) -> Clip:
         return kimodo.read(archive, reading)
     if any(key in archive for key in numpy_files.KEYS):
         return numpy_files.read_npz(archive, reading)
+    if smpl.holds_parameters(archive):
+        return smpl.read(archive, reading)
     if key := next((key for key in keypoint_file.KEYS if key in archive), None):
         return keypoint_file.read(archive.array(key), reading, archive)
     held = ", ".join(repr(key[:30]) for key in archive.keys()[:6]) or "nothing"
     raise FormatError(
         f"it holds {held}, and a motion NPZ has local_rotation_xyzw (motionserve), "
-        "global_rot_mats (Kimodo), joint_pos or dof_pos (robots), qpos or joints (keypoints)."
+        "global_rot_mats (Kimodo), joint_pos or dof_pos (robots), qpos, poses or body_pose "
+        "(SMPL), or joints (keypoints)."
     )

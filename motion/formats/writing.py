@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 
 from ...core import FormatError, StrPath, atomic_path, check_folder_of, file_reader
-from .. import edit, g1
+from .. import edit, g1, vrm
 from ..clip import Clip
-from . import bvh, htr, kimodo, limits, native, rig
+from ..skeletons import named_skeleton
+from . import bvh, htr, kimodo, limits, native, rig, smpl
 from .options import (
     DEFAULT_FPS,
     Note,
@@ -43,6 +44,16 @@ class _Format:
     """Whether it can have no other rate."""
     named_fps: bool = False
     """Whether a file name such as dance_60hz.csv gives its rate."""
+    human: str | None = None
+    """The name of the human skeleton that it holds, if it holds no other."""
+
+    def lacks(self, clip: Clip) -> str | None:
+        """The name of that skeleton, unless the clip has it. Any VRM's bone map will do."""
+        if self.human == vrm.SKELETON.name:
+            fits = clip.skeleton.labels.bones.keys() >= set(vrm.REQUIRED_BONES)
+        else:
+            fits = self.human is None or clip.skeleton.matches(named_skeleton(self.human))
+        return None if fits else self.human
 
 
 def _write_glb(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
@@ -51,6 +62,14 @@ def _write_glb(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     (writer.write_kimodo if writing.options.get("dialect") else writer.write)(clip, file, writing)
 
 
+def _write_vrm(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
+    from .glb import vrm_writer
+
+    vrm_writer.write(clip, file, writing)
+
+
+_VRM = _Format(_write_vrm, fixed_joints=True, human=vrm.SKELETON.name)
+_SMPL = _Format(smpl.write, fixed_joints=True, human=smpl.SKELETON.name)
 _CSV = _Format(
     csv_file.write, text=True, only_g1=True, fixed_joints=True, fps=DEFAULT_FPS, named_fps=True
 )
@@ -65,11 +84,14 @@ _FORMATS: dict[str, dict[str | None, _Format]] = {
             _write_glb, only_g1=True, fixed_joints=True, fps=kimodo.FPS, fixed_fps=True
         ),
     },
+    ".vrm": {None: _VRM},
+    ".vrma": {None: _VRM},
     ".npz": {
         None: _Format(native.write),
         "kimodo": _Format(kimodo.write, fixed_joints=True, fps=kimodo.FPS),
         "mjlab": _TRACKING,
         "beyondmimic": _TRACKING,
+        **dict.fromkeys(smpl.DIALECTS, _SMPL),
     },
     ".csv": dict.fromkeys([None, "mujoco", "kimodo", "unitree", "beyondmimic", "mjlab"], _CSV)
     | {"bones-seed": replace(_CSV, fps=csv_file.BONES_SEED_FPS)},
@@ -97,6 +119,15 @@ def output_fps(path: StrPath, **options: Unpack[WriteOptions]) -> float | None:
     return given or named or kind.fps
 
 
+def needed_skeleton(clip: Clip, path: StrPath, **options: Unpack[WriteOptions]) -> str | None:
+    """The skeleton, "vrm" or "smplx22", to which the format needs the clip retargeted, if any.
+
+    Raises as `check_writable` does.
+    """
+    with file_reader.file_errors(path, "write"):
+        return _format_of(Path(path), options).lacks(clip)
+
+
 def write_clip(
     clip: Clip,
     path: StrPath,
@@ -108,7 +139,7 @@ def write_clip(
 ) -> tuple[Note, ...]:
     """Write a clip in the format that the extension names, whole or not at all.
 
-    A GLB carries the `character`, if the clip was retargeted onto one, in place of a plain body.
+    A GLB or VRM carries the `character`, if the clip is on one, in place of a plain body.
     Our NPZ also stores a planned clip's `plans`. With `keep_rest`, a rest pose that is no upright
     figure stays as it is, so that the rotations fit the rig that it came from.
 
@@ -119,7 +150,10 @@ def write_clip(
     writing = WriteContext(Path(path), options, extras=plans.arrays() if plans else {})
     with file_reader.file_errors(path, "write"):
         kind = _format_of(writing.path, options)
-        if character is not None and kind is _FORMATS[".glb"][None]:
+        is_avatar = writing.path.suffix.lower() == ".vrm"
+        if character is not None and is_avatar and not character.is_avatar:
+            raise FormatError("the character is not a VRM. Write a .glb of it, or a .vrma.")
+        if character is not None and (is_avatar or kind is _FORMATS[".glb"][None]):
             kind = _Format(character.write)
         kind = replace(kind, rigged=False) if keep_rest else kind
         clip = _prepared(clip, kind, fps, writing)
@@ -189,6 +223,10 @@ def _prepared(clip: Clip, kind: _Format, fps: float, writing: WriteContext) -> C
             f"{needs} only the G1's joints, and the clip has another skeleton, "
             f"of {len(clip.skeleton)} joints. Retarget it with --to g1, or write BVH, HTR, "
             "GLB or NPZ."
+        )
+    if needed := kind.lacks(clip):
+        raise FormatError(
+            f"this format holds another skeleton. Write `retarget(clip, {needed!r})`."
         )
     if not limits.MIN_FPS <= fps <= limits.MAX_FPS:
         raise FormatError(f"{fps:g} FPS is outside {limits.MIN_FPS:g} to {limits.MAX_FPS:g}.")

@@ -4,11 +4,13 @@ import pytest
 from motionserve.motion import FormatError, InputError, read_clip, read_clip_file
 from motionserve.motion.edit import world_xyzw
 from motionserve.motion.geometry import rotations
+from motionserve.motion.geometry.directions import unrotate
 from motionserve.motion.keypoints import fit_keypoints
 from motionserve.motion.metrics import slide
 from motionserve.motion.retarget import lock_feet_with_report
 from motionserve.motion.skeletons import SKELETONS, joint_groups
 from support import shared
+from support.motion_files import LIMBS, estimated_points
 from support.walks import human_walk
 
 SMPL = SKELETONS["smplx22"]
@@ -106,10 +108,13 @@ def test_a_batch_of_one_in_millimetres(tmp_path):
     ("change", "message"),
     [
         (lambda points: points[:, ::-1], "SMPL's order"),
-        (lambda points: 0 * points, "SMPL's order"),
-        (lambda points: points[:, :17], "22, 24, 45"),
-        (lambda points: np.stack([points, points]), "2 motions"),
-        (lambda points: np.zeros((9, 263)), "features"),
+        (lambda points: 0 * points, "only zeros"),
+        (lambda points: points[:, :17], "Human3.6M's or COCO's"),
+        (lambda points: points[:, :18], "17, 22, 24, 33"),
+        (lambda points: points[..., :2], r"\[frames, N, 3\]"),
+        (lambda points: np.stack([points, points]), "2 animations.*--animation"),
+        (lambda points: np.random.default_rng(0).normal(size=(9, 263)), r"Std \+ Mean"),
+        (lambda points: points * (np.arange(90) != 7)[:, None, None], "7 to 7 hold only zeros"),
         (lambda points: points + np.where(np.arange(90) == 7, np.nan, 0)[:, None, None], "row 7"),
     ],
 )
@@ -131,3 +136,48 @@ def test_left_handed_axes_do_not_turn_the_figure_backward(tmp_path, axes):
     )
     with pytest.raises(InputError, match="left-handed"):
         fit_keypoints(points @ axes)
+
+
+def saved(tmp_path, array, **options):
+    np.save(path := tmp_path / "joints.npy", array)
+    return read_clip_file(path, **options)
+
+
+def test_a_motion_is_chosen_from_mdms_batch_and_cut_to_its_length(tmp_path):
+    points = human_walk().positions()
+    batch = np.moveaxis([points + 1, points], 1, -1)
+    np.savez(path := tmp_path / "results.npz", motion=batch, lengths=[90, 40])
+    assert mean_error(read_clip(path, animation=1), points[:40]) < 1e-6
+
+
+def test_features_follow_a_figure_that_turns(tmp_path):
+    heading = 0.05 * np.arange(90)
+    turns = rotations.heading_to_xyzw(heading)
+    points = rotations.rotate(turns[:, None], human_walk().positions())
+    ground = points[:, 0] * [1, 0, 1]
+    features = np.zeros((90, 263))
+    features[:, 0] = -0.05 / 2
+    features[:-1, 1:3] = unrotate(turns[1:], np.diff(ground, axis=0))[:, ::2]
+    features[:, 3] = points[:, 0, 1]
+    features[:, 4:67] = unrotate(turns[:, None], points[:, 1:] - ground[:, None]).reshape(90, -1)
+    padded = np.vstack([features, np.zeros((6, 263))])
+    for array in features, padded.T[None, :, None]:
+        assert mean_error(saved(tmp_path, array).clip, points - ground[0]) < 1e-6
+
+
+@pytest.mark.parametrize("layout", ["Human3.6M", "COCO", "MediaPipe"])
+@pytest.mark.parametrize("axes", [[1, 1, 1], [1, -1, -1], [-1000, 1000, 1000]])
+def test_an_estimators_limbs_are_met_and_its_figure_faces_forward(tmp_path, layout, axes):
+    walk = human_walk().turned(2.0)
+    file = saved(tmp_path, estimated_points(walk, layout) * axes)
+    assert file.format == f"{layout} keypoints"
+    errors = np.linalg.norm(file.clip.positions() - walk.positions(), axis=-1)
+    assert errors[:, LIMBS].max() < 0.03 and errors.max() < 0.1
+
+
+def test_mediapipes_world_landmarks_are_stood_on_the_floor(tmp_path):
+    points = estimated_points(human_walk(), "MediaPipe")
+    points = (points - points[:, 23:25].mean(axis=1, keepdims=True)) * [1, -1, -1]
+    clip = saved(tmp_path, np.insert(points, 3, 0.9, axis=-1)).clip
+    np.testing.assert_allclose(clip.positions()[..., 1].min(axis=1), 0, atol=1e-9)
+    assert clip.root_translation[:, 1].min() > 0.8

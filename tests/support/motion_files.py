@@ -1,14 +1,17 @@
 """Made-up clips, and ways to take motion files apart and put them together."""
 
 import json
+import re
 import struct
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from motionserve.motion import Clip, FormatError, Skeleton, g1, read_clip
+from motionserve.motion import Clip, FormatError, Skeleton, g1, read_clip, write_clip
+from motionserve.motion.edit import at_rest
 from motionserve.motion.geometry import rotations
+from motionserve.motion.skeletons import named_skeleton
 
 HALF_MM = 5e-4
 
@@ -73,6 +76,31 @@ def robot(frames=12, fps=30.0):
     return Clip.from_qpos(robot_qpos(frames), fps=fps)
 
 
+LIMBS = [1, 2, 4, 5, 7, 8, 16, 17, 18, 19, 20, 21]
+"""The hips, knees, ankles, shoulders, elbows and wrists of `smplx22`."""
+
+
+def estimated_points(clip, layout):
+    """What a pose estimator would see of a clip of `smplx22`."""
+    joints, world = clip.forward_kinematics()
+    face = [[0, 0.03, 0.11], [0.07, 0.04, 0], [-0.07, 0.04, 0], [0, 0.15, 0]]
+    face = joints[:, 15, None] + face @ world[:, 15].mT
+    hands = joints[:, 20:] + 0.3 * (joints[:, 20:] - joints[:, 18:20])
+    nose, left, right, crown = range(22, 26)
+    arms, legs = [16, 17, 18, 19, 20, 21], [1, 2, 4, 5, 7, 8]
+    order = {
+        "Human3.6M": [0, 2, 5, 8, 1, 4, 7, 6, 12, nose, crown, 16, 18, 20, 17, 19, 21],
+        "COCO": [nose] * 3 + [left, right] + arms + legs,
+        "MediaPipe": [nose] * 7
+        + [left, right, nose, nose]
+        + arms
+        + [26, 27] * 3
+        + legs
+        + [7, 8, 10, 11],
+    }
+    return np.concatenate([joints, face, hands], axis=1)[:, order[layout]]
+
+
 def assert_same_motion(actual, expected, tolerance=HALF_MM / 100):
     """Every joint of `expected` is in the same place in `actual`, at the same rate."""
     joints = [actual.skeleton.index(name) for name in expected.skeleton.joint_names]
@@ -106,6 +134,28 @@ def join_glb(gltf, binary):
     binary += b"\0" * (-len(binary) % 4)
     header = struct.pack("<4sIII4s", b"glTF", 2, 28 + len(text) + len(binary), len(text), b"JSON")
     return header + text + struct.pack("<I4s", len(binary), b"BIN\0") + binary
+
+
+def vrm_avatar(path, version):
+    """Save an avatar whose nodes' names tell nothing. Version 0 faces -Z, as VRM 0.x does."""
+    write_clip(at_rest(named_skeleton("vrm")), path)
+    gltf, binary = split_glb(path.read_bytes())
+    del gltf["animations"]
+    for index, node in enumerate(gltf["nodes"]):
+        node["name"] = f"node{index}"
+        if version == 0 and "translation" in node:
+            node["translation"] = (node["translation"] * np.array([-1, 1, -1])).tolist()
+    if version == 0:
+        old = {"ThumbProximal": "ThumbIntermediate", "ThumbMetacarpal": "ThumbProximal"}
+        bones = gltf["extensions"]["VRMC_vrm"]["humanoid"]["humanBones"].items()
+        listed = [
+            {"bone": re.sub("|".join(old), lambda found: old[found[0]], name), **bone}
+            for name, bone in bones
+        ]
+        vrm = {"specVersion": "0.0", "meta": {}, "humanoid": {"humanBones": listed}}
+        gltf |= {"extensionsUsed": ["VRM"], "extensions": {"VRM": vrm}}
+    path.write_bytes(join_glb(gltf, binary))
+    return path
 
 
 class Gltf:

@@ -29,6 +29,8 @@ class Character:
     scene: Scene
     rest_xyzw: np.ndarray
     """[J, 4] the world rotations of the scene's joints in that pose."""
+    is_avatar: bool
+    """Whether it is a VRM."""
 
     def write(self, clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
         """The character's whole file, with `clip` as its first animation."""
@@ -49,7 +51,8 @@ def read(data: bytes, reading: ReadContext) -> Character:
     document = Document(data, reading.path.parent)
     scene = figure_scene(document.gltf, reading)
     figure, rest = posed_clip(document, scene, lambda _: {}, 1, 30.0, reading)
-    return Character(figure, data, scene, rest)
+    extensions = document.gltf.extensions
+    return Character(figure, data, scene, rest, bool(extensions.vrm or extensions.vrm0))
 
 
 def _tracks(

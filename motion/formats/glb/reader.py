@@ -24,7 +24,6 @@ from .scene import Curves, Scene
 from .skin import weighted_nodes
 from .vrm import bone_nodes
 
-MAX_ANIMATIONS = 10_000
 _FASTEST_SPARSE = 120.0
 """The highest rate at which most frames may lie between keys."""
 
@@ -35,6 +34,10 @@ def read(data: bytes, reading: ReadContext) -> Clip:
     gltf = document.gltf
     from_kimodo = "kimodo" in gltf.asset.generator.lower()
     reading.format = "Kimodo GLB" if from_kimodo else "GLB" if data[:1] == b"g" else "glTF"
+    if gltf.extensions.vrma:
+        reading.format = "VRMA"
+    elif gltf.extensions.vrm or gltf.extensions.vrm0:
+        reading.format = "VRM 1.0" if gltf.extensions.vrm else "VRM 0.x"
     animation = _choose(document, reading)
     if not (samplers := animation.targets()):
         raise FormatError("its animation moves no joint or node.")
@@ -57,7 +60,9 @@ def read(data: bytes, reading: ReadContext) -> Clip:
     clip, _ = posed_clip(
         document, scene, curves, frames, grid.fps, reading, from_kimodo=from_kimodo
     )
-    return to_metres_y_up(clip, reading, unit=1.0, up="y")
+    # Players scale a VRMA by its hips' height, so one that was made from a BVH may keep its unit.
+    is_metric = not gltf.extensions.vrma or 0.2 < np.ptp(clip.skeleton.rest_positions()[:, 1]) < 4
+    return to_metres_y_up(clip, reading, unit=1.0 if is_metric else None, up="y")
 
 
 def posed_clip(
@@ -136,8 +141,8 @@ def _choose(document: Document, reading: ReadContext) -> Animation:
 
 def _survey(document: Document, reading: ReadContext) -> tuple[AnimationInfo, ...]:
     gltf = document.gltf
-    if len(gltf.animations) > MAX_ANIMATIONS:
-        raise FormatError(f"it has more animations than the limit of {MAX_ANIMATIONS:,}.")
+    if len(gltf.animations) > limits.MAX_ANIMATIONS:
+        raise FormatError(f"it has more animations than the limit of {limits.MAX_ANIMATIONS:,}.")
     samplers = [sampler for animation in gltf.animations for sampler in animation.samplers]
     _check_keys(document, {index for each in samplers for index in (each.input, each.output)})
     # Where there are skins, an animation of a camera or a prop is not worth offering.

@@ -15,16 +15,17 @@ _VERTICES, _INDICES = 34962, 34963
 _KIMODO_FRAMES = range(4, 18_001)
 
 
-def _new_file(generator: str) -> Builder:
+def new_file(generator: str) -> Builder:
+    """An empty GLB."""
     return Builder({"asset": {"version": "2.0", "generator": generator}})
 
 
 def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     """Write the skeleton, its animation and a skinned body of capsules."""
-    builder = _new_file("motionserve")
+    builder = new_file("motionserve")
     height = rig.standing_height(clip)
-    _add_skeleton(builder, clip, writing.path.name.partition(".")[0], height)
-    _add_body(builder, clip, height)
+    add_skeleton(builder, clip, writing.path.name.partition(".")[0], height)
+    add_body(builder, clip, height)
     builder.save(file)
 
 
@@ -34,13 +35,14 @@ def write_kimodo(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
         raise FormatError("Kimodo's GLB has no moving offsets. Leave out --dialect.")
     if len(clip) not in _KIMODO_FRAMES:
         raise FormatError(f"Kimodo's GLB holds 4 to 18,000 frames, not {len(clip):,}.")
-    builder = _new_file("motionserve, in Kimodo's layout")
-    _add_skeleton(builder, clip, "KimodoMotion", 0)
+    builder = new_file("motionserve, in Kimodo's layout")
+    add_skeleton(builder, clip, "KimodoMotion", 0)
     builder.gltf["extras"] = {"skeleton": "g1skel34", "fps": 30, "rotation_order": "xyzw"}
     builder.save(file)
 
 
-def _add_skeleton(builder: Builder, clip: Clip, name: str, height: float) -> None:
+def add_skeleton(builder: Builder, clip: Clip, name: str, height: float) -> None:
+    """Add a node for each joint, with the root `height` metres up, and the animation `name`."""
     skeleton = clip.skeleton
     for joint, joint_name in enumerate(rig.unique_names(skeleton.joint_names)):
         translation = skeleton.offsets[joint].tolist() if joint else [0, height, 0]
@@ -56,7 +58,8 @@ def _add_skeleton(builder: Builder, clip: Clip, name: str, height: float) -> Non
     builder.animate(name, clip, moves + turns)
 
 
-def _add_body(builder: Builder, clip: Clip, height: float) -> None:
+def add_body(builder: Builder, clip: Clip, height: float) -> None:
+    """Add a mesh of capsules, skinned to the nodes of `add_skeleton`."""
     body, lift = build_body_mesh(clip), np.array([0, height, 0])
     first = np.array([1, 0, 0, 0])
     attributes = {

@@ -13,7 +13,16 @@ import numpy as np
 import pytest
 
 from motionserve.motion import FormatError, g1, read_clip, write_clip
-from support.motion_files import human, join_glb, robot, robot_qpos, split_glb, stretchy
+from motionserve.motion.skeletons import named_skeleton
+from support.motion_files import (
+    estimated_points,
+    human,
+    join_glb,
+    robot,
+    robot_qpos,
+    split_glb,
+    stretchy,
+)
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 60))
 WORDS = [b"", b"0", b"-1", b"1e999", b"1e-320", b"9" * 11, b"9" * 400, b"nan", b"{", b"}", b"["]
@@ -100,6 +109,21 @@ def labelled_log(path):
     np.savetxt(path, rows, "wave" + ",%.6f" * 37, header=header, comments="")
 
 
+def keypoints(layout):
+    return lambda path: np.savez(path, joints=estimated_points(SMPL_WALK, layout), fps=30)
+
+
+def features(path):
+    joints = SMPL_WALK.positions() - SMPL_WALK.root_translation[:, None] * [1, 0, 1]
+    np.save(path, np.pad(joints.reshape(3, -1)[:, [0, 0, 0, 1, *range(3, 66)]], [(0, 0), (0, 196)]))
+
+
+def split_smpl(path):
+    poses = np.full((3, 22, 3), 0.1)
+    np.savez(path, global_orient=poses[:, 0], body_pose=poses[:, 1:], transl=poses[:, 0], fps=30)
+
+
+SMPL_WALK = human(3, skeleton=named_skeleton("smplx22"))
 FILES = {
     "a.bvh": foreign_bvh,
     "a.bvh.gz": writer(human(3)),
@@ -112,6 +136,13 @@ FILES = {
     "beyondmimic.npz": writer(robot(3), dialect="beyondmimic"),
     "gmr.npz": gmr,
     "scene.npz": lambda path: np.savez(path, qpos=robot_qpos(3)[:, np.r_[:36, :7]], fps=30),
+    "amass.npz": writer(SMPL_WALK, dialect="amass"),
+    "smpl.npz": split_smpl,
+    "coco.npz": keypoints("COCO"),
+    "mediapipe.npz": keypoints("MediaPipe"),
+    "mdm.npy": lambda path: np.save(path, np.moveaxis(SMPL_WALK.positions(), 0, -1)[None]),
+    "features.npy": features,
+    "a.vrma": writer(human(3, skeleton=named_skeleton("vrm"))),
     "a.npy": lambda path: np.save(path, robot_qpos(3)),
     "a.csv": writer(robot(3)),
     "bones.csv": writer(robot(3), dialect="bones-seed"),
@@ -129,7 +160,7 @@ def test_only_clear_errors(tmp_path, name):
     for seed in range(ROUNDS):
         rng = random.Random(seed)
         file, data = rng.choice(list(originals.items()))
-        if name.endswith(".glb") and seed % 4:
+        if name.endswith((".glb", ".vrma")) and seed % 4:
             file.write_bytes(damaged_json(data, rng))
         elif name.endswith(".npz") and seed % 2:
             damaged_arrays(file, rng)
@@ -147,7 +178,9 @@ def test_only_clear_errors(tmp_path, name):
             assert np.isfinite(clip[:50].positions()).all(), seed
             if seed % 5 == 0:
                 with suppress(FormatError):
-                    output = tmp_path / f"out{rng.choice(['.bvh', '.htr', '.glb', '.csv'])}"
+                    output = (
+                        tmp_path / f"out{rng.choice(['.bvh', '.htr', '.glb', '.csv', '.vrma'])}"
+                    )
                     write_clip(clip[:50], output, in_place=rng.random() < 0.3)
         file.write_bytes(data)
     assert 0 < refused < ROUNDS

@@ -25,6 +25,7 @@ from support.motion_files import (
     robot,
     split_glb,
     stretchy,
+    vrm_avatar,
 )
 from support.walks import captured_walk
 
@@ -37,14 +38,16 @@ CLIPS = {
 }
 
 
-def in_node(tmp_path, jobs):
+def in_node(tmp_path, jobs, avatar=None):
     """For each (path, times), what Khronos' validator and Three.js make of the file."""
     folder = REPOSITORY / "tests" / "node"
     node = program("node")
     if not (folder / "node_modules").is_dir():
         missing("needs `npm install --prefix tests/node`")
     listing = tmp_path / "jobs.json"
-    listing.write_text(json.dumps([{"path": str(p), "times": list(t)} for p, t in jobs]))
+    listing.write_text(
+        json.dumps([{"path": str(p), "times": list(t), "avatar": str(avatar)} for p, t in jobs])
+    )
     result = subprocess.run(
         [node, folder / "read_back.js", listing], capture_output=True, text=True, timeout=120
     )
@@ -95,6 +98,21 @@ def test_a_character_keeps_its_mesh_and_threejs_plays_the_retargeted_motion(tmp_
     played = np.array(after["positions"])[:, character.scene.joints]
     assert np.abs(played - clip.positions()[:, -played.shape[1] :]).max() < HALF_MM
     assert np.abs(read_clip(path).positions() - clip.positions()).max() < HALF_MM
+
+
+@pytest.mark.parametrize("version", [0, 1])
+def test_three_vrm_plays_our_vrma_on_an_avatar_as_we_do(tmp_path, version):
+    avatar = vrm_avatar(tmp_path / "avatar.vrm", version)
+    figure, character = read_figure(avatar)
+    clip = retarget(captured_walk(20), figure)
+    paths = tmp_path / "walk.vrma", tmp_path / "walk.vrm"
+    for path in paths:
+        write_clip(clip, path, character=character)
+    results = in_node(tmp_path, [(path, times_of(clip)) for path in paths], avatar)
+    for found, tolerance in zip(results, [0.01, HALF_MM], strict=True):
+        # The validator warns of the name "VRM", which every avatar of version 0 has.
+        assert {each["code"] for each in found["problems"]} <= {"INVALID_EXTENSION_NAME_FORMAT"}
+        assert distance(found, clip) < tolerance
 
 
 def test_the_validator_passes_kimodos_layout(tmp_path):
