@@ -60,8 +60,8 @@ def with_upright_rest(clip: Clip) -> Clip:
     A rest pose that lies down is stood up. A degenerate one, such as every bone along X, is
     replaced by the clip's straightest frame. If neither helps, the result is `clip` itself.
     """
-    body = find_anatomy(clip.skeleton)
-    if body is None:
+    body = find_anatomy(clip)
+    if body is None or not body.upright:
         return clip
     rest, frames = sampled_positions(clip, 256)
     legs, trunk = body.directions(rest)

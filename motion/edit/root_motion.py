@@ -17,7 +17,7 @@ def with_root_track(clip: Clip) -> Clip:
     Without that joint's track, the figure moves on the spot. A skeleton whose root is already on
     the floor beneath the hips keeps its joints; any other gains one, named `root`.
     """
-    body = find_anatomy(clip.skeleton)
+    body = find_anatomy(clip)
     hips = 0 if body is None else body.hips
     position, rotation = world_track(clip, hips)
     height = np.abs(position[:, 1]).max()

@@ -14,7 +14,7 @@ from ..clip import Clip
 from ..geometry import rotations
 from ..geometry.directions import FORWARD, LEFT, UP
 from ..geometry.ground import on_ground, unit
-from ..humanoid import find_anatomy, find_feet, sampled_positions
+from ..humanoid import find_anatomy, sampled_positions
 from .root_motion import world_track
 
 MAX_POINTS = 32
@@ -60,13 +60,10 @@ class BodyLayout:
     def of(cls, clips: Sequence[Clip]) -> Self:
         """Measure clips of one skeleton. Raises `InputError` if it has no bones."""
         longest = max(clips, key=len)
-        skeleton, anatomy = longest.skeleton, find_anatomy(longest.skeleton)
+        skeleton, anatomy = longest.skeleton, find_anatomy(longest)
         forks = np.bincount(skeleton.parents[1:], minlength=len(skeleton)) > 1
         hips = anatomy.hips if anatomy else int(forks.argmax())
-        try:
-            feet = find_feet(longest)
-        except InputError:
-            feet = np.zeros(0, np.intp)
+        feet = anatomy.feet if anatomy else np.zeros(0, np.intp)
 
         poses, inside = sampled_positions(longest, 64)[1], skeleton.descendants[hips]
         # A joint counts for as much as its bone is long, so that fingers do not outweigh legs.

@@ -8,7 +8,7 @@ from ...core import FormatError, Remedy
 from ..clip import Clip
 from ..edit import reoriented, rotated, scaled
 from ..geometry import rotations
-from ..humanoid.anatomy import Anatomy, find_anatomy, sampled_positions
+from ..humanoid import Anatomy, find_anatomy, sampled_positions
 from .detect_up import AXES, DIRECTIONS, axis_at_rest, infer_up
 from .known_skeletons import known_scale
 from .options import UNITS, ReadContext
@@ -46,10 +46,10 @@ def to_metres_y_up(
     the rest pose counts if the file `has_rest`, and else the format's `usual_up`. Raises
     `FormatError` if it stays unclear.
     """
-    body = find_anatomy(clip.skeleton)
+    body = find_anatomy(clip)
     up = reading.option("up") or up
     rest, frames = sampled_positions(clip, 16)
-    height = body.height(clip.skeleton) if body else 0
+    height = body.height() if body else 0
     height = height or float(max(np.ptp(rest, axis=0).max(), np.ptp(frames[0], axis=0).max()))
 
     if (given := reading.unit()) is not None:

@@ -93,5 +93,5 @@ def _weigh(body: Anatomy, frames: np.ndarray, long_axis: np.ndarray) -> _Evidenc
         stands=(near_zero & (upright > 0.75)).any(0),
         floor=touches & (lowest.min(0) > -0.04) & (hips.min(0) > 0.025),
         travels=across([body.hips]) > 0.5,
-        steps=across([body.hips, *body.legs]) > 0.2,
+        steps=across([body.hips, *body.feet]) > 0.2,
     )

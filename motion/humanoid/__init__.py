@@ -1,15 +1,23 @@
 """Finding the body in a skeleton.
 
-`find_humanoid` names the joint of every part of a figure with two arms and two legs.
-`find_anatomy` and `find_feet` answer less, for anything with legs, and the first needs neither
-motion nor known axes. All three read names through `JointNames`.
+`find_anatomy` names the limbs, sides and feet of anything with a pair of legs, in any unit and with
+any axis up. `find_humanoid` is the same search, but refuses other creatures and doubtful answers.
 """
 
-from .anatomy import LEG_SHARE, Anatomy, body_joints, find_anatomy, sampled_positions
+from .anatomy import (
+    ARM,
+    LEG,
+    LEG_SHARE,
+    PARTS,
+    SIDES,
+    Anatomy,
+    NotHumanoidError,
+    body_joints,
+    sampled_positions,
+    with_ends,
+)
 from .calibration_pose import calibration_frames
-from .feet import find_feet
-from .finder import find_humanoid
-from .parts import ARM, LEG, PARTS, SIDES, Humanoid, NotHumanoidError, with_ends
+from .finder import find_anatomy, find_feet, find_humanoid
 
 __all__ = [
     "ARM",
@@ -18,7 +26,6 @@ __all__ = [
     "PARTS",
     "SIDES",
     "Anatomy",
-    "Humanoid",
     "NotHumanoidError",
     "body_joints",
     "calibration_frames",

@@ -1,71 +1,150 @@
-"""Finding the legs and trunk of any skeleton, by joint names or else by bone lengths.
+"""Which joint of a skeleton is which part of a body."""
 
-This needs no motion, arms, unit or up axis, so readers use it to detect the last two.
-"""
-
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...core import InputError
 from ..clip import Clip
 from ..geometry import rotations
 from ..skeleton import Skeleton
 from .joint_names import JointNames
 
-_LEG = "thigh|leg|knee|shin|calf|tibia|femur|ankle"
-_TRUNK = "spine|chest|thorax|torso|neck|head|collar|clavicle|shoulder"
+SIDES = ("left", "right")
+LEG = ("hip", "knee", "ankle")
+ARM = ("shoulder", "elbow", "wrist")
+PARTS = (
+    "pelvis",
+    "chest",
+    "head",
+    *(f"{side}_{part}" for side in SIDES for part in (*LEG, "toe")),
+    *(f"{side}_{part}" for side in SIDES for part in ("collar", *ARM)),
+)
+"""A part is named after the joint at its start: the hip turns the thigh."""
+LIMB_PARTS = tuple(f"{side}_{part}" for side in SIDES for part in (*LEG, *ARM))
+OPTIONAL = ("head", "left_toe", "right_toe", "left_collar", "right_collar")
+
 
 LEG_SHARE = 0.485
 """An adult's thigh and shin over their height."""
 
 
-@dataclass(frozen=True)
-class Anatomy:
-    """The joint indices of a figure's legs and trunk, and of the joint where they meet."""
+class NotHumanoidError(InputError):
+    """A skeleton lacks an upright trunk, two legs and two arms, or does not show which they are."""
 
-    hips: int
-    legs: list[int]
-    """Every joint of the legs and feet."""
-    trunk: list[int]
-    sides: tuple[int, int] | None
-    """The first joint of the left and of the right leg, if names tell."""
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """The joint index of each body part: `body["left_knee"]`."""
+
+    skeleton: Skeleton
+    """The clip's joints, followed by one for each of its `bone_ends`."""
+    joints: dict[str, int]
+    """By part. A humanoid has all that are not `OPTIONAL`; another creature may have only legs."""
+    clip_joints: int
+    """How many of the skeleton's joints are the clip's."""
+    upright: bool = True
+    """Whether its trunk stands on its legs, as a dog's or a bird's does not."""
+    problem: str | None = None
+    """Why it cannot be taken as a humanoid, if it cannot. The joints are then a best guess."""
+
+    def __getitem__(self, part: str) -> int:
+        return self.joints[part]
+
+    def names(self) -> dict[str, str]:
+        """The joints' names by part, in the order of `PARTS`."""
+        return {p: self.skeleton.joint_names[self[p]] for p in PARTS if p in self.joints}
+
+    def misnamed(self) -> dict[str, str]:
+        """Those of `names` that state the other side, as a mirrored rig's do."""
+        named = JointNames(self.skeleton).side
+        crossed = named[: self.clip_joints] * self.sides < 0
+        return {p: name for p, name in self.names().items() if crossed[self._in_clip([self[p]])[0]]}
+
+    def both(self, part: str) -> list[int]:
+        """The joints of the left and the right `part`, such as "knee"."""
+        return [self[f"{side}_{part}"] for side in SIDES]
+
+    def limb(self, side: str, parts: tuple[str, ...]) -> list[int]:
+        """The three joints of `LEG` or `ARM` on one side."""
+        return [self[f"{side}_{part}"] for part in parts]
+
+    def between(self, above: int, below: int) -> list[int]:
+        """The joints after `above` down to `below`; only `below` if it is not a descendant."""
+        chain = self.skeleton.path_to(below)
+        return chain[chain.index(above) + 1 :] if above in chain else [below]
+
+    def spine(self) -> list[int]:
+        """The joints that bend the back, up to the chest."""
+        shared = self.skeleton.path_to(self["pelvis"])
+        return [j for j in self.skeleton.path_to(self["chest"]) if j not in shared] or [
+            self["chest"]
+        ]
+
+    def carrier(self, start: int, end: int) -> int:
+        """The joint whose frame holds the bone from `start` to `end`: the last before `end`."""
+        return [start, *self.between(start, end)][-2]
+
+    @property
+    def hips(self) -> int:
+        """The joint where legs and trunk meet. Any above it only place the body in the world."""
+        return self.skeleton.common_ancestor(self.both("hip") + self._top())
+
+    @property
+    def feet(self) -> np.ndarray:
+        """The clip's joints [4] of the left ankle and toe, then the right's.
+
+        A foot without a toe gives its ankle twice.
+        """
+        ankles = self.both("ankle")
+        toes = [self.joints.get(f"{side}_toe", ankles[n]) for n, side in enumerate(SIDES)]
+        return self._in_clip([ankles[0], toes[0], ankles[1], toes[1]])
+
+    @property
+    def sides(self) -> np.ndarray:
+        """For each of the clip's joints [J]: 1 in a left limb, -1 in a right one, and else 0."""
+        left, right = (
+            self.skeleton.descendants[[j for part, j in self.joints.items() if side in part]].any(0)
+            for side in SIDES
+        )
+        return (left.astype(int) - right)[: self.clip_joints]
 
     def directions(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Unit vectors [..., 3] up the legs and up the trunk, from positions [..., J, 3]."""
-        hips = positions[..., self.hips, :]
-        legs, trunk = hips - _middle(positions, self.legs), _middle(positions, self.trunk) - hips
-        return rotations.normalize(legs), rotations.normalize(trunk)
+        legs, hips, top = self._levels(positions)
+        return rotations.normalize(hips - legs), rotations.normalize(top - hips)
 
     def long_axis(self, positions: np.ndarray) -> np.ndarray:
-        """The vector [..., 3] from the middle of the legs to the middle of the trunk."""
-        return _middle(positions, self.trunk) - _middle(positions, self.legs)
+        """The vector [..., 3] that points up when it stands: from its shins to its shoulders, or
+        to its hips if it is not `upright`."""
+        legs, hips, top = self._levels(positions)
+        return (top if self.upright else hips) - legs
 
     def leftward(self, positions: np.ndarray) -> np.ndarray:
-        """The vector from the right leg to the left, from `positions` [J, ...]; or zero [3]."""
-        return np.subtract(*positions[list(self.sides)]) if self.sides else np.zeros(3)
+        """The vector from the right hip to the left, from `positions` [J, ...]."""
+        return np.subtract(*positions[self.both("hip")])
 
-    def height(self, skeleton: Skeleton) -> float:
+    def height(self) -> float:
         """The height of an adult with these legs, in the skeleton's unit, whatever the pose."""
-        lengths, parents = np.hypot.reduce(skeleton.offsets, -1).tolist(), skeleton.parents.tolist()
-        longest_two: dict[int, list[float]] = {}
-        for joint in self.legs:
-            above = longest_two.get(parents[joint], [])
-            longest_two[joint] = sorted([*above, lengths[joint]])[-2:]
-        return max(map(sum, longest_two.values())) / LEG_SHARE
+        legs = self.skeleton.rest_positions()[[self.limb(side, LEG) for side in SIDES]]
+        return float(np.linalg.norm(np.diff(legs, axis=1), axis=-1).sum() / 2 / LEG_SHARE)
+
+    def _top(self) -> list[int]:
+        return self.both("shoulder" if "left_shoulder" in self.joints else "hip")
+
+    def _levels(self, positions: np.ndarray) -> list[np.ndarray]:
+        groups = self.both("knee") + self.both("ankle"), self.both("hip"), self._top()
+        return [positions[..., self._in_clip(joints), :].mean(axis=-2) for joints in groups]
+
+    def _in_clip(self, joints: list[int]) -> np.ndarray:
+        """The joints, with each bone end replaced by the joint whose bone it ends."""
+        return np.where(np.less(joints, self.clip_joints), joints, self.skeleton.parents[joints])
 
 
-def find_anatomy(skeleton: Skeleton) -> Anatomy | None:
-    """A skeleton's legs and trunk, or None if it lacks either."""
-    names = JointNames(skeleton)
-    legs, trunk = _by_name(skeleton, names)
-    if not (legs and trunk):
-        legs, trunk = _by_shape(skeleton)
-    if not (legs and trunk):
-        return None
-    left, right = ([joint for joint in legs if names.side[joint] == side] for side in (1, -1))
-    sides = (left[0], right[0]) if left and right else None
-    return Anatomy(skeleton.common_ancestor(legs + trunk), legs, trunk, sides)
+def body_joints(skeleton: Skeleton) -> np.ndarray:
+    """The joints from the first branching on. Those above it only place the body in the world."""
+    children = np.bincount(skeleton.parents[1:], minlength=len(skeleton))
+    return np.arange((children != 1).argmax(), len(skeleton))
 
 
 def sampled_positions(clip: Clip, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -73,39 +152,33 @@ def sampled_positions(clip: Clip, count: int) -> tuple[np.ndarray, np.ndarray]:
     return clip.skeleton.rest_positions(), clip[:: -(-len(clip) // count)].positions()
 
 
-def _middle(positions: np.ndarray, joints: list[int]) -> np.ndarray:
-    return positions.take(joints, -2).mean(axis=-2)
+def with_ends(clip: Clip) -> Clip:
+    """The clip with a joint `<name>_end` for each bone end, which may be its only toe or wrist."""
+    if clip.bone_ends is None:
+        return clip
+    old, tips = clip.skeleton, np.flatnonzero(clip.bone_ends.any(axis=-1))
+    names = old.joint_names
+    for tip in tips:
+        name = names[tip]
+        while name in names:
+            name += "_end"
+        names += (name,)
+    ends, moved = clip.bone_ends[tips], clip.local_translation
 
+    def extended(values: np.ndarray, more: np.ndarray) -> np.ndarray:
+        shape = (len(clip), len(tips), values.shape[-1])
+        return np.concatenate([values, np.broadcast_to(more, shape)], axis=1)
 
-def _by_name(skeleton: Skeleton, names: JointNames) -> tuple[list[int], list[int]]:
-    below, trunk = skeleton.descendants, np.flatnonzero(names.search(_TRUNK)[1:]) + 1
-    # A joint above the trunk is not a leg, whatever it is called.
-    legs = names.search(_LEG) & ~below[:, trunk].any(axis=1)
-    return np.flatnonzero(below[legs].any(axis=0)).tolist(), trunk.tolist()
-
-
-def _by_shape(skeleton: Skeleton) -> tuple[list[int], list[int]]:
-    """The legs are the first pair of long, equal limbs; the trunk leads from it to the second."""
-    reach, parents = np.hypot.reduce(skeleton.offsets, -1).tolist(), skeleton.parents.tolist()
-    children: list[list[int]] = [[] for _ in parents]
-    for joint in range(len(parents) - 1, 0, -1):
-        reach[joint] += max((reach[child] for child in children[joint]), default=0)
-        children[parents[joint]].append(joint)
-    pairs = []
-    for siblings in children:
-        limbs = sorted((j for j in siblings if children[j]), key=reach.__getitem__)[-3:]
-        if len(limbs) > 1:
-            gap, a, b = min((reach[b] - reach[a], a, b) for a, b in pairwise(limbs))
-            pairs += [(a, b)] if gap < 0.05 * reach[b] else []
-    longest = max((reach[b] for _, b in pairs), default=0)
-    pairs = [(a, b) for a, b in pairs if reach[b] > 0.4 * longest]
-    if len(pairs) != 2:
-        return [], []
-    legs = np.flatnonzero(skeleton.descendants[list(pairs[0])].any(axis=0)).tolist()
-    return ([], []) if pairs[1][0] in legs else (legs, list(pairs[1]))
-
-
-def body_joints(skeleton: Skeleton) -> np.ndarray:
-    """The joints from the first branching on. Those above it only place the body in the world."""
-    children = np.bincount(skeleton.parents[1:], minlength=len(skeleton))
-    return np.arange((children != 1).argmax(), len(skeleton))
+    return replace(
+        clip,
+        skeleton=Skeleton(
+            old.name,
+            names,
+            np.append(old.parents, tips),
+            np.vstack([old.offsets, ends]),
+            old.labels,
+        ),
+        local_rotation_xyzw=extended(clip.local_rotation_xyzw, rotations.IDENTITY_XYZW),
+        local_translation=None if moved is None else extended(moved, ends),
+        bone_ends=None,
+    )

@@ -4,12 +4,12 @@ import numpy as np
 
 from ..clip import Clip
 from ..geometry.directions import vector_angle
-from .parts import ARM, LEG, SIDES, Humanoid
+from .anatomy import ARM, LEG, SIDES, Anatomy
 
 _MAX_FRAMES = 3
 
 
-def calibration_frames(clip: Clip, body: Humanoid) -> int:
+def calibration_frames(clip: Clip, body: Anatomy) -> int:
     """The number of leading frames that are a calibration pose, or 0.
 
     Such a pose has straight limbs, may be held for any time, and ends in a jump. `clip` is on
@@ -21,7 +21,7 @@ def calibration_frames(clip: Clip, body: Humanoid) -> int:
     return frames and held + frames
 
 
-def _frames_before_a_jump(clip: Clip, body: Humanoid) -> int:
+def _frames_before_a_jump(clip: Clip, body: Anatomy) -> int:
     limbs = clip[:16].positions()[:, [body.limb(s, limb) for limb in (LEG, ARM) for s in SIDES]]
     if len(limbs) < _MAX_FRAMES + 4:
         return 0

@@ -1,201 +1,170 @@
-"""Finding a humanoid's parts from its hierarchy, its shape in motion, and its names."""
+"""Finding a figure's parts: from the user's pairs, then what the file states, then its shape.
+
+The rest pose is what is measured, so a rig gets one answer whichever animation it plays. Motion is
+asked only where the rest pose is no figure, or shows no front.
+"""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from ...core import InputError
 from ..clip import Clip
-from ..geometry import rotations
+from ..geometry.rotations import IDENTITY_XYZW
 from ..skeleton import Skeleton
-from .anatomy import sampled_positions
-from .limbs import LimbPair, LimbSearch
-from .parts import ARM, LEG, OPTIONAL, PARTS, SIDES, Humanoid, NotHumanoidError, with_ends
-from .presets import preset
+from .anatomy import (
+    ARM,
+    LEG,
+    LIMB_PARTS,
+    OPTIONAL,
+    PARTS,
+    SIDES,
+    Anatomy,
+    NotHumanoidError,
+    with_ends,
+)
+from .limbs import Limbs, find_limbs
+from .shape import Shape, is_collinear
+from .sides import first_is_left
+from .stated import stated_parts
+from .trunk import with_trunk_and_toes
 
-_POSES = 48
-_LIMB_PARTS = [f"{side}_{part}" for side in SIDES for part in (*LEG, *ARM)]
+_POSES = 24
+_UPRIGHT = 0.6  # the cosine of the angle between legs and trunk
+_NO_LIMBS = "it does not have a pair of legs and a pair of arms"
 
 
-def find_humanoid(clip: Clip, given: Mapping[str, str] | None = None) -> Humanoid:
-    """The body parts of a clip's skeleton. Motion helps, but one frame at rest will do.
+def find_anatomy(figure: Clip | Skeleton, given: Mapping[str, str] | None = None) -> Anatomy | None:
+    """The parts of anything with a pair of legs, in any unit and with any axis up; else None.
 
     `given` names the joints of some parts; an empty name leaves an optional part out. Raises
-    `NotHumanoidError` if no body is found, and `InputError` if the given joints cannot be limbs.
+    `InputError` for an unknown part or joint.
     """
-    clip = with_ends(clip)
-    skeleton, given = clip.skeleton, dict(given or {})
+    if isinstance(figure, Skeleton):
+        figure = Clip(figure, np.zeros((1, 3)), np.tile(IDENTITY_XYZW, (1, len(figure), 1)))
+    clip, count = with_ends(figure[:: -(-len(figure) // _POSES)]), len(figure.skeleton)
+    skeleton, given, motion = clip.skeleton, given or {}, clip.positions()
     for part, name in given.items():
         if part not in PARTS:
             raise InputError(f"No part {part!r:.40}. Choose from: {', '.join(PARTS)}.")
         if not name and part not in OPTIONAL:
             raise InputError(f"{part} needs a joint. Only {', '.join(OPTIONAL)} can be left out.")
-    known = preset(skeleton)
-    joints = {part: skeleton.index(name) for part, name in (known | given).items() if name}
-    if not known:
-        rest, poses = sampled_positions(clip, _POSES)
-        search = LimbSearch(skeleton, poses)
-        if not all(part in joints for part in _LIMB_PARTS):
-            joints = _limbs(search, rest, joints) | joints
-        joints = _trunk_and_ends(search, joints)
-    body = Humanoid(skeleton, {p: j for p, j in joints.items() if given.get(p) != ""})
-    _check(body)
+    chosen = {part: skeleton.index(name) for part, name in given.items() if name}
+
+    shape, collinear = Shape(skeleton, skeleton.rest_positions()[None]), is_collinear(skeleton)
+    stated = stated_parts(shape)
+    named = Anatomy(skeleton, stated, count) if stated.keys() >= set(LIMB_PARTS) else None
+    if collinear or (named and not _is_upright(named, shape.poses) and _is_upright(named, motion)):
+        shape = Shape(skeleton, motion)
+    if (limbs := find_limbs(shape, chosen | stated)) is None:
+        return None
+    joints, sides_known = _sided(shape, limbs, motion, stated, chosen)
+    body = with_trunk_and_toes(shape, Anatomy(skeleton, joints | chosen, count))
+    body = replace(body, joints={p: j for p, j in body.joints.items() if given.get(p) != ""})
+    if chosen.keys() >= set(LIMB_PARTS):
+        return body
+    # With no rest pose to show it, a human who only crawls differs from a dog by the tail.
+    crawls = named and collinear and len(clip) > 1 and not shape.names.has_word({"tail"}).any()
+    body = replace(body, upright=bool(crawls) or _is_upright(body, shape.poses))
+    return replace(body, problem=_problem(shape, body, limbs, sides_known=sides_known))
+
+
+def find_humanoid(clip: Clip, given: Mapping[str, str] | None = None) -> Anatomy:
+    """`find_anatomy` for a figure with two arms, two legs and an upright trunk.
+
+    Raises `NotHumanoidError` for any other, or if a limb or a side is in doubt, and `InputError`
+    if the given joints cannot be limbs.
+    """
+    body = find_anatomy(clip, given)
+    if problem := body.problem if body else _not_humanoid(clip.skeleton, _NO_LIMBS):
+        raise NotHumanoidError(problem)
+    assert body is not None
+    _check_chains(body)
     return body
 
 
-def _not_humanoid(skeleton: Skeleton, reason: str) -> NotHumanoidError:
-    return NotHumanoidError(
+def find_feet(clip: Clip) -> np.ndarray:
+    """`Anatomy.feet` of a clip. Raises `InputError` if it has no pair of legs."""
+    if (body := find_anatomy(clip)) is None:
+        raise InputError("Cannot find two feet: it has no pair of legs. Name them with --feet.")
+    return body.feet
+
+
+def _is_upright(body: Anatomy, poses: np.ndarray) -> bool:
+    return bool(np.median(np.vecdot(*body.directions(poses))) > _UPRIGHT)
+
+
+def _sided(
+    shape: Shape, limbs: Limbs, motion: np.ndarray, stated: dict[str, int], given: dict[str, int]
+) -> tuple[dict[str, int], bool]:
+    """The joints of the limbs by part, and whether their sides are beyond doubt."""
+    rows = _side_by_side(shape, limbs)
+    if claim := _claimed_side(shape, rows, given):
+        is_left = claim > 0
+    else:
+        claim = _claimed_side(shape, rows, stated) or np.subtract(*shape.names.side[rows]).sum()
+        is_left = first_is_left(shape, limbs.legs, motion, int(np.sign(claim)))
+    rows = rows if is_left in (True, None) else rows[::-1]
+    joints = {
+        f"{side}_{part}": joint
+        for side, row in zip(SIDES, rows.tolist(), strict=True)
+        for part, joint in zip(LEG + ARM, row, strict=False)
+    }
+    # The stated toes, collarbones and head hold only together with the stated limbs.
+    if all(stated.get(part, joint) == joint for part, joint in joints.items()):
+        joints = stated | joints
+    return joints, is_left is not None
+
+
+def _side_by_side(shape: Shape, limbs: Limbs) -> np.ndarray:
+    """[2, 6] each leg's joints, followed by those of the arm on its side if it has arms."""
+    if limbs.arms is None:
+        return limbs.legs
+    across = [np.subtract(*shape.poses.swapaxes(0, 1)[j[:, 0]]) for j in (limbs.legs, limbs.arms)]
+    return np.hstack([limbs.legs, limbs.arms if np.vecdot(*across).sum() > 0 else limbs.arms[::-1]])
+
+
+def _claimed_side(shape: Shape, rows: np.ndarray, parts: dict[str, int]) -> int:
+    """Above 0 if `parts` take the first of `rows` for the left, below 0 if for the right."""
+    first, second = (shape.below | shape.below.T)[rows].any(axis=1).astype(int)
+    signs = dict(zip(SIDES, (1, -1), strict=True))
+    return sum(signs.get(p.partition("_")[0], 0) * (first[j] - second[j]) for p, j in parts.items())
+
+
+def _problem(shape: Shape, body: Anatomy, limbs: Limbs, *, sides_known: bool) -> str | None:
+    skeleton, names = shape.skeleton, shape.skeleton.joint_names
+    if limbs.arms is None or shape.names.has_word({"wing"})[limbs.arms].all():
+        return _not_humanoid(skeleton, _NO_LIMBS)
+    if not body.upright:
+        return _not_humanoid(skeleton, "its trunk is not upright on its legs")
+    if limbs.more:
+        return _not_humanoid(skeleton, "it has more than two pairs of limbs")
+    if limbs.rival and limbs.rival[1] in body.both(limbs.rival[0]):
+        part, a, b = limbs.rival
+        part = f"{SIDES[body.both(part).index(a)]}_{part}"
+    elif not sides_known:
+        part, (a, b) = "left_hip", body.both("hip")
+    else:
+        return None
+    return (
+        f"It is unclear whether the {part} of {skeleton.name!r:.60} is {names[a]!r:.60} or "
+        f"{names[b]!r:.60}. Name it in a --pairs file."
+    )
+
+
+def _not_humanoid(skeleton: Skeleton, reason: str) -> str:
+    return (
         f"{skeleton.name!r:.60} is not a humanoid: {reason}. "
         "If it is one, name its limbs' joints in a --pairs file."
     )
 
 
-def _limbs(search: LimbSearch, rest: np.ndarray, given: dict[str, int]) -> dict[str, int]:
-    choices = product(search.pairs(LEG), search.pairs(ARM))
-    scored = [(_fit(search, legs, arms, given), legs, arms) for legs, arms in choices]
-    best = max(scored, key=lambda choice: choice[0], default=None)
-    if best is None or best[0] == -np.inf:
-        raise _not_humanoid(search.skeleton, "it does not have a pair of legs and a pair of arms")
-    _, legs, arms = best
-    if _has_more_limbs(search, legs, arms):
-        raise _not_humanoid(search.skeleton, "it has more than two pairs of limbs")
-
-    poses = np.concatenate([search.poses, rest[None]])
-    hips, _, ankles = poses[:, legs.joints].mean(axis=1).swapaxes(0, 1)
-    trunk = rotations.normalize(poses[:, arms.joints[:, 0]].mean(axis=1) - hips)
-    if np.vecdot(trunk, rotations.normalize(hips - ankles)).max() < 0.6:
-        raise _not_humanoid(search.skeleton, "its trunk is never upright on its legs, even at rest")
-
-    leg_joints = legs.joints if _first_is_left(search, legs) else legs.joints[::-1]
-    across = [
-        np.subtract(*search.poses[:, j[:, 0]].swapaxes(0, 1)) for j in (leg_joints, arms.joints)
-    ]
-    arm_joints = arms.joints if np.vecdot(*across).sum() > 0 else arms.joints[::-1]
-    return dict(zip(_LIMB_PARTS, np.hstack([leg_joints, arm_joints]).ravel().tolist(), strict=True))
-
-
-def _fit(search: LimbSearch, legs: LimbPair, arms: LimbPair, given: dict[str, int]) -> float:
-    """The score of a pair of legs and a pair of arms as one body; -inf if they cannot be."""
-    hips, shoulders = legs.joints[:, 0], arms.joints[:, 0]
-    if search.below[hips][:, shoulders].any() or search.below[shoulders][:, hips].any():
-        return -np.inf
-    trunk = (search.poses[:, shoulders] - search.poses[:, hips]).mean(axis=1)
-    length = np.linalg.norm(trunk, axis=-1).mean()
-    if length < 0.2 * legs.length or not 0.25 < arms.length / legs.length < 4:
-        return -np.inf
-    score = legs.score + arms.score + trunk[:, 1].mean() / length
-    score += 0.7 * np.sign(search.depth[shoulders].sum() - search.depth[hips].sum())
-    for parts, pair in ((LEG, legs), (ARM, arms)):
-        for side, (column, part) in product(SIDES, enumerate(parts)):
-            score += 5 * (given.get(f"{side}_{part}") in pair.joints[:, column].tolist())
-    return float(score)
-
-
-def _has_more_limbs(search: LimbSearch, legs: LimbPair, arms: LimbPair) -> bool:
-    """Whether there is a third pair that is neither clothing nor a control rig's copy."""
-    chosen = np.concatenate([legs.joints, arms.joints])
-    used = (search.below | search.below.T)[chosen[:, 0]].max(axis=0)
-    used |= search.below[search.names.extra & ~used].max(axis=0, initial=False)
-    limb_names = np.any([search.names.suggest(part) for part in (*LEG, *ARM)], axis=0)
-    named = limb_names[chosen].mean() > 0.5
-    shorter = min(legs.length, arms.length)
-    for pair in search.pairs(ARM, used):
-        start, middle, end = pair.joints[0]
-        gaps = search.distance(chosen[:, 1], np.full(len(chosen), middle))
-        copy = np.median(gaps, axis=0).min() < 0.15 * shorter
-        worn = named and not limb_names[[start, middle, end]].any()
-        if pair.length > 0.6 * shorter and not copy and not worn:
-            return True
-    return False
-
-
-def _first_is_left(search: LimbSearch, legs: LimbPair) -> bool:
-    """Toes and knees point forward. Names, and then +Z, only break ties."""
-    hips, knees, ankles = np.moveaxis(search.poses[:, legs.joints], 2, 0)
-    across = rotations.normalize(hips[:, 0] - hips[:, 1])[:, None]
-    forward = rotations.normalize(rotations.cross(across, hips - ankles))
-    evidence = np.vecdot(knees - hips, forward).mean()
-    for side, ankle in enumerate(legs.joints[:, 2]):
-        foot = search.poses[:, search.below[ankle]] - ankles[:, side, None]
-        ahead = np.vecdot(foot, forward[:, side, None]).mean(axis=0)
-        evidence += (ahead.max() + ahead.min()) / 2
-    named = np.subtract(*search.names.side[legs.joints]).mean() / 2
-    return bool(evidence / legs.length + 0.03 * named + 0.002 * forward[..., 2].mean() > 0)
-
-
-def _trunk_and_ends(search: LimbSearch, given: dict[str, int]) -> dict[str, int]:
-    skeleton, joints = search.skeleton, dict(given)
-    body = Humanoid(skeleton, joints)
-    hips, shoulders = body.both("hip"), body.both("shoulder")
-    leg = sum(search.distance(*body.limb("left", LEG)[n : n + 2]).mean() for n in (0, 1))
-    in_limb = search.below[hips + shoulders + body.both("ankle")].max(axis=0)
-
-    joints.setdefault("pelvis", _attachment(search, hips, in_limb, leg))
-    chest = _attachment(search, shoulders, in_limb, leg)
-    while chest and search.names.suggest("neck")[chest]:  # Biped hangs the arms on the neck
-        chest = int(skeleton.parents[chest])
-    chest = joints.setdefault("chest", chest)
-    for side, shoulder, other in zip(SIDES, shoulders, shoulders[::-1], strict=True):
-        own = [j for j in body.between(chest, shoulder)[:-1] if not search.below[j, other]]
-        if own:
-            joints.setdefault(f"{side}_collar", own[-1])
-            in_limb |= search.below[own[0]]
-        if (toe := _toe(search, body, side, leg)) is not None:
-            joints.setdefault(f"{side}_toe", toe)
-    if (head := _head(search, body, in_limb)) is not None:
-        joints.setdefault("head", head)
-    return joints
-
-
-def _attachment(search: LimbSearch, pair: list[int], in_limb: np.ndarray, leg: float) -> int:
-    """The joint that a pair of limbs is attached to. In a flat hierarchy it is the nearest one."""
-    fork = search.skeleton.common_ancestor(pair)
-    middle = search.poses[:, pair].mean(axis=1, keepdims=True)
-    gaps = np.linalg.norm(search.poses - middle, axis=-1).mean(axis=0)
-    free = ~in_limb & ~search.names.extra & (search.names.side == 0) & (search.reach > 0.2 * leg)
-    flat = gaps[fork] > 0.75 * leg and fork == 0 and free.any()
-    return int(np.where(free, gaps, np.inf).argmin()) if flat else fork
-
-
-def _toe(search: LimbSearch, body: Humanoid, side: str, leg: float) -> int | None:
-    """The joint that best fits the ball of the foot."""
-    hip, _, ankle = body.limb(side, LEG)
-    poses, foot = search.poses, np.flatnonzero(search.below[ankle] & ~search.names.extra)
-    across = np.subtract(*poses[:, body.both("hip")].swapaxes(0, 1))
-    forward = rotations.normalize(rotations.cross(across, poses[:, hip] - poses[:, ankle]))
-    ahead = np.vecdot(poses[:, foot] - poses[:, [ankle]], forward[:, None]).mean(axis=0) / leg
-    foot = foot[ahead > 0.03]
-    if foot.size == 0:
-        return None
-    lengths = np.median(search.distance(foot, np.full_like(foot, ankle)), axis=0) / leg
-    scores = 0.5 * search.names.suggest("toe")[foot] - np.abs(np.log(lengths / 0.16))
-    return int(foot[(scores - 2 * (search.depth[foot] - search.depth[ankle]) / leg).argmax()])
-
-
-def _head(search: LimbSearch, body: Humanoid, in_limb: np.ndarray) -> int | None:
-    chest, skeleton = body["chest"], search.skeleton
-    free = search.below[chest] & ~in_limb & ~search.below[search.names.extra].any(axis=0)
-    free[chest] = False
-    shoulders = search.poses[:, body.both("shoulder")].mean(axis=1)
-    up = rotations.normalize(shoulders - search.poses[:, body.both("hip")].mean(axis=1))
-    heights = np.vecdot(search.poses - shoulders[:, None], up[:, None]).mean(axis=0)
-    if (named := np.flatnonzero(free & search.names.suggest("head") & (heights > 0))).size:
-        return int(named[0])
-    if not free.any():
-        return None
-    chain = [j for j in skeleton.path_to(int(np.where(free, heights, -np.inf).argmax())) if free[j]]
-    children = np.bincount(skeleton.parents[free], minlength=len(skeleton))
-    # The head is where the face branches off, or else the last joint that is not a mere tip.
-    forks = [joint for joint in chain if children[joint] > 1]
-    tip = len(chain) > 2 or (len(chain) > 1 and skeleton.joint_names[chain[-1]].endswith("_end"))
-    return forks[0] if forks else chain[-2 if tip else -1]
-
-
-def _check(body: Humanoid) -> None:
+def _check_chains(body: Anatomy) -> None:
     """Raise `InputError` for given joints that cannot be limbs."""
     names, parts = body.skeleton.joint_names, {}
-    for part in _LIMB_PARTS:
+    for part in LIMB_PARTS:
         if (other := parts.setdefault(body[part], part)) != part:
             raise InputError(f"{names[body[part]]!r:.60} cannot be both {other} and {part}.")
     rest = body.skeleton.rest_positions()

@@ -5,29 +5,32 @@ Names are hints: `LeftShoulder` is a collarbone in one rig and an upper arm in t
 """
 
 import re
+from collections import Counter
 
 import numpy as np
 
 from ..skeleton import Skeleton
 
 _PATTERNS = {
-    "hip": "thigh|upleg|upperleg|femur|hip|^leg$",
-    "knee": "knee|shin|calf|tibia|lowerleg|loleg|^leg$",
-    "ankle": "ankle|^foot$",
-    "toe": "toe|ball",
-    "shoulder": "upperarm|uparm|humerus|shldr|shoulder|^arm$",
-    "elbow": "elbow|forearm|lowerarm|loarm|radius",
-    "wrist": "wrist|^hand$|^palm$",
-    "head": "^head$",
-    "neck": "neck",
+    "hip": "thigh|up(per)?leg|legupper|femur|hip|leg",
+    "knee": "knee|shin|calf|tibia|lo(w|wer)?leg|leglower|leg",
+    "ankle": "ankle|foot",
+    "toe": "(fore)?foot|.*(toe|ball).*",
+    "shoulder": "up(per)?arm|armupper|humerus|shldr|shoulder|arm",
+    "elbow": "elbow|forearm|lo(w|wer)?arm|armlower|radius",
+    "wrist": "wrist|hand|palm",
+    "head": "head",
+    "neck": ".*neck.*",
 }
-_JOINED_SIDE = re.compile("(left|right|^[lr](?=thigh|femur|knee|shin|calf|tibia|ankle|foot|toe))")
+"""What is left of a part's name without its side, numbers and prefixes, in the schemes of Mixamo,
+Unreal, Rigify, VRM, Unity, Biped, Daz, SMPL and the capture systems."""
+_JOINED_SIDE = re.compile(
+    "(left|right|^[lr](?=thigh|femur|knee|shin|calf|tibia|ankle|foot|toe|humerus|radius|wrist|hand))"
+)
 _SIDES = {"left": 1, "l": 1, "right": -1, "r": -1}
-_FILLERS = {"def", "org", "bip", "j", "jnt", "joint", "bone", "skel", "cc", "base", "mixamorig"}
-CONTROLS = {"ik", "pole", "target", "ctrl", "control", "twist"}
-"""Words that mark a joint as part of a control rig."""
-_EXTRAS = CONTROLS | {
-    *("fk", "mch", "vis", "tweak", "helper"),
+_FILLERS = {"def", "org", "bip", "j", "jnt", "joint", "bone", "skel", "base", "mixamorig", "bend"}
+_EXTRAS = {
+    *("ik", "fk", "pole", "target", "ctrl", "control", "twist", "mch", "vis", "tweak", "helper"),
     *("wing", "tail", "cape", "cloak", "coat", "skirt", "dress", "sleeve", "cloth", "ribbon"),
     *("hair", "ear", "weapon", "sword", "shield", "prop", "socket", "heel"),
 }
@@ -38,7 +41,9 @@ class JointNames:
 
     def __init__(self, skeleton: Skeleton) -> None:
         self._words = [_words(name) for name in skeleton.joint_names]
-        ignored = {*_SIDES, *_FILLERS}
+        counts = Counter(word for words in self._words for word in set(words))
+        prefixes = (word for word, count in counts.items() if count > 0.85 * len(skeleton))
+        ignored = {*_SIDES, *_FILLERS, *prefixes}
         self._stems = ["".join(w for w in words if w not in ignored) for words in self._words]
         self.kind = np.unique(self._stems, return_inverse=True)[1]
         """A number that joints share if their names differ only in side."""
@@ -53,13 +58,10 @@ class JointNames:
         """Whether each name has one of these lower-case words."""
         return np.array([not words.isdisjoint(own) for own in self._words])
 
-    def search(self, pattern: str) -> np.ndarray:
-        """Whether a regular expression is found in each name, without its side and prefixes."""
-        return np.array([bool(re.search(pattern, stem)) for stem in self._stems])
-
     def suggest(self, part: str) -> np.ndarray:
         """Whether each joint could be this part, such as "knee"."""
-        return self.search(_PATTERNS[part]) & ~self.extra
+        matches = re.compile(_PATTERNS[part]).fullmatch
+        return np.array([bool(matches(stem)) for stem in self._stems]) & ~self.extra
 
 
 def _words(name: str) -> list[str]:

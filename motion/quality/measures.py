@@ -60,7 +60,7 @@ def measure_robot(clip: Clip, floor: float) -> Series:
 def standing_height(skeleton: Skeleton) -> float:
     """How high a figure's pelvis is when it stands, in metres, judged by its legs."""
     anatomy = find_anatomy(skeleton)
-    return _PELVIS_SHARE * (anatomy.height(skeleton) if anatomy else _ADULT)
+    return _PELVIS_SHARE * (anatomy.height() if anatomy else _ADULT)
 
 
 def measure_figure(clip: Clip, feet: np.ndarray, floor: float) -> Series:

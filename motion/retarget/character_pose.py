@@ -100,6 +100,18 @@ def _effective_parents(target: RestPose, base: int) -> list[int]:
             others = [j for j in body.joints.values() if not skeleton.descendants[below, j]]
             shared = skeleton.descendants[:, others].max(axis=1)
             carriers[next((j for j in chain if not shared[j]), below)] = above
+
+    # Rigify leaves more skinned bones on the root. Each follows the nearest part of the body.
+    swinging = ("hip", "shoulder", "collar")  # what lies near them belongs to the trunk
+    parts = [j for part, j in body.joints.items() if not part.endswith(swinging)] + body.spine()
+    carried = {base}
+    for joint in depth_first(carriers):
+        skinned = skeleton.joint_names[joint] in skeleton.labels.skinned
+        if carriers[joint] in carried:
+            carried.add(joint)
+        elif skinned and not skeleton.descendants[joint, [base, *body.joints.values()]].any():
+            carriers[joint] = parts[np.linalg.norm(target.bone(joint, parts), axis=-1).argmin()]
+            carried.add(joint)
     return carriers
 
 

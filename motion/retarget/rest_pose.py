@@ -28,7 +28,7 @@ from ..geometry.directions import (
     vector_angle,
 )
 from ..geometry.rotations import IDENTITY_XYZW, cross, invert_xyzw, multiply_xyzw, normalize, rotate
-from ..humanoid import ARM, LEG, SIDES, Humanoid, calibration_frames, with_ends
+from ..humanoid import ARM, LEG, SIDES, Anatomy, calibration_frames, with_ends
 
 FLEXION = {LEG: 1, ARM: -1}
 """About its part's +X, a knee bends one way and an elbow the other."""
@@ -44,7 +44,7 @@ class RestPose:
     elbows.
     """
 
-    def __init__(self, body: Humanoid, clip: Clip) -> None:
+    def __init__(self, body: Anatomy, clip: Clip) -> None:
         clip, skeleton = with_ends(clip), body.skeleton
         self.skipped = calibration_frames(clip, body)
         """How many frames of a calibration pose were dropped from the start."""
@@ -225,7 +225,7 @@ class RestPose:
         return float(lowest)
 
 
-def _is_standing(body: Humanoid, positions: np.ndarray) -> bool:
+def _is_standing(body: Anatomy, positions: np.ndarray) -> bool:
     """Whether a pose has straight legs beneath its trunk, and its arms on either side."""
     hips, shoulders = positions[body.both("hip")], positions[body.both("shoulder")]
     trunk = normalize((shoulders - hips).sum(axis=0))

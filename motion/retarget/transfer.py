@@ -10,7 +10,7 @@ from .. import g1
 from ..clip import Clip
 from ..edit import at_rest, with_track
 from ..formats import Note
-from ..humanoid import Humanoid, find_humanoid
+from ..humanoid import Anatomy, NotHumanoidError, find_humanoid
 from ..skeleton import Skeleton
 from ..skeletons import named_skeleton
 from .character_pose import pose_character
@@ -31,8 +31,8 @@ class Retargeted:
     """A retargeted clip, with the joints that were paired."""
 
     clip: Clip
-    source: Humanoid
-    target: Humanoid
+    source: Anatomy
+    target: Anatomy
     notes: tuple[Note, ...]
     """What was assumed about the source, and what was left out."""
 
@@ -72,6 +72,10 @@ def retarget_with_report(
     if is_robot and pairs and pairs.target:
         raise InputError("The G1's hinges fix its own parts. Leave [target] out of the pairs.")
     source, target = _rest_poses(clip, figure, pairs or Pairs())
+    for role, body in (("source", source.body), ("target", target.body)):
+        if crossed := body.misnamed():
+            part, name = next(iter(crossed.items()))
+            notes.append(Note(f"the {role}'s sides are not as named: its {part} is {name!r:.60}"))
     if source.skipped:
         frames = "frame 0 is" if source.skipped == 1 else f"the first {source.skipped} frames are"
         notes.append(Note(f"{frames} a calibration pose, and left out"))
@@ -86,6 +90,11 @@ def retarget_with_report(
     elif motion.treadmill.any():
         legs = replace(legs, hips=legs.hips - motion.treadmill * target.leg)
     posed = (g1_pose.pose_g1 if is_robot else pose_character)(motion, legs, target)
+    lengths = np.linalg.norm(posed.local_rotation_xyzw, axis=-1)
+    if not (np.isfinite(posed.root_translation).all() and np.allclose(lengths, 1, atol=1e-3)):
+        raise NotHumanoidError(
+            "The paired joints do not make a body that can be posed. Name them in a --pairs file."
+        )
     result = _without_ends(posed, figure, contacts=legs.planted)
     return Retargeted(result, source.body, target.body, tuple(notes))
 
@@ -128,10 +137,14 @@ def _as_clip(figure: str | Skeleton | Clip) -> Clip:
 
 
 def _rest_poses(source: Clip, target: Clip, pairs: Pairs) -> tuple[RestPose, RestPose]:
-    return (
-        RestPose(find_humanoid(source, pairs.source), source),
-        RestPose(find_humanoid(target, pairs.target), target),
-    )
+    return _rest_pose(source, pairs.source, "source"), _rest_pose(target, pairs.target, "target")
+
+
+def _rest_pose(clip: Clip, given: dict[str, str], table: str) -> RestPose:
+    try:
+        return RestPose(find_humanoid(clip, given), clip)
+    except NotHumanoidError as error:
+        raise NotHumanoidError(f"{str(error).removesuffix('.')}, under [{table}].") from None
 
 
 def _without_ends(clip: Clip, figure: Clip, contacts: np.ndarray) -> Clip:

@@ -5,7 +5,6 @@ import pytest
 
 from motionserve.motion import Clip, InputError, edit, g1
 from motionserve.motion.geometry import rotations
-from motionserve.motion.humanoid import find_anatomy
 from support.motion_files import HUMAN, assert_same_motion, human, robot_qpos, stretchy
 
 
@@ -88,10 +87,3 @@ def test_clamping_takes_the_nearer_limit():
     expected = qpos.copy()
     expected[3, 7 + shoulder] = g1.HINGE_LIMITS[shoulder, 0]
     np.testing.assert_allclose(edit.within_limits(Clip.from_qpos(qpos)).qpos(), expected)
-
-
-def test_legs_are_found_without_names():
-    nameless = replace(HUMAN, joint_names=tuple(f"bone{n}" for n in range(len(HUMAN))))
-    found, named = find_anatomy(nameless), find_anatomy(HUMAN)
-    assert (found.hips, found.legs) == (named.hips, named.legs) == (0, list(range(1, 9)))
-    assert found.height(nameless) == pytest.approx(1.71, abs=0.01)

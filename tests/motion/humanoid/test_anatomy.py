@@ -3,8 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from motionserve.motion import InputError, read_clip
+from motionserve.motion import InputError, Skeleton, read_clip
 from motionserve.motion.humanoid import find_anatomy, find_feet
+from motionserve.motion.humanoid.joint_names import JointNames
 from motionserve.motion.quality import judge
 from motionserve.motion.skeletons import SKELETONS, joint_groups
 from support import shared
@@ -44,13 +45,18 @@ def test_feet_are_found_under_each_rigs_names(ankle, toe):
     assert find_feet(renamed(upside_down, names)).tolist() == [24, 25, 28, 29]
 
 
-def test_unnamed_feet_are_found_only_if_the_figure_stands_on_them():
-    clip = unnamed(wandering(HUMAN))
-    assert sorted(find_feet(clip)) == [24, 25, 28, 29]
-    local = clip.local_rotation_xyzw.copy()
-    local[:, 0] = [1, 0, 0, 0]
+def test_feet_height_and_sides_are_found_without_names():
+    body = find_anatomy(unnamed(wandering(HUMAN)))
+    assert body.feet.tolist() == [24, 25, 28, 29] and body.hips == 0
+    assert body.height() == pytest.approx(1.76, abs=0.01)
+    sides = [("Left" in n) - ("Right" in n) if "Eye" not in n else 0 for n in HUMAN.joint_names]
+    assert body.sides.tolist() == sides
+
+
+def test_a_figure_without_legs_has_no_feet():
+    snake = Skeleton("snake", tuple("abcd"), np.arange(-1, 3), np.tile([0, 0, 0.2], (4, 1)))
     with pytest.raises(InputError, match="--feet"):
-        find_feet(replace(clip, local_rotation_xyzw=local))
+        find_feet(wandering(snake))
 
 
 def test_feet_are_found_in_other_peoples_files():
@@ -74,4 +80,4 @@ def test_the_side_of_a_leg_is_read_under_each_rigs_names(thigh):
     names[1] = "spine"
     for side, joint in (("Left", 22), ("Right", 26)):
         names[joint] = thigh.format(Side=side, side=side.lower(), S=side[0], s=side[0].lower())
-    assert find_anatomy(replace(HUMAN, joint_names=tuple(names))).sides == (22, 26)
+    assert JointNames(replace(HUMAN, joint_names=tuple(names))).side[[22, 26]].tolist() == [1, -1]
