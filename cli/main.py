@@ -13,6 +13,7 @@ from .commands import (
     check,
     convert,
     dataset,
+    feed,
     graph,
     ik,
     inbetween,
@@ -35,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_MOTION = (serve, plan, inbetween, convert, dataset, inspect, check, simulate, render)
+_MOTION = (serve, plan, inbetween, convert, dataset, feed, inspect, check, simulate, render)
 for _command in (*_MOTION, model, style, ik, graph, train, bench, load):
     _command.register(app)
 

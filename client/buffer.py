@@ -8,11 +8,15 @@ plans are set aside until one continues the frames that the client has sent it.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from ..motion.avatar import STANDARD_AVATAR, AvatarPose
 from ..motion.features import FPS
+from ..motion.geometry import qpos_curves
+from ..motion.reference import PlannedFrames
 from ..planner import Command, Plan, Playhead, Push
 from ..styles import KEY_FRAMES
 from .emergency_stop import plan_stop
@@ -38,6 +42,25 @@ class Frame:
     """Whether the client made this stop itself, because no plan came from the server."""
     fallback: bool = False
     """Whether the server planned this on the motion graph, because the networks did not answer."""
+    _plans: tuple[Plan, ...] = field(default=(), repr=False)
+
+    @cached_property
+    def planned(self) -> PlannedFrames:
+        """This frame and those after it, as far as they are planned."""
+        qpos, contacts = self.qpos[None], self.contacts[None]
+        for plan in self._plans:  # each replaces the frames from its start on
+            kept, passed = max(plan.start - self.number, 0), max(self.number - plan.start, 0)
+            qpos = np.concatenate([qpos[:kept], plan.qpos[passed:]])
+            contacts = np.concatenate([contacts[:kept], plan.contacts[passed:]])
+        qpos = qpos_curves.continuous(np.vstack([self.qpos, qpos]))[1:]
+        fading = 0.5 ** (np.arange(len(qpos)) / (FPS * SEAM_HALFLIFE))
+        qpos += np.outer(fading, self.qpos - qpos[0])
+        return PlannedFrames(qpos_curves.normalized(qpos), contacts)
+
+    @cached_property
+    def humanoid(self) -> AvatarPose:
+        """The pose as the rotations of VRM's humanoid bones, for an adult of 1.7 m."""
+        return STANDARD_AVATAR.pose(self.qpos)
 
 
 class StreamBuffer:
@@ -109,7 +132,9 @@ class StreamBuffer:
         qpos = self._played = self._due(plan) + self._seam
         qpos[3:7] /= np.linalg.norm(qpos[3:7])
         flags = (True, False) if self._stop else (False, self._chunks[0].fallback)
-        frame = Frame(self.playhead, qpos.copy(), plan.contacts[self.playhead - plan.start], *flags)
+        plans = (self._stop,) if self._stop else tuple(c.playhead.plan for c in self._chunks)
+        contacts = plan.contacts[self.playhead - plan.start]
+        frame = Frame(self.playhead, qpos.copy(), contacts, *flags, plans)
         step = self._seam * (1 - 0.5 ** (1 / (FPS * SEAM_HALFLIFE)))
         step[:3] /= max(math.hypot(*step[:3]) * FPS / SEAM_SPEED, 1)
         self._seam -= step

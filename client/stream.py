@@ -12,14 +12,13 @@ from dataclasses import replace
 from typing import Self
 
 import httpx
-import numpy as np
 from anyio.from_thread import BlockingPortal
 from websockets import Subprotocol, WebSocketException
 from websockets.asyncio.client import ClientConnection, connect
 
 from ..core import MotionServeError
 from ..motion.features import FPS
-from ..motion.reference import RobotState, robot_states
+from ..motion.reference import PlannedFrames, RobotState, robot_states
 from ..planner import Command, Push, checked_command
 from .buffer import Frame, StreamBuffer
 from .emergency_stop import local_planner
@@ -143,7 +142,7 @@ class AsyncStream:
         self._wakeup.set()
 
     async def states(self, rate: float) -> AsyncIterator[RobotState]:
-        """In place of the frames: qpos and qvel, `rate` times a second, within the joint limits.
+        """In place of the frames: states within the joint limits, `rate` times a second.
 
         A push is taken in gradually. Before it raises a `ServiceError`, the robot comes to a stop.
         """
@@ -164,8 +163,8 @@ class AsyncStream:
                 )
             self._raise_failure()
 
-    def _frames_of_take(self, recent: deque[Frame]) -> Iterator[np.ndarray]:
-        """The qpos of each frame up to a reset, or until the robot stands after a failure."""
+    def _frames_of_take(self, recent: deque[Frame]) -> Iterator[PlannedFrames]:
+        """Each frame up to a reset, or until the robot stands after a failure."""
         take, standing = self.buffer.chunk.take, 0
         while self.buffer.chunk.take == take and standing < 4:
             if self._refusal is not None and self.buffer.command != Command():
@@ -173,7 +172,7 @@ class AsyncStream:
             failed = self._task.done() or self._refusal is not None
             standing = standing + 1 if failed and self.buffer.is_at_rest else 0
             recent.append(self._tick())
-            yield recent[-1].qpos
+            yield recent[-1].planned
 
     def cut(self) -> None:
         """Break the connection without a goodbye, as a failing network does. It is reopened."""

@@ -13,7 +13,7 @@ from .file_reader import file_errors, load_bytes, read_small_text, read_toml
 from .files import StrPath, atomic_path, check_folder_of, describe_placeholder, sha256_of
 from .folders import CACHE_VARIABLE, cache_folder, data_folder
 from .journal import append_to_journal, locked_folder, read_journal
-from .json_file import read_json
+from .json_file import parse_json, read_json
 from .table import Table, drop_partial_row, read_table
 from .text import decode_text, line_number, numbered_lines, parse_number
 from .workers import Workers, local_workers
@@ -44,6 +44,7 @@ __all__ = [
     "local_workers",
     "locked_folder",
     "numbered_lines",
+    "parse_json",
     "parse_number",
     "read_journal",
     "read_json",

@@ -35,11 +35,16 @@ def read_json(path: StrPath, max_bytes: int) -> Any:
     """
     with file_errors(path):
         text = read_small_text(Path(path), max_bytes).rstrip()
-        data = text.removeprefix("```json").removeprefix("```").removesuffix("```").encode()
-        try:
-            return _Decoder(parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)(data)
-        except (ValueError, RecursionError) as error:
-            raise FormatError(f"it is not JSON: {_describe(error, data)}") from None
+        return parse_json(text.removeprefix("```json").removeprefix("```").removesuffix("```"))
+
+
+def parse_json(text: str) -> Any:
+    """The value in JSON text. Raises `FormatError` for bad syntax or a repeated name."""
+    data = text.encode(errors="replace")
+    try:
+        return _Decoder(parse_mode=rapidjson.PM_COMMENTS | rapidjson.PM_TRAILING_COMMAS)(data)
+    except (ValueError, RecursionError) as error:
+        raise FormatError(f"it is not JSON: {_describe(error, data)}") from None
 
 
 def _describe(error: Exception, data: bytes) -> str:

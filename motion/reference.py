@@ -4,13 +4,15 @@ import cmath
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core import InputError
-from . import g1
+from . import dynamics, g1
 from .features import FPS
 from .geometry import qpos_curves
 from .metrics import HINGE_TOP_SPEEDS
@@ -25,6 +27,37 @@ _CATCH_UP_ACCELERATION = np.array([1.0, 1.0, 3.0]) / FPS**2
 _CATCH_UP_FRAMES = 8  # the time constant at the end
 
 
+class PlannedFrames(NamedTuple):
+    """Successive frames at 30 FPS."""
+
+    qpos: np.ndarray
+    """[F, 36]."""
+    contacts: np.ndarray
+    """[F, 4] bool: left ankle, left toe, right ankle, right toe."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory:
+    """Successive states, with arrays that are those of `RobotState` after a first axis."""
+
+    qpos: np.ndarray
+    qvel: np.ndarray
+    contacts: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.qpos)
+
+
+def sample_trajectory(frames: PlannedFrames, at: np.ndarray) -> Trajectory:
+    """The states at fractional frame numbers `at` [N] of two or more frames. Hinges are clamped to
+    their ranges, and their speeds to their motors'."""
+    qpos, slopes = qpos_curves.sampled(frames.qpos, at)
+    qvel, wanted = qpos_curves.qvel(qpos, FPS * slopes), qpos[:, 7:].copy()
+    qpos[:, 7:] = wanted.clip(*g1.HINGE_LIMITS.T)
+    qvel[:, 6:] = (qpos[:, 7:] == wanted) * qvel[:, 6:].clip(-HINGE_TOP_SPEEDS, HINGE_TOP_SPEEDS)
+    return Trajectory(qpos, qvel, frames.contacts[np.rint(at).astype(int)])
+
+
 @dataclass(frozen=True)
 class RobotState:
     """The reference at one instant."""
@@ -36,14 +69,29 @@ class RobotState:
     qvel: np.ndarray
     """[35] as in MuJoCo: the root's velocity in the world and its angular velocity in its own
     axes, then the hinges' speeds."""
+    contacts: np.ndarray
+    """[4] bool: left ankle, left toe, right ankle, right toe."""
+    _plan: tuple[PlannedFrames, float, float] = field(repr=False)
+    """The frames around and after it, its place among them, and the step to the next state."""
     emergency_stop: bool = False
     """Whether a stream's client made this stop itself, because no plan came from the server."""
     fallback: bool = False
     """Whether the server planned this on the motion graph, because the networks did not answer."""
 
+    @cached_property
+    def future(self) -> Trajectory:
+        """The states after this one, at its rate, as far as they are planned. A later plan may
+        change them; a robot that stands has few."""
+        frames, place, step = self._plan
+        count = int((len(frames.qpos) - 1 - place) / step + 1e-9)
+        return sample_trajectory(frames, place + step * np.arange(1, count + 1))
 
-def robot_states(frames: Iterable[np.ndarray], rate: float) -> Iterator[RobotState]:
+
+def robot_states(frames: Iterable[np.ndarray | PlannedFrames], rate: float) -> Iterator[RobotState]:
     """`rate` states a second from qpos [36] at 30 FPS, such as a clip's or a stream's.
+
+    An item may also be a frame with its contacts and those planned after it, which give the states
+    their `future`. Otherwise contacts are estimated, and the future is at most two frames long.
 
     It takes a frame only when it needs it, two ahead of the state that it gives. A jump of the root
     over the ground, as a push makes, is taken in gradually. Raises `InputError` for a bad rate at
@@ -51,14 +99,27 @@ def robot_states(frames: Iterable[np.ndarray], rate: float) -> Iterator[RobotSta
     """
     if not (isinstance(rate, Real) and 1 <= float(rate) <= MAX_RATE):
         raise InputError(f"rate must be from 1 to {MAX_RATE:,} a second, not {rate!r:.80}.")
-    return _states(_without_jumps(g1.checked_qpos([frame])[0] for frame in frames), rate)
+    return _states(_without_jumps(_planned(frames)), rate)
 
 
-def _without_jumps(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+def _planned(frames: Iterable[np.ndarray | PlannedFrames]) -> Iterator[PlannedFrames]:
+    before = None
+    for frame in frames:
+        if isinstance(frame, PlannedFrames):
+            yield PlannedFrames(g1.checked_qpos(frame.qpos), frame.contacts)
+            continue
+        qpos = g1.checked_qpos([frame])
+        feet = g1.forward_kinematics(qpos)[0][:, g1.FOOT_POINTS]
+        moved, before = feet - (feet if before is None else before), feet
+        yield PlannedFrames(qpos, dynamics.foot_contacts(feet, moved * FPS))
+
+
+def _without_jumps(plans: Iterable[PlannedFrames]) -> Iterator[PlannedFrames]:
     """The frames, with the root held back at each jump and then catching up."""
     offset, velocity, yaw = np.zeros(3), np.zeros(3), 0.0
     before, expected, last_step = None, None, np.zeros(3)
-    for frame in frames:
+    for plan in plans:
+        frame = plan.qpos[0]
         if before is not None:
             moved, turn = _ground_step(before, frame)
             own = moved * cmath.exp(-1j * yaw)  # in axes that turn with the robot
@@ -75,7 +136,8 @@ def _without_jumps(frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
             velocity += (wanted - velocity).clip(-_CATCH_UP_ACCELERATION, _CATCH_UP_ACCELERATION)
             offset, yaw, last_step = offset + velocity, yaw + turn, step
         before = frame
-        yield g1.turned(frame[None], frame[g1.ROOT_GROUND] + offset[1::-1], offset[2])[0]
+        ground = frame[g1.ROOT_GROUND] + offset[1::-1]
+        yield plan._replace(qpos=g1.turned(plan.qpos, ground, offset[2]))
 
 
 def _ground_step(before: np.ndarray, after: np.ndarray) -> tuple[complex, float]:
@@ -85,29 +147,27 @@ def _ground_step(before: np.ndarray, after: np.ndarray) -> tuple[complex, float]
     return complex(*after[:2] - before[:2]), cmath.phase(twist**2)
 
 
-def _states(frames: Iterator[np.ndarray], rate: float) -> Iterator[RobotState]:
-    window: deque[np.ndarray] = deque(maxlen=4)
+def _states(plans: Iterator[PlannedFrames], rate: float) -> Iterator[RobotState]:
+    window: deque[PlannedFrames] = deque(maxlen=4)
     taken, count, hinges = 0, 0, None
     while True:
         time = count * FPS / rate
-        while taken < math.floor(time) + 3 and (frame := next(frames, None)) is not None:
-            window.append(frame)
+        while taken < math.floor(time) + 3 and (plan := next(plans, None)) is not None:
+            window.append(plan)
             taken += 1
         if time > taken - 1 + 1e-9:
             return
-        rows = np.array([*window] * (2 if len(window) == 1 else 1))
-        poses, slopes = qpos_curves.sampled(rows, np.array([time - taken + len(window)]))
-        qpos, qvel = poses[0], qpos_curves.qvel(poses[0], FPS * slopes[0])
-
-        wanted = qpos[7:].copy()
-        qpos[7:] = wanted.clip(*g1.HINGE_LIMITS.T)
+        # The frames that were played, and after the newest what was planned with it.
+        *played, newest = [*window] * (2 if len(window) == 1 else 1)
+        parts = [*((each.qpos[:1], each.contacts[:1]) for each in played), newest]
+        frames = PlannedFrames(*map(np.concatenate, zip(*parts, strict=True)))
+        place, known = time - taken + len(window), len(played) + 1
+        now = sample_trajectory(PlannedFrames(*(a[:known] for a in frames)), np.array([place]))
+        qpos, qvel = now.qpos[0], now.qvel[0]
         if hinges is not None:
-            qpos[7:] = qpos[7:].clip(
-                hinges - HINGE_TOP_SPEEDS / rate, hinges + HINGE_TOP_SPEEDS / rate
-            )
-        held = 0.0 if hinges is None else (qpos[7:] - hinges) * rate
-        qvel[6:] = np.where(qpos[7:] == wanted, qvel[6:], held).clip(
-            -HINGE_TOP_SPEEDS, HINGE_TOP_SPEEDS
-        )
+            wanted, reach = qpos[7:].copy(), HINGE_TOP_SPEEDS / rate
+            qpos[7:] = wanted.clip(hinges - reach, hinges + reach)
+            held = ((qpos[7:] - hinges) * rate).clip(-HINGE_TOP_SPEEDS, HINGE_TOP_SPEEDS)
+            qvel[6:] = np.where(qpos[7:] == wanted, qvel[6:], held)
         hinges, count = qpos[7:].copy(), count + 1
-        yield RobotState(time / FPS, qpos, qvel)
+        yield RobotState(time / FPS, qpos, qvel, now.contacts[0], (frames, place, FPS / rate))

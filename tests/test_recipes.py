@@ -56,8 +56,16 @@ def test_the_robot_reads_its_speed(service, tmp_path):
 def test_the_robots_reference_ends_at_its_goal(tmp_path):
     assert "slide" in run("A robot pipeline", "sh", tmp_path)
     np.testing.assert_allclose(
-        read_clip(tmp_path / "reference.csv").root_translation[-1, ::2], (2, 1), atol=1e-3
+        read_clip(tmp_path / "reference.npz").root_translation[-1, ::2], (2, 1), atol=1e-3
     )
+
+
+def test_the_python_on_the_robots_page_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (REPOSITORY / "docs/robots.md").read_text("utf-8")
+    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(code, {})
+    assert len(list(tmp_path.glob("walks/*.npz"))) == 8
 
 
 def test_the_animator_gets_a_shot_and_a_picture(tmp_path):

@@ -29,7 +29,7 @@ from .messages import (
     Tracking,
     parse_stream_message,
 )
-from .wire import MEDIA_TYPE, STREAMED, Chunk
+from .wire import MEDIA_TYPE, STREAMED, Chunk, with_humanoid_poses
 
 __all__ = [
     "EXPORT_PATH",
@@ -65,4 +65,5 @@ __all__ = [
     "Tracking",
     "bad_request",
     "parse_stream_message",
+    "with_humanoid_poses",
 ]

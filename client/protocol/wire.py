@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...core import FormatError, envelope
+from ...motion.avatar import BONES, STANDARD_AVATAR
 from ...planner import Playhead
 
 VERSION = 1
@@ -68,3 +69,12 @@ class Chunk:
         fields = {name: header[name] for name in _FIELD_TYPES}
         fields["clips"] = tuple(fields["clips"])
         return cls(Playhead.from_parts(header, arrays), **fields)
+
+
+def with_humanoid_poses(chunk: bytes) -> bytes:
+    """An encoded chunk with `hips` and `bones` of the standard avatar in place of its qpos."""
+    header, arrays = envelope.unpack(chunk)
+    pose, height = STANDARD_AVATAR.pose(arrays["qpos"]), STANDARD_AVATAR.offsets[0, 1]
+    header |= {"bone_names": BONES, "hips_height": float(height), "scale": STANDARD_AVATAR.scale}
+    poses = {"hips": pose.hips.astype(STREAMED), "bones": pose.rotations_xyzw.astype(STREAMED)}
+    return envelope.pack(header, poses | {"contacts": arrays["contacts"]})

@@ -14,6 +14,7 @@ from ...client.protocol import (
     ResetMessage,
     SteerMessage,
     parse_stream_message,
+    with_humanoid_poses,
 )
 from ...core import InputError
 from ...planner import QPOS
@@ -80,6 +81,7 @@ class _Stream:
     ) -> None:
         self.session_id, self._visitor_id, self._rooms = session_id, public_id(session_id), rooms
         self._chunk: bytes | None = None
+        self._pose = socket.query_params.get("pose", "qpos")
         self._socket, self._settings, self._gateway = socket, settings, gateway
         self._client = access.client_of(socket, settings)
         self._sent = self._acknowledged = self._newest_sequence = 0
@@ -94,6 +96,8 @@ class _Stream:
 
     async def run(self) -> None:
         """Returns when the client leaves. Raises the refusal that ends the stream."""
+        if self._pose not in ("qpos", "humanoid"):
+            raise ServiceError("bad_request", f"pose is qpos or humanoid, not {self._pose!r:.40}.")
         tasks = [asyncio.create_task(self._listen()), asyncio.create_task(self._work())]
         try:
             await asyncio.wait([*tasks, self._interruption], return_when=asyncio.FIRST_COMPLETED)
@@ -177,7 +181,8 @@ class _Stream:
 
     async def _answer(self, operation: op.Operation) -> None:
         self._chunk = await self._gateway.apply(self.session_id, operation, STREAMED)
-        await self._send(bytes=self._chunk)
+        is_humanoid = self._pose == "humanoid"
+        await self._send(bytes=with_humanoid_poses(self._chunk) if is_humanoid else self._chunk)
         if not isinstance(operation, op.Read):
             self._rooms.show(self._visitor_id, self._chunk)
 

@@ -15,12 +15,14 @@ from ..options import WriteContext
 
 HINGES = len(g1.HINGE_NAMES)
 
+ISAAC_LAB_ORDER = np.concatenate(
+    [np.flatnonzero(np.isin(g1.HINGE_JOINTS, level)) for level in g1.SKELETON.levels]
+)
+"""MuJoCo's index of each hinge in Isaac Lab's list, which is breadth first."""
+
 ORDERS = {
     "mujoco": np.arange(HINGES),
-    # Isaac Lab lists the hinges breadth first.
-    "isaaclab": np.concatenate(
-        [np.flatnonzero(np.isin(g1.HINGE_JOINTS, level)) for level in g1.SKELETON.levels]
-    ),
+    "isaaclab": ISAAC_LAB_ORDER,
     "23dof": np.r_[0:13, 15:20, 22:27],
     "locked-wrists": np.r_[0:19, 22:26],
 }
