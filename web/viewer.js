@@ -1,66 +1,71 @@
 /** Wires the parts together: input/ steers, client/ streams, scene/ draws and ui/ is the rest. */
 
 import { Api } from "./client/api.js";
-import { Connection, now } from "./client/connection.js";
-import { Player } from "./client/player.js";
+import { now } from "./client/connection.js";
 import { FPS, groundPosition } from "./client/qpos.js";
+import { Robot } from "./client/robot.js";
 import { Room } from "./client/room.js";
-import { IDLE, sameCommand } from "./client/wire.js";
-import { Keyboard, assignStyleKeys } from "./input/keyboard.js";
+import { Keyboard } from "./input/keyboard.js";
 import { Pointer } from "./input/pointer.js";
 import { Steering } from "./input/steering.js";
 import { Sticks } from "./input/sticks.js";
+import { handleTaps } from "./input/taps.js";
 import { meshParts } from "./scene/body.js";
 import { OrbitCamera } from "./scene/camera.js";
-import { Crowd } from "./scene/crowd.js";
+import { PlanTrail } from "./scene/overlays.js";
 import { View } from "./scene/view.js";
-import { ENGINE, ROOM, takeKeyFromAddress } from "./ui/address.js";
-import { ClipPanel } from "./ui/clips.js";
+import { WornCharacter } from "./scene/worn.js";
+import { EMBEDDED, ENGINE, ROOM, takeKeyFromAddress } from "./ui/address.js";
+import { CrowdTool } from "./ui/crowd.js";
 import { byId, setText } from "./ui/dom.js";
+import { HostPage } from "./ui/embed.js";
+import { Files } from "./ui/files.js";
 import { Hud } from "./ui/hud.js";
+import { Library } from "./ui/library.js";
 import { showNameTags } from "./ui/name_tags.js";
-import { showNotice } from "./ui/notice.js";
-import { sharedStorage, tabStorage } from "./ui/storage.js";
+import { reportFailure, showNotice, withProgress } from "./ui/notice.js";
+import { keepThroughReload, resumeSession } from "./ui/reload.js";
+import { sharedStorage, tabStorage, visitorName } from "./ui/storage.js";
 import { TabSession } from "./ui/tab_session.js";
 import { TakePanel } from "./ui/takes.js";
 import { Toolbar } from "./ui/tools.js";
 
-/** @import { Model, Style } from "./client/api.js" */
+/** @import { Model } from "./client/api.js" */
 /** @import { StreamBuffer } from "./client/buffer.js" */
-/** @import { Chunk, Command, Goal } from "./client/wire.js" */
+/** @import { Command, Frame, Style } from "./client/index.js" */
+/** @import { Chunk } from "./client/wire.js" */
 
 const HUD_INTERVAL = 0.2; // s; figures that change faster cannot be read
-const CROWD_CAMERA_DISTANCE = 9; // m
+const MAX_CATCH_UP = 0.5; // s; the rest of a longer stall is not made up
 
 /** The page's state, and the actions that keys, sticks and buttons share. */
 export class Viewer {
   paused = false;
   debugging = false;
-  player = new Player((buffer) => this.takes.recorder?.tick(buffer));
   steering = new Steering();
   orbit = new OrbitCamera();
-  /** @type {Crowd | null} */
-  crowd = null;
+  /** @type {Frame | null} The live robot. */
+  frame = null;
 
-  #api = new Api(document.baseURI, { key: tabStorage.get("key") ?? "", engine: ENGINE });
+  #api = new Api(new URL(".", document.baseURI).href, {
+    key: tabStorage.get("key") ?? "",
+    engine: ENGINE,
+  });
+  #trail = new PlanTrail();
   #advancedAt = now();
-  /** @type {Command | null} The last command given to the buffer. A refused one is not repeated. */
-  #lastCommand = null;
-  /** @type {Model | null} */
-  #model = null;
-  /** @type {Style[]} */
-  #serverStyles = [];
-  /** @type {string[]} */
-  #clipNames = [];
-  #wantsCrowd = false;
+  #wasRunning = true;
+  #hasMeshes = false;
 
   /** @param {HTMLCanvasElement} canvas */
   constructor(canvas) {
     const { orbit, steering } = this;
+    const breathe = !matchMedia("(prefers-reduced-motion: reduce)").matches;
+    const session = () => this.robot.credentials;
     const actions = this.#withImmediateUpdate({
       setSticks: steering.setSticks.bind(steering),
       setStyle: (/** @type {string} */ name) => (steering.style = name),
-      cycleStyle: this.#cycleStyle.bind(this),
+      cycleStyle: (/** @type {number} */ steps) =>
+        (steering.style = this.library.neighbour(steering.style, steps)),
       setSpeed: (/** @type {number | null} */ speed) => (steering.speed = speed),
       setGoal: this.#setGoal.bind(this),
       togglePause: () => (this.paused = !this.paused),
@@ -69,10 +74,12 @@ export class Viewer {
       zoomCamera: orbit.zoom.bind(orbit),
       toggleDraw: () => this.pointer && (this.pointer.drawMode = !this.pointer.drawMode),
       toggleRecord: () => this.#toggleRecord(),
-      toggleCrowd: () => this.#toggleCrowd().catch(({ message }) => showNotice(message)),
+      toggleCrowd: () => reportFailure(this.crowd.toggle()),
       toggleDebug: () => (this.debugging = !this.debugging),
+      removeClip: (/** @type {string} */ name) => reportFailure(this.#removeClip(name)),
+      takeOff: () => this.#wear(null),
       rename: this.#rename.bind(this),
-      retry: () => this.connection.retry(),
+      retry: () => this.robot.connection.retry(),
       setApiKey: this.#setApiKey.bind(this),
     });
     this.view = View.create(canvas);
@@ -81,27 +88,39 @@ export class Viewer {
     const toolbar = (this.toolbar = new Toolbar(actions));
     this.keyboard = new Keyboard({ ...actions, pressToolKey: toolbar.pressKey.bind(toolbar) });
     this.hud = new Hud(actions);
-    this.connection = new Connection(this.#api, new TabSession(this.#api), {
+    this.library = new Library(actions);
+    this.crowd = new CrowdTool(this.#api, orbit);
+    /** @type {Robot} */
+    this.robot = new Robot(this.#api, new TabSession(this.#api), {
+      breathe,
       beforeConnect: untilVisible,
+      beforeFrame: (buffer) => this.takes.recorder?.tick(buffer),
       onModel: (model, styles) => this.#onModel(model, styles),
       onSession: (buffer) => this.#onSession(buffer),
       onChunk: (chunk, first) => this.#onChunk(chunk, first),
       onRoomError: (error) => this.room.refused(error),
-      onNotice: showNotice,
+      onError: ({ message }) => (showNotice(message), this.host.sendError(message)),
     });
-    const name = sharedStorage.get("name") || `Visitor ${Math.floor(100 + 900 * Math.random())}`;
-    this.room = new Room(this.#api, this.connection, { room: ROOM, name });
+    const name = visitorName();
+    this.room = new Room(this.#api, this.robot.connection, { room: ROOM, name, breathe });
     this.takes = new TakePanel(this.#api, {
-      onOpen: () => this.#stopRobot(),
+      onOpen: () => (steering.clear(), this.robot.release()),
       onScrub: () => (this.paused = true),
       onClose: () => (this.paused = false),
       usesGraph: () => this.#usesGraph,
+      session,
     });
-    this.clips = new ClipPanel(this.#api, {
-      session: () => this.connection.credentials,
-      isServerStyle: (name) => this.#serverStyles.some((style) => style.name === name),
-      onAdded: (name) => this.#listStyles([...new Set([...this.#clipNames, name])]),
-      setGoal: actions.setGoal,
+    this.files = new Files(this.#api, {
+      session,
+      onClip: (name) => this.#list({ clips: [...new Set([...this.library.clips, name])] }),
+      wear: (file) => this.#wear(file),
+    });
+    this.host = new HostPage({
+      steer: (command) => steering.setCommand(command),
+      push: (push) => this.robot.push(push),
+      reset: actions.reset,
+      pause: (paused) => (this.paused = paused),
+      wear: (file) => this.#wear(file),
     });
   }
 
@@ -110,13 +129,12 @@ export class Viewer {
     this.#setApiKey(takeKeyFromAddress() ?? this.#api.key);
     this.#updateHud();
     if (!this.view) return;
+    handleTaps();
+    if (!EMBEDDED) keepThroughReload(this);
     addEventListener("hashchange", () => this.#setApiKey(takeKeyFromAddress() ?? this.#api.key));
-    addEventListener("pagehide", () => {
-      const { buffer } = this.connection;
-      if (buffer) tabStorage.set("played", buffer.position);
-    });
-    addEventListener("online", () => this.connection.retry());
-    this.connection.run();
+    addEventListener("online", () => this.robot.connection.retry());
+    addEventListener("visibilitychange", () => this.#step());
+    this.robot.connection.run();
 
     // Playback has its own timer, so that a slow display does not make plans late.
     setInterval(() => (this.sticks.poll(now()), this.#step()), 1000 / (2 * FPS));
@@ -127,20 +145,21 @@ export class Viewer {
   /** Draws one frame. */
   draw() {
     if (!this.view) return;
-    this.#advance();
-    const live = this.takes.take ? null : this.connection.buffer;
-    const command = live?.command ?? null;
-    const unfinished = live && (live.buffered > 0 || live.inFlight) ? command : null;
-    const { visitors } = this.room;
+    this.#step();
+    const live = this.takes.take ? null : this.robot.connection.buffer;
+    const command = live && (live.command ?? live.chunk.command);
+    const goal = this.frame?.atRest ? null : command;
+    const others = [...this.takes.companions, ...this.room.visitors];
     this.view.draw(this.orbit, {
-      qpos: this.takes.qpos ?? this.player.qpos,
+      qpos: this.takes.qpos ?? this.frame?.qpos ?? null,
       command,
-      path: this.pointer?.path ?? unfinished?.path ?? (unfinished?.go_to ? [unfinished.go_to] : []),
-      visitors: visitors.map(({ qpos }) => qpos),
-      crowd: this.crowd?.poses ?? [],
-      debugBuffer: this.debugging ? live : null,
+      path:
+        this.pointer?.path ?? goal?.path ?? (goal?.go_to ? [[goal.go_to[0], goal.go_to[1]]] : []),
+      visitors: others.map(({ qpos }) => qpos),
+      crowd: this.crowd.crowd?.poses ?? [],
+      plan: this.#debugPlan,
     });
-    showNameTags(visitors, this.view);
+    showNameTags(others, this.view);
   }
 
   /**
@@ -153,7 +172,6 @@ export class Viewer {
     const wrapped = Object.entries(actions).map(([name, action]) => [
       name,
       (/** @type {never[]} */ ...values) => {
-        this.#advance();
         action(...values);
         this.#step();
         this.#updateHud();
@@ -162,45 +180,41 @@ export class Viewer {
     return Object.fromEntries(wrapped);
   }
 
-  get #running() {
-    return !this.paused && !document.hidden;
-  }
-
   get #usesGraph() {
-    return (ENGINE ?? this.#model?.engine) === "graph";
+    return (ENGINE ?? this.robot.model?.engine) === "graph";
   }
 
-  /** Brings the robots and the camera up to the present. */
-  #advance() {
-    const seconds = now() - this.#advancedAt;
-    this.#advancedAt += seconds;
-    const { buffer } = this.connection;
-    const played = this.#running ? seconds : 0;
-    const cut = buffer && this.player.advance(buffer, played);
-    this.takes.advance(played);
-    this.crowd?.advance(played);
-    this.room.advance(seconds);
-    const qpos = this.takes.qpos ?? this.player.qpos;
-    this.orbit.follow(qpos ? groundPosition(qpos) : [0, 0], cut ? Infinity : seconds);
+  get #debugPlan() {
+    const { buffer } = this.robot.connection;
+    return this.debugging ? (this.takes.plan ?? (buffer && this.#trail.follow(buffer))) : null;
   }
 
-  /** Advances playback, and requests a plan if the command has changed or one is due. */
+  /** Steers the robot, and brings it, the others and the camera up to the present. */
   #step() {
-    this.#advance();
-    const { buffer } = this.connection;
-    if (!buffer || !this.#running) return;
-    const command = this.takes.take ? null : this.steering.command(now(), this.orbit);
-    if (command && !sameCommand(command, this.#lastCommand)) {
-      buffer.command = this.#lastCommand = command;
+    const seconds = now() - this.#advancedAt;
+    const running = !this.paused && !document.hidden;
+    const played = running && this.#wasRunning ? Math.min(seconds, MAX_CATCH_UP) : 0;
+    this.#wasRunning = running;
+    this.#advancedAt += seconds;
+    this.takes.advance(played);
+    this.crowd.crowd?.advance(played);
+    this.room.advance(seconds);
+    if (this.robot.connection.buffer) {
+      const command = running && !this.takes.take && this.steering.command(now(), this.orbit);
+      if (command) this.robot.steer(command);
+      this.frame = this.robot.tick(played);
+      this.room.setPaused(running ? null : this.frame.qpos);
+      if (running) this.host.sendFrame(this.frame);
     }
-    this.connection.sendPending();
+    const qpos = this.takes.qpos ?? this.frame?.qpos;
+    this.orbit.follow(qpos ? groundPosition(qpos) : [0, 0], this.frame?.cut ? Infinity : seconds);
   }
 
   /** @param {string} key */
   #setApiKey(key) {
     this.#api.key = key.trim();
     tabStorage.set("key", this.#api.key);
-    this.connection.retry();
+    this.robot.connection.retry();
   }
 
   /** @param {string} name */
@@ -209,7 +223,7 @@ export class Viewer {
     sharedStorage.set("name", this.room.name);
   }
 
-  /** @param {Goal} goal */
+  /** @param {Command} goal */
   #setGoal(goal) {
     if (this.takes.take) return;
     if (this.pointer) this.pointer.drawMode = false;
@@ -217,48 +231,55 @@ export class Viewer {
     this.steering.setGoal(goal);
   }
 
-  /** Brings a moving robot to rest. It would otherwise freeze mid-stride at the end of its plan. */
-  #stopRobot() {
-    const { buffer } = this.connection;
-    this.#lastCommand = null;
-    this.steering.clear();
-    if (buffer && buffer.chunk.replan_at !== null) buffer.command = { style: IDLE, move: [0, 0] };
-  }
-
   #reset() {
-    if (this.takes.take) return;
+    if (this.takes.take || !this.frame) return;
     this.paused = false;
-    this.#lastCommand = null;
     this.steering.clear();
-    this.connection.buffer?.reset();
+    this.robot.reset();
   }
 
   #toggleRecord() {
-    const { buffer } = this.connection;
+    const { buffer } = this.robot.connection;
     if (this.takes.recorder || !buffer) return this.takes.stopRecording();
     if (this.takes.take) return showNotice("Close this take before you record another.");
     this.takes.startRecording(buffer.chunk.take);
     this.#reset();
   }
 
-  async #toggleCrowd() {
-    this.#wantsCrowd = !this.#wantsCrowd;
-    this.crowd = null;
-    if (!this.#wantsCrowd) return;
-    const loops = await this.#api.crowd().catch((error) => {
-      this.#wantsCrowd = false;
-      throw error;
-    });
-    if (!this.#wantsCrowd) return;
-    this.crowd = new Crowd(loops, [this.orbit.centre.x, this.orbit.centre.z]);
-    this.orbit.distance = Math.max(this.orbit.distance, CROWD_CAMERA_DISTANCE);
+  /** @param {Blob | null} file A GLB or a VRM, or null for the robot. */
+  async #wear(file) {
+    const name = file instanceof File ? file.name : "the character";
+    const worn =
+      file && (await withProgress(`Fitting ${name}`, WornCharacter.load(file, this.robot)));
+    this.view?.setWorn(worn);
+    this.orbit.size = worn?.size ?? 1;
+    byId("worn").hidden = !worn;
+    setText("worn-name", name);
   }
 
-  /** @param {number} step */
-  #cycleStyle(step) {
-    const { styles } = this.keyboard;
-    const index = styles.findIndex(({ name }) => name === this.steering.style);
-    this.steering.style = styles.at((index + step) % styles.length)?.name ?? this.steering.style;
+  /** @param {string} name */
+  async #removeClip(name) {
+    const { robot, takes, steering, library } = this;
+    if (takes.snapshot()?.clips.includes(name)) throw new Error("The take needs this clip.");
+    if (steering.goal?.action === name) this.#setGoal({ style: "idle" });
+    const { clips } = library;
+    this.#list({ clips: clips.filter((each) => each !== name) });
+    try {
+      if (robot.credentials) await this.#api.removeClip(robot.credentials, name);
+    } catch (error) {
+      this.#list({ clips });
+      throw error;
+    }
+  }
+
+  /** @param {{styles?: Style[], clips?: string[]}} changed */
+  #list(changed) {
+    this.library.list(changed);
+    this.keyboard.styles = this.library.styles;
+    // Until there is a session, the style may be one of its clips.
+    if (this.robot.connection.buffer)
+      this.steering.style = this.library.neighbour(this.steering.style);
+    this.#updateHud();
   }
 
   /**
@@ -267,45 +288,25 @@ export class Viewer {
    */
   #onModel(model, styles) {
     this.view?.setSkeleton(model.skeleton.joints);
-    if (model.meshes && !this.#model?.meshes) {
-      this.#api
-        .meshes()
-        .then((meshes) => this.view?.setBody(meshParts(meshes)))
-        .catch(() => showNotice("The robot's meshes did not load."));
+    if (model.meshes && !this.#hasMeshes) {
+      const loading = this.#api.meshes().then((meshes) => this.view?.setBody(meshParts(meshes)));
+      reportFailure(loading, "The robot's meshes did not load");
     }
-    this.#model = model;
-    this.#serverStyles = styles;
+    this.#hasMeshes = model.meshes;
     setText("model", `Unitree G1 · ${this.#usesGraph ? "motion graph" : model.name}`);
-    byId("open").hidden = this.#usesGraph;
     this.toolbar.setTopSpeed(model.top_speed?.forward);
-    this.clips.setLimits(model.limits);
-    this.#listStyles(this.#clipNames);
-  }
-
-  /**
-   * Offers the server's styles and the session's clips on the keys and the buttons.
-   * @param {string[]} clipNames
-   */
-  #listStyles(clipNames) {
-    this.#clipNames = clipNames;
-    const clips = clipNames.map((name) => ({ name, key: "", description: "Your clip" }));
-    const styles = assignStyleKeys([...this.#serverStyles, ...clips]);
-    if (!styles.some(({ name }) => name === this.steering.style)) {
-      this.steering.style = styles[0]?.name ?? IDLE;
-    }
-    this.keyboard.styles = styles;
-    this.hud.setStyles(styles);
-    this.clips.setActions(clipNames);
-    this.#updateHud();
+    this.files.setLimits(model.limits);
+    this.#list({ styles });
   }
 
   /** @param {StreamBuffer} buffer */
   #onSession(buffer) {
-    buffer.resume(tabStorage.get("played"));
-    tabStorage.remove("played");
     this.takes.stopRecording();
-    this.#stopRobot();
-    this.#listStyles(buffer.chunk.clips);
+    this.steering.clear();
+    resumeSession(this, buffer);
+    this.robot.release({ stop: !this.steering.goal });
+    this.#list({ clips: buffer.chunk.clips });
+    this.host.sendReady(this.robot.styles);
   }
 
   /**
@@ -313,26 +314,28 @@ export class Viewer {
    * @param {boolean} first
    */
   #onChunk(chunk, first) {
-    if (first && this.#model?.rooms) this.room.join();
+    if (first && ROOM && this.robot.model?.rooms) this.room.join();
     this.takes.receive(chunk);
-    const endsGoal = chunk.lasts === null && sameCommand(chunk.command, this.#lastCommand);
-    if (endsGoal) this.steering.clear();
+    const { buffer } = this.robot.connection;
+    if (chunk.lasts === null && buffer?.command && buffer.isPlanned) this.steering.clear();
   }
 
   #updateHud() {
-    const { status, buffer } = this.connection;
+    const { status, buffer } = this.robot.connection;
     const { hud, paused, debugging } = this;
-    hud.showControls({ style: this.steering.style, paused, down: this.keyboard.down }, buffer);
+    hud.showControls({ paused, down: this.keyboard.down }, buffer);
+    this.library.show(this.steering.style);
     const draw = this.pointer?.drawMode ?? false;
-    this.toolbar.update({ draw, crowd: this.#wantsCrowd, debug: debugging }, this.room, buffer);
+    this.toolbar.update({ draw, crowd: this.crowd.isOn, debug: debugging }, this.room);
+    this.toolbar.showTimings(this.#debugPlan, this.takes.take ? null : buffer);
     this.takes.update();
     if (!this.view) hud.showState("no-webgl");
-    else if (status.state !== "live")
-      hud.showState(status.state, status.detail, (status.retryAt ?? 0) - now());
+    else if (status.state !== "live") hud.showWaiting(status, Boolean(this.#api.key));
     else if (this.takes.take) hud.showState("replay");
     else if (paused) hud.showState("paused");
     else if (buffer?.chunk.fallback && buffer.chunk.stored) hud.showState("fallback");
     else hud.showState(buffer?.chunk.stored ? "live" : "unstored");
+    this.host.sendState(hud.state);
   }
 }
 

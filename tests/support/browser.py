@@ -1,7 +1,9 @@
-"""Drives the viewer in the system's Chromium, with Playwright."""
+"""Runs the viewer in the system's Chromium, with Playwright, and its modules in Node."""
 
+import base64
 import contextlib
 import json
+import subprocess
 import time
 
 import numpy as np
@@ -50,6 +52,32 @@ CONTROLLED_CLOCK = """{
   };
 }"""
 
+WEB, NODE_MODULES = support.REPOSITORY / "web", support.REPOSITORY / "tests/node/node_modules"
+SCRIPT = """
+import { readFileSync } from "node:fs";
+const { modules, body, given } = JSON.parse(readFileSync(0));
+for (const url of modules) Object.assign(globalThis, await import(url));
+globalThis.chunk = (hex) => decodeChunk(new Uint8Array(Buffer.from(hex, "hex")).buffer);
+const AsyncFunction = (async () => {}).constructor;
+const result = await new AsyncFunction("given", body)(given);
+const plain = (_, value) => (ArrayBuffer.isView(value) ? [...value] : value);
+process.stdout.write(JSON.stringify(result, plain), () => process.exit());
+"""
+
+
+def js(body, given=None, *, imports=()):
+    """Runs a function body, with `given`, `chunk(hex)` and the exports of client/ in scope."""
+    modules = [path.as_uri() for path in (*WEB.glob("client/*.js"), *(WEB / n for n in imports))]
+    node = subprocess.run(
+        [support.program("node"), "--experimental-websocket", "--input-type=module", "-e", SCRIPT],
+        input=json.dumps({"modules": modules, "body": body, "given": given}),
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert node.returncode == 0, node.stderr
+    return json.loads(node.stdout)
+
 
 @contextlib.contextmanager
 def chromium():
@@ -69,6 +97,7 @@ class Tab:
         self.page, self.url = context.new_page(), url
         self.errors, self.requests, self.sent = [], [], []
         self.page.add_init_script(CONTROLLED_CLOCK)
+        self.page.emulate_media(reduced_motion="reduce")  # a robot at rest does not breathe
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
         self.page.on("request", lambda request: self.requests.append(request.url))
@@ -102,16 +131,17 @@ class Tab:
     def skip(self, frames):
         """Plays up to `frames` at once. It stops at a request, so that no plan arrives late."""
         self.read(f"""{{
-          for (let n = 0; n < {frames} && !viewer.connection.buffer?.inFlight; n++) skipFrame();
+          for (let n = 0; n < {frames} && !buffer?.inFlight; n++) skipFrame();
         }}""")
 
     def draw(self):
         self.page.evaluate("drawFrame()")
 
     def read(self, expression):
-        """The value of a JavaScript expression that may use `viewer`."""
+        """The value of a JavaScript expression that may use `viewer` and its `buffer`."""
         return self.page.evaluate(
-            f"import('./static/main.js').then(({{ viewer }}) => {expression})"
+            f"""import("./static/main.js").then(({{ viewer }}) =>
+              ((buffer) => {expression})(viewer.robot.connection.buffer))"""
         )
 
     def text(self, selector):
@@ -130,7 +160,7 @@ class Tab:
     @property
     def qpos(self):
         """The pose that is shown."""
-        return np.array(self.until(lambda: self.read("Array.from(viewer.player.qpos ?? [])")))
+        return np.array(self.until(lambda: self.read("Array.from(viewer.frame?.qpos ?? [])")))
 
     @property
     def position(self):
@@ -140,7 +170,7 @@ class Tab:
     @property
     def command(self):
         """The command of the newest plan."""
-        return self.read("viewer.connection.buffer.chunk.command") or {}
+        return self.read("buffer.chunk.command") or {}
 
     @property
     def session(self):
@@ -157,6 +187,33 @@ class Tab:
 
     def play_to_rest(self):
         """Plays until the robot stands at the end of a plan that needs no successor."""
-        buffer = "viewer.connection.buffer"
-        at_rest = f"!{buffer}.inFlight && {buffer}.chunk.replan_at === null && !{buffer}.buffered"
-        self.play_until(lambda: self.read(at_rest))
+        self.play_until(lambda: self.read("buffer.atRest"))
+        self.skip(2)  # the pose that is shown is up to two frames behind
+
+    def drop(self, **files):
+        """Drops files, given as bytes by name, on the page."""
+        self.page.evaluate(
+            """(files) => {
+              const dataTransfer = new DataTransfer();
+              for (const [name, data] of files) {
+                const bytes = Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0));
+                dataTransfer.items.add(new File([bytes], name));
+              }
+              dispatchEvent(new DragEvent("drop", { dataTransfer }));
+            }""",
+            [[name, base64.b64encode(data).decode()] for name, data in files.items()],
+        )
+
+    def set_hidden(self, hidden):
+        """As when another tab comes to the front, which headless Chromium never does."""
+        self.page.evaluate(
+            """(value) => {
+              Object.defineProperty(document, "hidden", { value, configurable: true });
+              document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+            }""",
+            hidden,
+        )
+
+    def reload(self, state="live"):
+        self.page.reload()
+        self.wait_for_state(state)

@@ -57,8 +57,7 @@ def test_a_reload_resumes_the_session_and_brings_the_robot_to_rest(tab):
     tab.open().page.keyboard.down("s")
     tab.walk(0.4)
     session = tab.session
-    tab.page.reload()
-    tab.wait_for_state("live")
+    tab.reload()
     assert tab.session == session
     assert np.linalg.norm(tab.position) > 0.2
     tab.until(lambda: tab.command["style"] == "idle")
@@ -158,8 +157,7 @@ def test_a_lost_session_is_replaced(tab, service):
 
     wrong = json.dumps(second | {"token": "wrong"})
     tab.read(f"import('./static/ui/storage.js').then((s) => s.tabStorage.set('session', {wrong}))")
-    tab.page.reload()
-    tab.wait_for_state("live")
+    tab.reload()
     assert tab.session["id"] != second["id"]
 
 
@@ -168,7 +166,7 @@ def test_a_session_of_another_model_is_reset(tab):
     session = tab.open().session
     proxy.refusal = ServiceError("other_model", "Reset it.")
     tab.page.keyboard.down("s")
-    tab.until(lambda: tab.read("viewer.connection.buffer.chunk.take") > 0)
+    tab.until(lambda: tab.read("buffer.chunk.take") > 0)
     proxy.refusal = None
     tab.walk(0.1)
     assert tab.session == session
@@ -199,7 +197,6 @@ def test_a_reload_leaves_a_robot_that_has_stopped_where_it_is(tab):
     tab.page.keyboard.up("w")
     tab.until(lambda: tab.command["style"] == "idle")
     tab.play_to_rest()
-    played = tab.read("viewer.connection.buffer.playhead")
-    tab.page.reload()
-    tab.wait_for_state("live")
-    assert tab.read("viewer.connection.buffer.playhead") == played
+    played = tab.read("buffer.playhead")
+    tab.reload()
+    assert tab.read("buffer.playhead") == played

@@ -5,9 +5,8 @@ import uuid
 import numpy as np
 import pytest
 
-from motionserve.motion import g1, read_clip, write_clip
-from motionserve.motion.retarget import retarget
-from motionserve.planner import Command, play_script, read_script
+from motionserve.motion import read_clip
+from motionserve.planner import play_script, read_script
 from support.browser import Tab
 
 MARKUP = "<img src=x><b>Ann</b>"
@@ -109,7 +108,7 @@ def test_the_reason_that_a_room_refuses_is_shown(tab, room):
 def test_a_take_reads_back_from_every_download_and_its_script_replays_it(tab, starter, tmp_path):
     keyboard = tab.open().page.keyboard
     keyboard.press("m")
-    tab.until(lambda: tab.read("viewer.connection.buffer.chunk.take") == 1)
+    tab.until(lambda: tab.read("buffer.chunk.take") == 1)
     keyboard.down("w")
     tab.walk(0.7)
     keyboard.press("f")
@@ -146,7 +145,7 @@ def test_a_take_reads_back_from_every_download_and_its_script_replays_it(tab, st
     notes = {"X-Motionserve-Notes": '["a joint was clipped"]'}
     tab.page.route("**/v1/export*", lambda route: route.fulfill(headers=notes))
     tab.click("#take [value=csv]")
-    tab.until(lambda: tab.text("#notice") == "take.csv: a joint was clipped.")
+    tab.until(lambda: "take.csv: a joint was clipped." in tab.text("#notice"))
 
     tab.page.fill("#scrub", "20", force=True)
     np.testing.assert_allclose(
@@ -156,49 +155,6 @@ def test_a_take_reads_back_from_every_download_and_its_script_replays_it(tab, st
     tab.wait_for_state("live")
     assert len(questions) == 1
     assert tab.errors == []
-
-
-@pytest.mark.slow
-def test_a_dropped_file_becomes_an_action_and_a_style(tab, starter, tmp_path):
-    def drop(name, text):
-        files = tab.page.evaluate_handle(
-            """([name, text]) => {
-              const files = new DataTransfer();
-              files.items.add(new File([text], name));
-              return files;
-            }""",
-            [name, text],
-        )
-        tab.page.dispatch_event("body", "drop", {"dataTransfer": files})
-
-    walk = starter.agent().play(Command("walk_tightrope", move=(0, 1)), 60)[30:]
-    write_clip(retarget(walk, "smplx22"), tmp_path / "a.bvh")
-    shoulder = 7 + g1.HINGE_NAMES.index("left_shoulder_roll")
-    tab.open()
-    drop("<b>notes</b>.txt", "")
-    tab.until(lambda: tab.text("#notice") == "<b>notes</b>.txt: Give a BVH or a GLB file.")
-    drop("Très Zen.BVH", (tmp_path / "a.bvh").read_text())
-    tab.until(lambda: "Tres zen is now" in tab.text("#notice"))
-    tab.page.dispatch_event("#actions button", "click")
-    tab.play_until(lambda: tab.qpos[shoulder] > 1.2)
-    for count, name in enumerate(["歩く.bvh", "бег.bvh"], 2):
-        drop(name, (tmp_path / "a.bvh").read_text())
-        tab.until(lambda count=count: tab.page.locator("#actions button").count() == count)
-
-    tab.page.reload()
-    tab.until(lambda: tab.page.locator("#styles [value=tres_zen]").count())
-    tab.page.keyboard.press("2")
-    tab.page.keyboard.down("w")
-    tab.until(lambda: tab.command["style"] == "tres_zen")
-    assert tab.errors == []
-
-
-def test_every_note_on_a_dropped_file_is_shown(tab):
-    notes = ["its units were taken as cm", "only the first 10 of its 12 s are kept"]
-    answer = {"name": "a", "seconds": 10, "notes": notes}
-    tab.page.route("**/clips/a", lambda route: route.fulfill(json=answer))
-    tab.open().page.set_input_files("#file", {"name": "a.bvh", "mimeType": "", "buffer": b"x"})
-    tab.until(lambda: all(note in tab.text("#notice") for note in notes))
 
 
 @pytest.mark.parametrize(("forward", "end"), [(1.45, "1.45"), (None, "2.4")])
@@ -260,11 +216,11 @@ def test_draw_calls_do_not_grow_with_the_crowd(tab, room):
     tab.page.set_viewport_size({"width": 120, "height": 90})
     tab.open(room).page.keyboard.press("n")
     tab.page.keyboard.press("k")
-    tab.until(lambda: tab.read("viewer.crowd !== null"))
+    tab.until(lambda: tab.read("viewer.crowd.crowd !== null"))
     few, many = tab.read("""{
-      const { poses } = viewer.crowd;
+      const { poses } = viewer.crowd.crowd;
       return [5, 100].map((size) => {
-        viewer.crowd = { poses: poses.slice(0, size), advance() {} };
+        viewer.crowd.crowd = { poses: poses.slice(0, size), advance() {} };
         viewer.draw();
         return { ...viewer.view.renderer.info.render };
       });

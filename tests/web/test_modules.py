@@ -1,75 +1,25 @@
 """The viewer's modules in Node, where there is no DOM, and against their Python counterparts."""
 
-import json
 import re
-import subprocess
 
 import numpy as np
 import pytest
 
-import support
 from motionserve.client.buffer import StreamBuffer
 from motionserve.client.protocol.messages import PROTOCOL, TOKEN_PREFIX, parse_stream_message
 from motionserve.client.protocol.wire import Chunk
 from motionserve.core import envelope
 from motionserve.motion import Clip, g1
-from motionserve.planner import Command, Plan, with_idle_motion
+from motionserve.planner import Command, Plan, Push, with_idle_motion
 from motionserve.planner.plan import Playhead
-
-WEB = support.REPOSITORY / "web"
-SCRIPT = """
-import { readFileSync } from "node:fs";
-const { modules, body, given } = JSON.parse(readFileSync(0));
-for (const url of modules) Object.assign(globalThis, await import(url));
-globalThis.chunk = (hex) => decodeChunk(new Uint8Array(Buffer.from(hex, "hex")).buffer);
-const AsyncFunction = (async () => {}).constructor;
-const result = await new AsyncFunction("given", body)(given);
-const plain = (_, value) => (ArrayBuffer.isView(value) ? [...value] : value);
-process.stdout.write(JSON.stringify(result, plain), () => process.exit());
-"""
-
-
-def js(body, given=None, *, imports=()):
-    """Runs a function body, with `given`, `chunk(hex)` and the exports of client/ in scope."""
-    modules = [path.as_uri() for path in (*WEB.glob("client/*.js"), *(WEB / n for n in imports))]
-    node = subprocess.run(
-        [support.program("node"), "--experimental-websocket", "--input-type=module", "-e", SCRIPT],
-        input=json.dumps({"modules": modules, "body": body, "given": given}),
-        capture_output=True,
-        text=True,
-        timeout=60,
-    )
-    assert node.returncode == 0, node.stderr
-    return json.loads(node.stdout)
+from support.browser import WEB, js
 
 
 def test_the_client_imports_nothing_outside_its_folder():
     sources = "".join(path.read_text() for path in WEB.glob("client/*.js"))
-    imported = set(re.findall(r'from "([^"]+)"', sources))
+    imported = set(re.findall(r'^(?:import|export|\}) .*from "([^"]+)"', sources, re.MULTILINE))
     assert imported
     assert imported <= {f"./{path.name}" for path in WEB.glob("client/*.js")}
-
-
-def test_the_client_steers_a_session_without_a_browser(service):
-    z = js(
-        """const api = new Api(given);
-        const session = await api.createSession();
-        const connection = new Connection(api, { credentials: async () => session, forget() {} });
-        connection.run();
-        while (connection.status.state !== "live") await new Promise((go) => setTimeout(go));
-        const { buffer } = connection;
-        buffer.command = { style: "walk", move: [0, 1] };
-        let qpos;
-        for (let frame = 0; frame < 60; frame++) {
-          connection.sendPending();
-          while (buffer.inFlight) await new Promise((go) => setTimeout(go));
-          qpos = buffer.tick();
-        }
-        await api.endSession(session);
-        return groundPosition(qpos)[1];""",
-        service.url,
-    )
-    assert z > 0.5
 
 
 def gliding_chunk(starter, start, x=0.0, heading=0.0, frames=40):
@@ -107,18 +57,16 @@ def test_joints_are_where_python_puts_them(service):
     qpos = random.normal(size=(8, g1.QPOS_WIDTH))
     qpos[:, 3:7] /= np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
     positions = js(
-        """const skeleton = new Skeleton(given.joints);
-        return given.qpos.map((row) =>
-          skeleton.worldMatrices(row).map((matrix) => matrix.elements.slice(12, 15)));""",
+        """return given.qpos.map((row) =>
+          Object.values(forwardKinematics(given.joints, row)).map(({ position }) => position));""",
         {"qpos": qpos.tolist(), **service.http.get("/v1/model").json()["skeleton"]},
-        imports=["scene/skeleton.js"],
     )
     np.testing.assert_allclose(positions, Clip.from_qpos(qpos).positions(), atol=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_buffer_plays_and_requests_like_the_python_buffer(starter, seed):
-    """Both get the same commands, resets, refusals and late answers."""
+    """Both get the same commands, pushes, resets, refusals and late answers."""
     random, agent, take = np.random.default_rng(seed), starter.agent(), 0
     first = Chunk(agent.playhead).encode()
     buffer, answer_at = StreamBuffer(Chunk.decode(first)), None
@@ -129,6 +77,9 @@ def test_the_buffer_plays_and_requests_like_the_python_buffer(starter, seed):
         if random.random() < 0.06:
             buffer.steer(command := commands[random.integers(len(commands))])
             events["command"] = command.to_json()
+        elif random.random() < 0.05:
+            buffer.push(Push((0.1, 0), 0.25))
+            events["push"] = {"by": [0.1, 0], "turn": 0.25}
         elif random.random() < 0.01:
             buffer.reset()
             events["reset"] = True
@@ -141,7 +92,10 @@ def test_the_buffer_plays_and_requests_like_the_python_buffer(starter, seed):
                 take += 1
             else:
                 agent.advance(max(asked.frame - agent.playhead.frame, 0))
-                agent.plan(asked.command)
+                if asked.type == "push":
+                    agent.push(asked.push.by, asked.push.turn)
+                else:
+                    agent.plan(asked.command)
             data = Chunk(agent.playhead, asked.sequence, take).encode()
             buffer.receive(Chunk.decode(data), now)
             events["chunk"] = data.hex()
@@ -155,6 +109,7 @@ def test_the_buffer_plays_and_requests_like_the_python_buffer(starter, seed):
         """const buffer = new StreamBuffer(chunk(given.first));
         return given.ticks.map((events, tick) => {
           if (events.command) buffer.command = events.command;
+          if (events.push) buffer.push(events.push);
           if (events.reset) buffer.reset();
           if ("refused" in events) buffer.refused(events.now, events.refused);
           if (events.chunk) buffer.receive(chunk(events.chunk), events.now);
@@ -282,7 +237,8 @@ def test_a_script_says_single_plan_only_where_it_must():
         """const recorder = new Recorder(0);
         for (const [start, style] of given) {
           const [command, qpos] = [{ style }, Array(44)];
-          const chunk = { take: 1, start, replan_at: start + 16, command, qpos };
+          const arrays = { qpos, contacts: qpos, clips: [] };
+          const chunk = { take: 1, start, replan_at: start + 16, command, ...arrays };
           recorder.receive(chunk);
           recorder.tick({ chunk, playhead: start + 3, buffered: 40 });
         }

@@ -88,7 +88,7 @@ def test_pause_holds_the_robot_and_reset_returns_it_to_the_start(tab):
     tab.walk(0.2)
     keyboard.press("Space")
     assert tab.state == "paused"
-    tab.until(lambda: not tab.read("viewer.connection.buffer.inFlight"))
+    tab.until(lambda: not tab.read("buffer.inFlight"))
     held, sent = tab.qpos, len(tab.sent)
     keyboard.down("a")
     tab.skip(10)
@@ -110,27 +110,18 @@ def test_keys_go_by_position_and_are_released_when_the_page_loses_focus_or_is_hi
         tab.page.dispatch_event("body", "keydown", {"code": "KeyW", "key": "z"})
         tab.until(lambda: tab.command.get("style") == "walk")
 
-    def set_hidden(hidden):
-        tab.page.evaluate(
-            """(value) => {
-              Object.defineProperty(document, "hidden", { value, configurable: true });
-              document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
-            }""",
-            hidden,
-        )
-
     tab.open()
     azerty_forward()
     tab.page.evaluate("dispatchEvent(new Event('blur'))")
     tab.until(lambda: tab.command["style"] == "idle")
 
     azerty_forward()
-    set_hidden(True)
-    tab.until(lambda: not tab.read("viewer.connection.buffer.inFlight"))
+    tab.set_hidden(True)
+    tab.until(lambda: not tab.read("buffer.inFlight"))
     sent = len(tab.sent)
     tab.skip(30)  # past the frame at which the next plan is due
     assert len(tab.sent) == sent
-    set_hidden(False)
+    tab.set_hidden(False)
     tab.until(lambda: tab.command["style"] == "idle")
 
 
@@ -148,10 +139,10 @@ def test_styles_and_refusals_stay_text(tab, service):
     tab.page.keyboard.press("2")
     tab.page.keyboard.down("w")
     tab.until(lambda: markup in tab.text("#notice"))  # the server knows no such style
-    assert tab.page.locator("#styles img, #styles b, #notice *").count() == 0
+    assert tab.page.locator("#styles img, #styles b, #notice p *").count() == 0
     tab.page.keyboard.press("1")
     tab.until(lambda: tab.command.get("style") == "walk")
-    assert len([m for m in tab.sent if m["command"]["style"] == markup]) == 1
+    assert len([m for m in tab.sent if m["command"].get("style") == markup]) == 1
 
 
 def test_the_servers_meshes_replace_the_built_in_body(tab, service, tmp_path):

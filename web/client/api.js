@@ -2,12 +2,9 @@
 
 import { PROTOCOL, ServiceError, TOKEN_PREFIX, unavailable, unpack } from "./wire.js";
 
-/** @import { Qpos } from "./qpos.js" */
+/** @import { Credentials, Options, Qpos, Style } from "./index.js" */
 
 /**
- * @typedef {{id: string, token: string}} Credentials
- * @typedef {{name: string, key: string, description: string}} Style
- *
  * @typedef {object} Joint
  * @property {string} name
  * @property {number} parent -1 for the root. A parent comes before its children.
@@ -25,6 +22,11 @@ import { PROTOCOL, ServiceError, TOKEN_PREFIX, unavailable, unpack } from "./wir
  * @property {boolean} rooms
  * @property {{clip_bytes: number, clip_seconds: number}} limits
  *
+ * @typedef {{names: string[], parents: number[], positions: number[][], skinned: number[],
+ *   bones: Record<string, number>}} Rig A character's joints at rest.
+ * @typedef {{qpos: number[], scale: number, parts: Record<string, number>, spine: number[],
+ *   positions: number[][], rotations_xyzw: number[][]}} FittedRig The character in the G1's `qpos`.
+ *
  * @typedef {{lengths: number[], qpos: Qpos[]}} CrowdLoops Looping walks, end to end.
  * @typedef {{parts: {joint: string, dark: boolean}[]}
  *   & Record<`${"vertices" | "triangles"} ${number}`, Float64Array[]>} Meshes
@@ -32,26 +34,43 @@ import { PROTOCOL, ServiceError, TOKEN_PREFIX, unavailable, unpack } from "./wir
  * @typedef {object} RequestOptions
  * @property {Credentials} [session] Authorises the request in place of the API key.
  * @property {Blob | string} [body]
- * @property {number} [timeout] In seconds.
+ * @property {boolean} [isJob] It may take long, and waits its turn if the server is busy.
  */
 
 export const TIMEOUT = 10; // s
 const JOB_TIMEOUT = 120; // s
+const BUSY = ["too_fast", "full"];
 const NOTES_HEADER = "X-Motionserve-Notes";
 
 /** Every request rejects with a `ServiceError`, whose code is `key_needed` for a bad API key. */
 export class Api {
   #url;
+  #newSession;
+  #WebSocket;
 
   /**
-   * @param {string} url Routes are resolved against it, so a path prefix must end in a slash.
-   * @param {{key?: string, engine?: string | null}} [options] The API key, and the engine for new
-   *   sessions if not the server's default.
+   * @param {string} url The server's, with any path prefix. Throws if it is not an HTTP address.
+   * @param {Pick<Options, "key" | "engine" | "seed" | "sampling" | "WebSocket">} [options]
    */
-  constructor(url, { key = "", engine = null } = {}) {
-    this.#url = url;
+  constructor(url, { key = "", engine = null, seed, sampling, WebSocket } = {}) {
+    this.#url = new URL(url.replace(/^ws/, "http"), globalThis.location?.href);
+    if (!this.#url.protocol.startsWith("http")) {
+      throw new TypeError(`Give the server's address with http:// or https://, not ${url}.`);
+    }
+    if (!this.#url.pathname.endsWith("/")) this.#url.pathname += "/";
+    this.#newSession = JSON.stringify({ engine, seed, sampling });
+    this.#WebSocket = /** @type {typeof globalThis.WebSocket} */ (
+      WebSocket ?? globalThis.WebSocket
+    );
     this.key = key;
     this.engine = engine;
+  }
+
+  /** The error for no answer. A browser does not say if the cause is the page's origin. */
+  unavailable() {
+    const origin = globalThis.location?.origin ?? this.#url.origin;
+    const hint = origin === this.#url.origin ? "" : `, or its allowed_origins lack ${origin}`;
+    return unavailable(`The server at ${this.#url.origin} does not answer${hint}.`);
   }
 
   /** @returns {Promise<Model>} */
@@ -67,7 +86,7 @@ export class Api {
 
   /** @returns {Promise<Credentials>} */
   createSession() {
-    return this.#json("POST", "v1/sessions", { body: JSON.stringify({ engine: this.engine }) });
+    return this.#json("POST", "v1/sessions", { body: this.#newSession });
   }
 
   /** @param {Credentials} session */
@@ -83,13 +102,44 @@ export class Api {
   /**
    * Uploads a BVH or GLB file, which becomes a style and an action of the session.
    * @param {Credentials} session
-   * @param {string} name
+   * @param {string} name If it is taken, the answer has another.
    * @param {Blob} body
+   * @param {string} [animation] The name or index of a GLB's animation.
    * @returns {Promise<{name: string, seconds: number, notes: string[]}>}
    */
-  addClip(session, name, body) {
-    const route = `${sessionRoute(session)}/clips/${encodeURIComponent(name)}`;
-    return this.#json("POST", route, { session, body, timeout: JOB_TIMEOUT });
+  addClip(session, name, body, animation) {
+    const query = new URLSearchParams({ replace: "false", ...(animation && { animation }) });
+    return this.#json("POST", `${clipRoute(session, name)}?${query}`, {
+      session,
+      body,
+      isJob: true,
+    });
+  }
+
+  /**
+   * A clip as a `.style` file.
+   * @param {Credentials} session
+   * @param {string} name
+   */
+  async clipStyle(session, name) {
+    return (await this.#request("GET", clipRoute(session, name), { session, isJob: true })).blob();
+  }
+
+  /**
+   * @param {Credentials} session
+   * @param {string} name
+   */
+  async removeClip(session, name) {
+    await this.#request("DELETE", clipRoute(session, name), { session });
+  }
+
+  /**
+   * Has a physical G1 follow frames at 30 FPS.
+   * @param {Qpos[]} frames
+   * @returns {Promise<{qpos: number[][], followed: boolean, reasons: string[]}>}
+   */
+  simulate(frames) {
+    return this.#json("POST", "v1/simulate", { body: float32Rows(frames), isJob: true });
   }
 
   /**
@@ -99,11 +149,19 @@ export class Api {
    * @returns {Promise<{file: Blob, notes: string[]}>} The notes say what was lost or assumed.
    */
   async exportMotion(frames, format) {
-    const body = new Blob(frames.map((qpos) => Float32Array.from(qpos)));
+    const body = float32Rows(frames);
     const route = `v1/export?format=${format}`;
-    const response = await this.#request("POST", route, { body, timeout: JOB_TIMEOUT });
+    const response = await this.#request("POST", route, { body, isJob: true });
     const notes = JSON.parse(response.headers.get(NOTES_HEADER) ?? "[]");
     return { file: await response.blob(), notes };
+  }
+
+  /**
+   * @param {Rig} rig
+   * @returns {Promise<FittedRig>}
+   */
+  fitRig(rig) {
+    return this.#json("POST", "v1/rig", { body: JSON.stringify(rig), isJob: true });
   }
 
   /** The walks that the server has planned for a crowd. */
@@ -124,7 +182,7 @@ export class Api {
   openSocket(session, kind) {
     const url = new URL(`${sessionRoute(session)}/${kind}`, this.#url);
     url.protocol = url.protocol.replace("http", "ws");
-    const socket = new WebSocket(url, [PROTOCOL, TOKEN_PREFIX + session.token]);
+    const socket = new this.#WebSocket(url.href, [PROTOCOL, TOKEN_PREFIX + session.token]);
     socket.binaryType = "arraybuffer";
     return socket;
   }
@@ -136,12 +194,12 @@ export class Api {
    */
   async #json(method, route, options) {
     const response = await this.#request(method, route, options);
-    return response.json().catch(() => Promise.reject(unavailable()));
+    return response.json().catch(() => Promise.reject(this.unavailable()));
   }
 
   /** @param {string} route */
   async #container(route) {
-    const response = await this.#request("GET", route, { timeout: JOB_TIMEOUT });
+    const response = await this.#request("GET", route, { isJob: true });
     return unpack(await response.arrayBuffer());
   }
 
@@ -150,7 +208,25 @@ export class Api {
    * @param {string} route
    * @param {RequestOptions} [options]
    */
-  async #request(method, route, { session, body, timeout = TIMEOUT } = {}) {
+  async #request(method, route, options = {}) {
+    const deadline = Date.now() + 1000 * JOB_TIMEOUT;
+    for (;;) {
+      try {
+        return await this.#send(method, route, options);
+      } catch (error) {
+        const { code, retryAfter } = /** @type {ServiceError} */ (error);
+        if (!options.isJob || !BUSY.includes(code) || Date.now() > deadline) throw error;
+        await new Promise((resolve) => setTimeout(resolve, 1000 * (retryAfter ?? 1)));
+      }
+    }
+  }
+
+  /**
+   * @param {string} method
+   * @param {string} route
+   * @param {RequestOptions} options
+   */
+  async #send(method, route, { session, body, isJob }) {
     const headers = new Headers();
     if (session) {
       headers.set("Authorization", `Bearer ${session.token}`);
@@ -159,9 +235,10 @@ export class Api {
     } else if (this.key) {
       headers.set("X-API-Key", this.key);
     }
-    const request = { method, headers, body, signal: AbortSignal.timeout(1000 * timeout) };
+    const signal = AbortSignal.timeout(1000 * (isJob ? JOB_TIMEOUT : TIMEOUT));
+    const request = { method, headers, body, signal };
     const response = await fetch(new URL(route, this.#url), request).catch(() => null);
-    if (!response) throw unavailable();
+    if (!response) throw this.unavailable();
     if (response.ok) return response;
 
     const error = (await response.json().catch(() => null))?.error;
@@ -176,4 +253,17 @@ export class Api {
 /** @param {Credentials} session */
 function sessionRoute({ id }) {
   return `v1/sessions/${encodeURIComponent(id)}`;
+}
+
+/**
+ * @param {Credentials} session
+ * @param {string} name
+ */
+function clipRoute(session, name) {
+  return `${sessionRoute(session)}/clips/${encodeURIComponent(name)}`;
+}
+
+/** @param {Qpos[]} frames */
+function float32Rows(frames) {
+  return new Blob(frames.map((qpos) => Float32Array.from(qpos)));
 }

@@ -6,8 +6,8 @@
 import { FPS, addOffset, difference, interpolate } from "./qpos.js";
 import { sameCommand } from "./wire.js";
 
-/** @import { Qpos } from "./qpos.js" */
-/** @import { Chunk, Command, Reset, Steer } from "./wire.js" */
+/** @import { Command, Push, Qpos } from "./index.js" */
+/** @import { Chunk, PushRequest, Reset, Steer } from "./wire.js" */
 
 /** @typedef {{sequence: number, playhead: number}} PlaybackPosition */
 
@@ -21,7 +21,7 @@ const MAX_REPORTED_UNDERRUNS = 100;
 export class StreamBuffer {
   /** @type {Command | null} The command to plan for. Assign to it to steer. */
   command = null;
-  /** @type {Reset | Steer | null} The request that awaits its answer. */
+  /** @type {Reset | PushRequest | Steer | null} The request that awaits its answer. */
   inFlight = null;
   /** The estimated round trip in seconds. It rises at once and falls slowly. */
   latency = 0;
@@ -35,6 +35,12 @@ export class StreamBuffer {
   #blendOffset;
   #inUnderrun = false;
   #wantsReset = false;
+  #wantsAnswer = false;
+  /** @type {Push | null} */
+  #push = null;
+  #pushedLast = false;
+  /** @type {Command | null} The newest chunk's command as it was sent, without its defaults. */
+  #sentCommand = null;
   #reportedUnderruns = 0;
   #sentAt = -Infinity;
   #notBefore = -Infinity;
@@ -58,6 +64,23 @@ export class StreamBuffer {
   /** How many frames remain after the playhead. */
   get buffered() {
     return this.chunk.start + this.chunk.qpos.length - 1 - this.playhead;
+  }
+
+  /** Whether the newest chunk was planned for `command`. */
+  get isPlanned() {
+    return [this.#sentCommand, this.chunk.command].some((each) => sameCommand(each, this.command));
+  }
+
+  /** Whether the robot stands at the end of its last plan, and nothing more is asked of it. */
+  get atRest() {
+    const pending = this.inFlight || this.#wantsReset || this.#push || this.#wantsPlan;
+    return !pending && this.buffered === 0 && this.chunk.replan_at === null;
+  }
+
+  get #wantsPlan() {
+    const { replan_at } = this.chunk;
+    const due = replan_at !== null && this.playhead + this.lead >= replan_at;
+    return this.#wantsAnswer || (this.command !== null && (due || !this.isPlanned));
   }
 
   /** The plan that the playhead is in. */
@@ -84,7 +107,21 @@ export class StreamBuffer {
   /** Makes the next request a reset, and drops the command. */
   reset() {
     this.#wantsReset = true;
-    this.command = null;
+    this.command = this.#push = null;
+  }
+
+  /**
+   * Asks for the robot to be moved and turned. Pushes that are not yet sent add up.
+   * @param {Push} push
+   */
+  push({ by: [x, z], turn }) {
+    const before = this.#push ?? { by: [0, 0], turn: 0 };
+    this.#push = { by: [before.by[0] + x, before.by[1] + z], turn: before.turn + turn };
+  }
+
+  /** Makes a request even if no plan is needed, to learn whether the server takes one. */
+  probe() {
+    this.#wantsAnswer = true;
   }
 
   /** Returns the next frame, or the last again if there is none. Call it 30 times a second. */
@@ -105,18 +142,26 @@ export class StreamBuffer {
    */
   request(now) {
     if (this.inFlight || now < this.#notBefore) return null;
-    const { command, chunk } = this;
-    const sequence = chunk.sequence + 1;
+    const sequence = this.chunk.sequence + 1;
     const frame = this.playhead + this.lead;
-    const due = chunk.replan_at !== null && frame >= chunk.replan_at;
+    // Pushes and plans take turns, or one in every frame would starve the other.
+    const plansTurn = this.#pushedLast && this.#wantsPlan;
     if (this.#wantsReset) {
       this.inFlight = { type: "reset", sequence };
       this.#wantsReset = false;
-    } else if (command && (due || !sameCommand(command, chunk.command))) {
+    } else if (this.#push && !plansTurn) {
+      this.inFlight = { type: "push", sequence, frame, push: this.#push };
+      this.#push = null;
+    } else if (this.#wantsPlan) {
+      const command = this.command ?? {};
       const underruns = Math.min(this.underruns - this.#reportedUnderruns, MAX_REPORTED_UNDERRUNS);
       this.inFlight = { type: "steer", sequence, frame, command, underruns };
       this.#reportedUnderruns = this.underruns;
+    } else {
+      return null;
     }
+    this.#pushedLast = this.inFlight.type === "push";
+    this.#wantsAnswer = false;
     this.#sentAt = now;
     return this.inFlight;
   }
@@ -127,7 +172,10 @@ export class StreamBuffer {
    * @param {number} now
    */
   receive(chunk, now) {
+    if (!sameCommand(chunk.command, this.chunk.command)) this.#sentCommand = null;
     if (this.inFlight && chunk.sequence >= this.inFlight.sequence) {
+      const isOwn = chunk.sequence === this.inFlight.sequence;
+      if (isOwn && this.inFlight.type === "steer") this.#sentCommand = this.inFlight.command;
       this.roundTrip = now - this.#sentAt;
       const sample = Math.min(this.roundTrip, MAX_LEAD / FPS);
       this.latency = Math.max(sample, 0.7 * this.latency + 0.3 * sample);
@@ -164,9 +212,9 @@ export class StreamBuffer {
     if (retryAfter !== null) {
       this.#notBefore = now + retryAfter;
       this.#wantsReset ||= request?.type === "reset";
+      if (request?.type === "push" && !this.#wantsReset) this.push(request.push);
     } else if (request?.type === "steer" && sameCommand(this.command, request.command)) {
-      const running = this.chunk.command;
-      this.command = sameCommand(running, this.command) ? null : running;
+      this.command = this.isPlanned ? null : this.chunk.command;
     }
     this.inFlight = null;
   }

@@ -4,15 +4,11 @@ import { TIMEOUT } from "./api.js";
 import { StreamBuffer } from "./buffer.js";
 import { ServiceError, decodeChunk, encodeRequest, unavailable } from "./wire.js";
 
-/** @import { Api, Credentials, Model, Style } from "./api.js" */
+/** @import { Api, Model } from "./api.js" */
+/** @import { Credentials, Status, Style } from "./index.js" */
 /** @import { Chunk, ErrorFields, Join } from "./wire.js" */
 
 /**
- * @typedef {object} Status
- * @property {"connecting" | "live" | "reconnecting" | "full" | "crowded" | "key" | "failed"} state
- * @property {string} [detail] The cause, as a sentence.
- * @property {number} [retryAt] When the next attempt is made, on the clock of `now`.
- *
  * @typedef {object} SessionProvider
  * @property {() => Promise<Credentials>} credentials The session to use, created if there is none.
  * @property {() => void} forget Called when the server does not know that session.
@@ -23,7 +19,8 @@ import { ServiceError, decodeChunk, encodeRequest, unavailable } from "./wire.js
  * @property {(buffer: StreamBuffer) => void} [onSession] At a session's first chunk.
  * @property {(chunk: Chunk, first: boolean) => void} [onChunk] `first` is per connection.
  * @property {(error: ServiceError) => void} [onRoomError] A join was refused.
- * @property {(message: string) => void} [onNotice] Something happened that needs no action.
+ * @property {(status: Status) => void} [onStatus] When its `state` changes.
+ * @property {(error: ServiceError) => void} [onError] A failure that playback survives.
  */
 
 const FIRST_BACKOFF = 0.1; // s
@@ -43,7 +40,7 @@ export class Connection {
   status = { state: "connecting" };
   /** @type {StreamBuffer | null} Outlives a connection, so that playback goes on. */
   buffer = null;
-  /** @type {Credentials | null} The session that the buffer plays. */
+  /** @type {Credentials | null} The session that was last connected to. */
   credentials = null;
 
   #api;
@@ -60,6 +57,7 @@ export class Connection {
   /** @type {(error: unknown) => void} */
   #abort = () => {};
   #endWait = () => {};
+  #attempt = Promise.resolve();
 
   /**
    * @param {Api} api
@@ -72,21 +70,32 @@ export class Connection {
     this.#listener = listener;
   }
 
-  /** Connects, and reconnects for ever. It never rejects: failures are reported in `status`. */
+  /** Connects, and reconnects until `close`. It never rejects: failures are put in `status`. */
   async run() {
-    for (;;) {
+    while (!this.#isClosed) {
       await this.#listener.beforeConnect?.();
-      const wait = this.#recover(await this.#connect().catch((error) => error));
+      this.#attempt = this.#connect();
+      const error = await this.#attempt.catch((error) => error);
+      const wait = this.#isClosed ? 0 : this.#recover(error);
       await new Promise((resolve) => {
-        this.#endWait = () => resolve(null);
-        if (wait !== null) setTimeout(resolve, 1000 * wait);
+        const timer = wait === null ? undefined : setTimeout(resolve, 1000 * wait);
+        this.#endWait = () => (clearTimeout(timer), resolve(null));
+        if (this.#isClosed) this.#endWait();
       });
     }
   }
 
+  /** Disconnects for good. It resolves once no request is under way. */
+  async close() {
+    this.#setStatus({ state: "closed" });
+    this.#abort(null);
+    this.#endWait();
+    await this.#attempt.catch(() => {});
+  }
+
   /** Makes the next attempt at once. */
   retry() {
-    if (["key", "failed"].includes(this.status.state)) this.status = { state: "connecting" };
+    if (["key", "failed"].includes(this.status.state)) this.#setStatus({ state: "connecting" });
     this.#endWait();
   }
 
@@ -94,10 +103,9 @@ export class Connection {
   sendPending() {
     if (!this.#socket || !this.buffer) return;
     const time = now();
+    // Only an answer ends a waiting state, even if the refused request is no longer wanted.
+    if (!this.buffer.inFlight && time > (this.status.retryAt ?? time)) this.buffer.probe();
     if (this.buffer.request(time)) this.#sendInFlight();
-    // If the refused request is not repeated, no chunk will come to end the waiting state.
-    if (!this.buffer.inFlight && time > (this.status.retryAt ?? time))
-      this.status = { state: "live" };
   }
 
   /**
@@ -108,6 +116,18 @@ export class Connection {
     this.#socket?.send(encodeRequest(message, this.#messagesReceived));
   }
 
+  get #isClosed() {
+    return this.status.state === "closed";
+  }
+
+  /** @param {Status} status */
+  #setStatus(status) {
+    if (this.#isClosed) return;
+    const changed = status.state !== this.status.state;
+    this.status = status;
+    if (changed) this.#listener.onStatus?.(status);
+  }
+
   /** Runs one connection, and rejects with the reason that it ended. */
   async #connect() {
     if (!this.#hasModel) {
@@ -115,9 +135,11 @@ export class Connection {
       this.#listener.onModel?.(model, styles);
       this.#hasModel = true;
     }
-    const credentials = await this.#session.credentials();
+    if (this.#isClosed) return;
+    const credentials = (this.credentials = await this.#session.credentials());
     if (this.#needsReset) await this.#api.resetSession(credentials);
     this.#needsReset = false;
+    if (this.#isClosed) return;
 
     const socket = this.#api.openSocket(credentials, "stream");
     const openedAt = now();
@@ -126,7 +148,8 @@ export class Connection {
       await new Promise((_, reject) => {
         this.#abort = reject;
         this.#startWatchdog();
-        socket.onclose = () => reject(unavailable("The connection to the server was lost."));
+        socket.onclose = socket.onerror = () =>
+          reject(unavailable("The connection to the server was lost."));
         socket.onmessage = ({ data }) => {
           try {
             this.#messagesReceived += 1;
@@ -153,9 +176,7 @@ export class Connection {
    */
   #receiveChunk(chunk, socket, credentials) {
     const first = !this.#socket;
-    this.credentials = credentials;
     this.#socket = socket;
-    this.status = { state: "live" };
     if (this.buffer && this.#bufferSessionId === credentials.id) {
       if (this.buffer.inFlight && !first) this.#backoff = FIRST_BACKOFF;
       this.buffer.receive(chunk, now());
@@ -166,6 +187,7 @@ export class Connection {
     }
     if (!this.buffer.inFlight) clearTimeout(this.#watchdog);
     else if (first) this.#sendInFlight(); // the last connection broke before it was applied
+    this.#setStatus({ state: "live" });
     this.#listener.onChunk?.(chunk, first);
   }
 
@@ -179,7 +201,8 @@ export class Connection {
     clearTimeout(this.#watchdog);
     if (error.retryAfter === null) {
       this.buffer?.refused(now(), null);
-      this.#listener.onNotice?.(error.message);
+      this.#setStatus({ state: "live" });
+      this.#listener.onError?.(error);
     } else {
       this.buffer?.refused(
         now(),
@@ -197,47 +220,48 @@ export class Connection {
   /** A connection can die without closing, so one that does not answer in time is aborted. */
   #startWatchdog() {
     clearTimeout(this.#watchdog);
-    this.#watchdog = setTimeout(() => this.#abort(unavailable()), 1000 * TIMEOUT);
+    this.#watchdog = setTimeout(() => this.#abort(this.#api.unavailable()), 1000 * TIMEOUT);
   }
 
   /**
    * Prepares the next attempt after a connection has ended.
-   * @param {Error} error
+   * @param {Error} cause
    * @returns {number | null} Seconds to wait, or null to wait for `retry`.
    */
-  #recover(error) {
-    if (error instanceof ServiceError) {
-      if (error.code === "key_needed") {
-        this.status = { state: "key", detail: this.#api.key ? "That key was refused." : "" };
-        return null;
-      }
-      if (SESSION_LOST.includes(error.code)) {
-        this.#session.forget();
-        if (this.buffer) this.#listener.onNotice?.("Your session has ended, so this is a new one.");
-        return this.#backOff(unavailable(""));
-      }
-      if (error.code === "other_model") {
-        this.#needsReset = true;
-        this.#bufferSessionId = "";
-        this.#listener.onNotice?.("The server has another model now, so the robot starts afresh.");
-        return this.#backOff(unavailable(""));
-      }
-      if (error.retryAfter !== null || error.code in WAITING_STATES) return this.#backOff(error);
+  #recover(cause) {
+    const error =
+      cause instanceof ServiceError
+        ? cause
+        : new ServiceError({ code: "internal", message: cause.message });
+    const { code } = error;
+    if (SESSION_LOST.includes(code)) {
+      this.#session.forget();
+      const message = "Your session has ended, so this is a new one.";
+      if (this.buffer) this.#listener.onError?.(new ServiceError({ code, message }));
+    } else if (code === "other_model") {
+      this.#needsReset = true;
+      this.#bufferSessionId = "";
+      const message = "The server has another model now, so the robot starts afresh.";
+      this.#listener.onError?.(new ServiceError({ code, message }));
+    } else if (error.retryAfter === null && !(code in WAITING_STATES)) {
+      this.#setStatus({ state: code === "key_needed" ? "key" : "failed", error });
+      return null;
     }
-    this.status = { state: "failed", detail: error.message };
-    return null;
+    return this.#backOff(error);
   }
 
   /**
    * Sets a waiting status, and returns the seconds to wait.
    * @param {ServiceError} error
    */
-  #backOff({ code, message, retryAfter }) {
+  #backOff(error) {
+    const waiting = WAITING_STATES[error.code];
+    const least = error.retryAfter ?? (waiting ? MAX_BACKOFF : 0);
     // The jitter spreads out the clients that lost the same server.
-    const wait = Math.max(retryAfter ?? MAX_BACKOFF, this.#backoff) * (1 + 0.3 * Math.random());
+    const wait = Math.max(least, this.#backoff) * (1 + 0.3 * Math.random());
     this.#backoff = Math.min(2 * this.#backoff, MAX_BACKOFF);
-    const state = WAITING_STATES[code] ?? (this.buffer ? "reconnecting" : "connecting");
-    this.status = { state, detail: message, retryAt: now() + wait };
+    const state = waiting ?? (this.buffer ? "reconnecting" : "connecting");
+    this.#setStatus({ state, error, retryAt: now() + wait });
     return wait;
   }
 }

@@ -5,7 +5,7 @@
 
 import { difference, heading } from "./qpos.js";
 
-/** @import { Qpos } from "./qpos.js" */
+/** @import { Qpos } from "./index.js" */
 
 const STILL = 0.02; // m/s or rad/s; a pose is at rest if nothing in it changes faster
 const UPRIGHT = 0.5; // m, the lowest pelvis that counts as standing

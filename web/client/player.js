@@ -1,29 +1,36 @@
 /** Plays a buffer in real time, interpolating its 30 FPS frames for any display rate. */
 
+import { IdleMotion } from "./idle.js";
 import { FPS, interpolate } from "./qpos.js";
 
 /** @import { StreamBuffer } from "./buffer.js" */
 
-const MAX_CATCH_UP = 0.5; // s; the rest of a longer stall is not made up
+const MAX_CATCH_UP = 3; // s, which is more than a buffer holds
 
-/** Call `advance` with the time that has passed, then read `qpos`. */
+/** Call `advance` with the time that has passed, then read `qpos` and `contacts`. */
 export class Player {
+  /** The pose to draw, between the last two frames. */
+  qpos = new Float64Array();
+  /** @type {boolean[]} */
+  contacts = [];
+
   /** @type {StreamBuffer | null} */
   #buffer = null;
   #take = 0;
   #from = new Float64Array();
   #to = new Float64Array();
   #phase = 0;
-  #beforeTick;
+  #beforeFrame;
+  #idle;
 
-  /** @param {(buffer: StreamBuffer) => void} [beforeTick] Called before each frame is played. */
-  constructor(beforeTick = () => {}) {
-    this.#beforeTick = beforeTick;
-  }
-
-  /** The pose to draw, between the last two frames; null until there is one. */
-  get qpos() {
-    return this.#buffer && interpolate(this.#from, this.#to, this.#phase);
+  /**
+   * @param {object} [options]
+   * @param {(buffer: StreamBuffer) => void} [options.beforeFrame] Called before each is played.
+   * @param {boolean} [options.breathe] Whether a standing robot breathes and shifts its weight.
+   */
+  constructor({ beforeFrame, breathe = false } = {}) {
+    this.#beforeFrame = beforeFrame;
+    this.#idle = breathe ? new IdleMotion(Math.floor(1000 * Math.random())) : null;
   }
 
   /**
@@ -37,13 +44,22 @@ export class Player {
     if (cut) {
       this.#buffer = buffer;
       this.#take = buffer.chunk.take;
-      this.#from = this.#to = buffer.tick();
+      this.#from = this.#to = this.#next(buffer);
     }
     this.#phase += FPS * Math.min(seconds, MAX_CATCH_UP);
     for (; this.#phase >= 1; this.#phase -= 1) {
-      this.#beforeTick(buffer);
-      [this.#from, this.#to] = [this.#to, buffer.tick()];
+      this.#beforeFrame?.(buffer);
+      [this.#from, this.#to] = [this.#to, this.#next(buffer)];
     }
+    const qpos = interpolate(this.#from, this.#to, this.#phase);
+    this.qpos = this.#idle?.apply(qpos, seconds) ?? qpos;
     return cut;
+  }
+
+  /** @param {StreamBuffer} buffer */
+  #next(buffer) {
+    const { contacts, start } = buffer.playing;
+    this.contacts = Array.from(contacts?.[buffer.playhead - start] ?? [], Boolean);
+    return buffer.tick();
   }
 }

@@ -1,9 +1,6 @@
 /** Arithmetic on MuJoCo qpos: root position (m), root WXYZ quaternion, then hinge angles (rad). */
 
-/**
- * @typedef {Float64Array<ArrayBuffer>} Qpos One frame, of 36 values for the G1.
- * @typedef {[x: number, z: number]} GroundVector A position (m) or a direction, with Y up.
- */
+/** @import { GroundVector, Qpos } from "./index.js" */
 
 export const FPS = 30;
 const QUATERNION = [3, 4, 5, 6];
@@ -46,10 +43,10 @@ export function interpolate(from, to, fraction) {
 
 /**
  * The root's position in the scene's axes, where Y is up. MuJoCo has Z up.
- * @param {Qpos} qpos
+ * @param {ArrayLike<number>} qpos
  * @returns {[x: number, y: number, z: number]}
  */
-export function rootPosition([z, x, y]) {
+export function rootPosition({ 0: z, 1: x, 2: y }) {
   return [x, y, z];
 }
 
@@ -64,9 +61,9 @@ export function groundPosition([z, x]) {
 
 /**
  * The pelvis's heading in radians, from +Z towards +X.
- * @param {Qpos} qpos
+ * @param {ArrayLike<number>} qpos
  */
-export function heading([, , , w, x, y, z]) {
+export function heading({ 3: w, 4: x, 5: y, 6: z }) {
   return Math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z);
 }
 

@@ -7,14 +7,18 @@ import { FPS } from "./qpos.js";
 import { sameCommand } from "./wire.js";
 
 /** @import { StreamBuffer } from "./buffer.js" */
-/** @import { Qpos } from "./qpos.js" */
-/** @import { Chunk, Command } from "./wire.js" */
+/** @import { Command, Qpos } from "./index.js" */
+/** @import { Chunk } from "./wire.js" */
 
 /**
  * @typedef {{chunk: Chunk, frames: number}} Segment A plan, and for how long it was played.
  *
  * @typedef {object} Take
  * @property {Qpos[]} frames At 30 FPS.
+ * @property {Float64Array[]} contacts Of each frame.
+ * @property {{start: number, length: number, targets: Qpos[], milliseconds: Chunk["milliseconds"]}[]}
+ *   plans Those of which a frame was played. `start` is the take's frame.
+ * @property {string[]} clips The session's clips that the script names.
  * @property {object[]} script The steps for `motionserve plan`.
  * @property {boolean} usedFallback Whether the motion graph made a plan, which no script repeats.
  */
@@ -71,13 +75,30 @@ export class Recorder {
       const played = (this.#plans[index + 1]?.chunk.start ?? this.#playhead) - chunk.start;
       const whole = played + (played === chunk.qpos.length - 1 ? held : 0);
       const frames = Math.min(Math.max(whole, 0), remaining);
+      const start = MAX_FRAMES - remaining;
       remaining -= frames;
-      return { chunk, frames };
+      return { chunk, frames, start };
     });
+    /** @param {"qpos" | "contacts"} field */
+    const rows = (field) =>
+      segments.flatMap(({ chunk: { [field]: all }, frames }) =>
+        Array.from({ length: frames }, (_, frame) => all[Math.min(frame, all.length - 1)]),
+      );
+    const clips = segments.flatMap(({ chunk: { clips, command } }) =>
+      clips.filter((name) => name === command?.style || name === command?.action),
+    );
     return {
-      frames: segments.flatMap(({ chunk: { qpos }, frames }) =>
-        Array.from({ length: frames }, (_, frame) => qpos[Math.min(frame, qpos.length - 1)]),
-      ),
+      frames: /** @type {Qpos[]} */ (rows("qpos")),
+      contacts: rows("contacts"),
+      plans: segments
+        .filter(({ frames }) => frames > 0)
+        .map(({ chunk: { qpos, target_qpos, milliseconds }, start }) => ({
+          start,
+          length: qpos.length,
+          targets: target_qpos,
+          milliseconds,
+        })),
+      clips: [...new Set(clips)],
       script: scriptSteps(segments),
       usedFallback: segments.some(({ chunk }) => chunk.fallback),
     };

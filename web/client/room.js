@@ -7,16 +7,17 @@ import { unpack } from "./wire.js";
 
 /** @import { Api } from "./api.js" */
 /** @import { Connection } from "./connection.js" */
-/** @import { GroundVector, Qpos } from "./qpos.js" */
+/** @import { GroundVector, Qpos } from "./index.js" */
 /** @import { Chunk, ServiceError } from "./wire.js" */
 
 /**
  * @typedef {{name: string, qpos: Qpos}} Visitor
- * @typedef {{name: string, place: GroundVector, buffer: StreamBuffer, player: Player}} Other
- * @typedef {{type: "visitor", id: string, name: string, place: GroundVector, age: number} & Chunk}
- *   VisitorPlan Of a chunk's fields, it has only those that playback needs.
- * @typedef {{type: "room", place: GroundVector} | {type: "left", id: string} | VisitorPlan}
- *   RoomMessage
+ * @typedef {{name: string, place: GroundVector, paused: boolean, buffer: StreamBuffer,
+ *   player: Player}} Other
+ * @typedef {{type: "visitor", id: string, name: string, place: GroundVector, age: number,
+ *   paused: boolean} & Chunk} VisitorPlan Of a chunk's fields, it has only those that playback needs.
+ * @typedef {{type: "room", place: GroundVector, spot: number} | {type: "left", id: string}
+ *   | VisitorPlan} RoomMessage
  */
 
 const FIRST_BACKOFF = 0.2; // s
@@ -30,10 +31,13 @@ export class Room {
   isOpen = false;
   /** The server's reason for keeping this session out, if it gave one. */
   refusal = "";
+  /** @type {number | undefined} The starting spot, which is asked for again after a reconnect. */
+  spot;
 
   #api;
   #connection;
   #room;
+  #breathe;
   /** @type {Map<string, Other>} By visitor id. */
   #others = new Map();
   /** @type {GroundVector} This session's origin, in the room's coordinates. */
@@ -42,25 +46,29 @@ export class Room {
   #socket = null;
   #backoff = FIRST_BACKOFF;
   #retryTimer = 0;
+  /** @type {Qpos | null} */
+  #pausedAt = null;
 
   /**
    * @param {Api} api
    * @param {Connection} connection
-   * @param {{room: string, name: string}} names Of the room, and of this visitor.
+   * @param {{room: string, name: string, breathe?: boolean}} options `name` is this visitor's.
    */
-  constructor(api, connection, { room, name }) {
+  constructor(api, connection, { room, name, breathe = false }) {
     this.#api = api;
     this.#connection = connection;
     this.#room = room;
+    this.#breathe = breathe;
     this.name = name;
   }
 
   /** @returns {Visitor[]} The others, in this session's coordinates. */
   get visitors() {
     const [x, z] = this.#origin;
-    return [...this.#others.values()].flatMap(({ name, place, player: { qpos } }) =>
-      qpos ? [{ name, qpos: transform(qpos, [place[0] - x, place[1] - z]) }] : [],
-    );
+    return [...this.#others.values()].map(({ name, place, player }) => ({
+      name,
+      qpos: transform(player.qpos, [place[0] - x, place[1] - z]),
+    }));
   }
 
   /** Enters the room. Call it each time that the session's stream connects. */
@@ -76,6 +84,16 @@ export class Room {
   rename(name) {
     this.name = name.replace(FORBIDDEN_IN_NAME, "").trim() || this.name;
     this.#sendJoin();
+  }
+
+  /**
+   * Tells the others where the robot is held, since they would play its plan to the end.
+   * @param {Qpos | null} qpos Null while it plays.
+   */
+  setPaused(qpos) {
+    const changed = !qpos !== !this.#pausedAt;
+    this.#pausedAt = qpos;
+    if (changed && this.#socket) this.#sendJoin();
   }
 
   /**
@@ -116,7 +134,14 @@ export class Room {
   }
 
   #sendJoin() {
-    this.#connection.send({ type: "join", room: this.#room, name: this.name });
+    this.#connection.send({
+      type: "join",
+      room: this.#room,
+      name: this.name,
+      spot: this.spot,
+      frame: this.#connection.buffer?.playhead,
+      paused_qpos: this.#pausedAt ? [...this.#pausedAt] : undefined,
+    });
   }
 
   /** @param {RoomMessage} message */
@@ -125,6 +150,7 @@ export class Room {
       this.isOpen = true;
       this.refusal = "";
       this.#origin = message.place;
+      this.spot = message.spot;
       this.#backoff = FIRST_BACKOFF;
       this.#others.clear();
     } else if (message.type === "left") {
@@ -135,17 +161,24 @@ export class Room {
   }
 
   /** @param {VisitorPlan} plan */
-  #receivePlan({ id, name, place, age, ...fields }) {
+  #receivePlan({ id, name, place, age, paused, ...fields }) {
     const chunk = { ...fields, replan_at: null };
     const known = this.#others.get(id);
     // Browsers slow the timers of a hidden tab. Playback that falls far behind skips ahead.
-    if (known && chunk.start - known.buffer.playhead <= MAX_FRAMES_BEHIND) {
+    if (
+      known &&
+      !known.paused &&
+      !paused &&
+      chunk.start - known.buffer.playhead <= MAX_FRAMES_BEHIND
+    ) {
       known.buffer.receive(chunk, 0);
       Object.assign(known, { name, place });
     } else {
       const buffer = new StreamBuffer(chunk);
       buffer.playhead += Math.min(Math.round(age * FPS), buffer.buffered);
-      this.#others.set(id, { name, place, buffer, player: new Player() });
+      const player = new Player({ breathe: this.#breathe && !paused });
+      player.advance(buffer, 0);
+      this.#others.set(id, { name, place, paused, buffer, player });
     }
   }
 }

@@ -1,22 +1,11 @@
 /** The messages of the stream, and the binary container. docs/protocol.md defines both. */
 
-/** @import { GroundVector, Qpos } from "./qpos.js" */
+/** @import { Command, Push, Qpos } from "./index.js" */
 
 /**
- * @typedef {object} Goal The fields of a command after which the robot stops by itself.
- * @property {GroundVector} [go_to]
- * @property {GroundVector[]} [path]
- * @property {string} [action]
- * @property {number} [seed]
- *
- * @typedef {object} Locomotion
- * @property {string} style
- * @property {GroundVector} move Its length, at most 1, scales the speed.
- * @property {GroundVector} [face]
- * @property {number} [speed] In m/s. Zero stands still; leave it out for the style's own pace.
- *
- * @typedef {Locomotion & Goal} Command
- * @typedef {{type: "join", room: string, name: string}} Join
+ * @typedef {{type: "join", room: string, name: string, spot?: number, frame?: number,
+ *   paused_qpos?: number[]}} Join
+ * @typedef {{type: "push", sequence: number, frame: number, push: Push}} PushRequest
  * @typedef {{type: "reset", sequence: number}} Reset
  * @typedef {{type: "steer", sequence: number, frame: number, command: Command, underruns: number}}
  *   Steer
@@ -54,13 +43,17 @@ export class ServiceError extends Error {
   /** @param {ErrorFields} fields */
   constructor({ code, message, retry_after = null }) {
     super(message);
+    this.name = "ServiceError";
     this.code = code;
     this.retryAfter = retry_after;
   }
 }
 
-/** The error for a server that cannot be reached. It may be retried at once. */
-export function unavailable(message = "The server does not answer.") {
+/**
+ * The error for a server that cannot be reached. It may be retried at once.
+ * @param {string} message
+ */
+export function unavailable(message) {
   return new ServiceError({ code: "unavailable", message, retry_after: 0 });
 }
 
@@ -103,7 +96,7 @@ export function unpack(data) {
 
 /**
  * The text to send for a request.
- * @param {Reset | Steer | Join} request
+ * @param {Reset | PushRequest | Steer | Join} request
  * @param {number} ack How many messages have arrived on this connection.
  */
 export function encodeRequest(request, ack) {
@@ -116,7 +109,8 @@ export function encodeRequest(request, ack) {
  * @param {Command | null} b
  */
 export function sameCommand(a, b) {
-  /** @param {Command | null} command */
-  const canonical = (command) => JSON.stringify(command, Object.keys(command ?? {}).sort());
-  return canonical(a) === canonical(b);
+  /** @type {(key: string, value: unknown) => unknown} */
+  const sorted = (_, value) =>
+    value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort()) : value;
+  return JSON.stringify(a, sorted) === JSON.stringify(b, sorted);
 }

@@ -2,7 +2,7 @@
 
 import { IDLE } from "../client/wire.js";
 
-/** @import { Style } from "../client/api.js" */
+/** @import { Style } from "../client/index.js" */
 /** @import { Stick } from "./steering.js" */
 
 /**

@@ -1,9 +1,9 @@
 /** Mouse and touch on the canvas: a click sets a goal, and a drag orbits or draws a path. */
 
+import { EMBEDDED } from "../ui/address.js";
 import { Raycaster, Vector2 } from "../vendor/three.min.js";
 
-/** @import { GroundVector } from "../client/qpos.js" */
-/** @import { Goal } from "../client/wire.js" */
+/** @import { Command, GroundVector } from "../client/index.js" */
 /** @import { OrbitCamera } from "../scene/camera.js" */
 /** @import { PerspectiveCamera } from "../vendor/three.min.js" */
 
@@ -32,7 +32,7 @@ export class Pointer {
    * @param {HTMLElement} canvas
    * @param {PerspectiveCamera} camera
    * @param {OrbitCamera} orbit
-   * @param {{setGoal: (goal: Goal) => void}} actions
+   * @param {{setGoal: (goal: Command) => void}} actions
    */
   constructor(canvas, camera, orbit, actions) {
     this.#canvas = canvas;
@@ -105,6 +105,7 @@ export class Pointer {
 
   /** @param {WheelEvent} event */
   #scroll(event) {
+    if (EMBEDDED && !event.ctrlKey) return; // the wheel scrolls the host's page
     event.preventDefault();
     const pixels = event.deltaY * (event.deltaMode === event.DOM_DELTA_PIXEL ? 1 : PIXELS_PER_LINE);
     this.#orbit.zoom(Math.exp(ZOOM_PER_PIXEL * pixels));

@@ -2,8 +2,7 @@
 
 import { IDLE } from "../client/wire.js";
 
-/** @import { GroundVector } from "../client/qpos.js" */
-/** @import { Command, Goal } from "../client/wire.js" */
+/** @import { Command, GroundVector } from "../client/index.js" */
 
 /**
  * @typedef {[right: number, ahead: number]} Stick A direction on the screen. A length below 1 asks
@@ -18,9 +17,11 @@ export class Steering {
   style = "walk";
   /** @type {number | null} In m/s, or null for the style's own pace. */
   speed = null;
+  /** @type {Command | null} A place, a path or an action. It lasts until a stick is moved. */
+  goal = null;
 
-  /** @type {Goal | null} It lasts until a stick is moved. */
-  #goal = null;
+  /** @type {Command | null} */
+  #given = null;
   /** @type {Stick} */
   #move = [0, 0];
   /** @type {Stick} */
@@ -41,25 +42,34 @@ export class Steering {
     this.#face = face;
     if ([...move, ...face].some(Boolean)) {
       this.#started = true;
-      this.#goal = null;
+      this.goal = this.#given = null;
     }
     this.#azimuthSetAt = -Infinity;
   }
 
   /**
    * Sends the robot to a place, along a path, or through an action.
-   * @param {Goal} goal
+   * @param {Command} goal
    */
   setGoal(goal) {
     this.clear();
-    this.#goal = goal;
+    this.goal = goal;
+  }
+
+  /**
+   * Uses a command as it stands, without the style and the speed, until a stick is moved.
+   * @param {Command} command
+   */
+  setCommand(command) {
+    this.clear();
+    this.#given = command;
   }
 
   /** Drops the goal and the facing. There is no command until a stick is deflected. */
   clear() {
     this.#facing = null;
     this.#started = false;
-    this.#goal = null;
+    this.goal = this.#given = null;
     this.setSticks(this.#move, this.#face);
   }
 
@@ -70,10 +80,11 @@ export class Steering {
    * @returns {Command | null} Null until there has been input.
    */
   command(now, { azimuth, dragging }) {
+    if (this.#given) return this.#given;
     const pace = this.speed === null ? {} : { speed: this.speed };
     // A change of style or speed would start an action again.
-    if (this.#goal?.action) return { style: "walk", move: [0, 0], ...this.#goal };
-    if (this.#goal) return { style: this.style, move: [0, 0], ...pace, ...this.#goal };
+    if (this.goal?.action) return { style: "walk", move: [0, 0], ...this.goal };
+    if (this.goal) return { style: this.style, move: [0, 0], ...pace, ...this.goal };
     if (!this.#started) return null;
     if (now - this.#azimuthSetAt >= AZIMUTH_INTERVAL) {
       this.#azimuth = dragging ? AZIMUTH_STEP * Math.round(azimuth / AZIMUTH_STEP) : azimuth;

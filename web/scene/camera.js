@@ -2,7 +2,7 @@
 
 import { MathUtils, Vector3 } from "../vendor/three.min.js";
 
-/** @import { GroundVector } from "../client/qpos.js" */
+/** @import { GroundVector } from "../client/index.js" */
 /** @import { PerspectiveCamera } from "../vendor/three.min.js" */
 
 const RADIANS_PER_PIXEL = 0.006;
@@ -21,6 +21,8 @@ export class OrbitCamera {
   /** The point on the ground that the camera circles. */
   centre = new Vector3();
   dragging = false;
+  /** The height of who is followed, over the robot's. It scales the distance. */
+  size = 1;
 
   /** The azimuth, elevation and distance as drawn: smoothed towards those above. */
   #smoothed = new Vector3(this.azimuth, this.elevation, this.distance);
@@ -49,7 +51,7 @@ export class OrbitCamera {
    * @param {number} seconds Since the last call. Infinity jumps there.
    */
   follow([x, z], seconds) {
-    const target = new Vector3(this.azimuth, this.elevation, this.distance);
+    const target = new Vector3(this.azimuth, this.elevation, this.size * this.distance);
     this.centre.lerp(new Vector3(x, 0, z), 1 - 0.5 ** (seconds / FOLLOW_HALFLIFE));
     this.#smoothed.lerp(target, 1 - 0.5 ** (seconds / TURN_HALFLIFE));
   }
@@ -60,7 +62,7 @@ export class OrbitCamera {
    */
   applyTo(camera) {
     const [azimuth, elevation, distance] = this.#smoothed;
-    const target = this.centre.clone().setY(LOOK_HEIGHT);
+    const target = this.centre.clone().setY(this.size * LOOK_HEIGHT);
     camera.position.setFromSphericalCoords(distance, Math.PI / 2 - elevation, azimuth + Math.PI);
     camera.position.add(target).y = Math.max(camera.position.y, 0.1);
     camera.lookAt(target);

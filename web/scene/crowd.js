@@ -3,7 +3,7 @@
 import { FPS, interpolate, transform } from "../client/qpos.js";
 
 /** @import { CrowdLoops } from "../client/api.js" */
-/** @import { GroundVector, Qpos } from "../client/qpos.js" */
+/** @import { GroundVector, Qpos } from "../client/index.js" */
 
 export const CROWD_SIZE = 100;
 

@@ -72,12 +72,12 @@ export class Floor extends Group {
   /** @param {number} shadowRadius In metres. */
   constructor(shadowRadius) {
     super();
-    const shadows = decal(
+    this.shadows = decal(
       new CircleGeometry(shadowRadius),
       new ShadowMaterial({ color: LINE_COLOR, opacity: 0.26 }),
     );
-    shadows.receiveShadow = true;
-    this.add(decal(new CircleGeometry(GRID_RADIUS), new ShaderMaterial(GRID)), shadows);
+    this.shadows.receiveShadow = true;
+    this.add(decal(new CircleGeometry(GRID_RADIUS), new ShaderMaterial(GRID)), this.shadows);
   }
 }
 

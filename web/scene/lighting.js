@@ -32,17 +32,25 @@ const STUDIO_LIGHT = `
 
 /** The light that casts shadows. Keep it at the camera's centre. */
 export class Sun extends Group {
+  #light = new DirectionalLight(0xfff6ea, 1.5);
+
   constructor() {
     super();
-    const light = new DirectionalLight(0xfff6ea, 1.5);
+    const light = this.#light;
     light.position.copy(SUN);
     light.castShadow = true;
     light.shadow.mapSize.set(1024, 1024);
     Object.assign(light.shadow, { radius: 3.5, bias: -0.0002, normalBias: 0.008 });
-    const [near, far, edge] = [1, 9, SHADOW_RADIUS];
-    Object.assign(light.shadow.camera, { near, far, left: -edge, right: edge });
-    Object.assign(light.shadow.camera, { bottom: -edge, top: edge });
-    this.add(light, light.target);
+    this.add(light, light.target).setSize(1);
+  }
+
+  /** @param {number} size It multiplies `SHADOW_RADIUS`, and the height that casts shadows. */
+  setSize(size) {
+    const { camera } = this.#light.shadow;
+    const [near, far, edge] = [size, 9 * size, SHADOW_RADIUS * size];
+    Object.assign(camera, { near, far, left: -edge, right: edge, bottom: -edge, top: edge });
+    camera.updateProjectionMatrix();
+    this.scale.setScalar(size);
   }
 }
 
@@ -51,7 +59,14 @@ export class Sun extends Group {
  * @param {MeshStandardMaterialParameters} parameters
  */
 export function studioMaterial(parameters) {
-  const material = new MeshStandardMaterial(parameters);
+  return lightByStudio(new MeshStandardMaterial(parameters));
+}
+
+/**
+ * Adds the soft boxes' light to a material, and returns it.
+ * @param {MeshStandardMaterial} material
+ */
+export function lightByStudio(material) {
   material.onBeforeCompile = (shader) => {
     shader.fragmentShader = shader.fragmentShader
       .replace("void main() {", `${STUDIO}\n$&`)

@@ -1,6 +1,7 @@
 /** Overlays on the ground: the command, the path to walk, and the debug view of the plan. */
 
 import { groundPosition, heading } from "../client/qpos.js";
+import { forwardKinematics } from "../client/skeleton.js";
 import {
   CircleGeometry,
   Group,
@@ -8,17 +9,27 @@ import {
   Matrix4,
   MeshBasicMaterial,
   RingGeometry,
-  Vector3,
 } from "../vendor/three.min.js";
 import { decal } from "./floor.js";
 import { Robots } from "./robots.js";
 
 /** @import { StreamBuffer } from "../client/buffer.js" */
-/** @import { GroundVector, Qpos } from "../client/qpos.js" */
-/** @import { Chunk, Command } from "../client/wire.js" */
+/** @import { Command, GroundVector, Qpos } from "../client/index.js" */
+/** @import { Chunk } from "../client/wire.js" */
 /** @import { Mesh } from "../vendor/three.min.js" */
 /** @import { Part } from "./body.js" */
-/** @import { Skeleton } from "./skeleton.js" */
+/** @import { Joint } from "../client/api.js" */
+
+/**
+ * @typedef {object} PlanView What the debug view shows of the plan that is playing.
+ * @property {Qpos[]} targets
+ * @property {GroundVector[]} path The root's, from here on.
+ * @property {GroundVector[]} starts Where it and the plans before it began.
+ * @property {ArrayLike<number>} contacts Those of this frame.
+ * @property {number} frame
+ * @property {number} length
+ * @property {Record<string, number>} milliseconds The time at each stage.
+ */
 
 const [BLUE, ORANGE, GREEN] = [0x0a74da, 0xe0770b, 0x17a862];
 const RING_RADIUS = 0.46; // m
@@ -114,9 +125,8 @@ export class PathOverlay extends Group {
 
 /** The plan that is playing: its four targets, its root's path, contacts, and where plans began. */
 export class DebugOverlay extends Group {
-  #skeleton;
+  #joints;
   #ghosts;
-  #feet;
   #path = new Dots(0.012, BLUE);
   #contacts = new Dots(0.055, GREEN);
   #replans = new Dots(0.035, ORANGE);
@@ -124,45 +134,62 @@ export class DebugOverlay extends Group {
     new CircleGeometry(0.05, 3, -Math.PI / 2).scale(0.7, 3, 1).translate(0, -0.25, 0),
     flatMaterial(ORANGE),
   );
-  /** @type {Chunk[]} */
-  #played = [];
 
   /**
-   * @param {Skeleton} skeleton
+   * @param {Joint[]} joints
    * @param {Part[]} parts
    */
-  constructor(skeleton, parts) {
+  constructor(joints, parts) {
     super();
     const material = flatMaterial(ORANGE, 0.09);
     material.setValues({ transparent: true, depthWrite: false });
     const ghostParts = parts.map((part) => ({ ...part, material }));
-    this.#skeleton = skeleton;
-    this.#feet = FEET.map((name) => skeleton.names.indexOf(name));
-    this.#ghosts = new Robots(skeleton, ghostParts, 4, { shadows: false, contactShadows: false });
+    this.#joints = joints;
+    this.#ghosts = new Robots(joints, ghostParts, 4, { shadows: false, contactShadows: false });
     this.add(this.#ghosts, this.#path, this.#contacts, this.#replans, this.#facing);
     this.renderOrder = 1;
   }
 
   /**
-   * Shows the plan at a buffer's playhead.
-   * @param {StreamBuffer} buffer
+   * @param {PlanView} plan
    * @param {Qpos} qpos The robot's pose, as drawn.
    */
-  show(buffer, qpos) {
-    const plan = buffer.playing;
+  show({ targets, path, starts, contacts }, qpos) {
+    const world = forwardKinematics(this.#joints, qpos);
+    const planted = FEET.filter((_, point) => contacts[point]).map((name) => world[name].position);
+    this.#contacts.show(planted.map(([x, , z]) => [x, z]));
+    this.#ghosts.show(targets);
+    this.#path.show(path);
+    this.#replans.show(starts.slice(-MAX_REPLANS));
+    this.#facing.position.set(qpos[1], 0, qpos[0]);
+    this.#facing.rotation.y = heading(qpos);
+  }
+}
+
+/** Remembers the plans that a live robot has played. */
+export class PlanTrail {
+  /** @type {Chunk[]} */
+  #played = [];
+
+  /**
+   * @param {StreamBuffer} buffer
+   * @returns {PlanView}
+   */
+  follow({ playing: plan, playhead }) {
     if (plan !== this.#played.at(-1)) {
       const earlier = this.#played.filter(({ take }) => take === plan.take);
       this.#played = [...earlier, plan].slice(-MAX_REPLANS);
     }
-    const row = Math.max(buffer.playhead - plan.start - 1, 0);
-    const world = this.#skeleton.worldMatrices(qpos);
-    const planted = this.#feet.filter((_, point) => plan.contacts[row][point]);
-    const points = planted.map((joint) => new Vector3().setFromMatrixPosition(world[joint]));
-    this.#contacts.show(points.map(({ x, z }) => [x, z]));
-    this.#ghosts.show(plan.command ? plan.target_qpos : []);
-    this.#path.show(plan.qpos.slice(row).map(groundPosition));
-    this.#replans.show(this.#played.map((each) => groundPosition(each.qpos[0])));
-    this.#facing.position.set(qpos[1], 0, qpos[0]);
-    this.#facing.rotation.y = heading(qpos);
+    const frame = Math.max(playhead - plan.start - 1, 0);
+    const timed = this.#played.findLast(({ milliseconds }) => Object.keys(milliseconds).length);
+    return {
+      targets: plan.command ? plan.target_qpos : [],
+      path: plan.qpos.slice(frame).map(groundPosition),
+      starts: this.#played.map(({ qpos }) => groundPosition(qpos[0])),
+      contacts: plan.contacts[frame],
+      frame,
+      length: plan.qpos.length,
+      milliseconds: timed?.milliseconds ?? {},
+    };
   }
 }

@@ -1,42 +1,48 @@
 /** Instanced robots: one draw call for each part of the body, however many robots there are. */
 
+import { forwardKinematics } from "../client/skeleton.js";
+import {
+  DynamicDrawUsage,
+  Group,
+  InstancedMesh,
+  Matrix4,
+  Quaternion,
+} from "../vendor/three.min.js";
 import { ContactShadows } from "./floor.js";
-import { DynamicDrawUsage, Group, InstancedMesh } from "../vendor/three.min.js";
 
 /** @import { Part } from "./body.js" */
-/** @import { Qpos } from "../client/qpos.js" */
-/** @import { Skeleton } from "./skeleton.js" */
+/** @import { Qpos } from "../client/index.js" */
+/** @import { Joint } from "../client/api.js" */
 
 const ANKLES = ["left_ankle_roll_skel", "right_ankle_roll_skel"];
 
 /** A group of robots that share one body. */
 export class Robots extends Group {
-  #skeleton;
+  #joints;
   #meshes;
-  #ankles;
   #contactShadows;
 
   /**
-   * @param {Skeleton} skeleton
+   * @param {Joint[]} joints
    * @param {Part[]} parts
    * @param {number} capacity The most robots that will be shown.
    * @param {{shadows?: boolean, contactShadows?: boolean}} [options]
    * @throws If a part's joint is not in the skeleton.
    */
-  constructor(skeleton, parts, capacity, { shadows = true, contactShadows = true } = {}) {
+  constructor(joints, parts, capacity, { shadows = true, contactShadows = true } = {}) {
     super();
-    this.#skeleton = skeleton;
-    this.#ankles = ANKLES.map((name) => skeleton.names.indexOf(name));
+    this.#joints = joints;
     this.#contactShadows = new ContactShadows(ANKLES.length * capacity);
     if (contactShadows) this.add(this.#contactShadows);
     this.#meshes = parts.map(({ joint, geometry, material }) => {
-      if (!skeleton.names.includes(joint)) throw new Error(`The skeleton has no joint ${joint}.`);
+      if (!joints.some(({ name }) => name === joint))
+        throw new Error(`The skeleton has no joint ${joint}.`);
       const mesh = new InstancedMesh(geometry, material, capacity);
       mesh.instanceMatrix.setUsage(DynamicDrawUsage);
       mesh.castShadow = mesh.receiveShadow = shadows;
       mesh.frustumCulled = false; // its bounds would be those of the first pose
       this.add(mesh);
-      return { mesh, joint: skeleton.names.indexOf(joint) };
+      return { mesh, joint };
     });
   }
 
@@ -46,11 +52,22 @@ export class Robots extends Group {
    */
   show(poses) {
     this.visible = poses.length > 0;
+    const [matrix, quaternion] = [new Matrix4(), new Quaternion()];
     poses.forEach((qpos, robot) => {
-      const world = this.#skeleton.worldMatrices(qpos);
-      for (const { mesh, joint } of this.#meshes) mesh.setMatrixAt(robot, world[joint]);
-      this.#ankles.forEach((joint, side) =>
-        this.#contactShadows.setFoot(2 * robot + side, world[joint]),
+      const world = forwardKinematics(this.#joints, qpos);
+      /** @param {string} joint */
+      const matrixOf = (joint) => {
+        const {
+          position: [x, y, z],
+          rotation,
+        } = world[joint];
+        return matrix
+          .makeRotationFromQuaternion(quaternion.fromArray(rotation))
+          .setPosition(x, y, z);
+      };
+      for (const { mesh, joint } of this.#meshes) mesh.setMatrixAt(robot, matrixOf(joint));
+      ANKLES.forEach((joint, side) =>
+        this.#contactShadows.setFoot(2 * robot + side, matrixOf(joint)),
       );
     });
     this.#contactShadows.count = ANKLES.length * poses.length;

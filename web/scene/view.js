@@ -14,14 +14,13 @@ import { Floor } from "./floor.js";
 import { SHADOW_RADIUS, Sun } from "./lighting.js";
 import { CommandOverlay, DebugOverlay, PathOverlay } from "./overlays.js";
 import { Robots } from "./robots.js";
-import { Skeleton } from "./skeleton.js";
 
 /** @import { Joint } from "../client/api.js" */
-/** @import { StreamBuffer } from "../client/buffer.js" */
-/** @import { GroundVector, Qpos } from "../client/qpos.js" */
-/** @import { Command } from "../client/wire.js" */
+/** @import { Command, GroundVector, Qpos } from "../client/index.js" */
 /** @import { Part } from "./body.js" */
 /** @import { OrbitCamera } from "./camera.js" */
+/** @import { PlanView } from "./overlays.js" */
+/** @import { WornCharacter } from "./worn.js" */
 
 /**
  * @typedef {object} SceneState Everything that one frame shows.
@@ -30,7 +29,7 @@ import { Skeleton } from "./skeleton.js";
  * @property {GroundVector[]} path
  * @property {Qpos[]} visitors
  * @property {Qpos[]} crowd
- * @property {StreamBuffer | null} debugBuffer The buffer whose plan the debug overlay shows.
+ * @property {PlanView | null} plan For the debug overlay.
  */
 
 const FIELD_OF_VIEW = 32; // degrees, from top to bottom
@@ -41,14 +40,16 @@ const MIN_CROWD_DISTANCE = 1.6; // m; crowd robots nearer to the camera are hidd
 
 /** Owns the renderer, the camera and everything in the scene. */
 export class View {
-  camera = new PerspectiveCamera(FIELD_OF_VIEW, 1, 0.1, 60);
+  camera = new PerspectiveCamera(FIELD_OF_VIEW, 1, 0.1, 120);
   scene = new Scene();
+  /** @type {WornCharacter | null} */
+  worn = null;
 
   #floor = new Floor(SHADOW_RADIUS);
   #sun = new Sun();
   #commandOverlay = new CommandOverlay();
   #pathOverlay = new PathOverlay();
-  /** @type {{skeleton: Skeleton, robots: Robots, crowd: Robots, debug: DebugOverlay} | null} */
+  /** @type {{joints: Joint[], robots: Robots, crowd: Robots, debug: DebugOverlay} | null} */
   #characters = null;
   /** @type {number[]} Every input of the last frame that was drawn. */
   #lastInputs = [];
@@ -78,10 +79,10 @@ export class View {
    */
   setSkeleton(joints) {
     if (this.#characters) return;
-    const [skeleton, parts] = [new Skeleton(joints), bodyParts()];
-    const robots = new Robots(skeleton, parts, 1 + MAX_VISITORS);
-    const crowd = new Robots(skeleton, parts, CROWD_SIZE, { shadows: false });
-    this.#characters = { skeleton, robots, crowd, debug: new DebugOverlay(skeleton, parts) };
+    const parts = bodyParts();
+    const robots = new Robots(joints, parts, 1 + MAX_VISITORS);
+    const crowd = new Robots(joints, parts, CROWD_SIZE, { shadows: false });
+    this.#characters = { joints, robots, crowd, debug: new DebugOverlay(joints, parts) };
     this.scene.add(robots, crowd, this.#characters.debug);
   }
 
@@ -92,8 +93,21 @@ export class View {
   setBody(parts) {
     if (!this.#characters) return;
     this.scene.remove(this.#characters.robots);
-    this.#characters.robots = new Robots(this.#characters.skeleton, parts, 1 + MAX_VISITORS);
+    this.#characters.robots = new Robots(this.#characters.joints, parts, 1 + MAX_VISITORS);
     this.scene.add(this.#characters.robots);
+    this.#lastInputs = [];
+  }
+
+  /**
+   * Draws a character in place of this tab's robot.
+   * @param {WornCharacter | null} worn Null brings the robot back.
+   */
+  setWorn(worn) {
+    this.worn?.dispose();
+    this.worn = worn;
+    if (worn) this.scene.add(worn);
+    this.#sun.setSize(worn?.size ?? 1);
+    this.#floor.shadows.scale.setScalar(worn?.size ?? 1);
     this.#lastInputs = [];
   }
 
@@ -102,14 +116,14 @@ export class View {
    * @param {OrbitCamera} orbit
    * @param {SceneState} state
    */
-  draw(orbit, { qpos, command, path, visitors, crowd, debugBuffer }) {
+  draw(orbit, { qpos, command, path, visitors, crowd, plan }) {
     const { camera, renderer } = this;
     const { clientWidth: width, clientHeight: height } = renderer.domElement;
     const ratio = Math.min(devicePixelRatio, MAX_PIXEL_RATIO);
     orbit.applyTo(camera);
     const size = [width, height, ratio];
     const poses = [...(qpos ? [qpos] : []), ...visitors.slice(0, MAX_VISITORS)];
-    const overlays = [command?.move ?? [], command?.face ?? [], path.flat(), [debugBuffer ? 1 : 0]];
+    const overlays = [command?.move ?? [], command?.face ?? [], path.flat(), [plan ? 1 : 0]];
     const inputs = [
       size,
       camera.position,
@@ -138,10 +152,11 @@ export class View {
     if (this.#characters) {
       /** @param {Qpos} pose */
       const distance = (pose) => camera.position.distanceTo(new Vector3(...rootPosition(pose)));
-      this.#characters.robots.show(poses);
+      if (qpos) this.worn?.character.pose({ qpos });
+      this.#characters.robots.show(poses.slice(qpos && this.worn ? 1 : 0));
       this.#characters.crowd.show(crowd.filter((pose) => distance(pose) > MIN_CROWD_DISTANCE));
-      this.#characters.debug.visible = Boolean(debugBuffer && qpos);
-      if (debugBuffer && qpos) this.#characters.debug.show(debugBuffer, qpos);
+      this.#characters.debug.visible = Boolean(plan && qpos);
+      if (plan && qpos) this.#characters.debug.show(plan, qpos);
     }
     renderer.render(this.scene, camera);
   }

@@ -32,3 +32,15 @@ export function setText(id, text) {
   const target = byId(id);
   if (target.textContent !== text) target.textContent = text;
 }
+
+/** Relabels the letter keys for the visitor's keyboard layout, if the browser reports it. */
+export async function labelKeys() {
+  const { keyboard } = /** @type {{keyboard?: {getLayoutMap(): Promise<Map<string, string>>}}} */ (
+    navigator
+  );
+  const layout = await keyboard?.getLayoutMap().catch(() => null);
+  for (const key of document.querySelectorAll("kbd")) {
+    const letter = key.dataset.code?.startsWith("Key") && layout?.get(key.dataset.code);
+    if (letter) key.textContent = letter.toUpperCase();
+  }
+}

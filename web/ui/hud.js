@@ -1,14 +1,13 @@
-/** The heads-up display: the connection's state and figures, and the style and playback buttons. */
+/** The heads-up display: the connection's state and figures, and the playback buttons. */
 
-import { byId, element, setText } from "./dom.js";
+import { now } from "../client/connection.js";
+import { byId, labelKeys, setText } from "./dom.js";
 
 /** @import { StreamBuffer } from "../client/buffer.js" */
-/** @import { Status } from "../client/connection.js" */
-/** @import { KeyedStyle } from "../input/keyboard.js" */
+/** @import { Status } from "../client/index.js" */
 
 /**
  * @typedef {object} Actions
- * @property {(name: string) => void} setStyle
  * @property {() => void} togglePause
  * @property {() => void} reset
  * @property {() => void} retry
@@ -43,6 +42,7 @@ const STATE_TEXTS = {
     "Close another tab of this page, or wait until someone here pauses.",
   ],
   key: ["Locked", "This server needs an API key", "Whoever runs the server can give you one."],
+  closed: ["Stopped"],
   failed: ["Stopped", "The viewer cannot go on"],
   "no-webgl": [
     "No WebGL",
@@ -53,11 +53,8 @@ const STATE_TEXTS = {
 
 /** Binds the page's buttons to actions, and shows the viewer's state. */
 export class Hud {
-  #actions;
-
   /** @param {Actions} actions */
   constructor(actions) {
-    this.#actions = actions;
     byId("pause").onclick = actions.togglePause;
     byId("reset").onclick = actions.reset;
     byId("retry").onclick = actions.retry;
@@ -67,33 +64,22 @@ export class Hud {
       actions.setApiKey(field.value);
       field.value = "";
     };
-    // A clicked button would keep the focus, and with it the space bar.
-    addEventListener("mousedown", (event) => {
-      if (event.target instanceof Element && event.target.closest("button")) event.preventDefault();
-    });
     labelKeys();
   }
 
+  /** The state that is shown. */
+  get state() {
+    return document.body.dataset.state ?? "";
+  }
+
   /**
-   * Makes a button for each style.
-   * @param {KeyedStyle[]} styles
+   * Shows why the connection is not live.
+   * @param {Status} status
+   * @param {boolean} hasKey Whether an API key was given.
    */
-  setStyles(styles) {
-    const buttons = styles.map(({ name, description, code }) => {
-      const onclick = () => this.#actions.setStyle(name);
-      const clashes =
-        styles.filter((other) => styleLabel(other.name) === styleLabel(name)).length > 1;
-      const text = styleLabel(name, clashes);
-      const button = element("button", { value: name, title: description, onclick }, text);
-      if (code) {
-        const key = element("kbd", {}, code.slice(-1));
-        key.dataset.code = code;
-        button.prepend(key);
-      }
-      return button;
-    });
-    byId("styles").replaceChildren(...buttons);
-    labelKeys();
+  showWaiting({ state, error, retryAt = 0 }, hasKey) {
+    const detail = state === "key" ? (hasKey ? "That key was refused." : "") : error?.message;
+    this.showState(state, detail, retryAt - now());
   }
 
   /**
@@ -104,7 +90,7 @@ export class Hud {
    */
   showState(state, detail = "", retryIn = 0) {
     const [status, title = "", advice = ""] = STATE_TEXTS[state];
-    const changed = document.body.dataset.state !== state;
+    const changed = this.state !== state;
     if (changed) document.body.dataset.state = state;
     setText("state", status);
     setText("card-title", title);
@@ -114,15 +100,11 @@ export class Hud {
   }
 
   /**
-   * Shows the chosen style, the keys that are down, the latency and the buffered frames.
-   * @param {{style: string, paused: boolean, down: Set<string>}} controls
+   * Shows the keys that are down, the latency and the buffered frames.
+   * @param {{paused: boolean, down: Set<string>}} controls
    * @param {StreamBuffer | null} buffer
    */
-  showControls({ style, paused, down }, buffer) {
-    for (const button of byId("styles").querySelectorAll("button")) {
-      const pressed = String(button.value === style);
-      if (button.ariaPressed !== pressed) button.ariaPressed = pressed;
-    }
+  showControls({ paused, down }, buffer) {
     for (const key of byId("legend").querySelectorAll("kbd")) {
       key.classList.toggle("down", down.has(key.dataset.code ?? ""));
     }
@@ -132,28 +114,5 @@ export class Hud {
       "buffered",
       buffer ? `${buffer.buffered} frame${buffer.buffered === 1 ? "" : "s"}` : "–",
     );
-  }
-}
-
-/**
- * A style's name for display: "Happy dance" for `walk_happy_dance`, as most styles are walks.
- * @param {string} name
- * @param {boolean} [whole] Keep the word "walk".
- */
-export function styleLabel(name, whole = false) {
-  const short = name.replace(/^walk_(?=.)|(?<=.)(?<!^my)_walk$/, "");
-  const words = (whole ? name : short).replaceAll("_", " ");
-  return words.charAt(0).toUpperCase() + words.slice(1);
-}
-
-/** Relabels the letter keys for the visitor's keyboard layout, if the browser reports it. */
-async function labelKeys() {
-  const { keyboard } = /** @type {{keyboard?: {getLayoutMap(): Promise<Map<string, string>>}}} */ (
-    navigator
-  );
-  const layout = await keyboard?.getLayoutMap().catch(() => null);
-  for (const key of document.querySelectorAll("kbd")) {
-    const letter = key.dataset.code?.startsWith("Key") && layout?.get(key.dataset.code);
-    if (letter) key.textContent = letter.toUpperCase();
   }
 }

@@ -1,14 +1,19 @@
 /** JSON values in the browser's storage. Where that is blocked or full, nothing is remembered. */
 
-/** @import { Credentials } from "../client/api.js" */
+/** @import { Command, Credentials } from "../client/index.js" */
 /** @import { PlaybackPosition } from "../client/buffer.js" */
+/** @import { OpenTake } from "./takes.js" */
 
 /**
  * @typedef {object} TabValues
  * @property {string} key The API key.
  * @property {Credentials} session
  * @property {string | null} engine The engine that `session` was created for.
- * @property {PlaybackPosition} played
+ * @property {string} name The default name that this tab was dealt.
+ * @property {{style: string, speed: number | null}} controls
+ * @property {{sessionId: string, position: PlaybackPosition, goal: Command | null, spot?: number}}
+ *   progress
+ * @property {OpenTake} take
  *
  * @typedef {{name: string} & Record<`session:${string}`, Credentials>
  *   & Record<`held:${string}`, number>} SharedValues The visitor's name, every tab's session, and
@@ -33,16 +38,20 @@ class JsonStorage {
    * @returns {Values[Name] | null}
    */
   get(name) {
-    return this.#attempt((storage) => JSON.parse(storage.getItem(PREFIX + name) ?? "null"));
+    return this.#attempt((storage) =>
+      JSON.parse(storage.getItem(PREFIX + name) ?? "null", unpackRow),
+    );
   }
 
   /**
    * @template {keyof Values & string} Name
    * @param {Name} name
    * @param {Values[Name]} value
+   * @returns {boolean} Whether it was stored.
    */
   set(name, value) {
-    this.#attempt((storage) => storage.setItem(PREFIX + name, JSON.stringify(value)));
+    const text = JSON.stringify(value, packRow);
+    return this.#attempt((storage) => storage.setItem(PREFIX + name, text)) !== null;
   }
 
   /** @param {keyof Values & string} name */
@@ -73,7 +82,30 @@ class JsonStorage {
   }
 }
 
+/**
+ * Stores a row of numbers as base64 of float32, so that a take of four minutes fits.
+ * @type {(key: string, value: unknown) => unknown}
+ */
+function packRow(_, value) {
+  if (!(value instanceof Float64Array)) return value;
+  return { f32: btoa(String.fromCharCode(...new Uint8Array(Float32Array.from(value).buffer))) };
+}
+
+/** @type {(key: string, value: {f32?: string} | null) => unknown} */
+function unpackRow(_, value) {
+  if (!value?.f32) return value;
+  const bytes = Uint8Array.from(atob(value.f32), (character) => character.charCodeAt(0));
+  return Float64Array.from(new Float32Array(bytes.buffer));
+}
+
 /** @type {JsonStorage<TabValues>} Survives a reload, and ends with the tab. */
 export const tabStorage = new JsonStorage("sessionStorage");
 /** @type {JsonStorage<SharedValues>} Shared by all tabs. */
 export const sharedStorage = new JsonStorage("localStorage");
+
+/** The name that the visitor has typed in any tab, or else one that this tab keeps. */
+export function visitorName() {
+  const dealt = tabStorage.get("name") ?? `Visitor ${Math.floor(100 + 900 * Math.random())}`;
+  tabStorage.set("name", dealt);
+  return sharedStorage.get("name") || dealt;
+}

@@ -7,7 +7,8 @@
 import { ServiceError } from "../client/wire.js";
 import { sharedStorage, tabStorage } from "./storage.js";
 
-/** @import { Api, Credentials } from "../client/api.js" */
+/** @import { Api } from "../client/api.js" */
+/** @import { Credentials } from "../client/index.js" */
 
 const RELOAD_WAIT = 1; // s, for the page before a reload to release its lock
 const STORAGE_LOCK_EXPIRY = 24 * 3600; // s, after which a lock in storage counts as a crashed tab's

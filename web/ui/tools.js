@@ -4,6 +4,7 @@ import { byId, element, setText } from "./dom.js";
 
 /** @import { StreamBuffer } from "../client/buffer.js" */
 /** @import { Room } from "../client/room.js" */
+/** @import { PlanView } from "../scene/overlays.js" */
 
 /**
  * @typedef {object} Actions
@@ -11,6 +12,7 @@ import { byId, element, setText } from "./dom.js";
  * @property {() => void} toggleRecord
  * @property {() => void} toggleCrowd
  * @property {() => void} toggleDebug
+ * @property {() => void} takeOff
  * @property {(speed: number | null) => void} setSpeed In m/s, or null for the style's own pace.
  * @property {(name: string) => void} rename
  * @property {(right: number) => void} rotateCamera
@@ -27,21 +29,18 @@ export class Toolbar {
   /** @type {Record<string, () => void>} By `KeyboardEvent.code`. */
   #shortcuts;
   #slider = /** @type {HTMLInputElement} */ (byId("speed"));
-  #topSpeed = DEFAULT_TOP_SPEED;
+  #topSpeed = Infinity;
   #nameField = /** @type {HTMLInputElement} */ (byId("name"));
-  /** @type {Record<string, number>} The stage timings of the last plan that had any. */
-  #milliseconds = {};
 
   /** @param {Actions} actions */
   constructor(actions) {
     this.#actions = actions;
     const slider = this.#slider;
-    slider.value = "0"; // a browser may have restored it
     slider.oninput = () => this.#applySpeed();
     slider.onpointerup = () => slider.blur(); // or it would keep the arrow keys
-    this.#nameField.onchange = () => {
-      actions.rename(this.#nameField.value);
-      this.#nameField.blur();
+    this.#nameField.onchange = () => actions.rename(this.#nameField.value);
+    this.#nameField.onkeydown = ({ key, isComposing }) => {
+      if (["Enter", "Escape"].includes(key) && !isComposing) this.#nameField.blur();
     };
     byId("help").onclick = () => /** @type {HTMLDialogElement} */ (byId("help-dialog")).showModal();
     this.#shortcuts = {
@@ -52,6 +51,7 @@ export class Toolbar {
       Comma: () => actions.zoomCamera(ZOOM_STEP),
       Period: () => actions.zoomCamera(1 / ZOOM_STEP),
     };
+    byId("take-off").onclick = actions.takeOff;
     byId("draw").onclick = actions.toggleDraw;
     byId("record").onclick = actions.toggleRecord;
     byId("crowd").onclick = actions.toggleCrowd;
@@ -72,6 +72,13 @@ export class Toolbar {
     this.#applySpeed();
   }
 
+  /** @param {number | null} speed In m/s, or null for the style's own pace. */
+  setSpeed(speed) {
+    const step = Number(this.#slider.step);
+    this.#slider.valueAsNumber = step * Math.ceil((speed ?? 0) / step - 1e-6);
+    this.#applySpeed();
+  }
+
   /**
    * Runs the tool whose shortcut this is.
    * @param {string} code
@@ -84,12 +91,11 @@ export class Toolbar {
   }
 
   /**
-   * Shows which tools are on, who is in the room, and the debug timings.
+   * Shows which tools are on, and who is in the room.
    * @param {{draw: boolean, crowd: boolean, debug: boolean}} pressed
    * @param {Room} room
-   * @param {StreamBuffer | null} buffer
    */
-  update(pressed, room, buffer) {
+  update(pressed, room) {
     for (const [id, isOn] of Object.entries(pressed)) byId(id).ariaPressed = String(isOn);
     document.body.classList.toggle("drawing", pressed.draw);
 
@@ -98,18 +104,21 @@ export class Toolbar {
     if (document.activeElement !== this.#nameField) this.#nameField.value = room.name;
     const occupancy = others ? `With ${others} other${others > 1 ? "s" : ""}` : "Alone in the room";
     setText("occupancy", room.isOpen ? occupancy : room.refusal || "Not in the room");
+  }
 
-    byId("timings").hidden = !pressed.debug;
-    if (!buffer || !pressed.debug) return;
-    if (Object.keys(buffer.chunk.milliseconds).length)
-      this.#milliseconds = buffer.chunk.milliseconds;
-    const { start, qpos } = buffer.playing;
-    const rows = [
-      ...Object.entries(this.#milliseconds).map(([stage, ms]) => [stage, `${ms.toFixed(1)} ms`]),
-      ["frame", `${buffer.playhead - start} of ${qpos.length}`],
-      ["lead", `${buffer.lead} frames`],
-      ["underruns", String(buffer.underruns)],
-    ];
+  /**
+   * @param {PlanView | null} plan Null hides the panel.
+   * @param {StreamBuffer | null} buffer Null in a replay.
+   */
+  showTimings(plan, buffer) {
+    byId("timings").hidden = !plan;
+    if (!plan) return;
+    const rows = Object.entries(plan.milliseconds).map(([stage, ms]) => [
+      stage,
+      `${ms.toFixed(1)} ms`,
+    ]);
+    rows.push(["frame", `${plan.frame} of ${plan.length}`]);
+    if (buffer) rows.push(["lead", `${buffer.lead} frames`], ["underruns", `${buffer.underruns}`]);
     byId("timings").replaceChildren(
       ...rows.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
     );

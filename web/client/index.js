@@ -1,0 +1,4 @@
+/** The package's exports. index.d.ts describes them. */
+
+export { connect } from "./robot.js";
+export { ServiceError } from "./wire.js";

@@ -1,0 +1,130 @@
+/** The panel of styles and actions: the server's, and the clips that the visitor has added. */
+
+import { assignStyleKeys } from "../input/keyboard.js";
+import { byId, element, labelKeys } from "./dom.js";
+
+/** @import { Command, Style } from "../client/index.js" */
+/** @import { KeyedStyle } from "../input/keyboard.js" */
+
+/**
+ * @typedef {object} Actions
+ * @property {(name: string) => void} setStyle
+ * @property {(goal: Command) => void} setGoal
+ * @property {(name: string) => void} removeClip
+ */
+
+/** Makes a button for each style and each action. */
+export class Library {
+  /** @type {KeyedStyle[]} Those that a visitor can choose. */
+  styles = [];
+  /** @type {string[]} The names of the session's clips. */
+  clips = [];
+
+  #actions;
+  /** @type {Style[]} */
+  #serverStyles = [];
+  #shown = "";
+
+  /** @param {Actions} actions */
+  constructor(actions) {
+    this.#actions = actions;
+    // On a small screen the panel is one row, which this button unfolds.
+    const unfold = byId("unfold");
+    byId("library").onclick = ({ target }) => {
+      if (!(target instanceof Element) || !target.closest("button")) return;
+      unfold.ariaExpanded = String(unfold.contains(target) && unfold.ariaExpanded !== "true");
+      this.#scrollToShown();
+    };
+  }
+
+  /** @param {{styles?: Style[], clips?: string[]}} changed The lists that have changed. */
+  list({ styles = this.#serverStyles, clips = this.clips }) {
+    [this.#serverStyles, this.clips, this.#shown] = [styles, clips, ""];
+    const own = clips.map((name) => ({ name, key: "", description: "Your clip" }));
+    this.styles = assignStyleKeys([...styles, ...own]);
+    byId("styles").replaceChildren(...this.styles.map((style) => this.#styleButton(style)));
+    byId("actions").replaceChildren(...clips.map((name) => this.#clipButtons(name)));
+    labelKeys();
+  }
+
+  /**
+   * The name of the style that lies some steps from another, or of the first if that is not listed.
+   * @param {string} name
+   */
+  neighbour(name, steps = 0) {
+    const index = this.styles.findIndex((style) => style.name === name);
+    return this.styles.at(index < 0 ? 0 : (index + steps) % this.styles.length)?.name ?? name;
+  }
+
+  /** @param {string} style The one to mark as chosen. */
+  show(style) {
+    if (style === this.#shown) return;
+    this.#shown = style;
+    for (const button of byId("styles").querySelectorAll("button")) {
+      button.ariaPressed = String(button.value === style);
+    }
+    this.#scrollToShown();
+  }
+
+  #scrollToShown() {
+    const button = byId("styles").querySelector("[aria-pressed=true]");
+    // In a frame, this would scroll the host's page too.
+    if (parent === window) button?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  /** @param {KeyedStyle} style */
+  #styleButton(style) {
+    const { name, description, code } = style;
+    const label = this.clips.includes(name) ? nameLabel(name) : styleLabel(style, this.styles);
+    const onclick = () => this.#actions.setStyle(name);
+    const button = element("button", { value: name, title: `${name}: ${description}`, onclick });
+    const key = element("kbd", {}, code.slice(-1));
+    key.dataset.code = code;
+    button.append(key, element("span", {}, label));
+    return button;
+  }
+
+  /** @param {string} name */
+  #clipButtons(name) {
+    // A new seed makes the same action a new command, so that it plays again.
+    const play = () => this.#actions.setGoal({ action: name, seed: Date.now() % 2 ** 31 });
+    const title = `Remove ${nameLabel(name)}`;
+    const remove = () => this.#actions.removeClip(name);
+    return element(
+      "div",
+      {},
+      element(
+        "button",
+        { value: name, title: "Play it once", onclick: play },
+        element("span", {}, nameLabel(name)),
+      ),
+      element("button", { className: "remove", title, ariaLabel: title, onclick: remove }, "×"),
+    );
+  }
+}
+
+/**
+ * "Slow dance" for `slow_dance`.
+ * @param {string} name
+ */
+export function nameLabel(name) {
+  return name.replaceAll("_", " ").replace(/^./u, (first) => first.toUpperCase());
+}
+
+/**
+ * "Zombie" for `walk_zombie`, as most styles are walks. Styles whose names then read the same go by
+ * the first word of their descriptions.
+ * @param {Style} style
+ * @param {Style[]} styles
+ */
+function styleLabel(style, styles) {
+  /** @type {((style: Style) => string)[]} */
+  const ways = [
+    ({ name }) => name.replace(/^walk_(?=\D)|(?<=.)_walk$/, ""),
+    ({ description }) => description.match(/^\p{L}{4,}/u)?.[0] ?? "",
+  ];
+  const distinct = ways.find(
+    (way) => way(style) && styles.every((other) => other === style || way(other) !== way(style)),
+  );
+  return nameLabel(distinct?.(style) ?? style.name);
+}
