@@ -110,7 +110,8 @@ class WriteFlags:
             "--dialect",
             "NAME",
             "For .csv: mujoco (default), unitree, beyondmimic or bones-seed. "
-            "For .npz: mjlab, beyondmimic or kimodo. For .glb: kimodo. For a folder: sonic.",
+            "For .npz: mjlab, beyondmimic, kimodo, amass, smplh or smpl. "
+            "For .glb: kimodo. For a folder: sonic.",
         ),
     ] = None
     output_unit: Annotated[

@@ -6,7 +6,7 @@ from .folder import clip_files, holds_clips
 from .limits import check_size
 from .options import AnimationInfo, Dialect, Note, warn_about
 from .plan_annotations import PlanAnnotations
-from .reading import ClipFile, list_animations, read_clip, read_clip_file, read_figure
+from .reading import ClipFile, list_animations, read_clip, read_clip_file, read_figure, read_meshes
 from .writing import check_writable, needed_skeleton, output_fps, write_clip
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "read_clip",
     "read_clip_file",
     "read_figure",
+    "read_meshes",
     "warn_about",
     "write_clip",
 ]

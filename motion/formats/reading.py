@@ -18,6 +18,8 @@ from ...core import (
     load_bytes,
 )
 from ..clip import Clip
+from ..shapes.skinned_mesh import SkinnedMesh
+from ..skeleton import Skeleton
 from . import bvh, htr, keypoint_file, kimodo, native, smpl
 from .archive import Archive, read_npy
 from .known_skeletons import match_known_skeleton
@@ -109,6 +111,20 @@ def read_figure(path: StrPath) -> "tuple[Clip, Character | None]":
             result = match_known_skeleton(_read(reading), reading), None
     warn_about(reading.path, (note for note in reading.notes if note.option != "source_fps"))
     return result
+
+
+def read_meshes(path: StrPath, skeleton: Skeleton) -> list[SkinnedMesh]:
+    """The surface of the character in a glTF file, for a clip of `skeleton` that was read from it.
+
+    Any other file has none. Raises `FormatError` for meshes that are compressed or damaged.
+    """
+    reading = ReadContext(Path(path), {})
+    with file_errors(path, "read the meshes of"):
+        if (data := _gltf_data(reading.path)) is None:
+            return []
+        from .glb import character
+
+        return character.read_meshes(data, skeleton, reading)
 
 
 def _gltf_data(path: Path) -> bytes | None:

@@ -1,4 +1,4 @@
-"""A camera that follows the figure from one side, far enough away to see all of it."""
+"""A camera that follows some figures from one side, far enough away to see all of them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,9 +9,9 @@ from scipy.ndimage import gaussian_filter1d
 from ..geometry import rotations
 
 FIELD_OF_VIEW = 30.0  # degrees, from top to bottom
-ELEVATION = 14.0  # degrees
 
 _SMOOTHING_SECONDS = 0.35  # s over which its path is smoothed
+_MARGIN = 1.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,28 +19,36 @@ class Camera:
     """A path of look-at points, seen from a fixed direction and distance."""
 
     targets: np.ndarray
-    """[F, 3] what it looks at."""
+    """[N, 3] what it looks at in each picture."""
     distance: float
     azimuth: float
     """Degrees: the heading from the target to the camera. With 0 it sees a figure's front."""
+    elevation: float
+    """Degrees above the horizon. With 90 it gives a plan view."""
 
     @classmethod
-    def following(cls, positions: np.ndarray, fps: float, azimuth: float, aspect: float) -> Self:
-        """A camera that keeps joints [F, J, 3] in view. `aspect` is width over height."""
-        middles = (positions.min(1) + positions.max(1)) / 2
-        size = max(float(np.ptp(positions, axis=1).max()), 1e-3)
-        targets = gaussian_filter1d(
-            positions.mean(1), _SMOOTHING_SECONDS * fps, axis=0, mode="nearest"
-        )
-        targets[:, 1] = gaussian_filter1d(middles[:, 1], 3 * _SMOOTHING_SECONDS * fps) + 0.08 * size
-        distance = 0.82 * size / np.tan(np.radians(FIELD_OF_VIEW / 2)) / min(1.3 * aspect, 1)
-        return cls(targets, float(distance), azimuth)
+    def following(
+        cls, points: np.ndarray, rate: float, azimuth: float, elevation: float, aspect: float
+    ) -> Self:
+        """A camera that keeps points [N, P, 3] in view, in `rate` pictures a second.
 
-    def to_camera(self, points: np.ndarray, frame: int) -> np.ndarray:
+        `aspect` is width over height.
+        """
+        middles, sigma = (points.min(1) + points.max(1)) / 2, _SMOOTHING_SECONDS * rate
+        targets = gaussian_filter1d(middles, sigma, axis=0, mode="nearest")
+        targets[:, 1] = gaussian_filter1d(middles[:, 1], 3 * sigma)
+        right, up, toward = ((points - targets[:, None]) @ _axes(azimuth, elevation)).T
+        slope = np.tan(np.radians(FIELD_OF_VIEW / 2)) / _MARGIN
+        needed = toward + np.maximum(np.abs(right) / aspect, np.abs(up)) / slope
+        return cls(targets, max(float(needed.max()), 1e-3), azimuth, elevation)
+
+    def to_camera(self, points: np.ndarray, picture: int) -> np.ndarray:
         """World points [..., 3] in camera space: right, up and depth."""
-        turn, tilt = np.radians([self.azimuth, ELEVATION])
-        x, y, z = np.moveaxis(
-            (points - self.targets[frame]) @ rotations.heading_to_matrix(turn), -1, 0
-        )
-        up, toward = y * np.cos(tilt) - z * np.sin(tilt), z * np.cos(tilt) + y * np.sin(tilt)
-        return np.stack([x, up, self.distance - toward], -1)
+        seen = (points - self.targets[picture]) @ _axes(self.azimuth, self.elevation)
+        return seen * [1, 1, -1] + [0, 0, self.distance]
+
+
+def _axes(azimuth: float, elevation: float) -> np.ndarray:
+    """The camera's right, up and backward, as columns."""
+    tilt = rotations.axis_angle_to_xyzw(np.radians([-elevation, 0, 0]))
+    return rotations.heading_to_matrix(np.radians(azimuth)) @ rotations.xyzw_to_matrix(tilt)

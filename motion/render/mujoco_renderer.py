@@ -3,6 +3,8 @@
 import ctypes.util
 import os
 import sys
+from collections.abc import Sequence
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,9 @@ from ..clip import Clip
 from ..geometry import rotations
 from ..shapes.capsules import capsules_of
 from ..shapes.meshes import Mesh
-from .camera import ELEVATION, FIELD_OF_VIEW, Camera
-from .capsule_renderer import BACKDROP
+from .camera import FIELD_OF_VIEW, Camera
+from .figure import Colour, Figure
+from .mesh_renderer import BACKDROP
 
 _GHOSTS = 4
 _TO_MUJOCO = [2, 0, 1]
@@ -28,26 +31,32 @@ class NoMujocoError(MotionServeError):
 
 
 class MujocoRenderer:
-    """Draws the G1. Each link is a mocap body, so MuJoCo simulates nothing."""
+    """Draws G1s. Each link is a mocap body, so MuJoCo simulates nothing."""
 
-    def __init__(self, camera: Camera, size: tuple[int, int], meshes: list[Mesh]) -> None:
+    def __init__(
+        self, figures: Sequence[Figure], camera: Camera, size: tuple[int, int], meshes: list[Mesh]
+    ) -> None:
         self._mujoco = mujoco = _import_mujoco()
-        model = mujoco.MjModel.from_xml_string(_scene(size, meshes))
+        model = mujoco.MjModel.from_xml_string(
+            _scene(size, meshes, [f.colour for f in figures], camera.distance)
+        )
+        self._figures = figures
         self._model, self._data, self._camera = model, mujoco.MjData(model), camera
         try:
             self._renderer = mujoco.Renderer(model, size[1], size[0])
         except Exception as error:  # each kind of OpenGL fails in its own way
             raise NoMujocoError(f"MuJoCo cannot draw here ({error!s:.100}).") from None
         self._view, self._shown = mujoco.MjvCamera(), mujoco.MjvOption()
-        self._view.distance, self._view.elevation = camera.distance, -ELEVATION
+        self._view.distance, self._view.elevation = camera.distance, -camera.elevation
         self._view.azimuth = camera.azimuth + 180
 
     def picture(
-        self, frame: int, pose: Clip, ghosts: Clip | None, marks: np.ndarray
+        self, number: int, seconds: float, ghosts: Clip | None, marks: np.ndarray
     ) -> Image.Image:
-        """Draw the one frame of `pose`, with translucent `ghosts` and floor `marks` [N, 3]."""
-        mujoco, data, target = self._mujoco, self._data, self._camera.targets[frame][_TO_MUJOCO]
-        posed = [clip.forward_kinematics() for clip in (pose, ghosts) if clip is not None]
+        """Draw picture `number`, with translucent `ghosts` and floor `marks` [N, 3]."""
+        mujoco, data, target = self._mujoco, self._data, self._camera.targets[number][_TO_MUJOCO]
+        poses = [figure.poses([seconds]) for figure in self._figures]
+        posed = [clip.forward_kinematics() for clip in (*poses, ghosts) if clip is not None]
         positions, world = (np.concatenate(part) for part in zip(*posed, strict=True))
         count = positions[..., 0].size
         data.mocap_pos[:count] = positions.reshape(-1, 3)[:, _TO_MUJOCO]
@@ -94,7 +103,9 @@ def _numbers(array: np.ndarray) -> str:
     return " ".join(f"{value:.7g}" for value in array.ravel().tolist())
 
 
-def _scene(size: tuple[int, int], meshes: list[Mesh]) -> str:
+def _scene(
+    size: tuple[int, int], meshes: list[Mesh], colours: list[Colour | None], distance: float
+) -> str:
     shapes: list[list[tuple[str, bool]]] = [[] for _ in g1.SKELETON.joint_names]
     assets = ""
     for number, mesh in enumerate(meshes):
@@ -103,24 +114,36 @@ def _scene(size: tuple[int, int], meshes: list[Mesh]) -> str:
         shapes[g1.SKELETON.index(mesh.joint)].append((f'type="mesh" mesh="{number}"', mesh.dark))
     rest = g1.SKELETON.rest_positions()
     standing = Clip.from_qpos([[0, 0, 0, 1] + [0] * 32])
-    for joint, *ends, radius in () if meshes else zip(*capsules_of(standing), strict=True):
+    for joint, *ends, radius, _ in (
+        () if meshes else zip(*astuple(capsules_of(standing)), strict=True)
+    ):
         points = _numbers((np.array(ends) - rest[joint])[:, _TO_MUJOCO])
         dark = g1.SKELETON.joint_names[joint].endswith(
             ("pelvis_skel", "ankle_roll_skel", "wrist_yaw_skel")
         )
         shapes[joint].append((f'type="capsule" fromto="{points}" size="{radius}"', dark))
 
-    def body(geoms: list[tuple[str, bool]], ghost: bool) -> str:
-        looks = ((shape, _GHOST if ghost else _DARK if dark else _SILVER) for shape, dark in geoms)
-        inner = "".join(
-            f'<geom {shape} rgba="{rgba}" group="{int(ghost)}"/>' for shape, rgba in looks
+    def robot(light: str, dark: str, group: int) -> str:
+        links = (
+            "".join(
+                f'<geom {shape} rgba="{(light, dark)[d]}" group="{group}"/>' for shape, d in geoms
+            )
+            for geoms in shapes
         )
-        return f'<body mocap="true">{inner}</body>'
+        return "".join(f'<body mocap="true">{link}</body>' for link in links)
 
-    bodies = "".join(body(geoms, copy > 0) for copy in range(1 + _GHOSTS) for geoms in shapes)
+    def paints(colour: Colour | None) -> list[str]:
+        if colour is None:
+            return [_SILVER, _DARK]
+        return [f"{_numbers(np.multiply(colour, shade / 255))} 1" for shade in (1, 0.55)]
+
+    bodies = "".join(robot(*paints(colour), group=0) for colour in colours)
+    bodies += _GHOSTS * robot(_GHOST, _GHOST, group=1)
+    reach = max(distance / 3.5, 1)  # the sun's shadows and the floor must cover the view
+    sun = _numbers(reach * np.array([1.6, 1.2, 4]))
     return f"""<mujoco>
       <default><geom contype="0" conaffinity="0" density="0"/></default>
-      <statistic extent="3"/>
+      <statistic extent="{3 * reach}"/>
       <visual>
         <global offwidth="{size[0]}" offheight="{size[1]}" fovy="{FIELD_OF_VIEW}"/>
         <quality shadowsize="2048"/>
@@ -138,10 +161,10 @@ def _scene(size: tuple[int, int], meshes: list[Mesh]) -> str:
       <worldbody>
         {bodies}
         <body mocap="true">
-          <light directional="true" pos="1.6 1.2 4" dir="-.4 -.3 -1" diffuse=".36 .35 .34"/>
+          <light directional="true" pos="{sun}" dir="-.4 -.3 -1" diffuse=".36 .35 .34"/>
         </body>
         <body mocap="true">
-          <geom type="box" pos="0 0 -.01" size="30 30 .01" material="floor"/>
+          <geom type="box" pos="0 0 -.01" size="{30 * reach} {30 * reach} .01" material="floor"/>
         </body>
       </worldbody>
     </mujoco>"""

@@ -1,23 +1,24 @@
-"""From a clip to captioned pictures, and from those to a video, an animation or a contact sheet."""
+"""From figures to captioned pictures: their times, panels, cameras and renderers."""
 
 import importlib.util
 import math
-from collections.abc import Callable, Iterator
-from contextlib import closing
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ...core import FormatError, InputError, MotionServeError, StrPath, atomic_path
-from .. import g1
 from ..clip import Clip
-from ..formats.plan_annotations import PlanAnnotations
-from ..humanoid import body_joints
+from ..formats import PlanAnnotations
 from ..shapes.meshes import Mesh
+from . import outputs
 from .camera import Camera
-from .capsule_renderer import CapsuleRenderer
+from .figure import PALETTE, Colour, Figure
+from .mesh_renderer import MeshRenderer
 from .mujoco_renderer import MujocoRenderer, NoMujocoError
 
 MAX_SIDE = 3840
@@ -25,7 +26,9 @@ MAX_PIXELS = {".mp4": 10**11, ".gif": 10**9, ".png": 10**8}
 """Of all pictures together. A GIF and a sheet are put together in memory."""
 
 _FPS = {".mp4": 30.0, ".gif": 20.0}
-_MARKS = 40
+_SIZES = {".mp4": (960, 540), ".gif": (480, 320), ".png": (240, 300)}
+_WRITERS = {".mp4": outputs.write_mp4, ".gif": outputs.write_gif, ".png": outputs.write_sheet}
+_MARKS, _NO_MARKS = 40, np.empty((0, 3))
 _INK, _FLASH = (38, 48, 66), (224, 119, 11)
 
 
@@ -44,6 +47,10 @@ class RenderOptions:
     """By default the G1 is drawn by MuJoCo if that works here."""
     meshes: list[Mesh] = field(default_factory=list)
     """Unitree's, for MuJoCo."""
+    elevation: float = 14.0
+    """Degrees above the horizon, at which the camera stands. 90 gives a plan view."""
+    side_by_side: bool = False
+    """Whether each figure has a panel and a camera of its own, and not a place in one world."""
 
 
 def check_render(path: StrPath, look: RenderOptions) -> None:
@@ -61,10 +68,12 @@ def check_render(path: StrPath, look: RenderOptions) -> None:
         raise InputError(f"A contact sheet has 1 to 400 pictures, not {look.pictures}.")
     if not math.isfinite(look.azimuth):
         raise InputError(f"azimuth must be a number of degrees, not {look.azimuth}.")
+    if not 0 <= look.elevation <= 90:
+        raise InputError(f"elevation must be from 0 to 90 degrees, not {look.elevation}.")
 
 
 def render(
-    clip: Clip,
+    figures: Clip | Sequence[Figure],
     path: StrPath,
     look: RenderOptions | None = None,
     *,
@@ -74,108 +83,127 @@ def render(
 ) -> list[str]:
     """Write a video (.mp4), an animation (.gif) or a contact sheet (.png), and return any notes.
 
-    `plans` add target ghosts, the style, and a mark where each plan starts. `first_frame` is the
-    number of the clip's first frame, if it is cut from a longer one. Raises `FormatError` for
-    another extension, and `InputError` for options out of range or more than `MAX_PIXELS`.
+    Several figures play together until the last one ends, each in a colour of its own. The first
+    gives the frames' numbers, from `first_frame` on, and its `plans` add target ghosts, the style,
+    and a mark where each plan starts. Raises `FormatError` for another extension, and `InputError`
+    for no figure, options out of range or more than `MAX_PIXELS`.
     """
     look, suffix = look or RenderOptions(), Path(path).suffix.lower()
     check_render(path, look)
-    width, height = (
-        look.size or {".mp4": (960, 540), ".gif": (480, 320), ".png": (240, 300)}[suffix]
-    )
+    figures = [Figure(figures)] if isinstance(figures, Clip) else list(figures)
+    if not figures:
+        raise InputError("There is no figure to draw.")
+    if len(figures) > 1:
+        figures = [replace(f, colour=f.colour or c) for f, c in zip(figures, cycle(PALETTE))]
+    panels = [[figure] for figure in figures] if look.side_by_side else [figures]
+    width, height = look.size or _SIZES[suffix]
+    if look.size is None and suffix == ".png":
+        width *= len(panels)
     size = (width + width % 2, height + height % 2) if suffix == ".mp4" else (width, height)
-    fps = min(clip.fps, _FPS.get(suffix, 1.0))
-    if suffix == ".gif":  # it counts in hundredths of a second
-        fps = 100 / math.ceil(100 / fps - 1e-6)
-    count = min(look.pictures, len(clip)) if suffix == ".png" else max(round(clip.seconds * fps), 1)
-    if count * width * height > MAX_PIXELS[suffix]:
+    times, rate = _times(figures, suffix, look)
+    if len(times) * width * height > MAX_PIXELS[suffix]:
         raise InputError(
-            f"{count:,} pictures of {width} × {height} are too many for one {suffix} file. "
+            f"{len(times):,} pictures of {width} × {height} are too many for one {suffix} file. "
             "Choose a range with --frames, or a smaller --size."
         )
-    step = (len(clip) - 1) / max(count - 1, 1) if suffix == ".png" else clip.fps / fps
-    frames = np.minimum(np.round(step * np.arange(count)).astype(int), len(clip) - 1).tolist()
+    part = max(size[0] // len(panels), 1), size[1]
+    cameras, notes = _cameras(panels, times, rate, part, look), []
 
-    is_g1 = clip.skeleton.matches(g1.SKELETON)
-    body = clip.positions()[:, body_joints(clip.skeleton)]
-    camera = Camera.following(body, clip.fps, look.azimuth, width / height)
-    renderer, notes = _renderer(clip, camera, size, look)
-
-    def pictures() -> Iterator[Image.Image]:
-        for done, frame in enumerate(frames):
-            progress("Drawing", done / count)
-            seconds, ghosts, marks, words = (first_frame + frame) / clip.fps, None, [], []
-            starting = False
-            if plans and (plan := plans.playing(seconds)) is not None:
-                ghosts = Clip.from_qpos(plans.targets[plan]) if is_g1 else None
-                starts = np.round(plans.seconds[: plan + 1] * clip.fps).astype(int) - first_frame
-                marks = clip.root_translation[starts[starts >= 0][-_MARKS:].clip(max=frame)]
-                marks = marks * (1, 0, 1)
-                words, starting = [plans.styles[plan]], seconds - plans.seconds[plan] < 0.1
-            image = renderer.picture(frame, clip[frame : frame + 1], ghosts, np.array(marks))
-            if look.captions:
-                _caption(image, [f"frame {first_frame + frame}", *words], starting)
+    def pictures(renderers: list[MeshRenderer | MujocoRenderer]) -> Iterator[Image.Image]:
+        for number, seconds in enumerate(times.tolist()):
+            progress("Drawing", number / len(times))
+            image = Image.new("RGB", size, "white")
+            frame = round(seconds * figures[0].clip.fps)
+            shown = _plan_at(figures[0], plans, frame, first_frame)
+            for index, renderer in enumerate(renderers):
+                ghosts, marks = (None, _NO_MARKS) if index else (shown.ghosts, shown.marks)
+                panel = renderer.picture(number, seconds, ghosts, marks)
+                if look.captions:
+                    names = [(f.name, f.colour) for f in panels[index] if f.name and f.colour]
+                    _caption(panel, [*([] if index else shown.captions), *names])
+                image.paste(panel, (index * part[0], 0))
             yield image
 
-    with closing(renderer), atomic_path(path) as partial:
-        if suffix == ".png":
-            _sheet(list(pictures())).save(partial, "PNG")
-        else:
-            (_write_gif if suffix == ".gif" else _write_mp4)(pictures(), partial, fps, size)
-    return notes
+    with ExitStack() as stack:
+        renderers = [
+            stack.enter_context(closing(_renderer(panel, camera, part, look, notes)))
+            for panel, camera in zip(panels, cameras, strict=True)
+        ]
+        _WRITERS[suffix](pictures(renderers), stack.enter_context(atomic_path(path)), rate)
+    return list(dict.fromkeys(notes))
+
+
+def _times(figures: list[Figure], suffix: str, look: RenderOptions) -> tuple[np.ndarray, float]:
+    """The seconds [N] of the pictures, and how many there are to a second."""
+    longest = max((figure.clip for figure in figures), key=lambda clip: clip.seconds)
+    if suffix == ".png":
+        count, last = min(look.pictures, len(longest)), (len(longest) - 1) / longest.fps
+        return np.linspace(0, last, count), count / longest.seconds
+    fps = min(max(figure.clip.fps for figure in figures), _FPS[suffix])
+    if suffix == ".gif":  # it counts in hundredths of a second
+        fps = 100 / math.ceil(100 / fps - 1e-6)
+    return np.arange(max(round(longest.seconds * fps), 1)) / fps, fps
+
+
+def _cameras(
+    panels: list[list[Figure]],
+    times: np.ndarray,
+    rate: float,
+    size: tuple[int, int],
+    look: RenderOptions,
+) -> list[Camera]:
+    """One for each panel, all equally far away, so that sizes compare."""
+    outlines = (np.hstack([figure.outline(times) for figure in panel]) for panel in panels)
+    view = rate, look.azimuth, look.elevation, size[0] / size[1]
+    cameras = [Camera.following(points, *view) for points in outlines]
+    distance = max(camera.distance for camera in cameras)
+    return [replace(camera, distance=distance) for camera in cameras]
 
 
 def _renderer(
-    clip: Clip, camera: Camera, size: tuple[int, int], look: RenderOptions
-) -> tuple[CapsuleRenderer | MujocoRenderer, list[str]]:
-    if not clip.skeleton.matches(g1.SKELETON) and look.mujoco:
+    figures: list[Figure],
+    camera: Camera,
+    size: tuple[int, int],
+    look: RenderOptions,
+    notes: list[str],
+) -> MeshRenderer | MujocoRenderer:
+    are_robots = all(figure.is_robot for figure in figures)
+    if look.mujoco and not are_robots:
         raise InputError("MuJoCo draws only the G1. Retarget the clip, or leave out --mujoco.")
-    if not clip.skeleton.matches(g1.SKELETON) or look.mujoco is False:
-        return CapsuleRenderer(clip, camera, size), []
-    try:
-        return MujocoRenderer(camera, size, look.meshes), []
-    except NoMujocoError as error:
-        if look.mujoco:
-            raise
-        return CapsuleRenderer(clip, camera, size), [f"Drew a plain figure. {error}"]
+    if are_robots and look.mujoco is not False:
+        try:
+            return MujocoRenderer(figures, camera, size, look.meshes)
+        except NoMujocoError as error:
+            if look.mujoco:
+                raise
+            notes.append(f"Drew a plain figure. {error}")
+    return MeshRenderer(figures, camera, size)
 
 
-def _caption(image: Image.Image, words: list[str], starting: bool) -> None:
+@dataclass(frozen=True, eq=False)
+class _Annotations:
+    captions: list[tuple[str, Colour]]
+    ghosts: Clip | None
+    marks: np.ndarray
+
+
+def _plan_at(
+    figure: Figure, plans: PlanAnnotations | None, frame: int, first_frame: int
+) -> _Annotations:
+    clip, label = figure.clip, f"frame {first_frame + frame}"
+    seconds = (first_frame + frame) / clip.fps
+    if plans is None or (plan := plans.playing(seconds)) is None:
+        return _Annotations([(label, _INK)], None, _NO_MARKS)
+    captions = [(f"{label}   {plans.styles[plan]}", _INK)]
+    captions += [("new plan", _FLASH)] if seconds - plans.seconds[plan] < 0.1 else []
+    starts = np.round(plans.seconds[: plan + 1] * clip.fps).astype(int) - first_frame
+    marks = clip.root_translation[starts[starts >= 0][-_MARKS:].clip(max=min(frame, len(clip) - 1))]
+    ghosts = Clip.from_qpos(plans.targets[plan]) if figure.is_robot else None
+    return _Annotations(captions, ghosts, marks * (1, 0, 1))
+
+
+def _caption(image: Image.Image, lines: list[tuple[str, Colour]]) -> None:
     height = max(min(image.size) // 24, 11)
     pen, font = ImageDraw.Draw(image), ImageFont.load_default(height)
-    pen.text((height, 0.7 * height), "   ".join(words), _INK, font)
-    if starting:
-        pen.text((height, 2.0 * height), "new plan", _FLASH, font)
-
-
-def _sheet(images: list[Image.Image]) -> Image.Image:
-    (width, height), gap = images[0].size, 2
-    columns = min(len(images), max(6, math.ceil(math.sqrt(2 * len(images)))))
-    rows = -(-len(images) // columns)
-    sheet = Image.new("RGB", (columns * (width + gap) - gap, rows * (height + gap) - gap), "white")
-    for number, image in enumerate(images):
-        sheet.paste(image, (number % columns * (width + gap), number // columns * (height + gap)))
-    return sheet
-
-
-def _write_gif(images: Iterator[Image.Image], path: Path, fps: float, _: tuple[int, int]) -> None:
-    first, *rest = (
-        image.quantize(48, Image.Quantize.MAXCOVERAGE, 1, dither=Image.Dither.NONE)
-        for image in images
-    )
-    first.save(path, "GIF", save_all=True, append_images=rest, duration=round(1000 / fps), loop=0)
-
-
-def _write_mp4(
-    images: Iterator[Image.Image], path: Path, fps: float, size: tuple[int, int]
-) -> None:
-    from fractions import Fraction
-
-    import av
-
-    with av.open(path, "w", "mp4", options={"movflags": "faststart"}) as file:
-        stream = file.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"crf": "20"})
-        (stream.width, stream.height), stream.pix_fmt = size, "yuv420p"
-        for image in images:
-            file.mux(stream.encode(av.VideoFrame.from_image(image)))
-        file.mux(stream.encode())
+    for row, (text, colour) in enumerate(lines):
+        pen.text((height, (0.7 + 1.3 * row) * height), text, colour, font)

@@ -1,5 +1,6 @@
 """Made-up clips, and ways to take motion files apart and put them together."""
 
+import io
 import json
 import re
 import struct
@@ -7,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from motionserve.motion import Clip, FormatError, Skeleton, g1, read_clip, write_clip
 from motionserve.motion.edit import at_rest
@@ -158,6 +160,30 @@ def vrm_avatar(path, version):
     return path
 
 
+def textured_character(path):
+    """Save a square that is green above and clear below, and slides 1 m along X with its joint."""
+    image = Image.new("RGBA", (1, 2))
+    image.putpixel((0, 0), (0, 255, 0, 255))
+    image.save(png := io.BytesIO(), "PNG")
+    armature = {"children": [1], "scale": [0.5] * 3, "translation": [0, 1, 0]}
+    gltf = Gltf(armature, {"name": "joint"}, {"mesh": 0, "skin": 0}, skins=[{"joints": [1]}])
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 0], [1, 1], [0, 1]])
+    attributes = {
+        "POSITION": gltf.accessor(np.insert(2 * corners - 1, 2, 0, axis=1)),
+        "TEXCOORD_0": gltf.accessor(0.999 * (1 - corners)),
+        "JOINTS_0": gltf.accessor(np.zeros((6, 4))),
+        "WEIGHTS_0": gltf.accessor([[1, 0, 0, 0]] * 6),
+    }
+    surface = {"baseColorTexture": {"index": 0}}
+    gltf.json |= {
+        "meshes": [{"primitives": [{"attributes": attributes, "material": 0}]}],
+        "materials": [{"alphaMode": "MASK", "pbrMetallicRoughness": surface}],
+        "textures": [{"source": 0}],
+        "images": [{"bufferView": gltf.view(png.getvalue()), "mimeType": "image/png"}],
+    }
+    return gltf.animate(1, "translation", [0, 0.1], [[0, 0, 0], [2, 0, 0]]).save(path)
+
+
 class Gltf:
     """A glTF file put together by hand."""
 
@@ -180,7 +206,7 @@ class Gltf:
 
     def accessor(self, values, **fields):
         values = np.array(values, "<f4").reshape(len(values), -1)
-        kind = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}[values.shape[1]]
+        kind = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4"}[values.shape[1]]
         accessor = {"componentType": 5126, "count": len(values), "type": kind}
         self.json["accessors"].append(
             accessor | {"bufferView": self.view(values.tobytes())} | fields

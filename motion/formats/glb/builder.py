@@ -12,6 +12,8 @@ from ...clip import Clip
 from ...geometry import rotations
 from .document import BINARY_CHUNK, COMPONENTS, DEFAULT_ANIMATION, JSON_CHUNK, MAGIC, WIDTHS
 
+GENERATOR = "motionserve"
+
 
 class Builder:
     """Collects a GLB's JSON and binary data. Raises `FormatError` if `gltf` has external data."""

@@ -11,12 +11,15 @@ from ...clip import Clip
 from ...edit import world_xyzw
 from ...geometry import rotations
 from ...geometry.directions import relative_xyzw, unrotate
+from ...shapes.skinned_mesh import SkinnedMesh
+from ...skeleton import Skeleton
 from .. import rig
 from ..options import ReadContext, WriteContext
-from .builder import Builder
+from .builder import GENERATOR, Builder
 from .document import Document, chunks
 from .reader import figure_scene, posed_clip
 from .scene import Scene, own_transform
+from .skin import skinned_meshes
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,16 @@ def read(data: bytes, reading: ReadContext) -> Character:
     figure, rest = posed_clip(document, scene, lambda _: {}, 1, 30.0, reading)
     extensions = document.gltf.extensions
     return Character(figure, data, scene, rest, bool(extensions.vrm or extensions.vrm0))
+
+
+def read_meshes(data: bytes, skeleton: Skeleton, reading: ReadContext) -> list[SkinnedMesh]:
+    """A character's meshes, if it has this skeleton. Our own body of capsules does not count."""
+    document = Document(data, reading.path.parent)
+    if not document.gltf.meshes or document.gltf.asset.generator == GENERATOR:
+        return []
+    scene = figure_scene(document.gltf, reading)
+    figure, _ = posed_clip(document, scene, lambda _: {}, 1, 30.0, reading)
+    return skinned_meshes(document, scene) if figure.skeleton.matches(skeleton) else []
 
 
 def _tracks(

@@ -1,6 +1,6 @@
 """A validated glTF 2.0 file and its accessors.
 
-The models mirror the specification's objects, with the fields that skeletal animation uses.
+The models mirror the specification's objects, with the fields that animation and drawing use.
 """
 
 import base64
@@ -20,7 +20,7 @@ from .. import limits
 
 MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-WIDTHS = {"SCALAR": 1, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 PATHS = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3"}
 DEFAULT_ANIMATION = {"motionserve": "default"}
 """The `extras` of an animation that we add to others, which is read if none is chosen."""
@@ -49,15 +49,43 @@ class Node(_Part):
 
 class Skin(_Part):
     joints: list[Index]
+    inverse_bind_matrices: Index | None = None
 
 
 class Primitive(_Part):
     attributes: dict[str, Index] = {}
+    indices: Index | None = None
+    material: Index | None = None
+    mode: int = 4
     extensions: dict[str, Any] = {}
 
 
 class Mesh(_Part):
     primitives: list[Primitive] = []
+
+
+class TextureInfo(_Part):
+    index: Index
+    tex_coord: int = 0
+
+
+class Surface(_Part):
+    base_color_factor: tuple[Number, Number, Number, Number] = (1, 1, 1, 1)
+    base_color_texture: TextureInfo | None = None
+
+
+class Material(_Part):
+    pbr_metallic_roughness: Surface = Field(default_factory=Surface)
+    alpha_mode: str = "OPAQUE"
+
+
+class Texture(_Part):
+    source: Index | None = None
+
+
+class Image(_Part):
+    uri: str | None = None
+    buffer_view: Index | None = None
 
 
 class Target(_Part):
@@ -165,6 +193,9 @@ class Gltf(_Part):
     nodes: list[Node] = []
     skins: list[Skin] = []
     meshes: list[Mesh] = []
+    materials: list[Material] = []
+    textures: list[Texture] = []
+    images: list[Image] = []
     animations: list[Animation] = []
     accessors: list[Accessor] = []
     buffer_views: list[BufferView] = []
@@ -213,6 +244,14 @@ class Document:
             key = np.argwhere(~sane)[0, 0]
             raise FormatError(f"accessor {index} has NaN, infinity or a huge number at key {key}.")
         return values
+
+    def image(self, index: int) -> bytes:
+        """The content of an image's file."""
+        image = item(self.gltf.images, index, "image")
+        if image.buffer_view is None:
+            return self._load(image.uri or "")
+        view = item(self.gltf.buffer_views, image.buffer_view, "buffer view")
+        return bytes(self._buffer(view.buffer)[view.byte_offset :][: view.byte_length])
 
     def _dense(self, accessor: Accessor, width: int) -> np.ndarray:
         component = accessor.component_type

@@ -116,6 +116,16 @@ class Scene:
             here = here.then(own_transform(self.nodes[index], index))
         return here.translation[0], here.xyzw[0], here.stretch[0]
 
+    def rest_matrix(self, node: int) -> np.ndarray:
+        """A node's world transform [4, 4] at rest."""
+        matrix = np.eye(4)
+        for index in self._lineage(node):
+            own, step = own_transform(self.nodes[index], index), np.eye(4)
+            step[:3, :3] = rotations.xyzw_to_matrix(own["rotation"][0]) * own["scale"]
+            step[:3, 3] = own["translation"][0]
+            matrix = matrix @ step
+        return matrix
+
     def transforms(self, curves: Curves) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Each joint's index, translation [F or 1, 3] and rotation [F or 1, 4].
 

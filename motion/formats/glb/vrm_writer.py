@@ -26,7 +26,7 @@ def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     A `.vrm` is itself an avatar, with a body of capsules.
     """
     clip, name = _humanoid_bones(clip), writing.path.name.partition(".")[0] or "motion"
-    builder, height = new_file("motionserve"), _hips_height(clip)
+    builder, height = new_file(), _hips_height(clip)
     add_skeleton(builder, clip, name, height)
     bones = {bone: {"node": node} for node, bone in enumerate(clip.skeleton.joint_names)}
     extension = "VRMC_vrm_animation"

@@ -6,23 +6,23 @@ import numpy as np
 
 from ....core import FormatError
 from ...clip import Clip
+from ...shapes.body_mesh import build_body_mesh
 from .. import rig
 from ..options import WriteContext
-from .body_mesh import build_body_mesh
-from .builder import Builder
+from .builder import GENERATOR, Builder
 
 _VERTICES, _INDICES = 34962, 34963
 _KIMODO_FRAMES = range(4, 18_001)
 
 
-def new_file(generator: str) -> Builder:
+def new_file(generator: str = GENERATOR) -> Builder:
     """An empty GLB."""
     return Builder({"asset": {"version": "2.0", "generator": generator}})
 
 
 def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     """Write the skeleton, its animation and a skinned body of capsules."""
-    builder = new_file("motionserve")
+    builder = new_file()
     height = rig.standing_height(clip)
     add_skeleton(builder, clip, writing.path.name.partition(".")[0], height)
     add_body(builder, clip, height)

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 from motionserve.motion import FormatError, g1, read_clip, write_clip
+from motionserve.motion.formats import read_meshes
 from motionserve.motion.skeletons import named_skeleton
 from support.motion_files import (
     estimated_points,
@@ -22,6 +23,7 @@ from support.motion_files import (
     robot_qpos,
     split_glb,
     stretchy,
+    textured_character,
 )
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 60))
@@ -129,6 +131,7 @@ FILES = {
     "a.bvh.gz": writer(human(3)),
     "a.htr": writer(human(2)),
     "a.glb": writer(stretchy(human(3))),
+    "character.glb": textured_character,
     "kimodo.glb": writer(robot(4), dialect="kimodo"),
     "a.npz": writer(stretchy(human(3))),
     "kimodo.npz": writer(robot(3), dialect="kimodo"),
@@ -170,6 +173,7 @@ def test_only_clear_errors(tmp_path, name):
             file.write_bytes(damaged_bytes(data, rng))
         try:
             clip = read_clip(path)
+            read_meshes(path, clip.skeleton)
         except FormatError as error:
             assert len(str(error).splitlines()) == 1, seed
             assert len(str(error)) < 400 + len(str(path)), seed

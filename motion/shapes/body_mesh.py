@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...clip import Clip
-from ...geometry import rotations
-from ...shapes.capsules import capsules_of
+from ..clip import Clip
+from ..geometry import rotations
+from .capsules import capsules_of
 
 _SIDES = 12
-_LATITUDES = np.radians([-88, -60, -30, 0, 0, 30, 60, 88])
+_LATITUDES = np.radians([-89.8, -60, -30, 0, 0, 30, 60, 89.8])
 """Of a capsule's rings; the second half is at the far end."""
 
 
@@ -24,11 +24,14 @@ class BodyMesh:
     """[V]."""
     triangles: np.ndarray
     """[T, 3], counter-clockwise from outside."""
+    sides: np.ndarray
+    """[V] as `Capsules` has them."""
 
 
 def build_body_mesh(clip: Clip) -> BodyMesh:
     """A mesh with a capsule around each of the clip's bones."""
-    owners, starts, ends, radii = capsules_of(clip)
+    capsules = capsules_of(clip)
+    owners, starts, ends, radii = capsules.joints, capsules.starts, capsules.ends, capsules.radii
     axis = rotations.normalize(ends - starts)
     axis[~axis.any(-1)] = [0, 1, 0]
     across = rotations.normalize(rotations.cross(axis, np.eye(3)[np.abs(axis).argmin(-1)]))
@@ -56,4 +59,5 @@ def build_body_mesh(clip: Clip) -> BodyMesh:
         normals.reshape(-1, 3),
         np.repeat(owners, len(sphere)),
         triangles.reshape(-1, 3),
+        np.repeat(capsules.sides, len(sphere)),
     )
