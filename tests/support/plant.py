@@ -2,8 +2,7 @@
 
 import functools
 
-import numpy as np
-
+from motionserve.benchmarks import physics
 from support import shared
 
 
@@ -15,21 +14,5 @@ def plant_model():
 
 
 def mujoco_collisions(qpos):
-    """For poses [F, 36]: the deepest self-overlap [F], its links' names, and the depth in the
-    floor [F]. Depths are 0 where nothing touches."""
-    import mujoco
-
-    model = plant_model()
-    data, floor = mujoco.MjData(model), model.geom("floor").id
-    overlaps, sunk, names = np.zeros(len(qpos)), np.zeros(len(qpos)), [set() for _ in qpos]
-    for frame, pose in enumerate(qpos):
-        data.qpos[:] = pose
-        mujoco.mj_kinematics(model, data)
-        mujoco.mj_collision(model, data)
-        for distance, geoms in zip(data.contact.dist, data.contact.geom, strict=True):
-            if floor in geoms:
-                sunk[frame] = max(sunk[frame], -distance)
-            elif -distance > overlaps[frame]:
-                overlaps[frame] = -distance
-                names[frame] = {model.body(body).name for body in model.geom_bodyid[geoms]}
-    return overlaps, names, sunk
+    """For poses [F, 36]: the deepest self-overlap, its links' names, and the depth in the floor."""
+    return physics.mujoco_collisions(plant_model(), qpos)
