@@ -37,7 +37,7 @@ def read_npy(
     if dtype.kind not in "biufUS" or not dtype.itemsize:
         raise FormatError(
             f"{what} is neither numbers nor text. Python objects are never unpickled: "
-            "save it as a plain array."
+            "save it as a plain array, or a dictionary's arrays with `np.savez`."
         )
     if len(shape) > 8 or min(shape, default=0) < 0 or math.prod(filter(None, shape)) > 2**40:
         raise FormatError(f"{what} is damaged: its shape is impossible.")

@@ -14,7 +14,7 @@ MAX_FILES = 20_000
 
 _UNREAD = {
     ".fbx": FBX_ADVICE,
-    ".pkl": "A pickle is never loaded. Save its qpos as CSV or NPZ.",
+    ".pkl": "A pickle is never loaded. Save its arrays with `np.savez`.",
     ".txt": "In a folder, a clip needs the extension of its format, such as .csv or .bvh.",
 } | dict.fromkeys((".amc", ".c3d", ".dae", ".trc"), "Convert this format to BVH or GLB first.")
 

@@ -33,7 +33,7 @@ FBX_ADVICE = "FBX is not supported. Blender converts between FBX and GLB (glTF 2
 
 _ADVICE = {
     ".fbx": FBX_ADVICE,
-    ".pkl": "it is a pickle, which is never loaded. Save its qpos as CSV or NPZ.",
+    ".pkl": "it is a pickle, which is never loaded. Save its arrays with `np.savez`.",
     ".style": "it is a style, not a clip.",
     ".mbstyle": "it is a style, not a clip. `motionserve style add` takes it.",
 }

@@ -61,7 +61,7 @@ def read(data: bytes, reading: ReadContext) -> Clip:
         document, scene, curves, frames, grid.fps, reading, from_kimodo=from_kimodo
     )
     # Players scale a VRMA by its hips' height, so one that was made from a BVH may keep its unit.
-    is_metric = not gltf.extensions.vrma or 0.2 < np.ptp(clip.skeleton.rest_positions()[:, 1]) < 4
+    is_metric = not gltf.extensions.vrma or np.ptp(clip.skeleton.rest_positions()[:, 1]) < 4
     return to_metres_y_up(clip, reading, unit=1.0 if is_metric else None, up="y")
 
 
