@@ -63,7 +63,7 @@ def to_metres_y_up(
         reading.note("found no legs and trunk to judge by; assumed +Y up", "up", "y")
     elif up is None and body:
         expected = (axis_at_rest(body, rest) if has_rest else None) or usual_up
-        up = infer_up(body, rest, frames / max(height, 1e-9), expected)
+        up = infer_up(body, frames / max(height, 1e-9), expected)
         reading.note(f"inferred {up.upper():+>2} up from the figure's poses", "up", up)
     axis = AXES.index(up or "y")
 

@@ -42,15 +42,12 @@ def axis_at_rest(body: Anatomy, rest: np.ndarray) -> str | None:
     return AXES[along.argmax()] if stands else None
 
 
-def infer_up(body: Anatomy, rest: np.ndarray, frames: np.ndarray, expected: str | None) -> str:
+def infer_up(body: Anatomy, frames: np.ndarray, expected: str | None) -> str:
     """The up axis of poses [N, J, 3], where the rest pose or a convention suggests `expected`.
 
     Lengths are in the figure's heights. Raises `FormatError`, with a remedy, if it is unclear.
     """
-    legs, trunk = body.directions(np.concatenate([frames, rest[None]]))
-    # An animal's trunk is level, so only its legs point up.
-    is_biped = np.vecdot(legs, trunk).max() > _STRAIGHT
-    found = _weigh(body, frames, body.long_axis(frames) if is_biped else legs[:-1])
+    found = _weigh(body, frames)
     scores = found.scores + [axis == expected for axis in AXES]
     best, second = np.argsort(-scores, kind="stable")[:2]
     is_expected = AXES[best] == expected
@@ -61,13 +58,14 @@ def infer_up(body: Anatomy, rest: np.ndarray, frames: np.ndarray, expected: str 
         is_backed = is_expected or found.floor[best] or found.stands[best] or found.steps[best]
         if is_backed and scores[best] - scores[second] >= 0.4:
             return AXES[best]
-    elif found.stands[best] and (found.travels[best] or is_expected):
-        return AXES[best]
     else:
         gets_up = found.stands[rival] and not found.floor[best]
-        if AXES[rival] == expected or gets_up or not (found.stands[best] or is_expected):
+        if found.stands[best] and not gets_up and (found.travels[best] or is_expected):
+            return AXES[best]
+        lies_still = AXES[rival] == expected and not found.steps[best]
+        if gets_up or lies_still or not (found.stands[best] or is_expected):
             return AXES[rival]
-    if expected and not is_biped:
+    if expected and not body.upright:  # no answer would make an animal usable as a humanoid
         return expected
     choices = AXES[best], AXES[second if rival is None else rival]
     advice = f"Give it with {{flag}} {choices[0]} or {{flag}} {choices[1]}."
@@ -76,8 +74,8 @@ def infer_up(body: Anatomy, rest: np.ndarray, frames: np.ndarray, expected: str 
     )
 
 
-def _weigh(body: Anatomy, frames: np.ndarray, long_axis: np.ndarray) -> _Evidence:
-    upright = np.maximum(rotations.normalize(long_axis) @ DIRECTIONS.T, 0) ** 2
+def _weigh(body: Anatomy, frames: np.ndarray) -> _Evidence:
+    upright = np.maximum(rotations.normalize(body.long_axis(frames)) @ DIRECTIONS.T, 0) ** 2
     heights = frames @ DIRECTIONS.T
     # Joints above the hips, such as a root on the floor, are no part of the body.
     lowest, hips = heights[:, body.hips :].min(1), heights[:, body.hips]

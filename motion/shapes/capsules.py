@@ -10,7 +10,7 @@ from ..clip import Clip
 from ..formats import rig
 from ..geometry.directions import UP
 from ..geometry.rotations import normalize
-from ..humanoid import ARM, LEG, SIDES, Humanoid, NotHumanoidError, find_anatomy, find_humanoid
+from ..humanoid import ARM, LEG, SIDES, Anatomy, find_anatomy
 
 _G1_PARTS = (
     ("pelvis_skel", -0.06, -0.04, 0.075),
@@ -39,13 +39,13 @@ def capsules_of(clip: Clip) -> Capsules:
     """The capsules of a clip's skeleton. A humanoid's control bones get none."""
     skeleton, rest = clip.skeleton, clip.skeleton.rest_positions()
     names = [name.lower() for name in skeleton.joint_names]
-    try:
-        body = find_humanoid(clip)
-        links, sides = _humanoid_links(body, len(skeleton))
-        head = body.joints.get("head")
-    except NotHumanoidError:
-        links, sides = _other_links(clip)
-        head = next((joint for joint, name in enumerate(names) if name.endswith("head")), None)
+    body = find_anatomy(clip)
+    head = next((joint for joint, name in enumerate(names) if name.endswith("head")), None)
+    if body and not body.problem:
+        links, head = _humanoid_links(body), body.joints.get("head")
+    else:  # the joints above the hips place the figure, and are no part of it
+        placing = skeleton.path_to(body.hips)[:-1] if body else []
+        links = [(p, j) for j, p in enumerate(skeleton.parents.tolist()) if j and p not in placing]
     shown = sorted({joint for link in links for joint in link}) or [0]
     size = max(float(np.ptp(rest[shown], axis=0).max()), 1e-3)
     bones = [(above, rest[above], rest[joint]) for above, joint in links]
@@ -73,57 +73,34 @@ def capsules_of(clip: Clip) -> Capsules:
     if not capsules:
         capsules.append((0, rest[0], rest[0], 0.05))
     joints, starts, stops, radii = map(np.array, zip(*capsules, strict=True))
-    return Capsules(joints, starts, stops, radii, sides[joints])
+    return Capsules(joints, starts, stops, radii, body.sides[joints] if body else 0 * joints)
 
 
-def _humanoid_links(body: Humanoid, count: int) -> tuple[list[tuple[int, int]], np.ndarray]:
-    """The pairs of joints to draw a bone between, and each joint's side.
+def _humanoid_links(body: Anatomy) -> list[tuple[int, int]]:
+    """The pairs of joints to draw a bone between.
 
     The bones run from part to part, also where a rig hangs a foot on its root. Further joints count
     if they move a mesh or, where that is unknown, belong to a hand, a foot or the head.
     """
-    skeleton, links, tips = body.skeleton, set(), []
-    sides = np.zeros(len(skeleton), int)
-
-    def chain(*parts: str) -> list[int]:
-        named = [body[part] for part in parts if part in body.joints]
-        joints = [named[0], *(j for pair in pairwise(named) for j in body.between(*pair))]
-        links.update(pairwise(joints))
-        tips.append(named[-1])
-        return joints
-
-    chain("pelvis", "chest", "head")
-    for side, sign in zip(SIDES, (1, -1), strict=True):
-        for trunk, limb in ("pelvis", (*LEG, "toe")), ("chest", ("collar", *ARM)):
-            parts = [part for name in limb if (part := f"{side}_{name}") in body.joints]
-            chain(trunk, *parts)
-            sides[skeleton.descendants[[body[part] for part in parts]].any(axis=0)] = sign
-
+    chains = [["pelvis", "chest", "head"]]
+    for side in SIDES:
+        chains.append(["pelvis", *(f"{side}_{part}" for part in (*LEG, "toe"))])
+        chains.append(["chest", *(f"{side}_{part}" for part in ("collar", *ARM))])
+    skeleton, links = body.skeleton, set()
+    for parts in chains:
+        for above, below in pairwise(body[part] for part in parts if part in body.joints):
+            links.update(pairwise([above, *body.between(above, below)]))
     shown = {joint for link in links for joint in link}
-    extremities = skeleton.descendants[
-        [*body.both("ankle"), *(t for t in tips if t != body["chest"])]
-    ]
-    lengths = np.linalg.norm(skeleton.offsets, axis=-1)
-    is_short = (
-        lengths < _LONGEST_EXTREMITY * np.ptp(skeleton.rest_positions()[[*shown]], axis=0).max()
-    )
-    skinned = skeleton.labels.skinned
-    for joint, (name, parent) in enumerate(
-        zip(skeleton.joint_names, skeleton.parents.tolist(), strict=True)
-    ):
-        belongs = name in skinned if skinned else extremities[:, joint].any() and is_short[joint]
-        if belongs and parent in shown and joint not in shown:
+
+    if skinned := skeleton.labels.skinned:
+        belongs = np.isin(skeleton.joint_names, list(skinned))
+    else:
+        tips = [j for part, j in body.joints.items() if part.endswith(("ankle", "wrist", "head"))]
+        size = np.ptp(skeleton.rest_positions()[list(shown)], axis=0).max()
+        is_short = np.linalg.norm(skeleton.offsets, axis=-1) < _LONGEST_EXTREMITY * size
+        belongs = skeleton.descendants[tips].any(axis=0) & is_short
+    for joint, parent in enumerate(skeleton.parents.tolist()):
+        if belongs[joint] and parent in shown and joint not in shown:
             links.add((parent, joint))
             shown.add(joint)
-    return sorted(link for link in links if max(link) < count), sides
-
-
-def _other_links(clip: Clip) -> tuple[list[tuple[int, int]], np.ndarray]:
-    """Every bone but those above the hips, which only place the figure. Legs have sides by name."""
-    skeleton, sides = clip.skeleton, np.zeros(len(clip.skeleton), int)
-    body = find_anatomy(skeleton)
-    above = skeleton.path_to(body.hips)[:-1] if body else []
-    if body and body.sides:
-        sides = [1, -1] @ skeleton.descendants[list(body.sides)]
-    parents = skeleton.parents.tolist()
-    return [(parent, j) for j, parent in enumerate(parents) if j and parent not in above], sides
+    return sorted(link for link in links if max(link) < body.clip_joints)

@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from motionserve.motion import read_clip, write_clip
+from motionserve.motion import read_clip, read_clip_file, write_clip
 from support import shared
 from support.cli import COMMAND, refuses, succeeds
 from support.motion_files import assert_same_motion, human, robot, robot_qpos, split_glb
@@ -129,3 +129,15 @@ def test_running_out_of_memory_is_a_message(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 1 and done.stderr.startswith("error: There is not enough memory")
     assert list(tmp_path.iterdir()) == [source]
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "kind"),
+    [("a.vrma", [], "VRMA"), ("a.npz", ["--dialect", "amass"], "SMPL-X parameters")],
+)
+def test_a_format_of_one_human_skeleton_gets_the_robot_retargeted(tmp_path, name, flags, kind):
+    write_clip(robot(), source := tmp_path / "wave.csv")
+    succeeds("convert", source, tmp_path / name, *flags)
+    file = read_clip_file(tmp_path / name)
+    assert (file.format, len(file.clip)) == (kind, 12)
+    assert 0.8 < file.clip.root_translation[0, 1] < 1.05

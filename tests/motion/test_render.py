@@ -61,6 +61,11 @@ def test_the_samples_have_their_own_sides_and_no_control_bones(name, left):
     assert not [name for name in names if "IK" in name or "control" in name or name == "root"]
 
 
+def test_an_animal_keeps_every_bone():
+    clip = read_clip(shared("data/failing/dog.bvh"))
+    assert set(capsules_of(clip).joints) >= set(clip.skeleton.parents[1:])
+
+
 def test_a_character_is_drawn_in_its_own_mesh_and_texture(tmp_path):
     clip = read_clip(path := textured_character(tmp_path / "a.glb"))
     [mesh] = read_meshes(path, clip.skeleton)

@@ -12,7 +12,7 @@ from ... import g1
 from ...clip import Clip
 from ...edit import rebased, world_xyzw
 from ...geometry.rotations import IDENTITY_XYZW
-from ...humanoid import NotHumanoidError, find_humanoid
+from ...humanoid import find_anatomy
 from ...skeleton import JointLabels
 from .. import limits, rig
 from ..animations import choose_animation
@@ -128,11 +128,8 @@ def _choose(document: Document, reading: ReadContext) -> Animation:
 
     def is_humanoid() -> bool:
         scene = figure_scene(document.gltf, reading)
-        try:
-            find_humanoid(posed_clip(document, scene, lambda _: {}, 1, 30.0, reading)[0])
-        except NotHumanoidError:
-            return False
-        return True
+        body = find_anatomy(posed_clip(document, scene, lambda _: {}, 1, 30.0, reading)[0])
+        return body is not None and body.upright  # motion may yet settle any lesser doubt
 
     ours = (index for index, each in enumerate(animations) if each.extras == DEFAULT_ANIMATION)
     found, default = _survey(document, reading), next(ours, None)
