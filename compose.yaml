@@ -1,6 +1,7 @@
 # echo "REDIS_PASSWORD=$(openssl rand -hex 32)" >> .env
 # docker compose up         on the CPU
 # docker compose up cuda    on an NVIDIA GPU
+# DOMAIN=robots.example.com docker compose --profile tls up -d    for the public, behind TLS
 #
 # Any MOTIONSERVE_* setting can stand in .env too.
 name: motionserve
@@ -13,8 +14,9 @@ x-confined: &confined
 
 x-environment: &environment
   MOTIONSERVE_REDIS_URL: redis://:${REDIS_PASSWORD:?put a password of letters and digits in .env}@redis:6379/0
-  # Besides addresses and localhost: the names under which other containers reach it.
-  MOTIONSERVE_ALLOWED_HOSTS: '${MOTIONSERVE_ALLOWED_HOSTS:-["cpu", "cuda"]}'
+  # Besides addresses and localhost: the names under which other containers and Caddy reach it.
+  MOTIONSERVE_ALLOWED_HOSTS: '${MOTIONSERVE_ALLOWED_HOSTS:-["cpu", "cuda", "${DOMAIN:-localhost}"]}'
+  MOTIONSERVE_TRUSTED_PROXIES: '${MOTIONSERVE_TRUSTED_PROXIES:-["${PROXY_NETWORK:-10.213.77}.2"]}'
 
 x-service: &service
   <<: *confined
@@ -26,6 +28,9 @@ x-service: &service
   tmpfs: ["/tmp:mode=1777"]
   volumes: ["cache:/cache", "data:/data"]
   stop_grace_period: 30s
+  networks:
+    default:
+    proxy: {aliases: [motionserve]}
   depends_on:
     redis: {condition: service_healthy}
 
@@ -39,7 +44,7 @@ services:
   cuda:
     <<: *service
     profiles: [cuda]
-    image: motionserve:cuda
+    image: motionserve-cuda:gpu
     build: {context: ., target: cuda}
     environment:
       <<: *environment
@@ -61,7 +66,29 @@ services:
       test: [CMD-SHELL, redis-cli ping | grep -q PONG]
       interval: 5s
 
+  caddy:
+    <<: *confined
+    profiles: [tls]
+    image: caddy:2-alpine
+    cap_add: [NET_BIND_SERVICE]
+    environment: {DOMAIN: "${DOMAIN:-localhost}", UPSTREAM: "motionserve:8000"}
+    ports: ["80:80", "443:443", "443:443/udp"]
+    volumes: ["./Caddyfile:/etc/caddy/Caddyfile:ro", "certificates:/data"]
+    tmpfs: [/config]
+    networks:
+      proxy: {ipv4_address: "${PROXY_NETWORK:-10.213.77}.2"}
+
+networks:
+  # Caddy has a fixed address here, the only one whose X-Forwarded-For is believed.
+  proxy:
+    ipam:
+      config:
+        - subnet: ${PROXY_NETWORK:-10.213.77}.0/24
+          ip_range: ${PROXY_NETWORK:-10.213.77}.128/25
+          gateway: ${PROXY_NETWORK:-10.213.77}.1
+
 volumes:
+  certificates:
   cache:
   data:
   sessions:

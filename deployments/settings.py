@@ -183,6 +183,8 @@ class Settings(BaseSettings):
     """Names by which clients reach the service, besides addresses and localhost."""
     allowed_origins: list[Origin] = []
     trusted_proxies: list[IPvAnyNetwork] = []
+    trusted_hops: Annotated[int, Field(ge=0, le=8)] = 0
+    """Further proxies in front of those, whatever their addresses: a CDN, a cloud's balancer."""
 
     root: StageSettings = StageSettings()
     pose: StageSettings = StageSettings()

@@ -79,7 +79,8 @@ def require_allowed_site(connection: HTTPConnection, settings: Settings) -> None
 def client_of(connection: HTTPConnection, settings: Settings) -> str:
     """A short name for the client's address, or "" for a program or a page of this machine.
 
-    `X-Forwarded-For` is believed as far back as trusted proxies wrote it.
+    `X-Forwarded-For` is believed as far back as trusted proxies, and then `trusted_hops` more,
+    wrote it.
     """
     headers, peer = connection.headers, _direct_peer(connection)
     sites = f"//{headers.get('host', 'localhost')}", headers.get("origin", "//localhost")
@@ -87,7 +88,14 @@ def client_of(connection: HTTPConnection, settings: Settings) -> str:
         return ""
     address = _parse_address(connection.client.host if connection.client else "")
     hops = ",".join(headers.getlist("x-forwarded-for")).split(",")
-    while hops and address and any(address in network for network in settings.trusted_proxies):
+    has_proxy, further = False, settings.trusted_hops
+    while hops and address:
+        if any(address in network for network in settings.trusted_proxies):
+            has_proxy = True
+        elif has_proxy and further:
+            further -= 1
+        else:
+            break
         if (earlier := _parse_address(hops.pop())) is None:
             break
         address = earlier

@@ -28,7 +28,7 @@ from ...client.protocol import (
 from ...motion.physics import Shove
 from ..actors import Actors
 from ..catalog import Catalog
-from ..jobs import Job, JobQueue, JobWorker, can_simulate, without_flags
+from ..jobs import T_POSE, Job, JobQueue, JobWorker, can_simulate, without_flags
 from ..sessions.pipeline import StageHandles
 from ..settings import Settings
 from . import access, answers
@@ -46,13 +46,6 @@ _MEDIA_TYPES = {"glb": "model/gltf-binary", "bvh": "text/plain", "csv": "text/cs
 _ROWS = "Rows of 36 little-endian float32: MuJoCo qpos at 30 FPS"
 _NOTES = {"description": "A JSON list of what the file cannot hold.", "schema": {"type": "string"}}
 _KEYS = {"keys": [{"seconds": 2, "position": [0, 1], "heading": 0.5}]}
-_T_POSE = {
-    "positions": [
-        [[0, 1.6, 0], [0, 0.95, 0], [0.7, 1.4, 0], [-0.7, 1.4, 0], [0.1, 0.08, 0], [-0.1, 0.08, 0]]
-    ],
-    "rotations_xyzw": [[[0, 0, 0, 1]] * 6],
-    "height": 1.7,
-}
 
 Shoves = Annotated[
     list[Annotated[str, StringConstraints(pattern=r"^[0-9]+(\.[0-9]+)?(,-?[0-9]+(\.[0-9]+)?){2}$")]]
@@ -123,7 +116,7 @@ def job_routes(settings: Settings, gateway: Gateway, jobs: JobRunner) -> APIRout
         IK_PATH,
         summary="Full-body motion from six trackers",
         response_model=answers.TrackedMotion,
-        openapi_extra=takes_json(Tracking.model_json_schema(), _T_POSE),
+        openapi_extra=takes_json(Tracking.model_json_schema(), T_POSE),
     )
     async def ik(request: Request) -> Response:
         body = await request.body()

@@ -6,6 +6,15 @@ from typing import Any
 from ...client.protocol import Tracking
 from ...motion import g1
 
+T_POSE = {
+    "positions": [
+        [[0, 1.6, 0], [0, 0.95, 0], [0.7, 1.4, 0], [-0.7, 1.4, 0], [0.1, 0.08, 0], [-0.1, 0.08, 0]]
+    ],
+    "rotations_xyzw": [[[0, 0, 0, 1]] * 6],
+    "height": 1.7,
+}
+"""A request of one frame."""
+
 
 def solve(request: Tracking) -> dict[str, Any]:
     """Full-body motion for the request's trackers, as JSON values. Raises `InputError`."""

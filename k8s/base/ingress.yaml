@@ -1,5 +1,5 @@
-# For the cluster's default ingress class. It must pass WebSockets, keep the Host header and set
-# X-Forwarded-For.
+# For the cluster's default ingress class. It must pass WebSockets and bodies of 8 MiB, keep the Host
+# header and set X-Forwarded-For. Traefik does as it comes; the annotations are for nginx.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

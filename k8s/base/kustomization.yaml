@@ -7,6 +7,7 @@ resources:
   - rayservice.yaml
   - redis.yaml
   - host.yaml
+  - settings.yaml
   - ingress.yaml
   - network-policies.yaml
   - disruption-budget.yaml

@@ -17,6 +17,9 @@ spec:
     autoscalerOptions:
       version: v2
       idleTimeoutSeconds: 300
+      resources:
+        requests: {cpu: 100m, memory: 512Mi}
+        limits: {memory: 512Mi}
       securityContext: &confined
         allowPrivilegeEscalation: false
         readOnlyRootFilesystem: true
@@ -28,6 +31,7 @@ spec:
       rayStartParams:
         num-cpus: "0"  # everything of ours reserves some CPU or GPU, and so stays off the head
         dashboard-host: 0.0.0.0
+        object-store-memory: &object-store "209715200"  # by default, 30% of the pod's memory
       template:
         metadata: &metadata
           labels:
@@ -45,23 +49,26 @@ spec:
           volumes: &volumes
             - {name: cache, emptyDir: {}}
             - {name: tmp, emptyDir: {}}
-          # Ray builds the application on any pod, so each needs the model and the secrets.
-          initContainers: &pull-model
-            - name: pull-model
+          # The image has the solvers compiled, in the folder that the volume is about to hide.
+          initContainers: &prepare
+            - name: copy-solvers
               image: motionserve:cpu
-              command: [motionserve, model, pull, g1]
+              command: [cp, -r, /cache/numba, /volume]
               securityContext: *confined
-              volumeMounts: &mounts
-                - {name: cache, mountPath: /cache}
-                - {name: tmp, mountPath: /tmp}
+              volumeMounts:
+                - {name: cache, mountPath: /volume}
               resources:
-                requests: {cpu: 500m, memory: 3Gi}
-                limits: {memory: 3Gi}
+                requests: {cpu: 100m, memory: 64Mi}
+                limits: {memory: 64Mi}
           containers:
             - name: ray
               image: motionserve:cpu
               securityContext: *confined
-              volumeMounts: *mounts
+              volumeMounts: &mounts
+                - {name: cache, mountPath: /cache}
+                - {name: tmp, mountPath: /tmp}
+              envFrom: &settings
+                - configMapRef: {name: motionserve-settings}
               env: &env
                 - {name: RAY_SERVE_ENABLE_HA_PROXY, value: "1"}
                 - {name: RAY_SERVE_THROUGHPUT_OPTIMIZED, value: "1"}
@@ -104,14 +111,15 @@ spec:
                 periodSeconds: 5
                 timeoutSeconds: 5
               resources:
-                requests: {cpu: "1", memory: 4Gi}
-                limits: {cpu: "2", memory: 4Gi}
+                requests: {cpu: 500m, memory: 2560Mi}
+                limits: {cpu: "2", memory: 2560Mi}
 
     workerGroupSpecs:
       - groupName: cpu
         minReplicas: 2
         maxReplicas: 16
-        rayStartParams: {}
+        rayStartParams:
+          object-store-memory: *object-store
         template:
           metadata: *metadata
           spec:
@@ -119,7 +127,7 @@ spec:
             automountServiceAccountToken: false
             securityContext: *non-root
             volumes: *volumes
-            initContainers: *pull-model
+            initContainers: *prepare
             topologySpreadConstraints:
               - topologyKey: kubernetes.io/hostname
                 maxSkew: 1
@@ -131,6 +139,7 @@ spec:
                 image: motionserve:cpu
                 securityContext: *confined
                 volumeMounts: *mounts
+                envFrom: *settings
                 env: *env
                 ports: &serve-port
                   - {name: serve, containerPort: 8000}
@@ -142,14 +151,15 @@ spec:
                   timeoutSeconds: 5
                   failureThreshold: 1
                 resources:
-                  requests: {cpu: "4", memory: 8Gi}
-                  limits: {cpu: "4", memory: 8Gi}
+                  requests: {cpu: "1", memory: 3Gi}  # so that it fits a node of two CPUs
+                  limits: {cpu: "2", memory: 3Gi}
 
       - groupName: gpu
         minReplicas: 1
         maxReplicas: 4
         rayStartParams:
           num-cpus: "0"  # so that no session keeps a GPU from being given back
+          object-store-memory: *object-store
         template:
           metadata: *metadata
           spec:
@@ -157,14 +167,15 @@ spec:
             automountServiceAccountToken: false
             securityContext: *non-root
             volumes: *volumes
-            initContainers: *pull-model
+            initContainers: *prepare
             tolerations:
               - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
             containers:
               - name: ray
-                image: motionserve:cuda
+                image: motionserve-cuda:gpu
                 securityContext: *confined
                 volumeMounts: *mounts
+                envFrom: *settings
                 env: *env
                 ports: *serve-port
                 livenessProbe: *ray-lives

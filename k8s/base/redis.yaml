@@ -74,7 +74,7 @@ items:
                   periodSeconds: 2
                   timeoutSeconds: 2
                 resources:
-                  requests: {cpu: 250m, memory: 1Gi}
+                  requests: {cpu: 100m, memory: 256Mi}
                   limits: {memory: 1Gi}
 
   - apiVersion: v1

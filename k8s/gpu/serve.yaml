@@ -12,10 +12,11 @@ spec:
         import_path: motionserve.deployments:build
         deployments:
           - {name: Ingress, max_replicas_per_node: 1}
-        args:  # the service's settings
-          model: g1
-          # Ray's proxy and the ingress controller: narrow this to the cluster's own network.
-          trusted_proxies: [10.0.0.0/8, 100.64.0.0/10, 172.16.0.0/12, 192.168.0.0/16, "fc00::/7"]
+          # After a change of settings, a stage serves until its replacement is ready.
+          - {name: Root, max_surge_percent: 25}
+          - {name: Pose, max_surge_percent: 25}
+          - {name: Vq, max_surge_percent: 25}
+        args:  # the service's settings; more are in base/settings.yaml
           device: cuda
           # The first replicas share one GPU. They reserve no CPU, as its pod offers none.
           root:
@@ -31,5 +32,5 @@ spec:
             cpus: 0
             gpus: 0.25
             autoscaling: {max_replicas: 2, target_requests: 8}
-          ingress: {replicas: 2, cpus: 1}
-          sessions: {actor_cpus: 0.25, max_actors: 64, max_active: 400}
+          ingress: {replicas: 2, cpus: 0.5}
+          sessions: {actor_cpus: 0.25, max_actors: 8}

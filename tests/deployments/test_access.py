@@ -79,6 +79,17 @@ def client(peer, forwarded=None, **headers):
     return access.client_of(request(peer, **headers), Settings(trusted_proxies=["10.0.0.0/8"]))
 
 
+def test_visitors_behind_a_balancer_with_a_public_address_are_told_apart():
+    def behind(peer, forwarded):
+        settings = Settings(trusted_proxies=["10.0.0.0/8"], trusted_hops=1)
+        return access.client_of(request(peer, x_forwarded_for=forwarded), settings)
+
+    user = client("192.0.2.1")
+    assert user == behind("10.0.0.5", "198.51.100.9, 192.0.2.1, 203.0.113.80")
+    assert user != behind("10.0.0.5", "192.0.2.2, 203.0.113.80")
+    assert user == behind("192.0.2.1", "198.51.100.9"), "a stranger's word was taken"
+
+
 def test_forwarded_addresses_are_believed_only_from_trusted_proxies():
     user = client("192.0.2.1")
     assert user == client("10.0.0.5", "192.0.2.1") == client("::ffff:192.0.2.1")

@@ -1,12 +1,11 @@
 """Run by test_serving.py. It plays KubeRay: a Ray node for each pod of the cpu overlay, with the
 pod's variables, and the Serve configuration put to the dashboard.
 
-Only the addresses differ, which are all loopback, and the starter model is in the cache as g1.
+Only the addresses differ, which are all loopback.
 """
 
 import copy
-import os
-import shutil
+import struct
 import time
 
 import httpx
@@ -15,8 +14,7 @@ import pytest
 import redis
 
 from motionserve.client.protocol.messages import MAX_MESSAGE_BYTES
-from motionserve.inference.models import STARTER, g1_folder
-from support import behind_proxy, cli, manifests
+from support import behind_proxy, manifests
 from support.behind_proxy import API_KEY, SECONDS
 from support.ray_cluster import START_SECONDS, RayCluster
 from support.service import eventually, free_port
@@ -54,10 +52,6 @@ def start_redis(cluster, name):
 
 def start_pods(cluster):
     head = manifests.ray_groups(OVERLAY)["head"]
-    shutil.copytree(STARTER, g1_folder())
-    (pull,) = head["template"]["spec"]["initContainers"]
-    cli.succeeds(*pull["command"][1:], env=os.environ | {"HF_HUB_OFFLINE": "1"})
-
     storage = manifests.ray_service(OVERLAY)["spec"]["rayClusterConfig"]["gcsFaultToleranceOptions"]
     password = SECRET[storage["redisPassword"]["valueFrom"]["secretKeyRef"]["key"]]
     variables = manifests.environment(OVERLAY, manifests.main_container(head), SECRET)
@@ -65,6 +59,7 @@ def start_pods(cluster):
         "MOTIONSERVE_REDIS_URL": variables["MOTIONSERVE_REDIS_URL"].replace(
             "redis-sessions:6379", start_redis(cluster, "redis-sessions")
         ),
+        "MOTIONSERVE_TRUSTED_PROXIES": '["127.0.0.1"]',
         "RAY_REDIS_ADDRESS": start_redis(cluster, storage["redisAddress"].removesuffix(":6379")),
         "SERVE_SOCKET_REUSE_PORT_ENABLED": "1",  # the pods' proxies share one address here
         **{f"RAY_SERVE_HAPROXY_{name}": f"{cluster.home}/{f}" for name, f in HAPROXY_FILES.items()},
@@ -82,7 +77,6 @@ def start_pods(cluster):
 def cluster(private_user_folders):
     assert [name for name, link in psutil.net_if_stats().items() if link.isup] == ["lo"]
     config = copy.deepcopy(manifests.serve_config(OVERLAY))
-    config["applications"][0]["args"]["trusted_proxies"].append("127.0.0.1")
     config["applications"][0]["args"]["sessions"] |= behind_proxy.SMALL_STORE
     nodes = len(manifests.first_nodes(OVERLAY))
     with RayCluster() as running:
@@ -97,6 +91,7 @@ def cluster(private_user_folders):
                 application, proxies = details["applications"]["motionserve"], details["proxies"]
                 assert application["status"] != "DEPLOY_FAILED", application["message"]
                 healthy = sum(proxy["status"] == "HEALTHY" for proxy in proxies.values())
+                running.deployments = application["deployments"]
                 return application["status"] == "RUNNING" and healthy >= nodes
 
             eventually(is_running, START_SECONDS)
@@ -110,6 +105,19 @@ def test_the_head_runs_none_of_it_and_each_worker_has_an_ingress(cluster):
     assert sorted(cluster.homes_of("Ingress").values()) == ["cpu-0", "cpu-1"]
     for part in ("Root", "Pose", "Vq", "Directory", "SessionActor"):
         assert (homes := cluster.homes_of(part)) and "head-0" not in homes.values()
+
+
+def test_stages_surge_and_keep_their_own_settings(cluster):
+    pose = cluster.deployments["Pose"]["deployment_config"]
+    assert pose["max_surge_percent"] > 0 and pose["autoscaling_config"]["max_replicas"] == 16
+    assert pose["ray_actor_options"]["num_cpus"] == 0.5
+
+
+def test_a_job_runs_beside_its_ingress(cluster):
+    with behind_proxy.http_client(URL) as http:
+        standing = struct.pack("<36f", 0, 0, 0.8, 1, *[0] * 32)
+        assert http.post("/v1/export?format=csv", content=standing).is_success
+    assert set(cluster.homes_of("JobWorker").values()) < {"cpu-0", "cpu-1"}
 
 
 def test_the_probes_are_answered_without_a_token(cluster):

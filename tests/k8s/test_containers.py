@@ -32,7 +32,7 @@ def variables(target):
 def compose(folder, env_file):
     shutil.copy(REPOSITORY / "compose.yaml", folder)
     (folder / ".env").write_text(env_file)
-    command = [program("docker-compose"), "--profile=cuda", "config", "--format=json"]
+    command = [program("docker-compose"), "--profile=*", "config", "--format=json"]
     env = {"PATH": os.environ["PATH"], "HOME": str(folder)}
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=120)
 
@@ -49,11 +49,14 @@ def test_ray_calls_nobody_from_the_image(target, tmp_path):
 def test_the_pods_run_the_images_user_and_can_write_where_it_does():
     for group in manifests.ray_groups("gpu").values():
         container, pod = manifests.main_container(group), group["template"]["spec"]
-        target = container["image"].removeprefix("motionserve:")
+        target = "cuda" if "cuda" in container["image"] else "cpu"
         user = "{runAsUser}:{runAsGroup}".format(**pod["securityContext"])
         assert instructions(target)[-1] == ("USER", user)
         mounted = {mount["mountPath"] for mount in container["volumeMounts"]}
         assert mounted == {variables(target)["MOTIONSERVE_CACHE_DIR"], "/tmp"}
+        (copy,) = pod["initContainers"]
+        (volume,) = copy["volumeMounts"]
+        assert copy["command"][-2:] == [variables(target)["NUMBA_CACHE_DIR"], volume["mountPath"]]
 
 
 @pytest.mark.parametrize("target", ["cpu", "cuda"])
@@ -77,6 +80,22 @@ def test_compose_takes_the_allowed_hosts_from_the_env_file(tmp_path):
     result = compose(tmp_path, 'REDIS_PASSWORD=a\nMOTIONSERVE_ALLOWED_HOSTS=["robots.example"]\n')
     variables = json.loads(result.stdout)["services"]["cpu"]["environment"]
     assert json.loads(variables["MOTIONSERVE_ALLOWED_HOSTS"]) == ["robots.example"]
+
+
+def test_compose_lets_caddy_in_under_the_domain_and_believes_it_alone(tmp_path):
+    result = compose(tmp_path, "REDIS_PASSWORD=a\nDOMAIN=robots.example\n")
+    cpu, caddy = map(json.loads(result.stdout)["services"].get, ("cpu", "caddy"))
+    hosts, proxies = (
+        json.loads(cpu["environment"][f"MOTIONSERVE_{name}"])
+        for name in ("ALLOWED_HOSTS", "TRUSTED_PROXIES")
+    )
+    assert caddy["environment"]["DOMAIN"] == "robots.example" in hosts
+    assert proxies == [caddy["networks"]["proxy"]["ipv4_address"]]
+    assert (
+        caddy["environment"]["UPSTREAM"].removesuffix(":8000")
+        in cpu["networks"]["proxy"]["aliases"]
+    )
+    assert (caddy["profiles"], list(caddy["networks"])) == (["tls"], ["proxy"])
 
 
 def test_compose_has_no_default_password(tmp_path):

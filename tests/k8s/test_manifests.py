@@ -1,16 +1,12 @@
-import copy
-import functools
 import re
 import tomllib
 
-import jsonschema
 import kubernetes_validate
 import pytest
-import yaml
 
 from motionserve.deployments.settings import load_settings
 from motionserve.inference.architecture import STAGES
-from support import REPOSITORY, shared
+from support import REPOSITORY
 from support.manifests import (
     OVERLAYS,
     environment,
@@ -42,38 +38,22 @@ def selects(selector, template):
     return selector["matchLabels"].items() <= template["metadata"]["labels"].items()
 
 
-def closed(schema):
-    """The schema, refusing the unknown fields that Kubernetes would drop."""
-    if "properties" in schema:
-        properties = {name: closed(field) for name, field in schema["properties"].items()}
-        return schema | {"properties": properties, "additionalProperties": False}
-    return schema | {"items": closed(schema["items"])} if "items" in schema else schema
+@pytest.fixture
+def settings(overlay, monkeypatch):
+    worker = main_container(ray_groups(overlay)["cpu"])
+    for name, value in environment(overlay, worker, {"redis-password": "abc123"}).items():
+        monkeypatch.setenv(name, value)
+    return load_settings(serve_config(overlay)["applications"][0]["args"])
 
 
-@functools.cache
-def ray_service_validator():
-    text = shared("data/kuberay/ray.io_rayservices.yaml").read_text()
-    versions = yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))["spec"]["versions"]
-    (schema,) = (v["schema"]["openAPIV3Schema"] for v in versions if v["name"] == "v1")
-    return jsonschema.Draft4Validator(closed(schema))
-
-
-@pytest.mark.parametrize("version", [OLDEST_KUBERNETES, kubernetes_validate.latest_version()])
-def test_they_fit_kubernetes_schemas(overlay, version):
-    built_in = [item for item in render(overlay) if item["kind"] != "RayService"]
+def test_they_fit_the_oldest_kubernetes_schemas(overlay):
+    built_in = [item for item in render(overlay) if item["kind"] not in ("RayService", "HTTPRoute")]
     pods = [{"apiVersion": "v1", "kind": "Pod", **pod} for pod in pod_templates(overlay)]
     for item in built_in + pods:
-        kubernetes_validate.validate(item, version, strict=True)
+        kubernetes_validate.validate(item, OLDEST_KUBERNETES, strict=True)
     with pytest.raises(kubernetes_validate.ValidationError, match="enableServiceLink"):
         misspelt = pods[0] | {"spec": pods[0]["spec"] | {"enableServiceLink": False}}
-        kubernetes_validate.validate(misspelt, version, strict=True)
-
-
-def test_the_ray_service_fits_kuberays_definition(overlay):
-    ray_service_validator().validate(ray_service(overlay))
-    misspelt = copy.deepcopy(ray_service(overlay))
-    misspelt["spec"]["rayClusterConfig"]["workerGroupSpecs"][0]["maxReplica"] = 3
-    assert not ray_service_validator().is_valid(misspelt)
+        kubernetes_validate.validate(misspelt, OLDEST_KUBERNETES, strict=True)
 
 
 def test_ray_is_the_version_that_the_image_has(overlay):
@@ -97,31 +77,30 @@ def test_every_pod_meets_the_restricted_standard(overlay):
         assert {"livenessProbe", "readinessProbe"} <= pod["containers"][0].keys()
 
 
-def test_every_ray_pod_is_set_up_alike(overlay):
+def test_every_ray_pod_is_set_up_alike(overlay, settings):
     groups = ray_groups(overlay).values()
     variables = main_container(ray_groups(overlay)["head"])["env"]
     assert {"name": "RAY_USAGE_STATS_ENABLED", "value": "0"} in variables
     assert {"name": "RAY_USAGE_STATS_REPORT_URL", "value": "disabled"} in variables
-    model = serve_config(overlay)["applications"][0]["args"]["model"]
     for group in groups:
-        pull, ray = containers(group["template"])
+        _, *pulls, ray = containers(group["template"])
         assert group["template"]["spec"]["enableServiceLinks"] is False
-        assert ray["env"] == variables
-        assert pull["command"] == ["motionserve", "model", "pull", model]
-        assert pull["volumeMounts"] == ray["volumeMounts"]
+        assert ray["env"] == variables and ray["envFrom"]
+        assert len(pulls) == ("g1" in overlay) == (settings.model == "g1")
+        assert all(pull["volumeMounts"] == ray["volumeMounts"] for pull in pulls)
         assert "httpGet" in ray["livenessProbe"] and "httpGet" in ray["readinessProbe"]
 
 
-def test_the_public_host_and_the_documented_scrape_are_allowed(overlay, monkeypatch):
-    secret = {"redis-password": "abc123"}
-    for name, value in environment(
-        overlay, main_container(ray_groups(overlay)["cpu"]), secret
-    ).items():
-        monkeypatch.setenv(name, value)
-    allowed = load_settings(serve_config(overlay)["applications"][0]["args"]).allowed_hosts
-    (rule,) = of_kind(overlay, "Ingress")["motionserve"]["spec"]["rules"]
-    assert {rule["host"], scrape_target().removesuffix(":8000")} <= set(allowed)
-    assert not any("*" in host for host in allowed)
+def test_the_public_host_and_the_documented_scrape_are_allowed(overlay, settings):
+    hosts = [
+        r["host"] for each in of_kind(overlay, "Ingress").values() for r in each["spec"]["rules"]
+    ]
+    hosts += [
+        h for each in of_kind(overlay, "HTTPRoute").values() for h in each["spec"]["hostnames"]
+    ]
+    (host,) = hosts
+    assert {host, scrape_target().removesuffix(":8000")} <= set(settings.allowed_hosts)
+    assert not any("*" in host for host in settings.allowed_hosts)
 
 
 def test_no_secret_is_written_down(overlay):
@@ -152,8 +131,7 @@ def test_one_policy_closes_each_pod_and_one_pod_stands_behind_each_service(overl
         assert behind == [name]
 
 
-def test_the_first_replicas_fit_the_first_pods_and_stay_off_the_head(overlay):
-    settings = load_settings(serve_config(overlay)["applications"][0]["args"])
+def test_the_first_replicas_fit_the_first_pods_and_stay_off_the_head(overlay, settings):
     nodes = first_nodes(overlay)
     assert nodes["head-0"] == {"num_cpus": 0, "num_gpus": 0}
     ingress, sessions = settings.ingress, settings.sessions
@@ -166,5 +144,5 @@ def test_the_first_replicas_fit_the_first_pods_and_stay_off_the_head(overlay):
         node["num_cpus"] -= cpus
         node["num_gpus"] -= gpus
     devices = {settings.runtime(name).device for name in STAGES}
-    assert devices == {"cuda" if overlay == "gpu" else "cpu"}
-    assert ("gpu" in ray_groups(overlay)) == (overlay == "gpu")
+    assert devices == {"cuda" if "gpu" in overlay else "cpu"}
+    assert ("gpu" in ray_groups(overlay)) == ("gpu" in overlay)

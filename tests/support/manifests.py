@@ -1,22 +1,35 @@
 """The Kubernetes manifests, as kubectl renders them."""
 
 import functools
+import os
 import re
 import subprocess
+import tempfile
+from pathlib import Path
 
 import yaml
 
 from support import REPOSITORY, program
 
-OVERLAYS = ("cpu", "gpu")
+OVERLAYS = ("cpu", "gpu", "cpu+g1+aws", "gpu+g1+gateway+gke")
+"""Each is a folder of k8s/, and the components that are added to it."""
 
 
 @functools.cache
-def render(overlay):
-    command = [program("kubectl"), "kustomize", REPOSITORY / "k8s" / overlay]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+def render(overlay, own=""):
+    """The objects of `overlay`, with `own` as further lines of a user's kustomization.yaml."""
+    base, *components = overlay.split("+")
+    with tempfile.TemporaryDirectory() as folder:
+        k8s = os.path.relpath(REPOSITORY / "k8s", folder)
+        parts = {
+            "resources": [f"{k8s}/{base}"],
+            "components": [f"{k8s}/components/{c}" for c in components],
+        }
+        Path(folder, "kustomization.yaml").write_text(yaml.safe_dump(parts) + own)
+        command = [program("kubectl"), "kustomize", folder]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (result.returncode, result.stderr) == (0, "")
-    return list(yaml.safe_load_all(result.stdout))
+    return list(yaml.load_all(result.stdout, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
 
 
 def of_kind(overlay, kind):
@@ -60,9 +73,13 @@ def expand(text, variables):
 def environment(overlay, container, secret):
     """What the kubelet gives the container, if `secret` is the Secret's data."""
     variables = {}
+    for source in container.get("envFrom", []):
+        variables |= of_kind(overlay, "ConfigMap")[source["configMapRef"]["name"]]["data"]
     for entry in container["env"]:
         if "value" in entry:
             variables[entry["name"]] = expand(entry["value"], variables)
+            continue
+        if "fieldRef" in entry["valueFrom"]:
             continue
         if source := entry["valueFrom"].get("configMapKeyRef"):
             variables[entry["name"]] = of_kind(overlay, "ConfigMap")[source["name"]]["data"][
