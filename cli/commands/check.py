@@ -4,11 +4,12 @@ import filecmp
 import shutil
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 import numpy as np
 import typer
 
-from ...core import InputError, MotionServeError, atomic_path
+from ...core import InputError, MotionServeError, atomic_path, read_json
 from ...motion.formats import warn_about
 from ...motion.formats.folder import clip_files
 from ..clip_options import ReadFlags, summarise_notes, with_clip_flags
@@ -114,12 +115,25 @@ def _copy(source: Path, target: Path) -> None:
     if source.is_dir():
         for file in source.iterdir():
             _copy(file, target / file.name)
-    elif not target.exists():
+        return
+    if source.suffix.lower() == ".gltf":
+        for name in _linked_files(source):
+            _copy(source.parent / name, target.parent / name)
+    if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         with atomic_path(target) as partial:
             shutil.copyfile(source, partial)
     elif not filecmp.cmp(source, target, shallow=False):
         raise InputError(f"{source} passes, but was not copied: {target} is another file.")
+
+
+def _linked_files(gltf: Path) -> list[Path]:
+    """The buffers and images that lie in a glTF's folder, as paths from there."""
+    fields, folder = read_json(gltf, gltf.stat().st_size), gltf.parent.resolve()
+    uris = [each.get("uri") or "" for key in ("buffers", "images") for each in fields.get(key, ())]
+    paths = [(folder / unquote(uri)).resolve() for uri in uris if not uri.startswith("data:")]
+    inside = [path for path in paths if folder in path.parents and path.suffix.lower() != ".gltf"]
+    return [path.relative_to(folder) for path in inside if path.is_file()]
 
 
 def _print_clips(report: Report) -> None:

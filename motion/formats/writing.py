@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 
 from ...core import FormatError, StrPath, atomic_path, check_folder_of, file_reader
-from .. import edit, g1, vrm
+from .. import edit, g1, physics, vrm
 from ..clip import Clip
 from ..skeletons import named_skeleton
 from . import bvh, htr, kimodo, limits, native, rig, smpl
@@ -249,4 +249,4 @@ def _prepared(clip: Clip, kind: _Format, fps: float, writing: WriteContext) -> C
         clip = upright
     if options.get("in_place"):
         clip = edit.with_root_track(clip)
-    return edit.resampled(clip, fps)
+    return physics.resampled_clear(clip, fps)

@@ -11,7 +11,7 @@ from ...core import InputError
 from .. import g1
 from ..clip import Clip
 from ..geometry import rotations
-from ..physics import clear_qpos, lowest_point, self_overlap
+from ..physics import clear_qpos, is_clear
 from .clearing import cleared_poses, is_solid
 from .goals import Goal, goal_tracks
 from .problem import Problem, Settings, clip_of, poses_of
@@ -19,7 +19,6 @@ from .rig import Rig
 
 _RIGID = 0.01  # m by which a guess's joint may leave its offset
 _CLEARING_ROUNDS = 6
-_TOUCH = 0.008  # m
 _SUNK = 0.3  # m; goals that put a joint this far below y = 0 do not mean it as the floor
 
 
@@ -104,9 +103,7 @@ def joint_springs(rig: Rig, pull: ArrayLike, steadiness: ArrayLike) -> np.ndarra
 
 def _cleared_if_deep(qpos: np.ndarray, *, fps: float, floor: float | None) -> np.ndarray:
     """A light touch is left alone, as it is not worth missing a goal for."""
-    sunk = 0.0 if floor is None else floor - lowest_point(qpos).height.min()
-    is_deep = max(self_overlap(qpos).depth.max(), sunk) > _TOUCH
-    return clear_qpos(qpos, fps=fps, floor=floor) if is_deep else qpos
+    return qpos if is_clear(qpos, floor=floor) else clear_qpos(qpos, fps=fps, floor=floor)
 
 
 def _checked_poses(rig: Rig, clip: Clip) -> np.ndarray:

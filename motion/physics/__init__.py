@@ -3,8 +3,8 @@
 Importing this costs little. numba, MuJoCo and ONNX Runtime are each imported at their first use.
 """
 
-from .clearance import LiveClearance, clear_clip, clear_plan, clear_qpos, warm_up
-from .collision import LowestPoint, SelfOverlap, link_heights, lowest_point, self_overlap
+from .clearance import LiveClearance, clear_clip, clear_plan, clear_qpos, resampled_clear, warm_up
+from .collision import LowestPoint, SelfOverlap, is_clear, link_heights, lowest_point, self_overlap
 from .links import LINK_NAMES, LINKS
 from .policy import Controller, Policy, Reference
 from .report import SimulationReport
@@ -27,9 +27,11 @@ __all__ = [
     "clear_clip",
     "clear_plan",
     "clear_qpos",
+    "is_clear",
     "link_heights",
     "lowest_point",
     "pulled_policy_path",
+    "resampled_clear",
     "self_overlap",
     "simulate",
     "warm_up",

@@ -16,6 +16,8 @@ from numpy.typing import ArrayLike
 from ...core import InputError
 from .. import dynamics, g1
 from ..clip import Clip
+from ..edit import centred_qpos, resampled
+from .collision import is_clear
 
 _PLAN_FPS = 30.0
 _MAX_FPS = 1000.0  # above it, corrections are as smooth from frame to frame as at this rate
@@ -45,6 +47,21 @@ def clear_clip(clip: Clip, *, hold: Sequence[int] = ()) -> Clip:
     if np.array_equal(cleared, qpos):
         return clip
     return Clip.from_qpos(cleared, fps=clip.fps, contacts=clip.contacts)
+
+
+def resampled_clear(clip: Clip, fps: float) -> Clip:
+    """`edit.resampled`, after which a G1 clip that was clear still is.
+
+    A fast limb that is clear in two frames can cut through the body, or the floor, between them.
+    """
+    result = resampled(clip, fps)
+    if fps <= clip.fps or not clip.skeleton.matches(g1.SKELETON):
+        return result
+    qpos = centred_qpos(result)
+    if is_clear(qpos) or not is_clear(centred_qpos(clip)):
+        return result
+    cleared = clear_qpos(qpos, result.contacts, fps=fps)
+    return Clip.from_qpos(cleared, fps=fps, contacts=result.contacts)
 
 
 def clear_qpos(

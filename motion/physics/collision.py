@@ -9,6 +9,8 @@ from ...core import InputError
 from .. import g1
 from .links import LINKS
 
+LIGHT_TOUCH = 0.01  # m
+
 
 @dataclass(frozen=True, eq=False)
 class SelfOverlap:
@@ -62,6 +64,13 @@ def lowest_point(qpos: ArrayLike, *, hull: bool = True) -> LowestPoint:
     """The lowest of `link_heights`, and its link."""
     heights = link_heights(qpos, hull=hull)
     return LowestPoint(heights.min(axis=-1), heights.argmin(axis=-1))
+
+
+def is_clear(qpos: ArrayLike, *, floor: float | None = 0.0) -> bool:
+    """Whether none of the poses [..., 36] is over `LIGHT_TOUCH` deep in itself or in the `floor`,
+    which is a height in metres or None."""
+    sunk = 0.0 if floor is None else floor - lowest_point(qpos).height.min()
+    return bool(max(self_overlap(qpos).depth.max(), sunk) <= LIGHT_TOUCH)
 
 
 def _rows(qpos: ArrayLike) -> tuple[np.ndarray, tuple[int, ...]]:

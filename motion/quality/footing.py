@@ -4,6 +4,8 @@ Both are judged from the motion alone. Stored contacts are never read, so a clip
 figures in every file format.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -15,7 +17,7 @@ FLOAT_SECONDS = 1.0
 TOUCH = 0.01
 """Metres. A point this near to the lowest one may be what the figure stands on."""
 
-_LANDING_SECONDS = 0.24  # twice the time for which a running foot skims the floor before it stops
+_LANDING_SECONDS = 0.24  # longer than a running foot skims the floor before it stops
 _JUMP_GRAVITY = 2.5  # m/s²; well under the real one, as animated jumps hang in the air
 _SEAT_SPEED = 0.3  # m/s
 _SEAT_BEND = 0.85  # of the pelvis's standing height, as is the next
@@ -49,12 +51,13 @@ def slide(height: np.ndarray, slip: np.ndarray, fps: float, *, within: float) ->
     foot lands or leaves.
     """
     size = max(round(SLIDE_SECONDS * fps), 1)
-    ground = _around(height, size).min(axis=1).clip(0, within)
+    ground = _around(height, size, np.min).clip(0, within)
     is_down = np.maximum(height, np.r_[height[1:], height[-1]]) < ground + TOUCH
-    lasting = _around(np.where(is_down, slip, np.inf), round(_LANDING_SECONDS * fps) | 1).min(
-        axis=1
-    )
-    return _around(np.where(is_down, lasting, 0), size).mean(axis=1)
+    # A morphological opening removes every slip that is briefer than a landing.
+    brief = round(_LANDING_SECONDS * fps) | 1
+    least = np.where(is_down, _around(np.where(is_down, slip, np.inf), brief, np.min), 0)
+    lasting = np.minimum(_around(least, brief, np.max), slip)
+    return _around(np.where(is_down, lasting, 0), size, np.mean)
 
 
 def floating(height: np.ndarray, pelvis: np.ndarray, fps: float, *, standing: float) -> np.ndarray:
@@ -67,15 +70,18 @@ def floating(height: np.ndarray, pelvis: np.ndarray, fps: float, *, standing: fl
     is_bent = pelvis[:, 1] - height < _SEAT_BEND * standing
     is_seated = is_bent & (speed < _SEAT_SPEED) & (pelvis[:, 1] < _SEAT_HEIGHT * standing)
     size = max(round(FLOAT_SECONDS * fps), 1)
-    path = _around(pelvis[:, 1], size)
-    last = path.shape[1] - 1
-    arch = (path[:, last // 2] + path[:, -1 - last // 2] - path[:, 0] - path[:, -1]) / 2
-    is_jump = arch > _JUMP_GRAVITY * (last / fps) ** 2 / 8
-    least = _around(np.where(is_seated, 0, height), size).min(axis=1)
+    # A parabola's mean lies above its chord by a twelfth of its acceleration times the time².
+    seconds = (min(size, len(height)) - 1) / fps
+    is_jump = _around(pelvis[:, 1], size, _above_chord) > _JUMP_GRAVITY * seconds**2 / 12 + 1e-9
+    least = _around(np.where(is_seated, 0, height), size, np.min)
     return np.where(is_jump, 0, least.clip(0))
 
 
-def _around(values: np.ndarray, size: int) -> np.ndarray:
-    """The `size` values [F, size] around each of `values` [F]; at the ends, the nearest so many."""
-    windows = sliding_window_view(values, min(size, len(values)))
-    return windows[(np.arange(len(values)) - size // 2).clip(0, len(windows) - 1)]
+def _above_chord(windows: np.ndarray, axis: int) -> np.ndarray:
+    return windows.mean(axis) - (windows[:, 0] + windows[:, -1]) / 2
+
+
+def _around(values: np.ndarray, size: int, reduce: Callable[..., np.ndarray]) -> np.ndarray:
+    """[F]: `reduce` of the `size` values around each of `values`; at the ends, the nearest ones."""
+    reduced = reduce(sliding_window_view(values, min(size, len(values))), axis=1)
+    return reduced[(np.arange(len(values)) - size // 2).clip(0, len(reduced) - 1)]

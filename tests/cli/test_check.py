@@ -5,6 +5,7 @@ from matplotlib.image import imread
 
 from motionserve.motion import Clip, soma, write_clip
 from support.cli import refuses, run, succeeds
+from support.motion_files import split_glb
 from support.poses import standing_qpos, wandering
 
 
@@ -42,6 +43,16 @@ def test_a_folder_is_judged_past_a_bad_file_and_what_passes_is_copied(takes):
     assert copy.read_bytes() == (takes / "day 2" / "stand.npz").read_bytes()
     report = json.loads(succeeds("check", takes / "good", copy, "--json").stdout)
     assert (report["passed"], [clip["file"] for clip in report["clips"]]) == (True, [str(copy)])
+
+
+def test_a_gltf_is_copied_with_its_buffer(takes, tmp_path):
+    succeeds("convert", takes / "day 2" / "stand.npz", tmp_path / "stand.glb")
+    gltf, buffer = split_glb((tmp_path / "stand.glb").read_bytes())
+    gltf["buffers"][0]["uri"] = "the%20data.bin"
+    (takes / "stand.gltf").write_text(json.dumps(gltf))
+    (takes / "the data.bin").write_bytes(buffer)
+    succeeds("check", takes / "stand.gltf", "--copy-to", tmp_path / "good")
+    succeeds("check", tmp_path / "good" / "stand.gltf")
 
 
 def test_a_copy_never_replaces_another_file(takes, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from motionserve.motion import Clip, FormatError, InputError, Skeleton, g1, read_clip, write_clip
 from motionserve.motion.edit import resampled
-from motionserve.motion.physics import clear_clip, clear_qpos, lowest_point
+from motionserve.motion.physics import clear_qpos, lowest_point
 from motionserve.motion.plots.quality_plot import plot_quality
 from motionserve.motion.quality import judge, measures
 from motionserve.motion.retarget import retarget
@@ -76,6 +76,23 @@ def test_frozen_legs_cannot_glide_at_any_height(height):
     assert not judge(moved(Clip.from_qpos(standing_qpos(60)), up=height, forward=0.3)).passed
 
 
+def test_a_skid_of_a_third_of_a_second_counts_in_full():
+    qpos = standing_qpos(60)
+    qpos[:, 0] = np.interp(np.arange(60), [20, 30], [0, 0.1])
+    assert judge(Clip.from_qpos(qpos)).failures["slide"].values.max() == pytest.approx(0.2)
+
+
+def test_a_clip_that_passes_still_does_when_written_at_a_higher_rate(tmp_path):
+    qpos = standing_qpos(10)
+    qpos[:, column("left_shoulder_roll")], qpos[:, column("left_elbow")] = 0.05, 1.3
+    qpos[:, column("left_shoulder_pitch")] = np.repeat([-0.5, 0.6], 5)  # past the hip in one frame
+    clip = Clip.from_qpos(qpos, fps=10)
+    assert judge(clip).passed
+    assert "self_collision" in judge(resampled(clip, 50)).failures
+    write_clip(clip, tmp_path / "fast.npz", fps=50)
+    assert judge(read_clip(tmp_path / "fast.npz")).reasons == []
+
+
 def test_a_long_jump_and_a_pivot_are_no_faults():
     qpos, seconds = standing_qpos(90), (np.arange(90) / 30 - 0.5).clip(0, 1.2)
     qpos[:, 0], qpos[:, 2] = 3 * seconds, qpos[:, 2] + 4.9 * seconds * (1.2 - seconds)
@@ -109,7 +126,7 @@ def test_abrupt_steering_passes_also_as_a_csv(starter, tmp_path):
 @pytest.mark.parametrize("name", ["cmu/127_12", "cmu/16_50", "cmu-more/127_23"])
 def test_captured_runs_and_a_roll_pass_before_and_after_retargeting(name):
     clip = read_clip(shared(f"data/{name}.bvh.gz"))
-    assert judge(clip).reasons == judge(clear_clip(retarget(clip, "g1"))).reasons == []
+    assert judge(clip).reasons == judge(retarget(clip, "g1")).reasons == []
 
 
 def test_mistakes_are_named():

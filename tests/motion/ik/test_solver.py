@@ -181,9 +181,9 @@ def test_the_robot_reaches_across_itself_without_passing_through():
         return self_overlap(solution.clip.qpos()).depth[0], missed
 
     assert reach([-0.05, 0.9, 0.12], clear=False)[0] > 0.02
-    assert max(reach([-0.05, 0.9, 0.12])) < 0.008
+    assert max(reach([-0.05, 0.9, 0.12])) < 0.01
     overlap, missed = reach([0.0, 0.95, 0.0])  # inside its chest
-    assert overlap < 0.008 < missed
+    assert overlap < 0.01 < missed
 
 
 def test_the_floor_counts_unless_the_goals_are_far_below_it():
