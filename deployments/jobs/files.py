@@ -23,14 +23,19 @@ NOT_HUMANOID = "Its skeleton has no humanoid's legs, arms and trunk."
 _DEFAULT_SPEED = 0.8  # m/s of a style whose clip stays in one place
 
 
-def export_clip(rows: bytes, suffix: str) -> tuple[bytes, list[str]]:
-    """A file of the format `suffix` from float32 qpos [F, 36] at 30 FPS, and notes on it."""
+def read_take(rows: bytes) -> Clip:
+    """The clip of float32 qpos [F, 36] at 30 FPS. Raises `InputError` for anything else."""
     if not rows or len(rows) % (4 * g1.QPOS_WIDTH):
         raise InputError(f"The body must be rows of {g1.QPOS_WIDTH} little-endian float32.")
-    qpos = checked_poses(np.frombuffer(rows, "<f4").reshape(-1, g1.QPOS_WIDTH), "A frame")
+    qpos = np.frombuffer(rows, "<f4").reshape(-1, g1.QPOS_WIDTH)
+    return Clip.from_qpos(checked_poses(qpos, "A frame"))
+
+
+def export_clip(rows: bytes, suffix: str) -> tuple[bytes, list[str]]:
+    """A file of the format `suffix` from what `read_take` reads, and notes on it."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"motion.{suffix}")
-        notes = [note.message for note in write_clip(Clip.from_qpos(qpos), path)]
+        notes = [note.message for note in write_clip(read_take(rows), path)]
         if suffix == "csv":
             notes.append(f"a CSV stores no rate, so give its reader --input_fps {FPS}")
         return path.read_bytes(), notes

@@ -1,6 +1,3 @@
-import json
-
-import numpy as np
 import pytest
 
 from motionserve.core import InputError, MotionServeError
@@ -13,11 +10,6 @@ from support.poses import standing_qpos
 
 def rows(frames):
     return standing_qpos(frames).astype("<f4").tobytes()
-
-
-def test_a_take_comes_back_frame_for_frame_with_its_verdict():
-    answer = json.loads(json.dumps(simulate_take(rows(45), shared("data/physics/wbc-policy.onnx"))))
-    assert (answer["followed"], answer["fell"], np.shape(answer["qpos"])) == (True, False, (45, 36))
 
 
 def test_bad_and_long_takes_are_refused_first():
@@ -43,7 +35,8 @@ def test_the_route_is_offered_once_the_policy_is_there(service):
     pulled_policy_path().parent.mkdir(parents=True, exist_ok=True)
     pulled_policy_path().symlink_to(policy)
     try:
-        assert offered() and answers.SimulatedTake(**simulate()).followed
+        take = answers.SimulatedTake(**simulate())
+        assert offered() and (take.followed, take.fell, len(take.qpos)) == (True, False, 45)
         shoved = simulate("?shove=0.1,0,-1500")
         assert shoved["fell"] and shoved.keys() == answers.SimulatedTake.model_fields.keys()
         assert "shove" in simulate("?shove=1,2")["error"]["message"]
