@@ -187,8 +187,8 @@ class Health(_Answer):
     status: Literal["ok", "degraded", "unavailable"]
     """`degraded` means that plans are made, but that the store or the jobs are not `ok`."""
     stages: dict[str, Literal["ok", "no answer"]]
-    store: Literal["ok", "down"]
-    """A store that is full or read-only is down."""
+    store: Literal["ok", "down"] | None
+    """A store that is full or read-only is down. Null while the directory restarts."""
     jobs: Literal["ok", "full", "no answer"]
     """Of the replica that answered."""
     sessions: SessionStatus | None

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import unicodedata
+import weakref
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Annotated
@@ -62,6 +63,7 @@ def clip_routes(
         prefix="/v1/sessions/{session_id}/clips", tags=["clips"], dependencies=[TOKEN]
     )
     store = open_store(settings)
+    naming: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
 
     def throttle(request: Request, session_id: str) -> None:
         gateway.spend(access.client_of(request, settings), session_id, 1)
@@ -96,13 +98,14 @@ def clip_routes(
             seconds=_IMPORT_SECONDS,
             cost=10,
         )
-        held = await stored_clips(session_id) if await clip_names(session_id) else {}
-        others = [each for each in held if not np.array_equal(held[each].qpos, clip.qpos)]
-        if not may_replace:
-            clip = replace(clip, name=_free_name(name, [*others, *catalog.styles]))
-        if replaced := clip.name in others:
-            notes.append(f"it replaces the earlier clip called {clip.name}")
-        await gateway.apply(session_id, op.AddClip(clip), wire.STREAMED)
+        async with naming.setdefault(session_id, asyncio.Lock()):  # or two could take one name
+            held = await stored_clips(session_id) if await clip_names(session_id) else {}
+            others = [each for each in held if not np.array_equal(held[each].qpos, clip.qpos)]
+            if not may_replace:
+                clip = replace(clip, name=_free_name(name, [*others, *catalog.styles]))
+            if replaced := clip.name in others:
+                notes.append(f"it replaces the earlier clip called {clip.name}")
+            await gateway.apply(session_id, op.AddClip(clip), wire.STREAMED)
         seconds = round(len(clip.qpos) / FPS, 2)
         return AddedClip(
             name=clip.name, seconds=seconds, speed=clip.speed, replaced=replaced, notes=notes

@@ -68,7 +68,7 @@ class Health:
         return {
             "status": "ok" if whole else "degraded" if self.ready else "unavailable",
             "stages": {name: "ok" if how else "no answer" for name, how in self.stages.items()},
-            "store": "ok" if self.sessions and self.sessions.store_is_up else "down",
+            "store": self.sessions and ("ok" if self.sessions.store_is_up else "down"),
             "jobs": self.jobs,
             "sessions": asdict(self.sessions) if self.sessions and with_counts else None,
         }

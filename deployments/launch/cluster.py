@@ -61,14 +61,7 @@ def running(settings: Settings, catalog: Catalog) -> Iterator[str]:
 def _own_ray(settings: Settings) -> Iterator[str]:
     earlier = set(psutil.Process().children(recursive=True))
     try:
-        with _keeping_signal_handlers():
-            ray.init(
-                address="local",
-                include_dashboard=False,
-                object_store_memory=OBJECT_STORE_BYTES,
-                logging_level=logging.ERROR,
-                _node_ip_address=LOOPBACK,
-            )
+        _start_own_ray()
         _check_resources(settings)
         serve.start(proxy_location="Disabled", logging_config=_QUIET)
         yield settings.host
@@ -80,6 +73,20 @@ def _own_ray(settings: Settings) -> Iterator[str]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
         psutil.wait_procs(ours, timeout=5)
+
+
+def _start_own_ray() -> None:
+    try:
+        with _keeping_signal_handlers():
+            ray.init(
+                address="local",
+                include_dashboard=False,
+                object_store_memory=OBJECT_STORE_BYTES,
+                logging_level=logging.ERROR,
+                _node_ip_address=LOOPBACK,
+            )
+    except Exception as error:  # on a machine that is too busy, Ray raises a bare one
+        raise MotionServeError(f"Ray did not start: {_last_cause(error)}") from None
 
 
 @contextlib.contextmanager
