@@ -48,7 +48,10 @@ def lock_feet(qpos: np.ndarray, contacts: np.ndarray, first_context: np.ndarray)
 
     Frame 0's feet are put where they are in `first_context` [B, 36], the frame it replaces.
     """
-    joints, axes, toes = _legs(np.concatenate([first_context[:, None], qpos], axis=1))
+    # BLAS rounds the last of an odd number of poses differently, so the context fills four rows.
+    # A plan's bits then do not depend on its place in a batch.
+    poses = np.concatenate([first_context[:, None].repeat(4, axis=1), qpos], axis=1)
+    joints, axes, toes = (each[..., 3:] for each in _legs(poses))
     ankles = joints[:, -1]
     shift = np.zeros(ankles.shape)
     shift[::2, ..., 1:] = _hold(ankles[::2], toes[::2], contacts)
