@@ -24,6 +24,7 @@ MAX_EXPORT_BYTES = 2**20  # four minutes
 MAX_CLIP_BYTES, MAX_CLIP_SECONDS, MAX_CLIPS = 8 * 2**20, 10, 4
 """Of a file that is given to a session, of what is kept of it, and of one session."""
 MAX_NAME = 24
+LOBBY = "lobby"
 
 MAX_COUNT = 2**53 - 1  # what JavaScript counts exactly
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
@@ -166,7 +167,7 @@ class JoinMessage(_Message):
 
     type: Literal["join"] = "join"
     ack: Count
-    room: Annotated[str, Field(min_length=1, max_length=64)] = "lobby"
+    room: Annotated[str, Field(min_length=1, max_length=64)] = LOBBY
     name: Annotated[
         str,
         Field(min_length=1, max_length=MAX_NAME, pattern=r"^[^\p{Cc}\u202a-\u202e\u2066-\u2069]+$"),

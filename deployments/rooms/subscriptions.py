@@ -62,14 +62,12 @@ class RoomSubscriptions:
         """Sends only each visitor's newest plan, so that a slow client delays no other."""
         changed, has_changes = {each.id for each in self._rooms.inside(own.room)}, asyncio.Event()
 
-        def on_change(visitor: Visitor) -> None:
-            if visitor.room == own.room:
-                changed.add(visitor.id)
-                has_changes.set()
+        def on_change(visitor_id: str) -> None:
+            changed.add(visitor_id)
+            has_changes.set()
 
-        self._rooms.listeners.add(on_change)
-        try:
-            welcome = {"type": "room", "place": own.place, "spot": own.spot}
+        with self._rooms.listening(own.room, on_change):
+            welcome = {"type": "room", "room": own.room, "place": own.place, "spot": own.spot}
             await sockets.send(socket, text=json.dumps(welcome))
             while (
                 (now := self._rooms.find(own.id)) and now.room == own.room and now.spot == own.spot
@@ -84,8 +82,6 @@ class RoomSubscriptions:
                         await sockets.send(socket, bytes=self._encode(visitor))
                 await asyncio.sleep(_SEND_SECONDS)
                 await has_changes.wait()
-        finally:
-            self._rooms.listeners.discard(on_change)
 
     def _encode(self, visitor: Visitor) -> bytes:
         """Cached for one round of sending only, because the message states its own age."""

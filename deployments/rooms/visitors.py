@@ -3,17 +3,20 @@
 Every ingress replica keeps the visitors of all replicas, and exchanges changes through the relay.
 """
 
+import contextlib
 import hashlib
 import itertools
 import math
+import re
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ...client import ServiceError
-from ...client.protocol import Chunk
+from ...client.protocol import LOBBY, Chunk
 from ...core import envelope
 
 MAX_VISITORS = 32
@@ -75,8 +78,18 @@ class Rooms:
         self._others: dict[str, Visitor] = {}
         self._confirmed: dict[str, Visitor] = {}
         self._sent, self._cursor = self._confirmed, ("", 0)
-        self.listeners: set[Callable[[Visitor], None]] = set()
-        """Each is called with a visitor who has come, changed or left."""
+        self._listeners: dict[str, set[Callable[[str], None]]] = {}
+
+    @contextlib.contextmanager
+    def listening(self, room: str, listener: Callable[[str], None]) -> Iterator[None]:
+        """Have `listener` called with the id of each visitor who enters, changes or leaves."""
+        self._listeners.setdefault(room, set()).add(listener)
+        try:
+            yield
+        finally:
+            self._listeners[room].remove(listener)
+            if not self._listeners[room]:
+                del self._listeners[room]
 
     def find(self, visitor_id: str) -> Visitor | None:
         return self.own.get(visitor_id) or self._others.get(visitor_id)
@@ -89,9 +102,11 @@ class Rooms:
     ) -> Visitor:
         """Add a visitor, on `spot` or else on a free one, or rename one, who keeps the spot.
 
-        Raises `no_room` if the room is full.
+        A full lobby overflows into `lobby-2`, and so on. Any other full room raises `no_room`.
         """
-        before, inside = self.find(visitor_id), self.inside(room)
+        before = self.find(visitor_id)
+        room = self._lobby_for(before) if room == LOBBY else room
+        inside = self.inside(room)
         if before is not None and before.room == room:
             spot = before.spot
         elif len(inside) >= MAX_VISITORS:
@@ -134,15 +149,23 @@ class Rooms:
     def apply_update(self, update: "RoomUpdate") -> None:
         """Take in the relay's answer about the other replicas' visitors."""
         self._confirmed, self._cursor = self._sent if update.cursor[0] else {}, update.cursor
-        known = self._others | {each.id: each for each in update.changed}
+        before, known = self._others, self._others | {each.id: each for each in update.changed}
         self._others = {name: known[name] for name in update.present if name in known}
-        self._notify(
-            [*update.changed, *(known[name] for name in known.keys() - self._others.keys())]
-        )
+        self._notify([each for name, each in before.items() if self._others.get(name) is not each])
+        self._notify(update.changed)
+
+    def _lobby_for(self, visitor: Visitor | None) -> str:
+        """The lobby that the visitor is in, or else the first that has room."""
+        if visitor is not None and re.fullmatch(rf"{LOBBY}(-\d+)?", visitor.room):
+            return visitor.room
+        counts = Counter(each.room for each in (self._others | self.own).values())
+        names = itertools.chain([LOBBY], (f"{LOBBY}-{number}" for number in itertools.count(2)))
+        return next(name for name in names if counts[name] < MAX_VISITORS)
 
     def _notify(self, visitors: list[Visitor]) -> None:
-        for listener, visitor in itertools.product(self.listeners, visitors):
-            listener(visitor)
+        for visitor in visitors:
+            for listener in self._listeners.get(visitor.room, ()):
+                listener(visitor.id)
 
 
 @dataclass(frozen=True)

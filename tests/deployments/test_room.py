@@ -24,16 +24,29 @@ class Replica:
 
 def test_visitors_get_spots_of_their_own_until_the_room_is_full():
     rooms = Rooms()
-    places = {rooms.join(str(n), "lobby", "A", b"").place for n in range(MAX_VISITORS)}
+    places = {rooms.join(str(n), "ours", "A", b"").place for n in range(MAX_VISITORS)}
     assert len(places) == MAX_VISITORS
     with pytest.raises(ServiceError, match="32 visitors"):
-        rooms.join("late", "lobby", "B", b"")
+        rooms.join("late", "ours", "B", b"")
     before = rooms.find("5")
-    assert rooms.join("5", "lobby", "Renamed", b"") == replace(before, name="Renamed")
+    assert rooms.join("5", "ours", "Renamed", b"") == replace(before, name="Renamed")
     assert rooms.join("late", "other", "B", b"").spot == 0
     rooms.leave("3")
-    assert rooms.join("late", "lobby", "B", b"").spot == 3
+    assert rooms.join("late", "ours", "B", b"").spot == 3
     assert not rooms.inside("other")
+
+
+def test_a_full_lobby_overflows_and_a_plan_reaches_only_its_own():
+    rooms, heard = Rooms(), []
+    names = [rooms.join(str(n), "lobby", "A", b"").room for n in range(2 * MAX_VISITORS + 1)]
+    assert names == ["lobby"] * MAX_VISITORS + ["lobby-2"] * MAX_VISITORS + ["lobby-3"]
+    rooms.leave("0")
+    assert rooms.join("40", "lobby", "Renamed", b"").room == "lobby-2"
+    assert rooms.join("new", "lobby", "B", b"").room == "lobby"
+    with rooms.listening("lobby-2", heard.append):
+        for visitor in ("1", "40", "64"):
+            rooms.show(visitor, b"plan")
+    assert heard == ["40"]
 
 
 def test_replicas_learn_of_each_others_visitors_even_from_a_new_relay(monkeypatch):

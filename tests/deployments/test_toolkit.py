@@ -92,7 +92,7 @@ def test_the_crowds_walks_end_as_they_begin(service):
 def test_visitors_see_each_others_motion_and_nothing_that_steers(service, client):
     with client.agent() as ann, client.agent() as bob, client.agent() as eve:
         with visiting(service, bob, "Bob", "ours"), dial(service, bob, "room") as watch:
-            assert heard(watch) == {"type": "room", "place": [0, 0], "spot": 0}
+            assert heard(watch) == {"type": "room", "room": "ours", "place": [0, 0], "spot": 0}
             with (
                 visiting(service, eve, "Eve", "theirs"),
                 visiting(service, ann, "Ann", "ours") as stream,
