@@ -9,7 +9,18 @@ import psutil
 
 from ...core import InputError
 
-PARTS = ("ingress", "directory", "actors", "root", "pose", "vq", "redis", "ray", "launcher")
+PARTS = (
+    "proxy",
+    "ingress",
+    "directory",
+    "actors",
+    "root",
+    "pose",
+    "vq",
+    "redis",
+    "ray",
+    "launcher",
+)
 
 _REPLICA = re.compile(r"ray::ServeReplica:[^:]*:(Ingress|Directory|Root|Pose|Vq)\b")
 
@@ -20,6 +31,8 @@ def part_of(title: str) -> str:
         return replica[1].lower()
     if title.startswith("ray::SessionActor"):
         return "actors"
+    if title.startswith("ray::ProxyActor") or "haproxy" in title.lower().partition(" ")[0]:
+        return "proxy"
     return "redis" if "redis-server" in title else "ray"
 
 

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from uvicorn.loops.auto import auto_loop_factory
+
 from ...client import AsyncClient, rest
 from ...client.emergency_stop import local_planner
 from ...core import InputError, MotionServeError
@@ -85,7 +87,8 @@ class LoadTest:
         """
         _raise_open_file_limit(2 * self._scenario.users + self._scenario.idle + _SPARE_FILES)
         try:
-            asyncio.run(self._run())
+            with asyncio.Runner(loop_factory=auto_loop_factory()) as runner:  # uvloop, if installed
+                runner.run(self._run())
         except KeyboardInterrupt:
             if "seconds" not in self._metadata:
                 raise

@@ -1,4 +1,4 @@
-"""Other ways for a simulated user to be connected than by a plain stream."""
+"""How a simulated user is connected: by a stream, by one that visits the lobby, or by REST."""
 
 import asyncio
 import contextlib
@@ -13,10 +13,33 @@ from websockets.asyncio.client import ClientConnection, connect
 from ...client import AsyncAgent, AsyncStream, ServiceError
 from ...client.buffer import Frame, StreamBuffer
 from ...client.protocol import PROTOCOL, Chunk, JoinMessage, Request, SteerMessage
-from ...planner import Command
+from ...planner import Command, Plan
+from ...styles import KEY_FRAMES
 from .sessions import without_retries
 
 _REJOIN_SECONDS = 0.2
+_STOP_FRAMES = 32
+
+
+class UnrenderedBuffer(StreamBuffer):
+    """The client's buffer, less the work that a real user's own machine would do.
+
+    It asks for the same plans at the same times, but blends no poses, and its emergency stop holds
+    the last pose where the client's would plan steps.
+    """
+
+    def tick(self) -> Frame:
+        if self.buffered == 0 and self._runs_out:
+            self._begin_stop()
+        plan, number = self._playing(), self.playhead
+        self.playhead += self.buffered > 0
+        return Frame(number, plan.qpos[number - plan.start], plan.contacts[number - plan.start])
+
+    def _begin_stop(self) -> None:
+        last, rows = self._playing(), [-1] * _STOP_FRAMES
+        qpos, start = last.qpos[rows], self.playhead + 1 - KEY_FRAMES
+        self._stop = Plan(qpos, last.contacts[rows], qpos[:KEY_FRAMES], start=start)
+        self.underruns += 1
 
 
 class RestStream:

@@ -15,7 +15,7 @@ from .latency import LatencyMeter
 from .scenario import Transport
 from .scheduler import Scheduler
 from .sessions import SessionTracker
-from .transports import LobbyStream, RestStream
+from .transports import LobbyStream, RestStream, UnrenderedBuffer
 
 FIRST_COMMAND_SECONDS = 1.0, 1.5
 """The range of the wait after arriving, whether or not the user has a session by then."""
@@ -123,7 +123,7 @@ class User:
         context = self._context
         agent = await context.sessions.start(seed)
         stream = self._connect(agent)
-        stream.observe = self._observe
+        stream.buffer, stream.observe = UnrenderedBuffer(agent.chunk), self._observe
         try:
             async with stream:
                 if self._has_left:  # a library lost the cancellation

@@ -34,8 +34,10 @@ RAY_TUNING = {
 }
 _OWN_RAY_TUNING = {
     "RAY_worker_niceness": "0",  # by default a plan would wait for every other program
+    "RAY_max_direct_call_object_size": str(2**20),  # a batch of chunks skips the object store
     # Only Ray's dashboard would read these, and it is not started.
     "RAY_enable_metrics_collection": "0",
+    "RAY_event_stats": "0",
     "RAY_task_events_report_interval_ms": "0",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "10000",
     "RAY_raylet_report_resources_period_milliseconds": "500",

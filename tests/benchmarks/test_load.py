@@ -182,7 +182,7 @@ def test_against_the_real_service(on_ray):
     assert total["idle"] == 2 and total["plans_due"] >= total["commands"] >= 10
     assert report["refusals"] == report["failures"] == {}
     assert report["sessions_not_ended"] == 0
-    assert set(PARTS) - {"redis"} <= set(parts)
+    assert set(PARTS) - {"redis", "proxy"} <= set(parts)
     assert all(parts[name]["memory_mb"] > 10 for name in ("ingress", "actors", "pose"))
     assert parts["total"]["cpu_ms_per_plan"] > parts["pose"]["cpu_ms_per_plan"] > 0
     assert report["stages"][0]["cpu_over_lone_plan"] > 1
