@@ -1,12 +1,15 @@
 """Starting and killing the actors that are not Ray Serve replicas."""
 
 import contextlib
-import uuid
+import secrets
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from .unix_calls import SocketHandle
 
 _NAMESPACE = "motionserve"
 
@@ -17,7 +20,9 @@ class Actors:
 
     cpus: float
     """What Ray reserves for a detached actor."""
-    prefix: str = field(default_factory=lambda: f"{uuid.uuid4().hex}-")
+    sockets: Path | None = None
+    """Where detached actors listen, if they all run on this machine."""
+    prefix: str = field(default_factory=lambda: f"{secrets.token_hex(6)}-")
     """Of the names of detached actors. Each deployment has its own, so none adopts old code."""
 
     def start_on_this_node(self, cls: type, *arguments: Any) -> Any:
@@ -27,10 +32,18 @@ class Actors:
         return ray.remote(num_cpus=0, scheduling_strategy=here)(cls).remote(*arguments)
 
     def start_detached(self, cls: type, *arguments: Any) -> tuple[str, Any]:
-        """The name and handle of an actor that outlives the caller. It must `exit` by itself."""
-        name = self.prefix + uuid.uuid4().hex
+        """The name and handle of a new `cls(socket, *arguments)`, which outlives the caller.
+
+        It must listen at `socket` unless that is None, and `exit` by itself.
+        """
+        name = self.prefix + secrets.token_hex(6)
         options = {"name": name, "namespace": _NAMESPACE, "lifetime": "detached"}
-        return name, ray.remote(num_cpus=self.cpus, **options)(cls).remote(*arguments)
+        actor = ray.remote(num_cpus=self.cpus, **options)(cls)
+        return name, actor.remote(self.sockets and self.sockets / name, *arguments)
+
+    def quickest_handle(self, name: str, handle: Any) -> Any:
+        """What to call a detached actor by, once it has started."""
+        return handle if self.sockets is None else SocketHandle(self.sockets / name)
 
     def list_detached(self) -> dict[str, Any]:
         """The handles of this deployment's detached actors, by name."""

@@ -1,5 +1,7 @@
 """The Ray Serve application: three stages, the session directory and the ingress."""
 
+import socket
+from pathlib import Path
 from typing import Any
 
 from ray import serve
@@ -9,6 +11,7 @@ from .actors import Actors
 from .catalog import Catalog
 from .replicas import Directory, ListeningIngress, ProxiedIngress, Stage
 from .settings import Scaling, Settings
+from .unix_calls import SocketHandle
 
 _COMMON: dict[str, Any] = {
     "health_check_period_s": 1,  # a dead replica is noticed, and replaced, this soon
@@ -20,28 +23,41 @@ _COMMON: dict[str, Any] = {
 
 
 def build_application(
-    settings: Settings, catalog: Catalog | None = None, *, own_port: bool = False
+    settings: Settings, catalog: Catalog | None = None, *, private_folder: Path | None = None
 ) -> serve.Application:
-    """With `own_port`, the ingress listens by itself, and not behind Ray Serve's proxy."""
+    """`private_folder` is given on a Ray of our own, and only this user may be able to enter it.
+
+    The ingress then listens by itself, not behind Ray Serve's proxy, and each part that has only
+    one replica is called through a Unix socket in that folder.
+    """
     catalog = catalog or Catalog.from_settings(settings, open_model(settings.model))
+    own_port, parts = private_folder is not None, []
+    sockets = private_folder if hasattr(socket, "AF_UNIX") else None
 
     def deployment(cls: Any, **options: Any) -> Any:
         return serve.deployment(cls, **(_COMMON | options))
 
-    stages = {
-        name: deployment(
+    def handle(part: Any, scaling: Scaling, *arguments: Any) -> Any:
+        path = None if sockets is None or scaling.may_be_several else sockets / part.name.lower()
+        parts.append(part.bind(path, *arguments))
+        return parts[-1] if path is None else SocketHandle(path)
+
+    stages = {}
+    for name in STAGES:
+        stage = deployment(
             Stage,
             name=name.title(),
             max_ongoing_requests=4 * settings.stage(name).max_batch,
             max_constructor_retry_count=3 if own_port else 20,
             **_placement(settings.stage(name), settings.gpus(name)),
-        ).bind(name, settings, catalog.identity)
-        for name in STAGES
-    }
-    actors = Actors(settings.sessions.actor_cpus)
-    directory = deployment(
-        Directory, max_ongoing_requests=1000, **_placement(Scaling(cpus=settings.ingress.cpus))
-    ).bind(settings, catalog, stages, actors)
+        )
+        stages[name] = handle(stage, settings.stage(name), name, settings, catalog.identity)
+    actors, single = (
+        Actors(settings.sessions.actor_cpus, sockets),
+        Scaling(cpus=settings.ingress.cpus),
+    )
+    directory = deployment(Directory, max_ongoing_requests=1000, **_placement(single))
+    directory = handle(directory, single, settings, catalog, stages, actors)
     ingress = deployment(
         serve.ingress()(ListeningIngress if own_port else ProxiedIngress),
         name="Ingress",
@@ -49,7 +65,7 @@ def build_application(
         max_ongoing_requests=settings.limits.streams + 1000,
         **_placement(settings.ingress),
     )
-    return ingress.bind(settings, catalog, stages, actors, directory)
+    return ingress.bind(settings, catalog, stages, actors, directory, parts=parts)
 
 
 def _placement(scaling: Scaling, gpus: float = 0.0) -> dict[str, Any]:

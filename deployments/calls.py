@@ -13,11 +13,12 @@ from ray.serve.exceptions import RayServeException
 from ..client import ServiceError
 from ..client.protocol import bad_request
 from ..core import MotionServeError
+from .unix_calls import UnreachableError
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-TRANSIENT_ERRORS = (RayError, RayServeException, TimeoutError)
+TRANSIENT_ERRORS = (RayError, RayServeException, TimeoutError, UnreachableError)
 """What a call raises when the other end is gone. Ray does not retry it."""
 
 

@@ -8,6 +8,7 @@ import signal
 import socket
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -41,7 +42,7 @@ class _Shortfall(NamedTuple):
 
 
 @contextlib.contextmanager
-def running(settings: Settings, catalog: Catalog) -> Iterator[str]:
+def running(settings: Settings, catalog: Catalog, private_folder: Path) -> Iterator[str]:
     """Deploy the application, and yield the host at which it answers.
 
     Raises `MotionServeError` if Ray or the application does not start.
@@ -49,7 +50,8 @@ def running(settings: Settings, catalog: Catalog) -> Iterator[str]:
     logging.getLogger("ray.serve").setLevel(logging.ERROR)
     address = settings.address
     with _own_ray(settings) if address is None else _joined_ray(settings, address) as host:
-        application = build_application(settings, catalog, own_port=address is None)
+        folder = private_folder if address is None else None
+        application = build_application(settings, catalog, private_folder=folder)
         try:
             serve.run(application, name=APPLICATION)
         except (RayError, RuntimeError) as error:

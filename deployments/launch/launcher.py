@@ -34,7 +34,6 @@ RAY_TUNING = {
 }
 _OWN_RAY_TUNING = {
     "RAY_worker_niceness": "0",  # by default a plan would wait for every other program
-    "RAY_max_direct_call_object_size": str(2**20),  # a batch of chunks skips the object store
     # Only Ray's dashboard would read these, and it is not started.
     "RAY_enable_metrics_collection": "0",
     "RAY_event_stats": "0",
@@ -89,7 +88,7 @@ def serve(settings: Settings, announce: Callable[[Running], None]) -> None:
 
         from . import cluster  # only now: Ray reads the environment when it is imported
 
-        host = cleanup.enter_context(cluster.running(settings, catalog))
+        host = cleanup.enter_context(cluster.running(settings, catalog, home))
         url = _url(host, settings.port)
         _wait_until_ready(url)
         announce(Running(url, bundle.manifest.name, store))

@@ -7,6 +7,7 @@ import gc
 import math
 import os
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 from ...client import ServiceError
@@ -20,6 +21,7 @@ from ..calls import returns_refusals
 from ..catalog import Catalog
 from ..settings import Settings
 from ..store import open_store
+from ..unix_calls import listen
 from . import pipeline
 from .host import Reply, SessionHost
 from .operations import Operation
@@ -52,7 +54,12 @@ class SessionActor:
     """Hosts one session, or several once the pool is at its cap. Most methods are the host's."""
 
     def __init__(
-        self, settings: Settings, catalog: Catalog, stages: pipeline.StageHandles, actors: Actors
+        self,
+        socket: Path | None,
+        settings: Settings,
+        catalog: Catalog,
+        stages: pipeline.StageHandles,
+        actors: Actors,
     ) -> None:
         logs.configure("ray.serve")
         self._catalog, self._default_engine, self._actors = catalog, settings.engine, actors
@@ -64,6 +71,7 @@ class SessionActor:
         self._unfinished: dict[str, asyncio.Task[Answer]] = {}
         self._called_at = time.monotonic()
         self._maintaining = repeat(self._maintain, EVICT_SECONDS)
+        self._listening = socket and asyncio.create_task(listen(self, socket))
 
     async def warm_up(self) -> tuple[int, float]:
         """Make some plans, so that no user waits for connections.

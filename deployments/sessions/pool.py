@@ -35,6 +35,8 @@ class Placement(NamedTuple):
 @dataclass(eq=False)
 class PooledActor:
     name: str
+    process: Any
+    """Ray's handle, by which it is killed."""
     handle: Any
     sessions: dict[str, float] = field(default_factory=dict)
     """When each was last placed here, by `time.monotonic()`; infinite while it is loading."""
@@ -57,7 +59,10 @@ class ActorPool:
         actors: Actors,
         capacity: Capacity,
     ) -> None:
-        self.actors = [PooledActor(*each) for each in actors.list_detached().items()]
+        self.actors = [
+            PooledActor(name, process, actors.quickest_handle(name, process))
+            for name, process in actors.list_detached().items()
+        ]
         self.adopted = asyncio.gather(*map(self._adopt, self.actors))
         """Done once the sessions of earlier actors are known. Wait for it before placing one."""
         self._limits, self._runtime, self._capacity = settings.sessions, actors, capacity
@@ -144,19 +149,20 @@ class ActorPool:
     def _discard(self, actor: PooledActor, reason: str) -> None:
         if actor in self.actors:
             self.actors.remove(actor)
-            self._runtime.kill(actor.handle)
+            self._runtime.kill(actor.process)
             log = logs.info if reason == "spare" else logs.warning
             log("actor_stopped", reason=reason, sessions=len(actor.sessions))
 
     async def _start_one(self) -> None:
-        name, handle = self._runtime.start_detached(SessionActor, *self._arguments)
+        name, process = self._runtime.start_detached(SessionActor, *self._arguments)
         try:
-            pid, plan_seconds = await asyncio.wait_for(handle.warm_up.remote(), START_SECONDS)
+            pid, plan_seconds = await asyncio.wait_for(process.warm_up.remote(), START_SECONDS)
         except TRANSIENT_ERRORS as error:
-            self._runtime.kill(handle)
+            self._runtime.kill(process)
             logs.failure("actor_did_not_start", error)
         else:
-            self.actors.append(PooledActor(name, handle))
+            handle = self._runtime.quickest_handle(name, process)
+            self.actors.append(PooledActor(name, process, handle))
             self._capacity.record_quickest(plan_seconds)
             logs.info("actor_ready", actor_pid=pid, actors=len(self.actors))
 

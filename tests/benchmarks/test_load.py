@@ -1,4 +1,4 @@
-"""Whole runs, against a stub that misbehaves on request and against the real service."""
+"""Whole runs, mostly against a stub that misbehaves on request. One on Ray is among the faults."""
 
 import json
 import signal
@@ -10,17 +10,14 @@ import pytest
 
 from motionserve.benchmarks.load import monitor, run, sessions, users
 from motionserve.benchmarks.load.plot import plot_report
-from motionserve.benchmarks.load.processes import PARTS
 from motionserve.benchmarks.load.run import LoadTest
 from motionserve.benchmarks.load.scenario import Scenario, Stage
 from motionserve.cli.load_report import print_report
 from motionserve.motion import MotionServeError
 from motionserve.motion.plots import check_plot_path
 from support.cli import COMMAND
-from support.service import Service, eventually, free_port
+from support.service import eventually, free_port
 from support.stub_service import StubService
-
-API_KEY = "the-api-key-for-tests"
 
 
 @pytest.fixture(autouse=True)
@@ -161,33 +158,3 @@ def test_other_transports(service, transport):
     assert report["refusals"] == report["failures"] == {}
     assert report["total"]["plans_per_second"] > 0 and report["sessions_not_ended"] == 0
     assert (report["total"]["room_plans_per_second"] > 0) == (transport == "lobby")
-
-
-@pytest.fixture
-def on_ray(tmp_path):
-    """On Ray, whose processes the report tells apart. `/metrics` needs the key."""
-    with Service(tmp_path, api_key=API_KEY, sessions={"busy_plan_seconds": 60}) as running:
-        running.http.headers["X-API-Key"] = API_KEY
-        yield running
-
-
-@pytest.mark.ray
-@pytest.mark.slow
-def test_against_the_real_service(on_ray):
-    service, before = on_ray, on_ray.metrics()
-    options = {"api_key": API_KEY, "server_pid": service.process.pid}
-    report = LoadTest(service.url, steady(2, 3, idle=2), **options).run()
-    total, parts = report["total"], report["server"]
-    assert report["model"] == service.http.get("/v1/model").json()["name"]
-    assert total["idle"] == 2 and total["plans_due"] >= total["commands"] >= 10
-    assert report["refusals"] == report["failures"] == {}
-    assert report["sessions_not_ended"] == 0
-    assert set(PARTS) - {"redis", "proxy"} <= set(parts)
-    assert all(parts[name]["memory_mb"] > 10 for name in ("ingress", "actors", "pose"))
-    assert parts["total"]["cpu_ms_per_plan"] > parts["pose"]["cpu_ms_per_plan"] > 0
-    assert report["stages"][0]["cpu_over_lone_plan"] > 1
-    assert {"memory_mb", "stored_sessions", "actors"} <= set(report["samples"][0])
-
-    answered = round(3 * total["plans_per_second"])
-    eventually(lambda: service.metrics()["plans_total"] - before["plans_total"] >= answered > 0)
-    eventually(lambda: service.metrics()["stored_sessions"] <= before["stored_sessions"])

@@ -103,4 +103,4 @@ async def test_an_actors_plans_share_one_trip_and_equal_local_ones(starter):
     )
     assert trips == [6] and isinstance(bad, InputError)
     for (state, _), agent, command in zip(planned, agents, COMMANDS, strict=False):
-        np.testing.assert_allclose(state.playhead.plan.qpos, agent.plan(command).qpos, atol=1e-9)
+        np.testing.assert_array_equal(state.playhead.plan.qpos, agent.plan(command).qpos)

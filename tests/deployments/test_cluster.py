@@ -1,6 +1,7 @@
 """Joining a cluster of two nodes, of which only the second has a GPU and an accelerator."""
 
 import os
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -32,7 +33,7 @@ STAGES = {
         "gpus": 0.5,
         "resources": {"accelerator": 1},
         "batch_wait_seconds": 0.1,  # so that requests wait here, as they do for a large model
-        "autoscaling": PROMPTLY | {"target_requests": 1},  # one request carries several plans
+        "autoscaling": PROMPTLY | {"target_requests": 0.5},  # an actor sends a batch at a time
     },
     "vq": {"replicas": 1, "precision": "int8", "threads": 1},
 }
@@ -49,7 +50,9 @@ def cluster():
             },
             env={"FORWARDED_ALLOW_IPS": ""},
         )
+        running.orphans = set()
         yield running
+        eventually(lambda: not running.orphans & set(running.homes_of("SessionActor")))
 
 
 @pytest.fixture(scope="class")
@@ -69,7 +72,8 @@ class TestServeWithAnAddress:
         with Service(folder, *flags, env=cluster.env, **SETTINGS, **STAGES) as service:
             yield service
         assert "Traceback" not in service.log()
-        for part in ("Root", "Pose", "Vq", "SessionActor", "ServeController", "ProxyActor"):
+        cluster.orphans = set(cluster.homes_of("SessionActor"))  # they end themselves, a bit later
+        for part in ("Root", "Pose", "Vq", "ServeController", "ProxyActor"):
             eventually(lambda part=part: not cluster.homes_of(part))
 
     def test_each_stage_runs_where_and_how_it_is_told(self, cluster, joined):
@@ -104,6 +108,18 @@ class TestServeWithAnAddress:
         assert [user.exception() for user in planning] == [None] * 12
         eventually(lambda: len(cluster.homes_of("Pose")) == 1, SECONDS)
         assert (cluster.homes_of("Root"), cluster.homes_of("Vq")) == others
+
+    def test_the_actor_serves_on_through_the_directorys_death(self, cluster, joined):
+        actor = cluster.homes_of("SessionActor")
+        with (
+            Client(joined.url, api_key=API_KEY, patience=SECONDS) as client,
+            client.agent() as agent,
+        ):
+            agent.advance(1)
+            os.kill(*cluster.homes_of("Directory"), signal.SIGKILL)
+            assert agent.plan(Command(move=(0, 1))).start == 1
+        eventually(lambda: joined.metrics().get("actors"), SECONDS)
+        assert cluster.homes_of("SessionActor") == actor
 
     def test_the_stream_passes_the_python_proxy(self, joined):
         behind_proxy.check_stream(joined.url)

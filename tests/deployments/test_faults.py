@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import os
 import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +13,9 @@ import numpy as np
 import psutil
 import pytest
 
+from motionserve.benchmarks.load.processes import PARTS
+from motionserve.benchmarks.load.run import LoadTest
+from motionserve.benchmarks.load.scenario import Scenario, Stage
 from motionserve.client import AsyncClient, Client
 from motionserve.planner import Command
 from support.redis_server import redis_server
@@ -20,7 +24,7 @@ from support.service import WITHOUT_RAY, Service, eventually, free_port, is_gone
 
 pytestmark = [pytest.mark.ray, pytest.mark.slow]
 
-RECOVERY_SECONDS = 15
+RECOVERY_SECONDS, USERS = 15, 50
 COMMANDS = [Command(move=(np.sin(turn), np.cos(turn))) for turn in np.arange(6) / 2]
 
 
@@ -44,6 +48,36 @@ class Walk:
         )
         for agent in (self.served, self.undisturbed):
             agent.advance(16)
+
+
+class Crowd:
+    """Many served agents that plan at the same time, beside undisturbed ones."""
+
+    def __init__(self, client, planner):
+        self.served = [client.agent(n, sampling="gumbel", fallback=False) for n in range(USERS)]
+        self._planner = planner
+        self._undisturbed = [planner.agent(n, sampling="gumbel") for n in range(USERS)]
+
+    def step(self, kill=()):
+        """The processes in `kill` are killed once the first plan has come, and others are due."""
+
+        def plan(agent, command):
+            qpos = agent.plan(command).qpos
+            answered.set()
+            agent.advance(16)
+            return qpos
+
+        answered, step = threading.Event(), self._undisturbed[0].plans
+        commands = [COMMANDS[(step + n) % len(COMMANDS)] for n in range(USERS)]
+        expected = self._planner.plan_many(self._undisturbed, commands)
+        with ThreadPoolExecutor(USERS // 2) as users:
+            served = users.map(plan, self.served, commands)
+            answered.wait(RECOVERY_SECONDS)
+            for pid in kill:
+                os.kill(pid, signal.SIGKILL)
+            for qpos, local, agent in zip(served, expected, self._undisturbed, strict=True):
+                np.testing.assert_array_equal(qpos, local.qpos)
+                agent.advance(16)
 
 
 def living(service, event, field="pid", **fields):
@@ -74,6 +108,30 @@ class TestOneOfEach:
             yield walk
             walk.served.close()
 
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def crowd(first_service, starter):
+        with Client(
+            first_service.url, timeout=RECOVERY_SECONDS, patience=RECOVERY_SECONDS
+        ) as client:
+            yield Crowd(client, starter)
+
+    def test_a_load_test_tells_the_parts_apart(self, service):
+        scenario = Scenario(stages=[Stage(users=2, seconds=4)], idle=2)
+        report = LoadTest(service.url, scenario, server_pid=service.process.pid).run()
+        total, parts = report["total"], report["server"]
+        assert report["model"] == service.http.get("/v1/model").json()["name"]
+        assert total["idle"] == 2 and total["plans_due"] >= total["commands"] >= 2
+        assert report["refusals"] == report["failures"] == {}
+        assert set(PARTS) - {"redis", "proxy"} <= set(parts)
+        assert all(parts[name]["memory_mb"] > 10 for name in ("ingress", "actors", "pose"))
+        assert parts["total"]["cpu_ms_per_plan"] > parts["pose"]["cpu_ms_per_plan"] > 0
+        assert report["stages"][0]["cpu_over_lone_plan"] > 1
+        assert {"memory_mb", "stored_sessions", "actors"} <= set(report["samples"][0])
+        answered = round(4 * total["plans_per_second"])
+        eventually(lambda: service.metrics()["plans_total"] >= answered > 0)
+        eventually(lambda: service.metrics()["stored_sessions"] == 0)
+
     def test_a_stream_walks_on_from_the_graph_while_pose_is_replaced(self, service, walk):
         walk.step()
         with walk.served.client.agent() as agent, agent.stream() as stream:
@@ -99,15 +157,27 @@ class TestOneOfEach:
         [
             {"event": "actor_ready", "field": "actor_pid"},
             *({"event": "stage_ready", "stage": stage} for stage in ("root", "pose", "vq")),
-            {"event": "directory_ready"},
+            {"event": "ingress_ready"},
         ],
         ids=lambda victim: victim.get("stage", victim["event"].split("_")[0]),
     )
-    def test_a_killed_part_is_replaced(self, service, walk, victim):
-        for pid in eventually(lambda: living(service, **victim)):
+    def test_a_killed_part_is_replaced(self, service, crowd, victim):
+        crowd.step(kill=eventually(lambda: living(service, **victim)))
+
+    def test_sessions_go_on_without_the_directory_and_the_next_adopts_them(self, service, crowd):
+        eventually(lambda: service.metrics()["actors"] == 2)
+        crowd.step()  # so that the ingress knows where each is
+        (pid,), actors = (
+            living(service, "directory_ready"),
+            living(service, "actor_ready", "actor_pid"),
+        )
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            crowd.step()
+        finally:
             os.kill(pid, signal.SIGKILL)
-        walk.step()
-        walk.step()
+        eventually(lambda: service.metrics().get("active_sessions", 0) >= USERS)
+        assert living(service, "actor_ready", "actor_pid") == actors
 
     def test_a_job_that_kills_the_job_worker_is_not_sent_again(self, service):
         def job_worker():

@@ -66,7 +66,10 @@ class ThreadActors:
     start_on_this_node = Handle
 
     def start_detached(self, cls, *arguments):
-        return str(next(NUMBERS)), Handle(cls, *arguments)
+        return str(next(NUMBERS)), Handle(cls, None, *arguments)
+
+    def quickest_handle(self, name, handle):
+        return handle
 
     def list_detached(self):
         return {}
@@ -76,7 +79,7 @@ class ThreadActors:
 
 
 @contextlib.contextmanager
-def running(settings, catalog):
+def running(settings, catalog, private_folder):
     stages = {name: Handle(StageWorker, name, settings, catalog.identity) for name in STAGES}
     parts = settings, catalog, stages, ThreadActors()
     directory = Handle(SessionDirectory, *parts)
