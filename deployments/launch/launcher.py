@@ -34,6 +34,9 @@ RAY_TUNING = {
 }
 _OWN_RAY_TUNING = {
     "RAY_worker_niceness": "0",  # by default a plan would wait for every other program
+    # glibc would hand a batch's arrays back to the system, and fault them in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(8 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(32 * 2**20),
     # Only Ray's dashboard would read these, and it is not started.
     "RAY_enable_metrics_collection": "0",
     "RAY_event_stats": "0",

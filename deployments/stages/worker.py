@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...inference import Arrays, ModelError, StageName, join, open_model, split
+from ...inference.cpus import MAX_THREADS, available_cpus
 from ...inference.stages import STAGE_TYPES
 from .. import logs
 from ..batching import Batcher
@@ -40,6 +41,11 @@ class StageWorker:
         bundle, options = open_model(settings.model), settings.runtime(name)
         if bundle.identity != identity:
             raise ModelError(f"{bundle.folder} is not the model that the service was started with.")
+        if options.threads is None:
+            # It shares the CPUs with the other stages and the actors, and a thread that has to wait
+            # for one keeps the others spinning.
+            share = min(max(available_cpus() // 2, 1), MAX_THREADS)
+            options = options.model_copy(update={"threads": share})
         self._stage, own = STAGE_TYPES[name](bundle, options), settings.stage(name)
         self._batcher = Batcher(self._run, max_size=own.max_batch, linger=own.batch_wait_seconds)
         self._thread = ThreadPoolExecutor(1, "stage")
