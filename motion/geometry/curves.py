@@ -11,6 +11,7 @@ from . import rotations
 
 _FADE_SECONDS = 0.12
 """The time constant with which a correction fades out."""
+_MEMORY_SECONDS = 0.2
 
 
 def smoothstep(values: ArrayLike, zero: ArrayLike = 0.0, one: ArrayLike = 1.0) -> np.ndarray:
@@ -59,25 +60,39 @@ def weighted_smooth(
 
     It interpolates elsewhere, and `leak` pulls it to zero there: at 1, within about `frames`.
     """
-    return _least_squares(weights + leak, weights * values, np.full(len(values) - 1, frames**2))
+    from scipy.linalg import solveh_banded
+
+    if len(values) == 1:
+        return weights * values / (weights + leak)
+    links = np.full(len(values) - 1, frames**2)
+    before, after = np.pad(links, (1, 0)), np.pad(links, (0, 1))
+    return solveh_banded(np.stack([-before, weights + leak + before + after]), weights * values)
+
+
+def window_sum(values: np.ndarray, frames: float) -> np.ndarray:
+    """The sum of `values` [F, ...] under a Hann window that reaches `frames` to either side.
+
+    The window's area is 1, and beyond the ends the values are 0.
+    """
+    from scipy import ndimage
+
+    window = np.hanning(2 * round(frames) + 3)[1:-1]
+    return ndimage.convolve1d(values, window / window.sum(), axis=0, mode="constant")
 
 
 def cancel_steps(steps: np.ndarray, grip: np.ndarray, fps: float) -> np.ndarray:
     """The smallest correction [F, D] that cancels `steps` [F - 1, D] where `grip` [F - 1] is 1.
 
-    Where `grip` is 0, the correction fades out.
+    Where `grip` is 0, the correction fades out. Within one long grip, later frames count for more,
+    so the result does not depend on when that began.
     """
+    from scipy.linalg import solve_banded
+
     stiffness = (_FADE_SECONDS * fps) ** 2
     holds = stiffness * (3000.0**grip - 1)
-    forces = np.diff(np.pad(holds[:, None] * steps, ((1, 1), (0, 0))), axis=0)
-    return _least_squares(np.ones(len(forces)), forces, holds + stiffness)
-
-
-def _least_squares(anchors: np.ndarray, forces: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """The equilibrium of a chain of springs: `anchors` [F] to zero, `links` [F - 1] in a row."""
-    from scipy.linalg import solveh_banded
-
-    if len(links) == 0:
-        return forces / anchors
-    before, after = np.pad(links, (1, 0)), np.pad(links, (0, 1))
-    return solveh_banded(np.stack([-before, anchors + before + after]), forces)
+    memory = np.exp(-grip / (_MEMORY_SECONDS * fps))
+    before, after = np.pad(memory * (holds + stiffness), (1, 0)), np.pad(holds + stiffness, (0, 1))
+    pulls = holds[:, None] * steps
+    forces = np.pad(pulls, ((0, 1), (0, 0))) - np.pad(memory[:, None] * pulls, ((1, 0), (0, 0)))
+    bands = np.stack([-np.roll(after, 1), 1 + before + after, -np.roll(before, -1)])
+    return solve_banded((1, 1), bands, forces)

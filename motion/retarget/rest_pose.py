@@ -12,7 +12,7 @@ from .. import g1
 from ..clip import Clip
 from ..edit import at_rest
 from ..geometry import rotations
-from ..geometry.curves import smoothstep, speeds
+from ..geometry.curves import smoothstep
 from ..geometry.directions import (
     FORWARD,
     LEFT,
@@ -33,7 +33,7 @@ from ..humanoid import ARM, LEG, SIDES, Anatomy, calibration_frames, with_ends
 FLEXION = {LEG: 1, ARM: -1}
 """About its part's +X, a knee bends one way and an elbow the other."""
 
-_DEFAULT_FOOT = np.array([0, -0.07, 0.16])
+DEFAULT_FOOT = np.array([0, -0.07, 0.16])
 """From an adult's ankle to the ball of the foot, in leg lengths."""
 
 
@@ -165,16 +165,14 @@ class RestPose:
         if toe is not None:
             ahead = unrotate(frame, self.bone(ankle, toe))
             if vector_angle(ahead, -UP) < np.radians(15):  # pointed
-                frame = multiply_xyzw(frame, swing_xyzw(_DEFAULT_FOOT, ahead))
+                frame = multiply_xyzw(frame, swing_xyzw(DEFAULT_FOOT, ahead))
             elif abs(turn := angle_about(UP, FORWARD, ahead)) > np.radians(25) or self._degenerate:
                 frame = multiply_xyzw(frame, about_xyzw(UP, turn))
         self.axes[ankle] = relative_xyzw(self.rest_xyzw[ankle], frame)
-        if not self.body.skeleton.matches(g1.SKELETON):
-            if toe is not None:
-                self._unroll(knee, ankle, toe)
-            self.axes[ankle] = multiply_xyzw(self.axes[ankle], self._levelling(ankle))
+        if toe is not None and not self.body.skeleton.matches(g1.SKELETON):
+            self._unroll(knee, ankle, toe)
         if toe is None:
-            return _DEFAULT_FOOT * self.leg
+            return DEFAULT_FOOT * self.leg
         frame = multiply_xyzw(self.rest_xyzw[ankle], self.axes[ankle])
         return unrotate(frame, self.bone(ankle, toe))
 
@@ -200,17 +198,6 @@ class RestPose:
         tilt = angle_about(LEFT, UP, up + 1e-3 * UP)
         tilt *= smoothstep(abs(tilt), np.radians(20), np.radians(35))
         self.axes[pelvis] = multiply_xyzw(self.axes[pelvis], about_xyzw(LEFT, tilt))
-
-    def _levelling(self, ankle: int) -> np.ndarray:
-        """The rotation that makes a foot flat in the frames where it is planted."""
-        frames, position = self.frames(ankle), self.positions[:, ankle] / self.leg
-        points = np.stack([position, position + rotate(frames, _DEFAULT_FOOT)], axis=1)
-        ups = unrotate(frames, UP)
-        weights = smoothstep(speeds(points, self.clip.fps).max(axis=1), 0.35, 0.05)
-        weights *= smoothstep(vector_angle(ups, UP), np.radians(35), np.radians(25))
-        lower = self.positions[:, self.body.both("ankle"), 1].min(1) / self.leg
-        weights *= smoothstep(position[:, 1] - lower, 0.1, 0.05)
-        return swing_xyzw(UP, weights @ ups + 1e-3 * UP) if len(ups) > 1 else IDENTITY_XYZW
 
     def _sole(self, upright: np.ndarray) -> float:
         ankle, _ = ankles = self.body.both("ankle")

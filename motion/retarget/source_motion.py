@@ -7,16 +7,17 @@ frames first, and then the left and the right side.
 import numpy as np
 
 from .. import g1
-from ..geometry.curves import smoothstep, speeds, weighted_smooth
+from ..geometry.curves import smoothstep, speeds, weighted_smooth, window_sum
 from ..geometry.directions import LEFT, UP, frame_xyzw, swing_xyzw, unrotate, vector_angle
 from ..geometry.rotations import IDENTITY_XYZW, cross, multiply_xyzw, normalize, rotate
 from ..humanoid import ARM, LEG, SIDES
-from .rest_pose import FLEXION, RestPose
+from .rest_pose import DEFAULT_FOOT, FLEXION, RestPose
 from .treadmill import treadmill_travel
 
 HEEL = 0.06
 """How far a heel is behind its ankle, in leg lengths."""
 
+_LEVELLING_SECONDS = 0.45
 _MIN_STANCE_SECONDS = 0.15  # s, of a foot that stands above the floor
 
 
@@ -50,11 +51,14 @@ class SourceMotion:
         )
         self.speeds = speeds(np.stack([ankles, tips], axis=2), self.fps)
         """[F, 2, 2] the speed of each ankle and toe."""
+        if not body.skeleton.matches(g1.SKELETON):
+            self.feet = _levelled(self.feet, ankles, self.fps)
+        depths = unrotate(self.feet, tips - ankles)[..., 1]
         pace = speeds(hips.mean(axis=1), self.fps)[:, None, None]
         self.still = smoothstep(self.speeds, 0.45 + 0.2 * pace, 0.15 + 0.1 * pace)
         """[F, 2, 2] from 0 to 1. A runner's planted foot is less still than a walker's."""
 
-        heels = ankles + rotate(self.feet, toes * UP - [0, 0, HEEL])
+        heels = ankles + rotate(self.feet, depths[..., None] * UP - [0, 0, HEEL])
         soles, planted = np.minimum(heels[..., 1], tips[..., 1]), self.still.max(axis=-1)
         lowest = positions[:, [j for part, j in body.joints.items() if part != "pelvis"], 1].min(1)
         floor = _floor(soles, planted, lowest)
@@ -69,7 +73,7 @@ class SourceMotion:
         ground = floor + _ground_height(soles - floor, self.grounded, self.fps)
         self.clearance = soles - ground[:, None]
         """[F, 2] the height of each sole above the ground."""
-        level = ground[:, None] - toes[:, 1]
+        level = ground[:, None] - depths
         self.ankle_heights = ankles[..., 1] - level
         """[F, 2] above those of flat feet."""
         self.hips = hips.mean(axis=1) - level.mean(axis=1)[:, None] * UP
@@ -113,6 +117,21 @@ def _limbs(source: RestPose, limb: tuple[str, ...]) -> tuple[np.ndarray, np.ndar
     trust *= smoothstep(np.vecdot(seen, rigged), -0.7, 0.0)
     frames = frame_xyzw(rigged + trust[..., None] * (seen - rigged), -upper)
     return frames, multiply_xyzw(swing_xyzw(upper, lower), frames)
+
+
+def _levelled(feet: np.ndarray, ankles: np.ndarray, fps: float) -> np.ndarray:
+    """The feet's frames [F, 2, 4], less the tilt that they have in the nearest flat stance.
+
+    A capture's rest pose seldom has the soles level. Only nearby frames are asked, so that the
+    result is the same wherever the clip is cut.
+    """
+    points = np.stack([ankles, ankles + rotate(feet, DEFAULT_FOOT)], axis=2)
+    ups, heights = unrotate(feet, UP), ankles[..., 1]
+    weights = smoothstep(speeds(points, fps).max(axis=-1), 0.35, 0.05)
+    weights *= smoothstep(vector_angle(ups, UP), np.radians(35), np.radians(20))
+    weights *= smoothstep(heights - heights.min(axis=1, keepdims=True), 0.1, 0.05)
+    usual = window_sum(weights[..., None] * ups, _LEVELLING_SECONDS * fps)
+    return multiply_xyzw(feet, swing_xyzw(UP, usual + 0.03 * UP))
 
 
 def _floor(soles: np.ndarray, planted: np.ndarray, lowest: np.ndarray) -> float:
