@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import g1
+from ..geometry import rotations
 from ..geometry.curves import (
     cancel_steps,
     gaussian_smooth,
@@ -18,6 +19,7 @@ from ..geometry.directions import (
     UP,
     about_xyzw,
     frame_xyzw,
+    relative_xyzw,
     swing_xyzw,
     vector_angle,
 )
@@ -27,6 +29,11 @@ from .source_motion import HEEL, SourceMotion
 
 _MAX_SHIFT = 0.2
 """In leg lengths. A foot that slid further in the source is meant to slide."""
+_ROBOT_REACH = 0.99
+"""Of a leg's length. It leaves 16° in the knee, which a controller needs to act on."""
+_PITCH, _ROLL = (g1.HINGE_NAMES.index(f"left_ankle_{axis}") for axis in ("pitch", "roll"))
+_ANKLE_RANGE = np.array([g1.HINGE_LIMITS[_PITCH], (-0.35, 0.35), g1.HINGE_LIMITS[_ROLL]])
+"""Radians about the shin's axes. The ankle has no yaw, and the hip makes up for so much of it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,17 +65,16 @@ def sole_points(target: RestPose) -> np.ndarray:
     return points
 
 
-def foot_targets(
-    motion: SourceMotion, target: RestPose, *, lock: bool, reach: float = 1.0
-) -> FootTargets:
+def foot_targets(motion: SourceMotion, target: RestPose, *, lock: bool) -> FootTargets:
     """Scale the motion to the target's legs, and solve each leg by two-bone IK.
 
-    With `lock`, planted feet are put flat on the floor and kept still. `reach` is the share of its
-    length to which a leg may stretch; the hips drop where that is too short.
+    With `lock`, planted feet are put flat on the floor and kept still. The hips drop where a leg
+    would be too short.
     """
     lengths, fps = target.bones.sum(axis=1), motion.fps
+    is_robot = target.body.skeleton.matches(g1.SKELETON)
     hips = motion.hips * target.leg + target.sole * UP
-    if motion.anchor is not None and not target.body.skeleton.matches(g1.SKELETON):
+    if motion.anchor is not None and not is_robot:
         pelvis = rotate(motion.pelvis, target.rest_positions[target.body["pelvis"]])
         hips[:, ::2] = motion.anchor * target.leg - pelvis[:, ::2]
     sockets = hips[:, None] + rotate(
@@ -78,6 +84,8 @@ def foot_targets(
     ankles[..., 1] = motion.ankle_heights * target.leg + target.sole
 
     feet = _flattened(motion.feet, motion.grounded) if lock else motion.feet
+    if is_robot:
+        feet = _within_ankle_range(feet, motion)
     soles = rotate(feet[:, :, None], sole_points(target))[..., 1]
     ankles[..., 1] += _floor_correction(
         ankles[..., 1] + soles.min(axis=-1), motion, target.leg, lock
@@ -89,6 +97,7 @@ def foot_targets(
     heights = (ankles[..., 1, None] + soles) / target.leg
 
     # A knee snaps as it locks, so it straightens at most half of the way from the source's.
+    reach = _ROBOT_REACH if is_robot else 1.0
     longest = np.minimum((1 + np.linalg.norm(motion.legs, axis=-1)) / 2, reach) * lengths
     legs = ankles - sockets
     upright = np.sqrt(np.maximum(longest**2 - legs[..., 0] ** 2 - legs[..., 2] ** 2, 0))
@@ -113,6 +122,18 @@ def _flattened(feet: np.ndarray, grounded: np.ndarray) -> np.ndarray:
     ups = rotate(feet, UP)
     share = grounded * smoothstep(vector_angle(ups, UP), np.radians(22), np.radians(4))
     return multiply_xyzw(slerp_xyzw(IDENTITY_XYZW, swing_xyzw(ups, UP), share), feet)
+
+
+def _within_ankle_range(feet: np.ndarray, motion: SourceMotion) -> np.ndarray:
+    """The feet as the G1's ankles can hold them, so that a pointed foot does not bend the leg.
+
+    A foot that stands flat stays so, and there the leg gives way.
+    """
+    turns = rotations.xyzw_to_axis_angle(relative_xyzw(motion.shins, feet))
+    tilt = vector_angle(rotate(feet, UP), UP)
+    free = 1 - motion.grounded * smoothstep(tilt, np.radians(35), np.radians(10))
+    turns += free[..., None] * (np.clip(turns, *_ANKLE_RANGE.T) - turns)
+    return multiply_xyzw(motion.shins, rotations.axis_angle_to_xyzw(turns))
 
 
 def _floor_correction(

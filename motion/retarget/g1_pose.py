@@ -6,26 +6,25 @@ import numpy as np
 
 from .. import g1
 from ..clip import Clip
-from ..edit import centred_qpos
-from ..geometry.curves import gaussian_smooth, gaussian_smooth_xyzw
-from ..geometry.directions import about_xyzw, angle_about, relative_xyzw, twist_angle
+from ..edit import centred_qpos, world_track
+from ..geometry.curves import gaussian_smooth_xyzw
+from ..geometry.directions import UP
 from ..geometry.rotations import invert_xyzw, multiply_xyzw, rotate
 from ..humanoid import ARM, LEG, SIDES
 from ..ik import FloorGoal, Goal, OrientationGoal, PositionGoal, Settings, preset_rig, solve
 from ..metrics import HINGE_TOP_SPEEDS
 from ..physics import clear_clip
 from .character_pose import part_frames
+from .floor_work import floor_goals
 from .foot_targets import FootTargets, sole_points
+from .hinge_paths import hinge_angles
 from .rest_pose import RestPose
 from .source_motion import SourceMotion
 
-REACH = 0.99
-"""Of a leg's length. It leaves 16° in the knee, which a controller needs to act on."""
-
 _MARGIN = 1e-3  # rad inside each range, so that rounding in a file cannot pass it
 _CLEARING_ROUNDS = 3
-_CANDIDATES = 40  # angles of a chain's first hinge
-_SMOOTHNESS_SECONDS = 0.04  # a hinge's motion in this time costs as much as an error of that angle
+_FLOOR_ROUNDS = 2
+_ARM_PULL = 0.12
 
 
 def pose_g1(motion: SourceMotion, legs: FootTargets, robot: RestPose) -> Clip:
@@ -46,14 +45,41 @@ def pose_g1(motion: SourceMotion, legs: FootTargets, robot: RestPose) -> Clip:
         world[wrist] = gaussian_smooth_xyzw(world[wrist], 0.04 * motion.fps)
 
     pelvis = legs.hips + rotate(motion.pelvis, robot.rest_positions[0])
-    goals: list[Goal] = [OrientationGoal(link, world[link], links[link][1]) for link in links]
-    goals += [PositionGoal(0, pelvis, 1.5), *_foot_goals(legs, robot), *_floor_goals(robot)]
-    guess = _guess(world, pelvis, motion.fps)
-    settings = Settings(tolerance=1e-4)
-    solved = solve(
-        preset_rig("g1"), goals, guess=guess, warm=False, pull=0.04, settings=settings, clear=False
-    )
-    return _feasible(replace(solved.clip, contacts=legs.planted))
+    arms = [link for link in links if g1.SKELETON.descendants[body["chest"] + 1 :, link].any()]
+    trunk_and_legs = [link for link in links if link not in arms]
+    turns: list[Goal] = [OrientationGoal(j, world[j], links[j][1]) for j in trunk_and_legs]
+    qpos, lift = np.zeros((len(pelvis), g1.QPOS_WIDTH)), np.zeros(len(pelvis))
+    qpos[:, g1.ROOT_POSITION], qpos[:, g1.ROOT_XYZW] = pelvis, world[0]
+    hinge_angles(world, trunk_and_legs[1:], motion.fps, qpos)
+
+    def solved(*goals: Goal) -> Clip:
+        raised = lift[:, None] * UP
+        feet = _foot_goals(legs, robot, raised[:, None] * (1 - motion.grounded[..., None]))
+        guess = Clip.from_qpos(qpos, fps=motion.fps)
+        return _solved([*turns, PositionGoal(0, pelvis + raised, 1.5), *feet, *goals], guess)
+
+    # The waist bends less than a spine, so the arms start from where the torso really is.
+    clip = solved()
+    qpos, torso = centred_qpos(clip), world_track(clip, body["chest"])[1]
+    hinge_angles(world | {body["chest"]: torso}, arms, motion.fps, qpos)
+    turns += [OrientationGoal(j, world[j], links[j][1]) for j in arms]
+    clip = solved()
+    for _ in range(_FLOOR_ROUNDS):
+        if (floor := floor_goals(clip, motion)) is None:
+            break
+        lift += floor[0]
+        clip = solved(*floor[1])
+    return _feasible(replace(clip, contacts=legs.planted))
+
+
+def _solved(goals: list[Goal], guess: Clip) -> Clip:
+    """Each frame solved from its own guess. An arm held out sideways has endless answers, and a
+    firm pull keeps it at the guess's."""
+    pull = np.where(np.arange(len(g1.SKELETON)) > g1.HINGE_JOINTS[14], _ARM_PULL, 0.04)
+    settings, rig = Settings(tolerance=1e-4), preset_rig("g1")
+    return solve(
+        rig, goals, guess=guess, warm=False, pull=pull, settings=settings, clear=False
+    ).clip
 
 
 def _feasible(clip: Clip) -> Clip:
@@ -84,75 +110,12 @@ def within_motor_limits(clip: Clip) -> Clip:
     return Clip.from_qpos(qpos, fps=clip.fps, contacts=clip.contacts)
 
 
-def _foot_goals(legs: FootTargets, robot: RestPose) -> list[Goal]:
+def _foot_goals(legs: FootTargets, robot: RestPose, shift: np.ndarray) -> list[Goal]:
     """Where an ankle meets its limit, the end of the foot that is planted stays."""
     goals: list[Goal] = []
     for n, ankle in enumerate(robot.body.both("ankle")):
         for end, offset in enumerate(sole_points(robot)[n]):
-            target = legs.ankles[:, n] + rotate(legs.feet[:, n], offset)
+            target = legs.ankles[:, n] + shift[:, n] + rotate(legs.feet[:, n], offset)
             weight = 1.5 + 8 * legs.contacts[:, n, end]
             goals += [PositionGoal(ankle, target, weight, offset), FloorGoal(ankle, 0, 10, offset)]
     return goals
-
-
-def _floor_goals(robot: RestPose) -> list[Goal]:
-    body = robot.body
-    tips = [wrist + 1 for wrist in body.both("wrist")]
-    joints = [*body.both("knee"), *body.both("elbow"), *body.both("wrist"), *tips]
-    return [FloorGoal(j, 0.03) for j in [*joints, *body.both("hip"), *body.both("shoulder")]]
-
-
-def _guess(world: dict[int, np.ndarray], pelvis: np.ndarray, fps: float) -> Clip:
-    """The solver's starting poses: hinge angles from the rotation between neighbouring links."""
-    qpos = np.empty((len(pelvis), g1.QPOS_WIDTH))
-    qpos[:, g1.ROOT_POSITION], qpos[:, g1.ROOT_XYZW] = pelvis, world[0]
-    for link in world.keys() - {0}:
-        chain = [link]
-        while (above := int(g1.SKELETON.parents[chain[0]])) not in world:
-            chain.insert(0, above)
-        hinges = np.searchsorted(g1.HINGE_JOINTS, chain)
-        turn = relative_xyzw(world[above], world[link])
-        if len(chain) == 3:
-            qpos[:, 7 + hinges] = gaussian_smooth(_smoothest_angles(turn, hinges, fps), 0.04 * fps)
-        else:
-            own = relative_xyzw(g1.HINGE_MOUNTS_XYZW[hinges, None], turn)
-            qpos[:, 7 + hinges] = twist_angle(own, g1.HINGE_AXES[hinges, None]).T
-    return Clip.from_qpos(qpos, fps=fps)
-
-
-def _smoothest_angles(turn: np.ndarray, hinges: np.ndarray, fps: float) -> np.ndarray:
-    """Angles [F, 3] of three hinges in a row that follow a rotation [F, 4] over the whole clip.
-
-    Most rotations have two answers, and with an arm held out sideways there are endless ones. A
-    search that goes frame by frame can follow one into a limit and stay stuck there. So the first
-    hinge's range is tried throughout, and Viterbi's algorithm picks the best path.
-    """
-    axes, mounts, limits = (
-        t[hinges] for t in (g1.HINGE_AXES, g1.HINGE_MOUNTS_XYZW, g1.HINGE_LIMITS)
-    )
-    first = np.linspace(limits[0, 0], limits[0, 1], _CANDIDATES)
-    bases = multiply_xyzw(multiply_xyzw(mounts[0], about_xyzw(axes[0], first)), mounts[1])
-    angles = np.empty((len(turn), _CANDIDATES, 3), np.float32)
-    came_from = np.empty((len(turn), _CANDIDATES), np.uint8)
-    totals, columns = np.zeros(_CANDIDATES), np.arange(_CANDIDATES)
-    for start in range(0, len(turn), 256):
-        left = relative_xyzw(bases, turn[start : start + 256, None])
-        second = np.clip(angle_about(axes[1], axes[2], rotate(left, axes[2])), *limits[1])
-        left = relative_xyzw(about_xyzw(axes[1], second), left)
-        third = np.clip(twist_angle(left, axes[2]), *limits[2])
-        misses = 8 - 8 * np.abs(np.vecdot(left, about_xyzw(axes[2], third)))  # about the angle²
-        costs = misses + 0.01 * (first**2 + third**2)
-        block = angles[start : start + 256]
-        block[..., 0], block[..., 1], block[..., 2] = first, second, third
-        before = angles[np.maximum(np.arange(start, start + len(block)) - 1, 0)]
-        moves = np.vecdot(before, before)[:, None] - 2 * block @ before.mT
-        moves = (moves + np.vecdot(block, block)[..., None]) * (_SMOOTHNESS_SECONDS * fps) ** 2
-        for frame, (cost, move) in enumerate(zip(costs, moves, strict=True), start):
-            paths = totals + move
-            came_from[frame] = best = paths.argmin(axis=1)
-            totals = paths[columns, best] + cost
-    path = np.empty(len(turn), np.intp)
-    path[-1] = totals.argmin()
-    for frame in range(len(turn) - 1, 0, -1):
-        path[frame - 1] = came_from[frame, path[frame]]
-    return angles[np.arange(len(turn)), path].astype(np.float64)

@@ -10,7 +10,7 @@ from .. import g1
 from ..geometry.curves import smoothstep, speeds, weighted_smooth, window_sum
 from ..geometry.directions import LEFT, UP, frame_xyzw, swing_xyzw, unrotate, vector_angle
 from ..geometry.rotations import IDENTITY_XYZW, cross, multiply_xyzw, normalize, rotate
-from ..humanoid import ARM, LEG, SIDES
+from ..humanoid import ARM, LEG, SIDES, Anatomy
 from .rest_pose import DEFAULT_FOOT, FLEXION, RestPose
 from .treadmill import treadmill_travel
 
@@ -36,7 +36,7 @@ class SourceMotion:
         self.collars = np.stack([self._collar_swing(source, side) for side in SIDES], axis=1)
         """[F, 2, 4] each collarbone's swing in the chest's frame."""
         self.upper_arms, self.forearms = _limbs(source, ARM)
-        self.thighs = _limbs(source, LEG)[0]
+        self.thighs, self.shins = _limbs(source, LEG)
         self.hands, self.feet = source.frames(body.both("wrist")), source.frames(body.both("ankle"))
 
         hips, ankles = positions[:, body.both("hip")], positions[:, body.both("ankle")]
@@ -61,7 +61,8 @@ class SourceMotion:
         heels = ankles + rotate(self.feet, depths[..., None] * UP - [0, 0, HEEL])
         soles, planted = np.minimum(heels[..., 1], tips[..., 1]), self.still.max(axis=-1)
         lowest = positions[:, [j for part, j in body.joints.items() if part != "pelvis"], 1].min(1)
-        floor = _floor(soles, planted, lowest)
+        standing = planted * smoothstep((hips - ankles)[..., 1], 0.4, 0.6)
+        floor = _floor(soles, planted, standing, lowest, self.fps)
         self.floor = floor * source.leg
         """The floor's height in the source, in metres."""
         low = smoothstep(soles - floor, 0.12, 0.07)
@@ -73,6 +74,8 @@ class SourceMotion:
         ground = floor + _ground_height(soles - floor, self.grounded, self.fps)
         self.clearance = soles - ground[:, None]
         """[F, 2] the height of each sole above the ground."""
+        self.touches = _touches(positions[..., 1] - ground[:, None], self.clearance, body)
+        """[F] from 0 to 1 by part: whether the pelvis, the chest, a knee or a hand is down."""
         level = ground[:, None] - depths
         self.ankle_heights = ankles[..., 1] - level
         """[F, 2] above those of flat feet."""
@@ -134,12 +137,33 @@ def _levelled(feet: np.ndarray, ankles: np.ndarray, fps: float) -> np.ndarray:
     return multiply_xyzw(feet, swing_xyzw(UP, usual + 0.03 * UP))
 
 
-def _floor(soles: np.ndarray, planted: np.ndarray, lowest: np.ndarray) -> float:
-    """The height at which the feet mostly stand, unless the body is often lower (a handstand)."""
-    weights = planted.ravel() + 1e-3 * (soles == soles.min(axis=1, keepdims=True)).ravel()
-    low = np.quantile(soles.ravel(), 0.05, weights=weights, method="inverted_cdf")
-    weights = weights * smoothstep(soles.ravel() - low, 0.08, 0.04)
-    return float(min(np.average(soles.ravel(), weights=weights), np.quantile(lowest, 0.1) + 0.03))
+def _touches(heights: np.ndarray, soles: np.ndarray, body: Anatomy) -> dict[str, np.ndarray]:
+    """From the heights of the joints [F, J] and the soles [F, 2], and an adult's flesh."""
+    upper = [*body.both("shoulder"), body["chest"], body.joints.get("head", body["chest"])]
+    gaps = {
+        "pelvis": heights[:, [body["pelvis"], *body.both("hip")]].min(axis=1) - 0.12,
+        "chest": heights[:, upper].min(axis=1) - 0.1,
+    }
+    for knee, wrist in ((f"{side}_knee", f"{side}_wrist") for side in SIDES):
+        gaps[knee] = heights[:, body[knee]] - 0.07
+        gaps[wrist] = heights[:, body[wrist]] - 0.04
+    # Where nobody stands, the floor's height is a guess, so a body just above it lies on it.
+    lowest = np.min([*soles.T, *(gap for part, gap in gaps.items() if "wrist" not in part)], axis=0)
+    error = np.maximum(lowest, 0) * smoothstep(lowest, 0.2, 0.1)
+    return {part: smoothstep(gap - error, 0.08, 0.02) for part, gap in gaps.items()}
+
+
+def _floor(
+    soles: np.ndarray, planted: np.ndarray, standing: np.ndarray, lowest: np.ndarray, fps: float
+) -> float:
+    """The height at which the feet mostly stand, or that of the `lowest` joints [F] if they never
+    do or the body is often far below it. `standing` [F, 2] is `planted` for an upright figure."""
+    weights = standing + 0.02 * planted + 1e-4 * (soles == soles.min(axis=1, keepdims=True))
+    low = np.quantile(soles, 0.05, weights=weights, method="inverted_cdf")
+    feet = np.average(soles, weights=weights * smoothstep(soles - low, 0.08, 0.04))
+    below = max(feet - np.quantile(lowest, 0.1) - 0.03, 0)
+    trust = smoothstep(standing.sum() / fps, 0.05, 0.3) * smoothstep(below, 0.35, 0.2)
+    return float(feet - (1 - trust) * below)
 
 
 def _ground_height(heights: np.ndarray, grounded: np.ndarray, fps: float) -> np.ndarray:

@@ -83,7 +83,7 @@ def retarget_with_report(
     if abs(motion.floor) > _FLOOR_TOLERANCE * source.leg:
         notes.append(Note(f"found the floor at a height of {motion.floor:.2f} m"))
 
-    legs = foot_targets(motion, target, lock=foot_lock, reach=g1_pose.REACH if is_robot else 1.0)
+    legs = foot_targets(motion, target, lock=foot_lock)
     if motion.treadmill.any() and is_robot:
         speed = np.linalg.norm(motion.treadmill[-1]) * target.leg * motion.fps / (len(motion) - 1)
         notes.append(Note(f"it walks on the spot, and now travels at {speed:.2f} m/s"))
