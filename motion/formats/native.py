@@ -8,7 +8,7 @@ import numpy as np
 from ...core import FormatError
 from ..clip import Clip
 from ..edit import frame_blocks
-from ..skeleton import Skeleton
+from ..skeleton import JointLabels, Skeleton
 from ..skeletons import SKELETONS
 from . import rig
 from .archive import Archive
@@ -29,7 +29,7 @@ def read(archive: Archive, reading: ReadContext) -> Clip:
     joints = len(names)
     name = "".join(archive.names("skeleton")) if "skeleton" in archive else reading.path.stem
     parents, offsets = archive.numbers("parents", joints), archive.numbers("offsets", joints, 3)
-    skeleton = Skeleton(name, names, parents, offsets)
+    skeleton = Skeleton(name, names, parents, offsets, _labels(archive, names))
     rig.depth_first(skeleton.parents.tolist())
     skeleton = next((known for known in SKELETONS.values() if known.matches(skeleton)), skeleton)
 
@@ -55,14 +55,26 @@ def read(archive: Archive, reading: ReadContext) -> Clip:
     )
 
 
+def _labels(archive: Archive, joint_names: tuple[str, ...]) -> JointLabels:
+    bones, skinned = (
+        archive.names(key) if key in archive else [] for key in ("vrm_bones", "skinned_joints")
+    )
+    named = {bone: joint for bone, joint in zip(bones, joint_names, strict=False) if bone}
+    return JointLabels(named, frozenset(skinned).intersection(joint_names))
+
+
 def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     """Write a clip, with its world positions for other programs."""
+    labels = clip.skeleton.labels
+    bone_of = {joint: bone for bone, joint in labels.bones.items()}
     arrays: dict[str, Any] = {
         "format_version": VERSION,
         "skeleton": clip.skeleton.name,
         "joint_names": clip.skeleton.joint_names,
         "parents": clip.skeleton.parents,
         "offsets": clip.skeleton.offsets,
+        "vrm_bones": [bone_of.get(j, "") for j in clip.skeleton.joint_names] if bone_of else None,
+        "skinned_joints": sorted(labels.skinned) or None,
         "fps": float(clip.fps),
         "root_translation": clip.root_translation,
         "local_rotation_xyzw": clip.local_rotation_xyzw,

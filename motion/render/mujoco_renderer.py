@@ -75,7 +75,7 @@ class MujocoRenderer:
             mujoco.mjv_initGeom(scene.geoms[scene.ngeom], *disc)
             scene.ngeom += 1
         for geom in scene.geoms[: scene.ngeom]:
-            if geom.rgba[3] < 1:
+            if geom.rgba[3] < 1 or geom.type == mujoco.mjtGeom.mjGEOM_BOX:  # a ghost, or the floor
                 geom.category = mujoco.mjtCatBit.mjCAT_DECOR  # casts no shadow
         return Image.fromarray(self._renderer.render())
 

@@ -46,9 +46,8 @@ def rasterize(
         owner, row = _ranges(top[batch], bottom[batch])
         owner = batch[owner]
         slope = (y1 - y2)[owner] / area[owner, None]
-        at_first = (x2 - x1)[owner] / area[owner, None] * (row - y[owner, 0])[:, None] + np.float32(
-            [1, 0, 0]
-        )
+        at_first = (x2 - x1)[owner] / area[owner, None] * (row - y[owner, 0])[:, None]
+        at_first[:, 0] += 1  # the weights in each row, beneath the first corner
         with np.errstate(divide="ignore", invalid="ignore"):
             crossing = x[owner, :1] - at_first / slope
         left = np.ceil(np.where(slope > 0, crossing, 0).max(1)).clip(0, size[0])

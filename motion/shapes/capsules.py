@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import g1
 from ..clip import Clip
@@ -60,7 +61,7 @@ def capsules_of(clip: Clip) -> Capsules:
         if length > 1e-3 * size or len(bones) == 1:
             capsules.append((joint, start, end, np.clip(0.2 * length, thinnest, thickest)))
 
-    def upright(joint: int, low: float, high: float, radius: float, up: np.ndarray = UP) -> None:
+    def upright(joint: int, low: float, high: float, radius: float, up: ArrayLike = UP) -> None:
         start, end = rest[joint] + np.outer([low, high], up)
         capsules.append((joint, start, end, radius))
 

@@ -236,8 +236,10 @@ def test_every_animation_has_the_same_skeleton(tmp_path, parts):
 def test_a_bone_that_vrm_names_is_kept_and_labelled(tmp_path, extensions):
     gltf = two_limbs(extensions=extensions, skins=[{"joints": [0, 3]}])
     gltf.animate(0, "translation", [0, 1], [[0, 0, 0], [1, 0, 0]])
-    skeleton = read_clip(gltf.save(tmp_path / "a.glb")).skeleton
-    assert skeleton.labels.bones == {"leftThumbMetacarpal": "foot"}
+    clip = read_clip(gltf.save(tmp_path / "a.glb"))
+    assert clip.skeleton.labels.bones == {"leftThumbMetacarpal": "foot"}
+    write_clip(clip, tmp_path / "a.npz")
+    assert read_clip(tmp_path / "a.npz").skeleton.labels == clip.skeleton.labels
 
 
 def test_the_joints_that_move_a_mesh_are_labelled(tmp_path):

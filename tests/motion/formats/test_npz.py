@@ -85,4 +85,4 @@ def test_kimodos_with_another_body(tmp_path):
 
 
 def test_other_archives_are_named(tmp_path):
-    assert "'poses', 'betas'" in refusal(saved(tmp_path, {"poses": [1], "betas": [2]}))
+    assert "'gender', 'betas'" in refusal(saved(tmp_path, {"gender": [1], "betas": [2]}))
