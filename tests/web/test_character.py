@@ -1,8 +1,17 @@
 """A visitor's own character: the server's fit, and the client's posing of a Three.js skeleton."""
 
+import json
+import struct
+
+import numpy as np
 import pytest
 
+import support
+from motionserve.motion import g1
+from motionserve.motion.features import FPS
 from motionserve.motion.skeletons import named_skeleton
+from motionserve.planner import Command
+from support.browser import js
 
 HUMAN = named_skeleton("smplx22")
 RIG = {
@@ -10,6 +19,121 @@ RIG = {
     "parents": HUMAN.parents.tolist(),
     "positions": HUMAN.rest_positions().tolist(),
 }
+POINTS = [f"{side}_{part}" for side in ("left", "right") for part in ("ankle", "toe")]
+POINTS += ["left_hip", "right_hip", "left_knee", "left_wrist"]
+POSE = """
+globalThis.self = globalThis;
+const robot = await connect(given.url);
+const results = [];
+for (const hex of given.files) {
+  const loader = new GLTFLoader().register(() => ({ name: "none", loadTexture: async () => null }));
+  const gltf = await loader.parseAsync(new Uint8Array(Buffer.from(hex, "hex")).buffer, "");
+  const hero = await robot.wear(gltf);
+  gltf.scene.scale.multiplyScalar(2);
+  results.push(given.qpos.map((qpos) => {
+    hero.pose({ qpos });
+    const place = (part) => hero.nodes[part].getWorldPosition(new Vector3());
+    return given.points.map((part) => [...place(part).divideScalar(hero.scale)]);
+  }));
+}
+await robot.close();
+return results;
+"""
+
+
+def character(*, legs=1.0, hips=1.0, wrapper=None, feet_on_root=False, vrm=False):
+    """A GLB of a bare skeleton, whose bones are rolled at random and have no telling names."""
+    from scipy.spatial.transform import Rotation
+
+    names, parents, offsets = HUMAN.joint_names, HUMAN.parents + 1, HUMAN.offsets.copy()
+    for joint, name in enumerate(names):
+        offsets[joint] *= {"knee": legs, "ankle": legs, "hip": [hips, 1, 1]}.get(
+            name.partition("_")[2], 1
+        )
+    places = np.zeros((len(names) + 1, 3))  # node 0 is a root on the floor
+    for node, parent in enumerate(parents, 1):
+        places[node] = places[parent] + offsets[node - 1]
+    places[1:, 1] += 0.02 - places[1:, 1].min()
+    if feet_on_root:
+        parents[HUMAN.indices(["left_ankle", "right_ankle"])] = 0
+    turns, nodes = Rotation.random(len(places), rng=0), [{"name": "b0"}]
+    nodes[0]["rotation"] = turns[0].as_quat().tolist()
+    for node, parent in enumerate(parents.tolist(), 1):
+        above = turns[parent].inv()
+        local = {
+            "translation": above.apply(places[node] - places[parent]).tolist(),
+            "rotation": (above * turns[node]).as_quat().tolist(),
+        }
+        nodes.append({"name": names[node - 1] if feet_on_root else f"b{node}", **local})
+        nodes[parent].setdefault("children", []).append(node)
+    gltf = {
+        "asset": {"version": "2.0"},
+        "nodes": [*nodes, {"children": [0], **(wrapper or {})}],
+        "scenes": [{"nodes": [len(nodes)]}],
+        "skins": [{"joints": list(range(len(nodes)))}],
+    }
+    if vrm:
+        gltf["extensions"] = {"VRM": {"humanoid": {"humanBones": [{"bone": "hips", "node": 1}]}}}
+    text = json.dumps(gltf).encode()
+    text += b" " * (-len(text) % 4)
+    return struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text), len(text), b"JSON") + text
+
+
+@pytest.fixture(scope="module")
+def walk(starter):
+    agent = starter.agent()
+    commands = [Command(move=(0, 1)), Command("jog", move=(1, 0)), Command()]
+    clips = [agent.play(command, 50) for command in commands]
+    return np.vstack([c.qpos() for c in clips]), np.vstack([c.contacts for c in clips])
+
+
+def posed(service, qpos, files):
+    """[files, F, POINTS, 3] in the G1's metres."""
+    given = {"url": service.url, "qpos": qpos.tolist(), "points": POINTS}
+    imports = ["vendor/three.min.js", "vendor/gltf-loader.min.js"]
+    return np.array(js(POSE, given | {"files": [file.hex() for file in files]}, imports=imports))
+
+
+def slide(feet, contacts):
+    """The mean ground speed in m/s of the stiller end of each planted foot [F, 4, 3]."""
+    speeds = FPS * np.linalg.norm(np.diff(feet[..., ::2], axis=0), axis=-1)
+    stiller = np.where(contacts[1:] & contacts[:-1], speeds, np.inf).reshape(-1, 2).min(axis=1)
+    return stiller[np.isfinite(stiller)].mean()
+
+
+def assert_follows(points, qpos, contacts):
+    feet, (left_hip, right_hip, knee, _) = points[:, :4], points[:, 4:].swapaxes(0, 1)
+    assert slide(feet, contacts) < 0.015
+    assert -0.01 < feet[..., 1].min() < 0.06
+    assert np.linalg.norm(((left_hip + right_hip) / 2)[:, ::2] - qpos[:, [1, 0]], axis=1).max() < 0.15
+    heading = g1.heading(qpos)
+    forward = np.stack([np.sin(heading), 0 * heading, np.cos(heading)], axis=1)
+    across = (left_hip - right_hip) / np.linalg.norm(left_hip - right_hip, axis=1, keepdims=True)
+    assert np.vecdot(np.cross(across, [0, 1, 0]), forward).min() > 0.95
+    assert np.vecdot(knee - (left_hip + feet[:, 0]) / 2, forward).mean() > 0.02
+    assert np.ptp(np.linalg.norm(knee - feet[:, 0], axis=1)) < 1e-4, "the shin keeps its length"
+
+
+def test_any_proportions_axes_and_units_walk_with_planted_feet(service, walk):
+    backward_in_cm = {"rotation": [0, 1, 0, 0], "scale": [100] * 3}
+    files = [
+        character(),
+        character(wrapper=backward_in_cm, vrm=True),
+        character(legs=0.5, hips=1.6),
+        character(feet_on_root=True),
+    ]
+    plain, *others = posed(service, walk[0], files)
+    for points in (plain, *others):
+        assert_follows(points, *walk)
+    np.testing.assert_allclose(others[0], plain, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_real_characters_walk_with_planted_feet(service, walk):
+    names = ["failing/kaykit_rig", "failing/bunny_rig", "formats/glb/CesiumMan"]
+    files = [support.shared(f"data/{name}.glb").read_bytes() for name in names]
+    for points in posed(service, walk[0], files):
+        assert_follows(points, *walk)
 
 
 def test_a_rig_is_fitted_in_its_own_unit(service):

@@ -1,6 +1,6 @@
 /**
  * Poses a Three.js model as the robot. Three.js is not imported: the model's own objects do the
- * matrix work, so any version of it will do.
+ * matrix work, so the page's own version is the one that runs.
  */
 
 import { heading, rootPosition } from "./qpos.js";
@@ -10,7 +10,7 @@ import { IDENTITY, UP, about, invert, multiply, scaled } from "./rotations.js";
 /** @import { FittedRig, Joint, Rig } from "./api.js" */
 /** @import { Character as PublicCharacter } from "./index.js" */
 /** @import { Quaternion } from "./rotations.js" */
-/** @import { Bone, Matrix4, Object3D, Skeleton, SkinnedMesh } from "../vendor/three.min.js" */
+/** @import { Bone, Matrix4, Mesh, Object3D, Skeleton, SkinnedMesh } from "../vendor/three.min.js" */
 /** @import { GLTF } from "../vendor/gltf-loader.min.js" */
 
 /**
@@ -21,6 +21,8 @@ import { IDENTITY, UP, about, invert, multiply, scaled } from "./rotations.js";
  * @property {Quaternion} rotation
  * @property {Quaternion} restRotation
  */
+
+const SOLE = 0.05; // leg lengths above the ankle, up to which a vertex is a foot's
 
 /** @implements {PublicCharacter} */
 export class Character {
@@ -69,7 +71,6 @@ export class Character {
   constructor(links, firstJoint, joints, fitted) {
     this.#links = links;
     this.#firstJoint = firstJoint;
-    this.#retargeter = new Retargeter(joints, fitted);
     this.#size = links[0].node.scale.y;
     this.#scalePerSize = fitted.scale / this.#size;
     const parts = Object.entries(fitted.parts);
@@ -78,6 +79,8 @@ export class Character {
       parts.map(([part, joint]) => [part, links[firstJoint + joint].node]),
     );
     this.bones = Object.fromEntries(parts.map(([part]) => [part, nameOf(this.nodes[part])]));
+    const footLength = this.nodes.left_toe ? 0 : measureFoot(links[0].node, this.nodes);
+    this.#retargeter = new Retargeter(joints, fitted, footLength);
   }
 
   get scale() {
@@ -184,6 +187,34 @@ function skinnedBones(root) {
     }
   });
   return [...found];
+}
+
+/**
+ * How far the meshes reach along the floor from the nearer ankle, in leg lengths.
+ * @param {Object3D} root
+ * @param {Record<string, Object3D>} nodes By body part.
+ */
+function measureFoot(root, nodes) {
+  const point = root.position.clone();
+  root.updateMatrixWorld(true);
+  const [hip, ...ankles] = [nodes.left_hip, nodes.left_ankle, nodes.right_ankle].map((node) =>
+    node.getWorldPosition(point.clone()),
+  );
+  const leg = hip.distanceTo(ankles[0]);
+  let reach = 0;
+  root.traverse((node) => {
+    const mesh = /** @type {Mesh} */ (node);
+    for (
+      let vertex = 0;
+      mesh.isMesh && vertex < mesh.geometry.attributes.position.count;
+      vertex++
+    ) {
+      const { x, y, z } = mesh.getVertexPosition(vertex, point).applyMatrix4(mesh.matrixWorld);
+      const distance = Math.min(...ankles.map((ankle) => Math.hypot(x - ankle.x, z - ankle.z)));
+      if (y < ankles[0].y + SOLE * leg && distance < leg) reach = Math.max(reach, distance);
+    }
+  });
+  return reach / leg;
 }
 
 /**

@@ -80,7 +80,7 @@ export interface Character {
   readonly scale: number;
   /** The name of the bone that was found for each body part, such as `left_knee`. */
   readonly bones: Record<string, string>;
-  /** Moves the model and turns its bones. It depends on no earlier frame. */
+  /** Moves the model and turns its bones. Frames may come in any order. */
   pose(frame: { qpos: ArrayLike<number> }): void;
 }
 

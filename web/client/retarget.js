@@ -9,6 +9,7 @@
 import { forwardKinematics } from "./skeleton.js";
 import {
   FORWARD,
+  IDENTITY,
   LEFT,
   UP,
   about,
@@ -36,10 +37,11 @@ const SIDES = ["left", "right"];
 const G1_HEEL = [0, -0.035, -0.05]; // m from the ankle
 const G1_TOE = [0, -0.035, 0.14];
 const HEEL = 0.06; // leg lengths behind the ankle
-const TOE = 0.16; // leg lengths ahead of it, for a rig that has none
+const TOE = 0.16; // leg lengths ahead of it, at least, for a rig that has none
 const REACH = 0.998; // of a leg's length; a knee snaps as it locks
 const MAX_HIP_DROP = 0.15; // leg lengths
-const PIVOT_BLEND = 0.05; // rad of pitch, over which a foot's pivot moves from heel to toe
+const PIVOT_BLEND = 0.03; // rad of pitch, over which a foot's pivot moves from toe to heel
+const STEP_TURN = 0.15; // m of a toe's travel, over which its offset catches up with its heading
 const AIRBORNE = 0.08; // m; a G1's foot this high no longer pulls the hips down or bends a toe
 
 /** Maps qpos to the joints of one rig. */
@@ -47,12 +49,17 @@ export class Retargeter {
   #joints;
   #rig;
   #reference;
+  #footLength;
+  /** @type {Map<string, Transform>} By side: the G1's toe, and the turn of the offset from it. */
+  #lastToes = new Map();
 
   /**
    * @param {Joint[]} joints The G1's.
    * @param {FittedRig} rig
+   * @param {number} [footLength] From ankle to tip in leg lengths, for a rig without toes.
    */
-  constructor(joints, rig) {
+  constructor(joints, rig, footLength = 0) {
+    this.#footLength = Math.max(footLength, TOE);
     this.#joints = joints;
     this.#rig = rig;
     this.#reference = forwardKinematics(joints, rig.qpos);
@@ -111,19 +118,27 @@ export class Retargeter {
     const name = `${side}_ankle_roll_skel`;
     const { position, rotation } = links[name];
     const [thigh, shin] = this.#legBones(side);
+    const { scale } = this.#rig;
     const ankle = this.#at(`${side}_ankle`);
     const heel = [0, -ankle[1], -HEEL * (thigh + shin)];
-    const toe = this.#at(`${side}_toe`) ?? add(ankle, [0, -ankle[1], TOE * (thigh + shin)]);
-    const onToe = clamp(0.5 - rotate(rotation, FORWARD)[1] / PIVOT_BLEND);
-    const own = mix(heel, subtract(toe, ankle), onToe);
-    const robots = mix(G1_HEEL, G1_TOE, onToe);
+    const toe =
+      this.#at(`${side}_toe`) ?? add(ankle, [0, -ankle[1], this.#footLength * (thigh + shin)]);
+    const [robotsHeel, robotsToe] = [G1_HEEL, G1_TOE].map((point) =>
+      add(position, rotate(rotation, point)),
+    );
 
-    const { scale } = this.#rig;
-    const pivot = add(position, rotate(rotation, robots));
-    const apart = add(add(ankle, own), add(this.#reference[name].position, robots), -scale);
-    const ownPivot = add(rotate(yaw(rotation), apart), pivot, scale);
-    const grounded = 1 - clamp(pivot[1] / AIRBORNE);
-    return { position: subtract(ownPivot, rotate(rotation, own)), rotation, grounded };
+    // The offset from the G1's toe turns only while that toe travels, or a pivoting foot would slide.
+    const last = this.#lastToes.get(side);
+    const share = last ? clamp(length(subtract(robotsToe, last.position)) / STEP_TURN) : 1;
+    const turn = blend(last?.rotation ?? IDENTITY, yaw(rotation), share);
+    this.#lastToes.set(side, { position: robotsToe, rotation: turn });
+    const apart = rotate(turn, add(toe, add(this.#reference[name].position, G1_TOE), -scale));
+    const placed = add(add(apart, robotsToe, scale), rotate(rotation, subtract(ankle, toe)));
+
+    const onHeel = clamp(rotate(rotation, FORWARD)[1] / PIVOT_BLEND);
+    placed[1] += onHeel * (scale * robotsHeel[1] - add(placed, rotate(rotation, heel))[1]);
+    const grounded = 1 - clamp(Math.min(robotsHeel[1], robotsToe[1]) / AIRBORNE);
+    return { position: placed, rotation, grounded };
   }
 
   /**
