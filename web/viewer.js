@@ -294,6 +294,7 @@ export class Viewer {
     }
     this.#hasMeshes = model.meshes;
     setText("model", `Unitree G1 · ${this.#usesGraph ? "motion graph" : model.name}`);
+    byId("simulate").hidden = !model.simulation;
     this.toolbar.setTopSpeed(model.top_speed?.forward);
     this.files.setLimits(model.limits);
     this.#list({ styles });

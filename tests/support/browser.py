@@ -52,7 +52,7 @@ CONTROLLED_CLOCK = """{
   };
 }"""
 
-WEB, NODE_MODULES = support.REPOSITORY / "web", support.REPOSITORY / "tests/node/node_modules"
+WEB = support.REPOSITORY / "web"
 SCRIPT = """
 import { readFileSync } from "node:fs";
 const { modules, body, given } = JSON.parse(readFileSync(0));
@@ -203,6 +203,29 @@ class Tab:
             }""",
             [[name, base64.b64encode(data).decode()] for name, data in files.items()],
         )
+
+    def download(self, selector, folder, count=1):
+        """Clicks a button, and saves the files that it downloads."""
+        files = []
+        self.page.on("download", listener := lambda file: files.append(file))
+        self.click(selector)
+        self.until(lambda: len(files) == count)
+        self.page.remove_listener("download", listener)
+        for file in files:
+            file.save_as(folder / file.suggested_filename)
+
+    def record(self, key="w", metres=0.3):
+        """Starts a take, and walks."""
+        take = self.read("buffer.chunk.take")
+        self.page.keyboard.press("m")
+        self.until(lambda: self.read("buffer.chunk.take") > take)
+        self.page.keyboard.down(key)
+        self.walk(metres)
+        self.page.keyboard.up(key)
+
+    def pose_scene(self):
+        """Does all that drawing does, without the cost of rendering."""
+        self.read("{ viewer.view.renderer.render = () => {}; viewer.draw(); }")
 
     def set_hidden(self, hidden):
         """As when another tab comes to the front, which headless Chromium never does."""

@@ -1,19 +1,15 @@
 """A visitor's own character: the server's fit, and the client's posing of a Three.js skeleton."""
 
-import json
-import struct
-
 import numpy as np
 import pytest
 
 import support
 from motionserve.motion import g1
 from motionserve.motion.features import FPS
-from motionserve.motion.skeletons import named_skeleton
 from motionserve.planner import Command
 from support.browser import js
+from support.characters import HUMAN, character
 
-HUMAN = named_skeleton("smplx22")
 RIG = {
     "names": HUMAN.joint_names,
     "parents": HUMAN.parents.tolist(),
@@ -39,44 +35,6 @@ for (const hex of given.files) {
 await robot.close();
 return results;
 """
-
-
-def character(*, legs=1.0, hips=1.0, wrapper=None, feet_on_root=False, vrm=False):
-    """A GLB of a bare skeleton, whose bones are rolled at random and have no telling names."""
-    from scipy.spatial.transform import Rotation
-
-    names, parents, offsets = HUMAN.joint_names, HUMAN.parents + 1, HUMAN.offsets.copy()
-    for joint, name in enumerate(names):
-        offsets[joint] *= {"knee": legs, "ankle": legs, "hip": [hips, 1, 1]}.get(
-            name.partition("_")[2], 1
-        )
-    places = np.zeros((len(names) + 1, 3))  # node 0 is a root on the floor
-    for node, parent in enumerate(parents, 1):
-        places[node] = places[parent] + offsets[node - 1]
-    places[1:, 1] += 0.02 - places[1:, 1].min()
-    if feet_on_root:
-        parents[HUMAN.indices(["left_ankle", "right_ankle"])] = 0
-    turns, nodes = Rotation.random(len(places), rng=0), [{"name": "b0"}]
-    nodes[0]["rotation"] = turns[0].as_quat().tolist()
-    for node, parent in enumerate(parents.tolist(), 1):
-        above = turns[parent].inv()
-        local = {
-            "translation": above.apply(places[node] - places[parent]).tolist(),
-            "rotation": (above * turns[node]).as_quat().tolist(),
-        }
-        nodes.append({"name": names[node - 1] if feet_on_root else f"b{node}", **local})
-        nodes[parent].setdefault("children", []).append(node)
-    gltf = {
-        "asset": {"version": "2.0"},
-        "nodes": [*nodes, {"children": [0], **(wrapper or {})}],
-        "scenes": [{"nodes": [len(nodes)]}],
-        "skins": [{"joints": list(range(len(nodes)))}],
-    }
-    if vrm:
-        gltf["extensions"] = {"VRM": {"humanoid": {"humanBones": [{"bone": "hips", "node": 1}]}}}
-    text = json.dumps(gltf).encode()
-    text += b" " * (-len(text) % 4)
-    return struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text), len(text), b"JSON") + text
 
 
 @pytest.fixture(scope="module")
@@ -105,7 +63,9 @@ def assert_follows(points, qpos, contacts):
     feet, (left_hip, right_hip, knee, _) = points[:, :4], points[:, 4:].swapaxes(0, 1)
     assert slide(feet, contacts) < 0.015
     assert -0.01 < feet[..., 1].min() < 0.06
-    assert np.linalg.norm(((left_hip + right_hip) / 2)[:, ::2] - qpos[:, [1, 0]], axis=1).max() < 0.15
+    assert (
+        np.linalg.norm(((left_hip + right_hip) / 2)[:, ::2] - qpos[:, [1, 0]], axis=1).max() < 0.15
+    )
     heading = g1.heading(qpos)
     forward = np.stack([np.sin(heading), 0 * heading, np.cos(heading)], axis=1)
     across = (left_hip - right_hip) / np.linalg.norm(left_hip - right_hip, axis=1, keepdims=True)

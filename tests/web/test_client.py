@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import support
-from support.browser import NODE_MODULES, WEB, js
+from support.browser import WEB, js
 from support.service import free_port
 
 PLAY = """
@@ -93,6 +93,6 @@ def test_the_packed_client_runs_the_example_to_its_end_and_has_types(service, tm
         "robot.steer({ move: [0, robot.tick(1).qpos[0]] });\n"
         'robot.steer({ move: "ahead" });\n'
     )
-    tsc = NODE_MODULES / ".bin/tsc"
+    tsc = support.program(support.REPOSITORY / "tests/node/node_modules/.bin/tsc")
     _, output = run(tsc, "--noEmit", "--strict", "--module", "nodenext", "use.ts")
     assert [line.partition(",")[0] for line in output.splitlines()] == ["use.ts(4"]

@@ -64,6 +64,26 @@ def test_a_reload_resumes_the_session_and_brings_the_robot_to_rest(tab):
     assert tab.errors == []
 
 
+def test_a_reload_keeps_the_destination_the_controls_the_name_and_a_take(tab):
+    keyboard = tab.open().page.keyboard
+    for key in ("f", "Equal", "Equal"):
+        keyboard.press(key)
+    name = tab.read("viewer.room.name")
+    tab.read("viewer.steering.setGoal({ go_to: [0, 30] })")
+    command = tab.until(lambda: "go_to" in tab.command and tab.command)
+    tab.reload()
+    assert (tab.read("viewer.room.name"), tab.text("#pace")) == (name, "0.4 m/s")
+    sequence = tab.read("buffer.chunk.sequence")
+    tab.play_until(lambda: tab.read("buffer.chunk.sequence") > sequence)
+    assert tab.command == command and command["style"] == "walk_zombie"
+
+    tab.record()
+    first = tab.read("[...viewer.takes.snapshot().frames[9]]")
+    tab.reload("replay")
+    assert tab.read("[...viewer.takes.take.frames[9]]") == first
+    assert tab.errors == []
+
+
 def test_a_dropped_connection_resumes_and_repeats_what_was_lost(tab):
     proxy = StreamProxy(tab)
     tab.open().page.keyboard.down("s")
@@ -100,8 +120,14 @@ def test_a_full_server_is_announced_and_retried(tab):
     proxy.refusal = full
     tab.page.keyboard.down("s")
     tab.wait_for_state("full")
+    tab.page.keyboard.up("s")
+    tab.read("{ viewer.steering.clear(); viewer.robot.release(); }")
+    asked = len(proxy.sent)
+    tab.play_until(lambda: len(proxy.sent) > asked + 1 or tab.state != "full")
+    assert tab.state == "full", "letting go does not get a visitor in"
     proxy.refusal = None
     tab.wait_for_state("live")
+    tab.page.keyboard.down("s")
     tab.walk(0.1)
 
 
@@ -117,9 +143,10 @@ def test_it_warns_while_state_is_not_stored(tab):
 def test_it_says_when_it_walks_on_the_motion_graph(tab):
     proxy = StreamProxy(tab)
     proxy.fallback = True
-    tab.open("?engine=graph", state="fallback").page.keyboard.down("w")
+    tab.open("?engine=graph", state="fallback").record()
     assert "motion graph" in tab.text("#model") and "Sneak" in tab.text("#styles")
-    tab.walk(0.3)
+    tab.page.keyboard.down("w")
+    assert tab.read("viewer.takes.snapshot().usedFallback")
     proxy.fallback = False
     tab.play_until(lambda: tab.state == "live")
 

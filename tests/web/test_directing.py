@@ -1,10 +1,11 @@
-"""The viewer's tools: goals and paths, rooms, takes, dropped clips, sticks and the crowd."""
+"""The viewer's tools: goals and paths, rooms, takes, sticks and the crowd."""
 
 import uuid
 
 import numpy as np
 import pytest
 
+from motionserve.client import ServiceError
 from motionserve.motion import read_clip
 from motionserve.planner import play_script, read_script
 from support.browser import Tab
@@ -58,7 +59,9 @@ def test_a_click_sends_the_robot_there_and_a_drawn_path_is_walked(tab):
     assert tab.errors == []
 
 
-def test_two_visitors_see_each_other_by_name_through_a_reconnect(browser, tab, service, room):
+def test_visitors_see_each_other_in_place_through_pauses_and_reconnects(
+    browser, tab, service, room
+):
     ends = []
     tab.page.route_web_socket(
         "**/stream", lambda page_end: ends.append((page_end, page_end.connect_to_server()))
@@ -67,7 +70,7 @@ def test_two_visitors_see_each_other_by_name_through_a_reconnect(browser, tab, s
         other = Tab(elsewhere, service.url).open(room)
         tab.open(room).until(lambda: tab.text("#occupancy") == "With 1 other")
         tab.page.fill("#name", MARKUP, force=True)
-        tab.page.keyboard.press("Enter")
+        tab.click("#styles [value=walk]")  # which ends the typing, so that W walks below
 
         def seen():
             return other.read(
@@ -75,7 +78,7 @@ def test_two_visitors_see_each_other_by_name_through_a_reconnect(browser, tab, s
             )
 
         other.until(lambda: [name for name, *_ in seen()] == [MARKUP])
-        other.read("{ viewer.view.renderer.render = () => {}; viewer.draw(); }")
+        other.pose_scene()
         assert other.text("#tags") == MARKUP
         assert other.page.locator("#tags img, #tags b").count() == 0
 
@@ -83,18 +86,29 @@ def test_two_visitors_see_each_other_by_name_through_a_reconnect(browser, tab, s
         for end in ends[0]:
             end.close()
         tab.until(lambda: len(ends) == 2 and tab.state == "live")
-        tab.page.keyboard.down("w")
-        tab.walk(0.5)
+
+        def is_seen_in_place():
+            return seen() and np.linalg.norm(seen()[0][1:] - start - tab.position) < 0.01
+
+        for hold in (lambda _: tab.page.keyboard.press("p"), tab.set_hidden):
+            tab.page.keyboard.down("w")
+            tab.walk(0.4)
+            hold(True)
+            other.play_until(is_seen_in_place)
+            other.skip(45)
+            assert is_seen_in_place(), "the rest of its plan is not played"
+            hold(False)
         tab.page.keyboard.up("w")
         tab.until(lambda: tab.command["style"] == "idle")
         tab.play_to_rest()
-        other.play_until(
-            lambda: seen() and np.linalg.norm(seen()[0][1:] - start - tab.position) < 0.01
-        )
+        other.play_until(is_seen_in_place)
         assert (other.qpos == own).all()
         assert other.sent == []
-        tab.page.close()
-        other.until(lambda: other.text("#occupancy") == "Alone in the room")
+        other.page.goto("about:blank")
+        tab.until(lambda: tab.text("#occupancy") == "Alone in the room")
+        tab.reload()  # the first spot is free now
+        tab.until(lambda: tab.read("viewer.room.isOpen"))
+        assert tab.read("viewer.room.spot") == 1
         assert other.errors == []
 
 
@@ -105,8 +119,10 @@ def test_the_reason_that_a_room_refuses_is_shown(tab, room):
     tab.until(lambda: tab.text("#occupancy") == "This room is full.")
 
 
-def test_a_take_reads_back_from_every_download_and_its_script_replays_it(tab, starter, tmp_path):
-    keyboard = tab.open().page.keyboard
+def test_a_take_reads_back_from_every_download_and_its_script_replays_it(
+    tab, room, starter, tmp_path
+):
+    keyboard = tab.open(room).page.keyboard
     keyboard.press("m")
     tab.until(lambda: tab.read("buffer.chunk.take") == 1)
     keyboard.down("w")
@@ -132,29 +148,43 @@ def test_a_take_reads_back_from_every_download_and_its_script_replays_it(tab, st
     assert tab.state == "replay"
 
     for suffix in ("glb", "bvh", "csv", "json"):
-        with tab.page.expect_download() as download:
-            tab.click(f"#take [value={suffix}]")
-        assert download.value.suggested_filename == f"take.{suffix}"
-        download.value.save_as(tmp_path / f"take.{suffix}")
+        tab.download(f"#take [value={suffix}]", tmp_path)
     replayed = play_script(starter.agent(), read_script(tmp_path / "take.json"))
     for suffix in ("glb", "bvh", "csv"):
         np.testing.assert_allclose(
             read_clip(tmp_path / f"take.{suffix}").positions(), replayed.positions(), atol=1e-3
         )
 
-    notes = {"X-Motionserve-Notes": '["a joint was clipped"]'}
-    tab.page.route("**/v1/export*", lambda route: route.fulfill(headers=notes))
+    waiting, busy = [], ServiceError("too_fast", "One at a time.", 0.01)
+    tab.page.route("**/v1/export*", lambda route: waiting.append(route))
     tab.click("#take [value=csv]")
+    tab.until(lambda: waiting).pop().fulfill(status=busy.status, json={"error": busy.to_json()})
+    repeated = tab.until(lambda: waiting).pop()
+    assert "Making take.csv" in tab.text("#notice p:has(progress)")
+    repeated.fulfill(headers={"X-Motionserve-Notes": '["a joint was clipped"]'})
     tab.until(lambda: "take.csv: a joint was clipped." in tab.text("#notice"))
 
     tab.page.fill("#scrub", "20", force=True)
     np.testing.assert_allclose(
         tab.read("[...viewer.takes.qpos]")[7:], replayed.qpos()[20, 7:], atol=1e-3
     )
+    keyboard.press("k")
+    plan = tab.read("viewer.takes.plan")
+    assert len(plan["targets"]) == 4 and len(plan["path"]) > 1 and plan["starts"]
+    assert "frame" in tab.text("#timings")
+
+    fallen = replayed.qpos()[:10] * [1, 1, 0.2, *[1] * 33]
+    verdict = {"qpos": fallen.tolist(), "followed": False, "reasons": ["it fell at 0.30 s"]}
+    tab.page.route("**/v1/simulate", lambda route: route.fulfill(json=verdict))
+    tab.page.dispatch_event("#simulate", "click")
+    tab.until(lambda: "it fell at 0.30 s" in tab.text("#notice"))
+    tab.pose_scene()
+    assert tab.text("#tags") == "Simulated"
+
     tab.click("#close-take")
     tab.wait_for_state("live")
     assert len(questions) == 1
-    assert tab.errors == []
+    assert [error for error in tab.errors if "429" not in error] == []
 
 
 @pytest.mark.parametrize(("forward", "end"), [(1.45, "1.45"), (None, "2.4")])
@@ -214,7 +244,8 @@ def test_a_gamepad_the_touch_joystick_and_the_speed_keys_steer(browser, service)
 @pytest.mark.slow
 def test_draw_calls_do_not_grow_with_the_crowd(tab, room):
     tab.page.set_viewport_size({"width": 120, "height": 90})
-    tab.open(room).page.keyboard.press("n")
+    distance = tab.open(room).read("viewer.orbit.distance")
+    tab.page.keyboard.press("n")
     tab.page.keyboard.press("k")
     tab.until(lambda: tab.read("viewer.crowd.crowd !== null"))
     few, many = tab.read("""{
@@ -228,4 +259,7 @@ def test_draw_calls_do_not_grow_with_the_crowd(tab, room):
     assert many["calls"] == few["calls"]
     assert many["triangles"] > 5 * few["triangles"]
     assert "underruns" in tab.text("#timings")
+    assert tab.read("viewer.orbit.distance") > distance
+    tab.page.keyboard.press("n")
+    assert tab.read("viewer.orbit.distance") == distance
     assert tab.errors == []

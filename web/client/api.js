@@ -20,6 +20,7 @@ import { PROTOCOL, ServiceError, TOKEN_PREFIX, unavailable, unpack } from "./wir
  * @property {{forward: number, backward: number, sideways: number} | null} top_speed In m/s.
  * @property {boolean} meshes Whether the server has Unitree's meshes.
  * @property {boolean} rooms
+ * @property {boolean} simulation
  * @property {{clip_bytes: number, clip_seconds: number}} limits
  *
  * @typedef {{names: string[], parents: number[], positions: number[][], skinned: number[],
