@@ -238,7 +238,9 @@ export class Api {
     }
     const signal = AbortSignal.timeout(1000 * (isJob ? JOB_TIMEOUT : TIMEOUT));
     const request = { method, headers, body, signal };
-    const response = await fetch(new URL(route, this.#url), request).catch(() => null);
+    const send = () => fetch(new URL(route, this.#url), request).catch(() => null);
+    // The server may close a kept-alive connection just as it is reused. A job can be repeated.
+    const response = (await send()) ?? (isJob ? await send() : null);
     if (!response) throw this.unavailable();
     if (response.ok) return response;
 

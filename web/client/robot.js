@@ -31,17 +31,23 @@ export async function connect(url, options = {}) {
     },
   };
   let settle = () => {};
+  let isLate = false;
   /** @type {Robot} */
   const robot = new Robot(api, provider, {
     breathe,
     onError,
+    beforeConnect: async () => void (isLate && settle()),
     onStatus(status) {
       if (["live", "key", "failed"].includes(status.state)) settle();
       onStatus?.(status);
     },
   });
   await new Promise((resolve) => {
-    const timer = setTimeout(resolve, 1000 * patience);
+    // Patience limits the retries. A first attempt that is slow is left to finish.
+    const timer = setTimeout(
+      () => ((isLate = true), robot.status.error && settle()),
+      1000 * patience,
+    );
     settle = () => (clearTimeout(timer), resolve(null));
     robot.connection.run();
   });
