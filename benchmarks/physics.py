@@ -131,7 +131,11 @@ def print_scripts(planner: Planner, policy: Policy, count: int, seed: int) -> No
     settings = DatasetSettings()
     weights = settings.style_weights(planner.bundle.styles, planner.styles)
     scripts = [RandomScript(settings, weights, planner, (seed, n)) for n in range(count)]
-    print_simulated("random scripts", play_together(planner, scripts), policy)
+    simulated = print_simulated("random scripts", play_together(planner, scripts), policy)
+    start = time.process_time()
+    passed = sum(judge(clip).passed for clip in simulated)
+    each = 1000 * (time.process_time() - start) / count
+    print(f"  what the robot did passes check in {passed}, at {each:.0f} ms a clip")
 
 
 def print_go_tos(planner: Planner, policy: Policy, count: int, seed: int) -> None:

@@ -68,6 +68,7 @@ def simulate(clip: Clip, policy: Policy, *, shoves: Sequence[Shove] = ()) -> Sim
     reference = sample_reference(qpos, clip.fps, policy.rate)
     states = _run(reference, policy, _forces(shoves, len(reference.qpos), policy.rate))
     simulated = qpos_curves.sampled(states, np.arange(len(clip)) * policy.rate / clip.fps)[0]
+    simulated[:, 7:] = simulated[:, 7:].clip(*g1.HINGE_LIMITS.T)  # MuJoCo's end stops are soft
     contacts = estimate_contacts(simulated, clip.fps)
     return Simulation(
         Clip.from_qpos(simulated, fps=clip.fps, contacts=contacts),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from onnx import TensorProto, helper, save
 
-from motionserve.motion import Clip, FormatError, InputError, MotionServeError, g1
+from motionserve.motion import Clip, FormatError, InputError, MotionServeError, g1, metrics
 from motionserve.motion.physics import (
     Reference,
     Shove,
@@ -70,6 +70,7 @@ def test_a_shove_topples_it_the_way_it_pushes(force):
     assert (report["fell"], report["followed"]) == (True, False)
     assert 1.2 < report["fell_at"] < 2.2
     assert "fell at" in report["reasons"][0]
+    assert metrics.limit_excess(simulation.clip.qpos()).max() < 1e-9
     assert simulation.clip.root_translation[-1, ::2] @ force > 0.4 * 400
 
 
