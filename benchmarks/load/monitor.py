@@ -19,7 +19,7 @@ from .scheduler import Scheduler
 GAUGES = ("stored_sessions", "active_sessions", "actors", "streams")
 ANSWER_SECONDS = 2.0
 # Reading a process's PSS walks its page tables, so samples are few.
-_MIN_GAP_SECONDS, _SAMPLES = 5.0, 120
+_MIN_GAP_SECONDS, _SAMPLES = 10.0, 120
 
 
 @dataclass

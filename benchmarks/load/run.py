@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+import httpx
 from uvicorn.loops.auto import auto_loop_factory
 
 from ...client import AsyncClient, rest
@@ -15,6 +16,7 @@ from ...core import InputError, MotionServeError
 from ...inference import ModelError
 from ...styles import IDLE
 from .events import EventLog
+from .http_transport import AiohttpTransport
 from .latency import LATE_SECONDS
 from .lone_plan import LonePlan
 from .monitor import ServerMonitor, open_redis, sample_times
@@ -105,6 +107,8 @@ class LoadTest:
     async def _run(self) -> None:
         scheduler, scenario, monitor = self._scheduler, self._scenario, self._monitor
         async with AsyncClient(self._url, api_key=self._api_key) as client:
+            options = rest.http_options(self._url, self._api_key, client.timeout)
+            client.http = httpx.AsyncClient(**options, transport=AiohttpTransport(client.timeout))
             served, styles = await self._fetch_model(client)
             if self._measures_cpu:
                 self._measure_lone_plan(served, styles)

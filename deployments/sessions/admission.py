@@ -15,6 +15,7 @@ UNUSED_SECONDS = 2.0
 MAX_WAITING = 4
 """New sessions that may wait for their turn, so that a program which starts them one after another
 is slowed down and not refused."""
+_ROOMY = 30  # newcomers a second. With less room than this, quick retries would only add load.
 
 
 class Admission:
@@ -101,7 +102,7 @@ class Admission:
             raise server_full()
         if len(newcomers) >= allowance:
             message = "Too many users are arriving at once. Try again in a moment."
-            raise ServiceError("full", message, retry_after=WINDOW_SECONDS)
+            raise ServiceError("full", message, retry_after=1 if allowance >= _ROOMY else 3)
         newcomers[session_id] = time.monotonic()
 
     def _allowance(self, newcomers: dict[str, float]) -> int:
