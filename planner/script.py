@@ -113,6 +113,8 @@ class PlanRecorder:
     def __init__(self, agent: Playable) -> None:
         self._agent, self._frames = agent, 0
         self._records: list[tuple[float, str, np.ndarray]] = []
+        self.plans: list[tuple[int, Plan]] = []
+        """Each plan, with the frame at which it began."""
 
     @property
     def playhead(self) -> Playhead:
@@ -129,6 +131,7 @@ class PlanRecorder:
     def plan(self, command: Command) -> Plan:
         plan, name = self._agent.plan(command), command.action or command.style
         self._records.append((self._frames / FPS, name, plan.target_qpos))
+        self.plans.append((self._frames, plan))
         return plan
 
     def advance(self, frames: int) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ...core import InputError
+from ...motion import Clip
 from ...motion.edit import concatenate
 from ...planner import (
     ENGINES,
@@ -26,6 +27,7 @@ from ...planner.script import PlanRecorder, play_steps
 from ...styles import Style, UnknownStyleError
 from .. import model_options
 from ..clip_options import ReadFlags, WriteFlags, with_clip_flags
+from ..human_actions import with_human_actions
 from ..output import check_not_an_input, note
 from ..plan_report import shortfalls, top_ground_speed
 from ..retargeting import PairsFile, Target, To
@@ -112,6 +114,7 @@ def plan(
         seconds = given.pop("seconds", None if go_to else DEFAULT_SECONDS)
         steps = [Step(seconds, Command.from_json(defaults | given))]
 
+    sources: dict[str, Clip] = {}
     engine = engine or ("graph" if graph else "neural")
     if ENGINES[engine].uses_networks:
         loaded = Planner.load(
@@ -120,7 +123,8 @@ def plan(
         for name in dict.fromkeys(step.command.action for step in steps):
             if name is not None and script is not None and "." in name:
                 check_not_an_input(output, [script.parent / name])
-                loaded.styles[name] = read_action(script.parent / name)
+                sources[name] = ReadFlags().read(script.parent / name)
+                loaded.styles[name] = read_action(script.parent / name, sources[name])
             if name is not None:
                 checked_action(loaded.styles[name])
         assets, stages = EngineAssets(loaded.styles), loaded.stages
@@ -143,15 +147,17 @@ def plan(
     clip, plans = concatenate(clips), recorder.notes if stages and not target else None
     clip = with_idle_motion(clip, seed) if idle_motion else clip
     speed = scale * top_ground_speed(clip)
-    writing.write(target.take(clip) if target else clip, output, target, plans)
+    if target:
+        clip = with_human_actions(target.take(clip), target, sources, recorder.plans)
+    writing.write(clip, output, target, plans)
     note(
         f"Wrote {output}: {clip.seconds:.2f} s from {agent.plans} plans, at up to {speed:.1f} m/s."
     )
 
 
-def read_action(path: Path) -> Style:
-    """The clip of any humanoid that a script names by its file."""
+def read_action(path: Path, clip: Clip | None = None) -> Style:
+    """The clip of any humanoid that a script names by its file; `clip` if it is read already."""
     try:
-        return action_of(Target.open("g1").take(ReadFlags().read(path), quiet=True))
+        return action_of(Target.open("g1").take(clip or ReadFlags().read(path), quiet=True))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -18,6 +18,7 @@ from .anatomy import (
 )
 from .calibration_pose import calibration_frames
 from .finder import find_anatomy, find_feet, find_humanoid
+from .fingers import find_fingers
 
 __all__ = [
     "ARM",
@@ -31,6 +32,7 @@ __all__ = [
     "calibration_frames",
     "find_anatomy",
     "find_feet",
+    "find_fingers",
     "find_humanoid",
     "sampled_positions",
     "with_ends",

@@ -81,6 +81,11 @@ class Anatomy:
             self["chest"]
         ]
 
+    def neck(self) -> list[int]:
+        """The joints that turn the head and not the arms, ending in the head; none without one."""
+        chain = self.between(self["chest"], self["head"]) if "head" in self.joints else []
+        return [j for j in chain if not self.skeleton.descendants[j, self["left_shoulder"]]]
+
     def carrier(self, start: int, end: int) -> int:
         """The joint whose frame holds the bone from `start` to `end`: the last before `end`."""
         return [start, *self.between(start, end)][-2]
@@ -108,6 +113,12 @@ class Anatomy:
             for side in SIDES
         )
         return (left.astype(int) - right)[: self.clip_joints]
+
+    def upper_body(self) -> np.ndarray:
+        """The clip's joints that move neither the pelvis nor any part of a leg."""
+        below, legs = self.skeleton.descendants, self.both("hip") + self.both("ankle")
+        lower = below[legs].any(axis=0) | below[:, [self["pelvis"], *legs]].any(axis=1)
+        return np.flatnonzero(~lower[: self.clip_joints])
 
     def directions(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Unit vectors [..., 3] up the legs and up the trunk, from positions [..., J, 3]."""

@@ -19,6 +19,7 @@ from ..geometry.directions import (
 from ..geometry.rotations import invert_xyzw, multiply_xyzw, rotate, slerp_xyzw
 from ..humanoid import ARM, LEG, SIDES
 from .foot_targets import FootTargets
+from .hands import Hand
 from .rest_pose import RestPose
 from .source_motion import SourceMotion, spine_vectors
 
@@ -28,10 +29,11 @@ def part_frames(motion: SourceMotion, legs: FootTargets, target: RestPose) -> di
     body = target.body
     frames = {_base(target): motion.pelvis, body["pelvis"]: motion.pelvis} | _spine(motion, target)
     chest = frames[body["chest"]]
-    if "head" in body.joints:
-        neck = body.between(body["chest"], body["head"])
-        neck = [j for j in neck if j not in body.skeleton.path_to(body["left_shoulder"])]
-        frames |= {j: slerp_xyzw(chest, motion.head, n / len(neck)) for n, j in enumerate(neck, 1)}
+    neck, last = body.neck(), motion.neck.shape[1] - 1
+    for n, joint in enumerate(neck, 1):  # the two necks may have different numbers of joints
+        whole, share = divmod(n * last / len(neck), 1)
+        below, above = motion.neck[:, int(whole)], motion.neck[:, min(int(whole) + 1, last)]
+        frames[joint] = slerp_xyzw(below, above, share)
     for n, side in enumerate(SIDES):
         if (collar := body.joints.get(f"{side}_collar")) is not None:
             frames[collar] = multiply_xyzw(chest, motion.collars[:, n])
@@ -52,6 +54,8 @@ def pose_character(motion: SourceMotion, legs: FootTargets, target: RestPose) ->
         frames[elbow] = multiply_xyzw(frames[elbow], about_xyzw(UP, half))
     world = {j: multiply_xyzw(frame, invert_xyzw(target.axes[j])) for j, frame in frames.items()}
     for n, side in enumerate(SIDES):
+        if motion.fingers[n]:
+            world |= Hand(target, side).posed(motion.fingers[n], world[body[f"{side}_wrist"]])
         if (toe := body.joints.get(f"{side}_toe")) is not None:
             ankle = body[f"{side}_ankle"]
             bent = multiply_xyzw(frames[ankle], about_xyzw(LEFT, -legs.toe_bends[:, n]))

@@ -11,6 +11,7 @@ from ..geometry.curves import smoothstep, speeds, weighted_smooth, window_sum
 from ..geometry.directions import LEFT, UP, frame_xyzw, swing_xyzw, unrotate, vector_angle
 from ..geometry.rotations import IDENTITY_XYZW, cross, multiply_xyzw, normalize, rotate
 from ..humanoid import ARM, LEG, SIDES, Anatomy
+from .hands import Hand
 from .rest_pose import DEFAULT_FOOT, FLEXION, RestPose
 from .treadmill import treadmill_travel
 
@@ -30,7 +31,9 @@ class SourceMotion:
         body, positions = source.body, source.positions / source.leg
         self.fps = source.clip.fps
         self.pelvis, self.chest = source.frames(body["pelvis"]), source.frames(body["chest"])
-        self.head = source.frames(body["head"]) if "head" in body.joints else self.chest
+        self.neck = source.frames([body["chest"], *body.neck()])
+        """[F, N, 4] from the chest up to the head, or the chest alone if there is no head."""
+        self.fingers = [Hand(source, side).motion() for side in SIDES]
         self.trunk = self._trunk(source)
         """The chest's frame, swung to where a stiff back would carry the shoulders."""
         self.collars = np.stack([self._collar_swing(source, side) for side in SIDES], axis=1)

@@ -118,9 +118,7 @@ def lock_feet_with_report(clip: Clip) -> Retargeted:
     """
     locked = retarget_with_report(clip, clip)
     body, result, own = locked.target, locked.clip, clip[-len(locked.clip) :]
-    below, ankles = body.skeleton.descendants, body.both("ankle")
-    lower = below[body.both("hip") + ankles].max(0) | below[:, [body["pelvis"], *ankles]].max(1)
-    upper = np.flatnonzero(~lower[: len(clip.skeleton)])
+    upper = body.upper_body()
     result.local_rotation_xyzw[:, upper] = own.local_rotation_xyzw[:, upper]
     # Retargeting keeps a root on the floor still, so it gets its own track back.
     for joint in body.skeleton.path_to(body["pelvis"])[:-1]:

@@ -56,7 +56,7 @@ def test_a_knee_rests_on_the_floor():
     clip, errors = limb_errors(failing("kneel.glb"), LEG)
     heights = link_heights(clip.qpos())
     assert np.abs(heights[30:95, LINK_NAMES.index("right_knee_link")]).max() < 0.02
-    assert heights.min() > -0.02 and errors[:, 1].max() < 25
+    assert heights.min() > -0.02 and errors[:, 1, 0].max() < 25
     assert clip.positions()[30:95, 11, 1].max() < 0.09  # the knee itself, and not only its shin
 
 
