@@ -108,7 +108,7 @@ def test_visitors_see_each_other_in_place_through_pauses_and_reconnects(
         tab.until(lambda: tab.text("#occupancy") == "Alone in the room")
         tab.reload()  # the first spot is free now
         tab.until(lambda: tab.read("viewer.room.isOpen"))
-        assert tab.read("viewer.room.spot") == 1
+        assert tab.read("viewer.room.seat.spot") == 1
         assert other.errors == []
 
 

@@ -179,7 +179,7 @@ def test_facing_lasts_while_its_key_is_down_or_the_robot_stands():
 
 
 def test_styles_without_a_free_key_get_a_digit():
-    keys = {"idle": "", "a": "x", "b": "x", "c": "w", "d": "2", "walk": "", "walk_left": ""}
+    keys = {"idle": "", "a": "x", "b": "x", "c": "m", "d": "2", "walk": "", "walk_left": ""}
     styles = [{"name": name, "key": key} for name, key in keys.items()]
     codes = js(
         "return assignStyleKeys(given).map(({ name, code }) => `${name} ${code}`)",

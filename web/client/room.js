@@ -12,11 +12,12 @@ import { unpack } from "./wire.js";
 
 /**
  * @typedef {{name: string, qpos: Qpos}} Visitor
+ * @typedef {{asked: string, room: string, spot: number}} Seat A full lobby gives another room.
  * @typedef {{name: string, place: GroundVector, paused: boolean, buffer: StreamBuffer,
  *   player: Player}} Other
  * @typedef {{type: "visitor", id: string, name: string, place: GroundVector, age: number,
  *   paused: boolean} & Chunk} VisitorPlan Of a chunk's fields, it has only those that playback needs.
- * @typedef {{type: "room", place: GroundVector, spot: number} | {type: "left", id: string}
+ * @typedef {{type: "room", room: string, place: GroundVector, spot: number} | {type: "left", id: string}
  *   | VisitorPlan} RoomMessage
  */
 
@@ -31,8 +32,8 @@ export class Room {
   isOpen = false;
   /** The server's reason for keeping this session out, if it gave one. */
   refusal = "";
-  /** @type {number | undefined} The starting spot, which is asked for again after a reconnect. */
-  spot;
+  /** @type {Seat | null} It is asked for again after a reconnect, so that the robot does not jump. */
+  seat = null;
 
   #api;
   #connection;
@@ -101,7 +102,7 @@ export class Room {
    * @param {ServiceError} error
    */
   refused({ message, retryAfter }) {
-    if (retryAfter === null) this.refusal = message;
+    if (retryAfter === null) [this.refusal, this.seat] = [message, null];
     else if (this.isOpen) setTimeout(() => this.#sendJoin(), 1000 * retryAfter);
   }
 
@@ -134,11 +135,12 @@ export class Room {
   }
 
   #sendJoin() {
+    const seat = this.seat?.asked === this.#room ? this.seat : null;
     this.#connection.send({
       type: "join",
-      room: this.#room,
+      room: seat?.room ?? this.#room,
       name: this.name,
-      spot: this.spot,
+      spot: seat?.spot,
       frame: this.#connection.buffer?.playhead,
       paused_qpos: this.#pausedAt ? [...this.#pausedAt] : undefined,
     });
@@ -150,7 +152,7 @@ export class Room {
       this.isOpen = true;
       this.refusal = "";
       this.#origin = message.place;
-      this.spot = message.spot;
+      this.seat = { asked: this.#room, room: message.room, spot: message.spot };
       this.#backoff = FIRST_BACKOFF;
       this.#others.clear();
     } else if (message.type === "left") {

@@ -19,6 +19,7 @@ import { IDLE } from "../client/wire.js";
 const MOVE = ["KeyW", "KeyA", "KeyS", "KeyD"];
 const FACE = ["ArrowUp", "ArrowLeft", "ArrowDown", "ArrowRight"];
 const PAUSE = ["Space", "KeyP"];
+const TOOLS = ["KeyL", "KeyM", "KeyN", "KeyK", "KeyH"];
 const RESET = "Backspace";
 const AUTOMATIC_STYLES = [IDLE, "walk_left", "walk_right"];
 
@@ -29,7 +30,7 @@ const AUTOMATIC_STYLES = [IDLE, "walk_left", "walk_right"];
  * @returns {KeyedStyle[]}
  */
 export function assignStyleKeys(styles) {
-  const taken = new Set([...MOVE, ...PAUSE]);
+  const taken = new Set([...MOVE, ...PAUSE, ...TOOLS]);
   /** @param {string} key */
   const claim = (key) => {
     const code = /\d/.test(key) ? `Digit${key}` : `Key${key.toUpperCase()}`;

@@ -20,7 +20,7 @@ export function keepThroughReload(viewer) {
     const { credentials, buffer } = robot.connection;
     tabStorage.set("controls", { style: steering.style, speed: steering.speed });
     if (credentials && buffer) {
-      const progress = { position: buffer.position, goal: steering.goal, spot: room.spot };
+      const progress = { position: buffer.position, goal: steering.goal, seat: room.seat };
       tabStorage.set("progress", { sessionId: credentials.id, ...progress });
     }
     tabStorage.remove("take");
@@ -42,6 +42,6 @@ export function resumeSession({ robot, steering, room }, buffer) {
   tabStorage.remove("progress");
   if (!saved || saved.sessionId !== robot.credentials?.id) return;
   buffer.resume(saved.position);
-  room.spot = saved.spot;
+  room.seat = saved.seat;
   if (saved.goal) steering.setGoal(saved.goal);
 }

@@ -2,6 +2,7 @@
 
 /** @import { Command, Credentials } from "../client/index.js" */
 /** @import { PlaybackPosition } from "../client/buffer.js" */
+/** @import { Seat } from "../client/room.js" */
 /** @import { OpenTake } from "./takes.js" */
 
 /**
@@ -11,8 +12,8 @@
  * @property {string | null} engine The engine that `session` was created for.
  * @property {string} name The default name that this tab was dealt.
  * @property {{style: string, speed: number | null}} controls
- * @property {{sessionId: string, position: PlaybackPosition, goal: Command | null, spot?: number}}
- *   progress
+ * @property {{sessionId: string, position: PlaybackPosition, goal: Command | null,
+ *   seat: Seat | null}} progress
  * @property {OpenTake} take
  *
  * @typedef {{name: string} & Record<`session:${string}`, Credentials>
