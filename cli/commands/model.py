@@ -48,10 +48,9 @@ def pull(
     from ...inference import g1_folder
     from ...inference.release import pull_g1
 
-    if name == "g1-meshes":
-        return _pull_meshes(as_json)
-    if name == "g1-policy":
-        return _pull_policy(as_json)
+    if pull_other := {"g1-meshes": _pull_meshes, "g1-policy": _pull_policy}.get(name):
+        summary = pull_other()
+        return print_json(summary) if as_json else print_table([*map(list, summary.items())])
     if name != "g1":
         raise InputError(
             f"No model {name!r:.80} to download. There are g1, g1-meshes and g1-policy; "
@@ -133,29 +132,21 @@ def check(
         raise typer.Exit(1)
 
 
-def _pull_meshes(as_json: bool) -> None:
+def _pull_meshes() -> dict[str, str]:
     from ...inference.release import published, pull_meshes
 
     with progress_bar() as bar:
-        summary = {"folder": str(pull_meshes(bar)), "licence": published.G1.meshes.licence}
-    if as_json:
-        print_json(summary)
-    else:
-        print_table([*map(list, summary.items())])
-        note("The viewer and `motionserve render` use them from now on.")
+        folder = pull_meshes(bar)
+    note("The viewer and `motionserve render` use them from now on.")
+    return {"folder": str(folder), "licence": published.G1.meshes.licence}
 
 
-def _pull_policy(as_json: bool) -> None:
+def _pull_policy() -> dict[str, str]:
     from ...inference.release import published, pull_policy
 
     source = published.G1.policy
-    note(f"This is another project's tracking policy. {source.training_data}")
-    summary = {"file": str(pull_policy()), "licence": source.licence}
-    if as_json:
-        print_json(summary | {"training_data": source.training_data})
-    else:
-        print_table([*map(list, summary.items())])
-        note("`motionserve simulate` uses it from now on.")
+    note(f"This is another project's tracking policy, for `simulate`. {source.training_data}")
+    return {"file": str(pull_policy()), "licence": source.licence}
 
 
 def _load_clips(sources: list[Path]) -> "list[np.ndarray]":

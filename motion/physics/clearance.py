@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from ...core import InputError
 from .. import dynamics, g1
-from ..clip import Clip
+from ..clip import Clip, check_fps
 from ..edit import centred_qpos, resampled
 from .collision import is_clear
 
@@ -159,8 +159,7 @@ def _above(floor: float | None, heights: np.ndarray) -> np.ndarray | float:
 
 
 def _checked_fps(fps: float) -> float:
-    if not 0 < fps < np.inf:
-        raise InputError(f"fps must be a positive number, not {fps}.")
+    check_fps(fps)
     return min(float(fps), _MAX_FPS)
 
 

@@ -29,12 +29,11 @@ def test_the_pinned_hash_is_that_of_the_policy_that_is_tested():
 
 
 def test_a_pull_tells_of_the_training_data_and_then_works_offline(served, hub):
-    assert "LAFAN1" in succeeds("model", "pull", "g1-policy").stderr
+    assert "LAFAN1, which is CC BY-NC-ND" in succeeds("model", "pull", "g1-policy").stderr
     assert pulled_policy_path().read_bytes() == served.read_bytes()
     hub.requests.clear()
     report = json.loads(succeeds("model", "pull", "g1-policy", "--json").stdout)
     assert (report["file"], hub.requests) == (str(pulled_policy_path()), [])
-    assert "CC BY-NC-ND" in report["training_data"]
 
 
 def test_another_file_is_refused(served):
