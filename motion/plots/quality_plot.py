@@ -31,7 +31,7 @@ def plot_quality(verdict: Verdict, path: StrPath, *, title: str = "") -> None:
             panel.fill_between(frames, threshold, faults, color=_FAULT, alpha=0.25, linewidth=0)
         for peak in measure.worst:
             panel.plot(peak.frame, peak.value, "o", color=_FAULT, markersize=4)
-            label = f"{peak.frame}: {peak.joint[:30]}" if peak is measure.worst[0] else peak.frame
+            label = f"{peak.frame}: {peak.joint[:60]}" if peak is measure.worst[0] else peak.frame
             panel.annotate(
                 str(label),
                 (peak.frame, peak.value),
