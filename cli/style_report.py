@@ -22,6 +22,9 @@ def style_summary(style: "Style") -> dict[str, Any]:
     """A style's settings, as JSON values."""
     return {
         "name": style.name,
+        "kind": style.kind,
+        "stride": style.stride
+        and {"seconds": style.stride.seconds, "metres": abs(style.stride.travel)},
         "speed": style.speed,
         "key": style.key,
         "frames": len(style),
@@ -34,9 +37,10 @@ def style_summary(style: "Style") -> dict[str, Any]:
 
 def style_table(summaries: list[dict[str, Any]], *extra: str) -> list[list[str]]:
     """Rows under a header, with a column for each of the `extra` fields."""
-    return [["style", "key", "m/s", "frames", "durations", *extra, "description"]] + [
+    return [["style", "kind", "key", "m/s", "frames", "durations", *extra, "description"]] + [
         [
             style["name"],
+            style["kind"],
             style["key"] or "-",
             f"{style['speed']:g}",
             str(style["frames"]),

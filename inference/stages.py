@@ -88,15 +88,24 @@ class PoseStage(Stage):
 
 
 class VqStage(Stage):
-    """Decodes the codes into `motion` [T, 4, 413]."""
+    """Decodes the codes into `motion` [T, 4, 413].
+
+    A model that was converted from NVIDIA's release adds `filter_root` [B], as its root jitters.
+    """
 
     name = "vq"
+
+    def __init__(self, bundle: Bundle, options: RuntimeOptions) -> None:
+        super().__init__(bundle, options)
+        self._is_released = bundle.manifest.origin is not None
 
     def _load(self, loader: NetworkLoader) -> Network:
         return loader.network(networks.vq_network)
 
     def __call__(self, arrays: Arrays) -> Arrays:
-        return self._network(arrays | packing.indices(tuple(arrays["tokens"].tolist()), 0))
+        tokens = arrays["tokens"]
+        motion = self._network(arrays | packing.indices(tuple(tokens.tolist()), 0))
+        return motion | {"filter_root": np.ones(len(tokens), bool)} if self._is_released else motion
 
 
 STAGE_TYPES: dict[StageName, type[Stage]] = {

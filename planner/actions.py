@@ -11,7 +11,7 @@ MAX_ACTION_SECONDS = 60
 
 def action_of(clip: Clip) -> Style:
     """A G1 clip as what a command's `action` names. Raises `InputError` for another skeleton."""
-    return author_style("action", [clip], speed=0.0).style
+    return author_style("action", [clip], speed=0.0, posture=True).style
 
 
 def checked_action(style: Style, seconds: float = MAX_ACTION_SECONDS) -> Style:

@@ -46,6 +46,10 @@ class Command:
     """Places to walk through without stopping. It stops at `go_to`, or else at the last."""
     action: str | None = None
     """A style whose clip is to be played once, from where the robot is. It stands afterwards."""
+    blend: str | None = None
+    """A second style, which is mixed into `style`."""
+    blend_weight: float | None = None
+    """The share of `blend`, from 0 to 1. By default a half."""
 
     def __post_init__(self) -> None:
         checks = {
@@ -55,6 +59,7 @@ class Command:
             "go_to": _go_to,
             "path": _path,
             "speed": _speed,
+            "blend_weight": _weight,
             "seed": checked_seed,
             "durations": checked_durations,
         }
@@ -64,9 +69,11 @@ class Command:
         if self.style in ("", None):
             moves = any(self.move) or self.target or self.has_end
             object.__setattr__(self, "style", "walk" if moves else IDLE)
-        for field, name in (("style", self.style), ("action", self.action)):
-            if not isinstance(name, str | None):
+        for field in ("style", "action", "blend"):
+            if not isinstance(name := getattr(self, field), str | None):
                 raise InputError(f"{field} must be a style's name, not {name!r:.80}.")
+        if self.blend is None and self.blend_weight is not None:
+            raise InputError("blend_weight is the share of a second style. Name that in blend.")
         ways = {
             "move": any(self.move),
             "target": self.target,
@@ -106,6 +113,13 @@ class Command:
     def speed_or(self, pace: float) -> float:
         """`speed`, or the style's `pace` where it is left out."""
         return pace if self.speed is None else self.speed
+
+    @property
+    def blend_share(self) -> float:
+        """The share of `blend` in the motion; 0 without one."""
+        if self.blend is None:
+            return 0.0
+        return 0.5 if self.blend_weight is None else self.blend_weight
 
     @property
     def stick(self) -> tuple[float, float]:
@@ -187,6 +201,12 @@ def _speed(speed: Any) -> float:
     if not (is_number(speed) and 0 <= speed <= MAX_SPEED):
         raise InputError(f"speed must be from 0 to {MAX_SPEED:g} m/s, not {speed!r:.80}.")
     return float(speed)
+
+
+def _weight(weight: Any) -> float:
+    if not (is_number(weight) and 0 <= weight <= 1):
+        raise InputError(f"blend_weight must be from 0 to 1, not {weight!r:.80}.")
+    return float(weight)
 
 
 def checked_vector(name: str, vector: Any, parts: str, limit: float) -> tuple[float, ...]:

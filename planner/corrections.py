@@ -1,16 +1,19 @@
 """What is done to every engine's G1 motion before it is played, unless `foot_lock` is off."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from ..motion import g1
+from ..motion import g1, metrics
+from ..motion.features import FPS
 from ..motion.physics import clear_plan
 from .foot_lock import lock_feet
 from .plan import Plan
 
 _MARGIN = 1e-6  # rad, so that an angle is still within its range as float32 or in a text file
 _LOWEST, _HIGHEST = (g1.HINGE_LIMITS + np.array([_MARGIN, -_MARGIN])).T
+_TOP_STEPS = 0.95 * metrics.HINGE_TOP_SPEEDS / FPS
 
 
 def locked(qpos: np.ndarray, contacts: np.ndarray, context: np.ndarray) -> np.ndarray:
@@ -24,6 +27,16 @@ def locked(qpos: np.ndarray, contacts: np.ndarray, context: np.ndarray) -> np.nd
 def cleared(plan: Plan) -> Plan:
     """The plan with its limbs clear of the body and the floor, and its hinges in their ranges."""
     return replace(plan, qpos=within_limits(clear_plan(within_limits(plan.qpos), plan.contacts)))
+
+
+def within_speeds(qpos: np.ndarray) -> np.ndarray:
+    """`qpos` [F, 36] at 30 FPS, in which a hinge lags wherever its motor could not keep up."""
+    if (np.abs(np.diff(qpos[:, 7:], axis=0)) <= _TOP_STEPS).all():
+        return qpos
+    slowed = qpos.copy()
+    for before, hinges in pairwise(slowed[:, 7:]):
+        hinges.clip(before - _TOP_STEPS, before + _TOP_STEPS, out=hinges)
+    return slowed
 
 
 def within_limits(qpos: np.ndarray, keys: np.ndarray | None = None) -> np.ndarray:

@@ -31,6 +31,8 @@ class StyleInfo:
     key: str = ""
     description: str = ""
     durations: tuple[int, ...] = ()
+    kind: str = "gait"
+    """A `gait` has steps of its own, and a `posture` gets the networks'."""
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,9 @@ class Plan:
     seconds_left: float = 0.0
     """How long the rest of that path takes at the command's pace."""
     layout: PoseLayout = QPOS
+    source: str = ""
+    """What made the frames: `networks`; `stride`, a gait's own; `transition`, the way down
+    to a gait on the floor or up from it; or `graph`. Empty where they were not planned."""
 
     def __post_init__(self) -> None:
         for array in (self.qpos, self.contacts, self.target_qpos):
@@ -157,6 +160,7 @@ class Playhead:
         header = {name: getattr(plan, name) for name in ("start", "lasts", "progress")}
         header |= {"cursor": self.cursor, "command": plan.command and plan.command.to_json()}
         header |= {"seconds_left": plan.seconds_left} if plan.seconds_left else {}
+        header |= {"source": plan.source} if plan.source else {}
         header |= {} if plan.layout.is_g1 else {"layout": plan.layout.to_json()}
         return header, {
             "qpos": plan.qpos.astype(dtype, copy=False),
@@ -182,7 +186,8 @@ class Playhead:
         except (KeyError, OverflowError, TypeError, ValueError) as error:
             raise FormatError(f"The plan is damaged: {error!s:.120}") from error
         qpos, targets = qpos.astype(np.float64), targets.astype(np.float64)
-        return cls(Plan(qpos, contacts != 0, targets, command, start, lasts, *path, layout), cursor)
+        details = command, start, lasts, *path, layout, str(header.get("source", ""))
+        return cls(Plan(qpos, contacts != 0, targets, *details), cursor)
 
 
 def checked_frames(frames: Any) -> int:

@@ -14,15 +14,14 @@ from ..motion import Clip, g1, metrics
 from ..motion.edit import centred_qpos, resampled, resampled_length
 from ..motion.features import FPS
 from ..motion.geometry import rotations
+from .stride import Stride
+from .stride_search import STANDING_SPEED, find_stride
 from .style import FRAME_FIELDS, KEY_FRAMES, MAX_FRAMES, MAX_SPEED, Style
 
 RESERVED_KEYS = ("w", "a", "s", "d", "p")
 """The viewer steers and pauses with these."""
 
 MAX_DESCRIPTION = 200
-
-STANDING_SPEED = 0.1
-"""m/s. Slower than this, a stretch of a clip counts as standing."""
 
 # Metres: from where a clip gets a note, and from where it is refused.
 _BELOW_FLOOR = 0.05, 0.3
@@ -39,6 +38,16 @@ class AuthoredStyle:
     notes: tuple[str, ...]
     """What was measured or looks doubtful, each a line for the user."""
 
+    @property
+    def outcome(self) -> str:
+        """A line that says whether it is a gait or a posture."""
+        if (stride := self.style.stride) is None:
+            return "it is a posture, with no stride of its own: the networks supply the steps"
+        return (
+            f"it is a gait: its own stride of {abs(stride.travel):.2f} m in {stride.seconds:.2f} s "
+            "is played, and the networks make the stops"
+        )
+
 
 def author_style(
     name: str,
@@ -50,9 +59,11 @@ def author_style(
     key: str | None = None,
     description: str | None = None,
     source_sha256: Sequence[str] = (),
+    posture: bool = False,
 ) -> AuthoredStyle:
     """Make a style whose key poses are the frames of G1 clips, or of other styles.
 
+    It is a gait if they have a stride, unless a `posture` is asked for.
     Settings that are not given come from the first source if that is a style; otherwise `speed`
     (m/s) is measured. `heading_correction` is radians to add to each frame's heading; with
     `"travel"`, each source faces its direction of travel.
@@ -85,12 +96,14 @@ def author_style(
                 "--heading-correction travel makes that its forward"
             )
         parts.append(part)
+    stride = None if posture else _stride_of(parts, sources[0])
     if speed is None and isinstance(sources[0], Clip):
-        speed = _measured_speed(parts, notes)
+        speed = _measured_speed(parts, stride, notes)
 
     given = {"speed": speed, "durations": durations, "key": key, "description": description}
     settings = {field: value for field, value in given.items() if value is not None}
-    style = replace(_concatenate(parts), name=name, source_sha256=tuple(source_sha256), **settings)
+    settings |= {"name": name, "source_sha256": tuple(source_sha256), "stride": stride}
+    style = replace(_concatenate(parts), **settings)
     _check_for_viewer(style)
     return AuthoredStyle(style, tuple(notes))
 
@@ -204,8 +217,19 @@ def _face_travel(part: Style, label: str, notes: list[str]) -> Style:
     return replace(part, headings=part.headings + travel)
 
 
-def _measured_speed(parts: list[Style], notes: list[str]) -> float:
+def _stride_of(parts: list[Style], first: Clip | Style) -> Stride | None:
+    """The stride of a first source that has one, or else the parts' own, facing as corrected."""
+    correction = float(parts[0].headings[0] - g1.heading(parts[0].qpos[0]))
+    if isinstance(first, Style) and first.stride is not None:
+        return first.stride.turned(float(first.headings[0] - parts[0].headings[0]))
+    clips = [clip for part in parts for clip in np.split(part.qpos, part.clip_starts[1:])]
+    stride = find_stride(clips)
+    return None if stride is None else stride.turned(-correction)
+
+
+def _measured_speed(parts: list[Style], stride: Stride | None, notes: list[str]) -> float:
     speeds = np.hypot(*np.concatenate([_ground_velocities(part)[0] for part in parts]).T)
+    speeds = speeds if stride is None else np.array([stride.speed])
     if len(speeds) == 0:
         notes.append("the speed is measured as 0, so the style stands still (--speed overrides)")
         return 0.0

@@ -7,10 +7,12 @@ import safetensors
 import safetensors.numpy
 
 from ..core import FormatError, InputError, StrPath, atomic_path
+from .stride import Stride
 from .style import FRAME_FIELDS, Style
 
 SUFFIX = ".style"
-VERSION = 1
+VERSION = 2
+"""Version 1 has no stride. A posture is still written as that, so that older releases read it."""
 MAX_BYTES = 256 * 2**20
 
 _METADATA_KEY = "motionserve.style"
@@ -19,8 +21,10 @@ _SETTINGS = ("name", "speed", "durations", "clip_starts", "key", "description", 
 
 def write_style(style: Style, path: StrPath) -> None:
     """Write a `.style` file atomically. Raises `FormatError` if it cannot be written."""
-    settings = {"version": VERSION} | {field: getattr(style, field) for field in _SETTINGS}
+    settings = {"version": 1} | {field: getattr(style, field) for field in _SETTINGS}
     arrays = {field: getattr(style, field) for field in FRAME_FIELDS}
+    if style.stride is not None:
+        settings["version"], arrays["stride"] = VERSION, style.stride.qpos.astype("float32")
     with atomic_path(path) as partial:
         partial.write_bytes(safetensors.numpy.save(arrays, {_METADATA_KEY: json.dumps(settings)}))
 
@@ -32,12 +36,14 @@ def read_style(path: StrPath) -> Style:
             raise FormatError(f"{path} is too large for a style: over {MAX_BYTES >> 20} MiB.")
         with safetensors.safe_open(path, "numpy") as file:
             settings = json.loads((file.metadata() or {})[_METADATA_KEY])
-            if settings["version"] != VERSION:
+            if settings["version"] not in (1, VERSION):
                 raise FormatError(
                     f"{path} has style format {settings['version']}, and this motionserve reads "
-                    f"format {VERSION}. Upgrade motionserve."
+                    f"formats 1 and {VERSION}. Upgrade motionserve."
                 )
             fields = {field: file.get_tensor(field) for field in FRAME_FIELDS}
+            if settings["version"] == VERSION:
+                fields["stride"] = Stride(file.get_tensor("stride"))
         for field in _SETTINGS:
             value = settings[field]
             fields[field] = tuple(value) if isinstance(value, list) else value

@@ -1,4 +1,4 @@
-"""A style: characteristic key poses, a default speed, and the plan lengths that suit them."""
+"""A style: key poses, a default speed, the plan lengths that suit them, and perhaps a stride."""
 
 import re
 import unicodedata
@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from ..core import InputError
 from ..motion import features, g1
 from ..motion.geometry import rotations
+from .stride import Stride
 
 KEY_FRAMES = 4
 """A plan starts with this many frames of context and aims at this many frames of a style."""
@@ -60,7 +61,8 @@ def checked_durations(durations: Iterable[int]) -> tuple[int, ...]:
 
 @dataclass(frozen=True, eq=False)
 class Style:
-    """Key poses of the G1, in metres and radians. The networks supply the steps between them.
+    """Key poses of the G1, in metres and radians. With a `stride` it is a gait, which has its own
+    steps. Without, it is a posture, and the networks supply them.
 
     Raises `InputError` for a setting out of range, or an array of the wrong shape.
     """
@@ -84,6 +86,7 @@ class Style:
     description: str = ""
     source_sha256: tuple[str, ...] = ()
     """The hashes of the files that the style was made from."""
+    stride: Stride | None = None
 
     def __post_init__(self) -> None:
         checked_name(self.name)
@@ -135,6 +138,10 @@ class Style:
 
     def __repr__(self) -> str:
         return f"Style({self.name!r}, {self.speed:g} m/s, {len(self)} frames)"
+
+    @property
+    def kind(self) -> Literal["gait", "posture"]:
+        return "posture" if self.stride is None else "gait"
 
     @cached_property
     def poses(self) -> np.ndarray:

@@ -69,13 +69,20 @@ def add(
         str | None, typer.Option(help="A letter or digit that selects it in the viewer.")
     ] = None,
     description: Annotated[str | None, typer.Option(help="A line for lists of styles.")] = None,
+    posture: Annotated[
+        bool,
+        typer.Option("--posture", help="Leave the steps to the networks, even if it has a stride."),
+    ] = False,
     pairs: PairsFile = None,
     styles: Styles = None,
     model: Model = "starter",
     force: Annotated[bool, typer.Option("--force", help="Replace a style of this name.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Make a style from humanoid clips and store it where `plan` and `serve` find it."""
+    """Make a style from humanoid clips and store it where `plan` and `serve` find it.
+
+    Clips with a stride that travels make a gait, and any others a posture.
+    """
     from ...inference import open_model
     from ...styles import checked_name, file, write_style
     from ...styles.authoring import author_style, source_hash
@@ -115,11 +122,12 @@ def add(
         key=None if key is None else key.lower(),
         description=description,
         source_sha256=[source_hash(source) for source in sources],
+        posture=posture,
     )
     style = authored.style
     folder.mkdir(parents=True, exist_ok=True)
     write_style(style, path)
-    notes += [*authored.notes, *_clashes(style, model_styles, folder)]
+    notes += [*authored.notes, authored.outcome, *_clashes(style, model_styles, folder)]
 
     for line in notes:
         note(line)

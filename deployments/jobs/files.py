@@ -77,7 +77,7 @@ def import_clip(data: bytes, name: str, animation: str | None) -> tuple[SessionC
         clip = retargeted.clip
         notes += [note.message for note in retargeted.notes]
     authored = author_style(name, [clip])
-    notes = [without_flags(note) for note in (*notes, *authored.notes)]
+    notes = [without_flags(note) for note in (*notes, *authored.notes, authored.outcome)]
     if not (speed := authored.style.speed):
         speed = _DEFAULT_SPEED
         notes = [note for note in notes if not note.startswith("the speed")]

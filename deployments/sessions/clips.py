@@ -8,7 +8,7 @@ import numpy as np
 
 from ...client.protocol import MAX_CLIPS
 from ...core import InputError
-from ...styles import Style
+from ...styles import Style, find_stride
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,9 @@ class SessionClip:
 
     @cached_property
     def style(self) -> Style:
-        return Style.from_qpos(self.name, [self.qpos], speed=self.speed)
+        return Style.from_qpos(
+            self.name, [self.qpos], speed=self.speed, stride=find_stride([self.qpos])
+        )
 
 
 def with_clip(clips: Sequence[SessionClip], clip: SessionClip) -> tuple[SessionClip, ...]:

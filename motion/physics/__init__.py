@@ -7,6 +7,7 @@ from .clearance import LiveClearance, clear_clip, clear_plan, clear_qpos, resamp
 from .collision import LowestPoint, SelfOverlap, is_clear, link_heights, lowest_point, self_overlap
 from .links import LINK_NAMES, LINKS
 from .policy import Controller, Policy, Reference
+from .reach import link_frames, reach
 from .report import SimulationReport
 from .simulation import Shove, Simulation, simulate
 from .wbc import WbcPolicy, pulled_policy_path
@@ -28,9 +29,11 @@ __all__ = [
     "clear_plan",
     "clear_qpos",
     "is_clear",
+    "link_frames",
     "link_heights",
     "lowest_point",
     "pulled_policy_path",
+    "reach",
     "resampled_clear",
     "self_overlap",
     "simulate",

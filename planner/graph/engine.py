@@ -93,7 +93,7 @@ class GraphEngine:
             qpos = within_limits(qpos)
         timing = playhead.frame, None if steering.goal else REPLAN_FRAMES
         path = steering.progress, steering.seconds_left
-        plan = Plan(qpos, contacts, qpos[-KEY_FRAMES:], command, *timing, *path, layout)
+        plan = Plan(qpos, contacts, qpos[-KEY_FRAMES:], command, *timing, *path, layout, self.name)
         plan = cleared(plan) if layout.is_g1 and state.foot_lock else plan
         fields = route.start, route.transitions, route.skip
         cursor = GraphCursor(graph.identity, fields, frames, playhead.frame)
@@ -103,6 +103,8 @@ class GraphEngine:
         """A graph follows a path as the networks do, but stops where its clips let it."""
         if command.action is not None:
             raise InputError("An action needs the networks; the motion graph cannot play one.")
+        if command.blend is not None and not self._foreign_styles:
+            raise InputError("The motion graph cannot blend styles. Use the neural engine.")
         if style := self._foreign_styles.get(command.style):
             label = style.name if style.name in (IDLE, *self.graph.labels) else WALK
             command = replace(command, style=label, speed=command.speed_or(style.speed))

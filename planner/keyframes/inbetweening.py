@@ -292,6 +292,7 @@ class _MotionBuilder:
             onward = (points[-1] - points[-2]) * FPS / (times[-1] - times[-2])
             times, points = np.r_[times, times[-1] + FPS], np.r_[points, points[-1] + onward]
         headings = [(frame, key.heading) for frame, key in timed if key.heading is not None]
+        engine = None  # from the second plan on, its memory of a gait's phase holds
         while self._now < until:
             context, soon = self._context, self._now + _AHEAD * FPS
             place, velocity, _ = root_motion(context)
@@ -307,9 +308,9 @@ class _MotionBuilder:
                 )
                 face = face or (way if speed > 0.3 else (0, 0))
                 command = Command(self._options.style, way, face, speed)
-            state = self._state.with_context(context)
+            state = replace(self._state.relocated(context, self._now), engine=engine)
             (self._state,) = yield from self._engine.plan([state], [command])
-            plan = self._state.playhead.plan
+            plan, engine = self._state.playhead.plan, self._state.engine
             # The plan eases in from the last four frames, and replaces them unless one is a key.
             if self._now >= KEY_FRAMES + max(self._frames, default=0):
                 qpos, self._qpos[-KEY_FRAMES:] = plan.qpos, list(plan.qpos[:KEY_FRAMES])
@@ -326,7 +327,7 @@ class _MotionBuilder:
         if frames < _SHORTEST_REQUEST:
             qpos = self._append_curve(interpolation.hermite(context, ends, frames), len(ends))
             return interpolation.glide_distance(qpos[: frames - len(ends) + 1])
-        ((qpos, contacts),) = yield from gaps.fill_gaps([gap])
+        ((qpos, contacts),) = yield from gaps.fill_gaps([gap], corrected=self._state.foot_lock)
         if len(qpos) != frames:
             ours, theirs = ([0, KEY_FRAMES - 1, n - len(keys), n] for n in (frames, len(qpos)))
             at = np.interp(np.arange(frames), ours, theirs)

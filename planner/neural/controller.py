@@ -17,6 +17,7 @@ from ...motion.features import FPS
 from ...motion.geometry import rotations
 from ...styles import KEY_FRAMES, MAX_SPEED, Style, StyleLibrary
 from ..command import Command
+from ..gaits import style_of
 from .spring import HALFLIVES, TIMES, sample_spring
 
 MAX_GOAL_DISTANCE = 2 * MAX_SPEED  # m
@@ -110,7 +111,7 @@ def _goals(
     speeds = np.hypot(velocity[:, 0], velocity[:, 1]).tolist()
     aims = np.array(
         [
-            _aim(command, styles[command.style], speed, place)
+            _aim(command, style_of(command, styles), speed, place)
             for command, speed, place in zip(commands, speeds, origin.tolist(), strict=True)
         ]
     )
@@ -144,10 +145,10 @@ def _aim(
 
 def _key_style(command: Command, sideways: float, styles: StyleLibrary) -> Style:
     """A plain walk that goes sideways borrows its key poses from a side step."""
-    if command.style in _SIDE_STEPPING and np.pi / 4 < abs(sideways) < 3 * np.pi / 4:
-        side_step = "walk_left" if sideways > 0 else "walk_right"
-        return styles.get(side_step, styles[command.style])
-    return styles[command.style]
+    style = style_of(command, styles)
+    if style.name in _SIDE_STEPPING and np.pi / 4 < abs(sideways) < 3 * np.pi / 4:
+        return styles.get("walk_left" if sideways > 0 else "walk_right", style)
+    return style
 
 
 def target_qpos(frames: RequestFrames, context: np.ndarray) -> np.ndarray:

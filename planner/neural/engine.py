@@ -1,10 +1,13 @@
-"""Planning on the networks, for any number of agents at once, as two pure halves:
+"""Planning for any number of agents at once.
+
+Each agent's command is reduced to a `Subgoal`. A gait's strides are its plan as they are. All other
+subgoals share one request to the networks, between two pure halves:
 
 pending = build_request(states, commands, styles)
-states = apply_response(pending, the networks' response to pending.request)
+plans = apply_response(pending, the networks' response to pending.request)
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import ClassVar, Self
 
@@ -12,7 +15,7 @@ import numpy as np
 
 from ...inference import FRAMES_PER_TOKEN, MAX_TOKENS, Arrays
 from ...inference.sampling import splitmix64
-from ...styles import DURATIONS, IDLE, Style, StyleLibrary
+from ...styles import DURATIONS, IDLE, KEY_FRAMES, Style, StyleLibrary
 from ..actions import MAX_ACTION_SECONDS, checked_action
 from ..command import Command
 from ..corrections import cleared, locked
@@ -21,6 +24,7 @@ from ..plan import Plan
 from ..state import AgentState
 from . import controller, decoding, gaps
 from .subgoals import Subgoal, next_subgoal
+from .warping import blend_from_context
 
 
 class NeuralEngine:
@@ -56,8 +60,18 @@ class NeuralEngine:
     ) -> Steps[list[AgentState]]:
         for action in {command.action for command in commands if command.action is not None}:
             checked_action(self.library[action], self._max_action_seconds)
-        pending = build_request(states, commands, self.library)
-        return apply_response(pending, (yield pending.request))
+        subgoals = [
+            next_subgoal(*each, self.library) for each in zip(states, commands, strict=True)
+        ]
+        answers: Iterator[Plan] = iter(())
+        if rows := [row for row, subgoal in enumerate(subgoals) if subgoal.ready is None]:
+            asked = [states[row] for row in rows], [commands[row] for row in rows]
+            pending = build_request(*asked, self.library, [subgoals[row] for row in rows])
+            answers = iter(apply_response(pending, (yield pending.request)))
+        return [
+            _with_plan(state, command, goal, goal.ready or next(answers))
+            for state, command, goal in zip(states, commands, subgoals, strict=True)
+        ]
 
     def with_clips(self, clips: Iterable[Style]) -> Self:
         return type(self)(StyleLibrary([*self.library.values(), *clips]), self._max_action_seconds)
@@ -68,26 +82,39 @@ class PendingPlans:
     """A request to the networks, and what it takes to turn their response into plans."""
 
     states: Sequence[AgentState]
-    commands: Sequence[Command]
+    subgoals: Sequence[Subgoal]
     context: np.ndarray
     """qpos [B, 4, 36]."""
     frames: controller.RequestFrames
     request: Arrays
-    subgoals: list[Subgoal]
 
 
 def build_request(
-    states: Sequence[AgentState], commands: Sequence[Command], styles: StyleLibrary
+    states: Sequence[AgentState],
+    commands: Sequence[Command],
+    styles: StyleLibrary,
+    subgoals: Sequence[Subgoal] = (),
 ) -> PendingPlans:
-    """The request for each state's next plan. Raises `InputError` for an unknown style."""
+    """The request for each state's next plan, given the commands' `subgoals` if they are known.
+
+    Raises `InputError` for an unknown style.
+    """
+    subgoals = subgoals or [
+        next_subgoal(*each, styles) for each in zip(states, commands, strict=True)
+    ]
     context = np.array([state.playhead.context() for state in states])
+    seen = [
+        goal.manner.taken_out(rows) if goal.manner else rows
+        for goal, rows in zip(subgoals, context, strict=True)
+    ]
     drawn = _next_seeds(states)
     seeds = [
         seed if command.seed is None else command.seed
         for command, seed in zip(commands, drawn[:, 0].tolist(), strict=True)
     ]
-    subgoals = [next_subgoal(*each, styles) for each in zip(states, commands, strict=True)]
-    frames = controller.place_frames(context, [s.steering.command for s in subgoals], seeds, styles)
+    frames = controller.place_frames(
+        np.array(seen), [s.steering.command for s in subgoals], seeds, styles
+    )
     durations = (command.durations or styles[command.style].durations for command in commands)
     request = frames.request(
         allowed_tokens=[[n in allowed for n in DURATIONS] for allowed in durations],
@@ -97,40 +124,53 @@ def build_request(
     if sparse := {row: each.gap for row, each in enumerate(subgoals) if each.gap}:
         for name, array in gaps.build_request(list(sparse.values())).items():
             request[name][list(sparse)] = array
-    return PendingPlans(states, commands, context, frames, request, subgoals)
+    return PendingPlans(states, subgoals, context, frames, request)
 
 
-def apply_response(pending: PendingPlans, response: Arrays) -> list[AgentState]:
-    """Each agent's state with its new plan, from the response's `tokens` and `motion`.
+def apply_response(pending: PendingPlans, response: Arrays) -> list[Plan]:
+    """Each agent's new frames, from the response's `tokens` and `motion`, with their feet locked.
 
     Raises `ModelError` if that holds NaN.
     """
-    context = pending.context
-    decoded, contacts = decoding.decode(response)
-    qpos = decoding.blend(decoding.in_world(decoded, context), context)
-    corrected = [state.foot_lock for state in pending.states]
+    context, corrected = pending.context, [state.foot_lock for state in pending.states]
+    decoded, contacts = decoding.decode(response, corrected)
+    qpos, lengths = decoding.in_world(decoded, context), FRAMES_PER_TOKEN * response["tokens"]
+    for row, (state, subgoal) in enumerate(zip(pending.states, pending.subgoals, strict=True)):
+        if subgoal.manner:
+            moved, planted = subgoal.manner.put_into(qpos[row, : lengths[row]], contacts[row])
+            lengths[row] = frames = len(moved)
+            qpos[row, :frames], contacts[row, :frames] = moved, planted
+        if state.playhead.plan.source in ("stride", "transition"):  # far from what they know, maybe
+            qpos[row] = blend_from_context(qpos[row], context[row])
+            qpos[row, :KEY_FRAMES] = context[row]
+    qpos = decoding.blend(qpos, context)
     if any(corrected):
         rows = slice(None) if all(corrected) else corrected
         qpos[rows] = locked(qpos[rows], contacts[rows], context[rows])
     targets = controller.target_qpos(pending.frames, context)
 
-    states = []
-    for row, tokens in enumerate(response["tokens"].tolist()):
-        state, frames = pending.states[row], slice(FRAMES_PER_TOKEN * tokens)
-        subgoal, planted = pending.subgoals[row], contacts[row, frames].copy()
+    plans = []
+    for row, (subgoal, frames) in enumerate(zip(pending.subgoals, lengths.tolist(), strict=True)):
+        planted = contacts[row, :frames].copy()
         if subgoal.gap:
-            plan = subgoal.plan(decoded[row, frames], planted, foot_lock=state.foot_lock)
+            plans.append(subgoal.plan(decoded[row, :frames], planted, foot_lock=corrected[row]))
         else:
-            plan = Plan(qpos[row, frames].copy(), planted, targets[row].copy())
-        plan = replace(
-            cleared(plan) if state.foot_lock else plan,
-            command=pending.commands[row],
-            start=state.playhead.frame,
-            progress=subgoal.steering.progress,
-            seconds_left=subgoal.steering.seconds_left,
-        )
-        states.append(state.with_plan(plan, NeuralEngine.name))
-    return states
+            steered = qpos[row, :frames].copy(), planted, targets[row].copy()
+            plans.append(Plan(*steered, source="networks"))
+    return plans
+
+
+def _with_plan(state: AgentState, command: Command, subgoal: Subgoal, plan: Plan) -> AgentState:
+    """The state at the start of `plan`, which is cleared, and told what it is for."""
+    steering = subgoal.steering
+    plan = replace(
+        cleared(plan) if state.foot_lock else plan,
+        command=command,
+        start=state.playhead.frame,
+        progress=steering.progress,
+        seconds_left=steering.seconds_left,
+    )
+    return state.with_plan(plan, NeuralEngine.name, subgoal.memory)
 
 
 def _next_seeds(states: Sequence[AgentState]) -> np.ndarray:

@@ -133,10 +133,11 @@ def build_request(gaps: Sequence[Gap]) -> Arrays:
     )
 
 
-def fill_gaps(gaps: Sequence[Gap]) -> Steps[list[Segment]]:
-    """The networks' motion for each gap, in the world, from its context on."""
+def fill_gaps(gaps: Sequence[Gap], *, corrected: bool = False) -> Steps[list[Segment]]:
+    """The networks' motion for each gap, in the world, from its context on. `corrected` is as in
+    `decoding.decode`."""
     response = yield build_request(gaps)
-    qpos, contacts = decoding.decode(response)
+    qpos, contacts = decoding.decode(response, corrected)
     lengths = (KEY_FRAMES * response["tokens"]).tolist()
     return [
         (gap.in_world(qpos[row, :length]), contacts[row, :length])

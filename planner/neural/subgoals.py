@@ -1,10 +1,11 @@
-"""What one plan has to do for its command: steer, take the last steps, or join an action.
+"""What one plan does for its command: play a gait, steer, take the last steps, or join an action.
 
 A path is steered along until its goal is a few steps away, and then those steps are requested as
 the motion between two poses. An action is a transition into a clip, the clip, and a transition out.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from ...motion import g1
 from ...motion.features import FPS
 from ...motion.geometry.qpos_curves import difference, normalized
 from ...motion.geometry.rotations import wrap_angle
-from ...styles import IDLE, KEY_FRAMES, Style, StyleLibrary
+from ...styles import IDLE, KEY_FRAMES, MAX_SPEED, Style, StyleLibrary
+from .. import gaits
 from ..command import Command
+from ..manner import Manner, manner_of
 from ..path_following import RootMotion, SteeringTarget, follow
 from ..plan import Plan, contacts_of
 from ..state import AgentState
@@ -21,6 +24,7 @@ from .gaps import Gap, Key
 from .warping import warp_to_endpoints
 
 _SPARE = 8  # frames after an action's clip, for a stream whose next plan is late
+_SHORTEST_CRAWL = 1.8  # m; getting up takes the robot back by half of that, and it walks the rest
 _STOP = SteeringTarget(Command(IDLE))
 
 
@@ -33,6 +37,12 @@ class Subgoal:
     gap: Gap | None = None
     clip: np.ndarray | None = None
     """The qpos of an action, in the world. The gap ends on its first frames."""
+    manner: Manner | None = None
+    """Of the controller's steering."""
+    ready: Plan | None = None
+    """A gait's own frames, for which the networks are not asked."""
+    memory: Any = None
+    """What the engine keeps for its next plan."""
 
     def plan(self, qpos: np.ndarray, contacts: np.ndarray, *, foot_lock: bool) -> Plan:
         """The plan from the networks' `qpos` [F, 36] and `contacts` [F, 4] for the `gap`."""
@@ -45,26 +55,57 @@ class Subgoal:
             qpos = np.concatenate([qpos, rest[1:]])
             contacts = np.concatenate([contacts[:-1], contacts_of(rest)])
             lasts = len(qpos) - _SPARE - KEY_FRAMES
-        return Plan(qpos, contacts, ends, lasts=lasts)
+        return Plan(qpos, contacts, ends, lasts=lasts, source="networks")
 
 
 def next_subgoal(state: AgentState, command: Command, styles: StyleLibrary) -> Subgoal:
-    """What the agent's next plan does. Raises `InputError` for an unknown style."""
-    if not command.has_end:
-        # With nowhere to go, MotionBricks creeps the way it faces at a tenth of the speed.
-        stays = state.foot_lock and not (any(command.move) or command.target or command.is_idle)
-        return Subgoal(SteeringTarget(replace(command, speed=0) if stays else command))
-    playhead, pace = state.playhead, styles[command.style].speed
-    plan, context = playhead.plan, playhead.context()
-    root = root_motion(context)
+    """What the agent's next plan does. Raises `InputError` for a style that cannot be played."""
+    steering, context = _steering(state, command, styles), state.playhead.context()
+    if state.foot_lock and (step := gaits.next_gait_step(state, command, steering.command, styles)):
+        steering = replace(steering, command=step.stop or steering.command)
+        return Subgoal(steering, ready=step.plan, memory=step.memory)
+    if steering.goal:
+        return Subgoal(steering, _last_steps(context, styles, *steering.goal))
     if command.action is None:
-        steering = follow(command, pace, root, plan.progress_in(command))
-        return Subgoal(steering, steering.goal and _last_steps(context, styles, *steering.goal))
+        return _in_manner(state, steering, styles)
 
-    if plan.command == command and plan.lasts is not None and playhead.cursor >= plan.lasts:
+    plan, root = state.playhead.plan, root_motion(context)
+    has_played = plan.command == command and plan.source != "transition"
+    if has_played and plan.lasts is not None and state.playhead.cursor >= plan.lasts:
         stop = root.rest_point
         return Subgoal(_STOP, _last_steps(context, styles, stop.imag, stop.real, root.heading))
     return _transition_into(styles[command.action], context)
+
+
+def _steering(state: AgentState, command: Command, styles: StyleLibrary) -> SteeringTarget:
+    """The way to go now, for a command of any kind."""
+    pace = gaits.style_of(command, styles).speed
+    if command.action is not None:
+        return _STOP
+    if not command.waypoints:
+        # With nowhere to go, MotionBricks creeps the way it faces at a tenth of the speed.
+        stays = state.foot_lock and not (any(command.move) or command.target or command.is_idle)
+        return SteeringTarget(replace(command, speed=0) if stays else command)
+
+    where = root_motion(state.playhead.context()), state.playhead.plan.progress_in(command)
+    cycle = gaits.cycle_for(command, styles) if state.foot_lock else None
+    crawls = cycle is not None and not cycle.limbs.are_feet
+    steering = follow(command, pace, *where, nimble=not crawls)
+    is_near = steering.seconds_left * command.speed_or(pace) < _SHORTEST_CRAWL
+    if crawls and is_near and command.speed != 0 and not gaits.is_on_the_floor(state, command):
+        return follow(replace(command, style="walk", blend=None, blend_weight=None), pace, *where)
+    return steering
+
+
+def _in_manner(state: AgentState, steering: SteeringTarget, styles: StyleLibrary) -> Subgoal:
+    """With the agent's manner, if it has one. The networks are asked for the speed that its tempo
+    will turn into the command's."""
+    command, starts = steering.command, gaits.is_at_rest(state.playhead.context())
+    speed = 0 if command.is_idle else command.speed_or(gaits.style_of(command, styles).speed)
+    manner = manner_of(state, starts=starts, stops=not speed)
+    if manner and speed and not starts:
+        command = replace(command, speed=min(speed / manner.tempo, MAX_SPEED))
+    return Subgoal(replace(steering, command=command), manner=manner)
 
 
 def root_motion(context: np.ndarray) -> RootMotion:

@@ -30,7 +30,7 @@ def test_a_clip_becomes_a_listed_style_that_only_force_replaces(clip):
     assert user_styles()[0].speed == 0.6
     succeeds("style", "add", clip, "--name", "glide", "--speed", 2, "--force")
     rows = [line.split() for line in succeeds("style", "list").stdout.splitlines()]
-    assert rows[-1] == ["glide", "-", "2", "60", "6-11", "user"]
+    assert rows[-1] == ["glide", "posture", "-", "2", "60", "6-11", "user"]
     assert "model" in next(row for row in rows if row[0] == "idle")
 
 

@@ -23,9 +23,8 @@ from motionserve.training.recipe import Recipe
 from support import shared
 
 STYLES = {style.name: style for style in builtin_styles()}
-CHARACTERS = [
-    name for name, style in STYLES.items() if style.key and name not in ("slow_walk", "jog")
-]
+CHARACTERS = [name for name, style in STYLES.items() if style.stride and "walk" in name]
+"""The styles whose key pose has a character of its own."""
 PROCEDURAL_DISTANCE = 1.08
 """Of the same networks trained on a procedural gait alone; see docs/starter-model.md."""
 UPPER_BODY = slice(19, None)

@@ -32,7 +32,8 @@ def test_styles_have_the_settings_of_their_released_namesakes():
     assert len(released.keys() & STYLES.keys()) == 13  # all but the two crawls
     for name, style in STYLES.items():
         if name not in released:
-            assert style.key not in [entry["key"] for entry in released.values()]
+            rivals = [other for other, entry in released.items() if entry["key"] == style.key]
+            assert rivals == (["hand_crawling"] if name == "crawl" else [])
             continue
         assert style.key == released[name]["key"]
         assert style.speed == released[name]["spring_distance"] / 2
@@ -47,8 +48,18 @@ def test_a_hinge_without_a_side_is_mirrored_and_one_with_a_side_is_not():
     assert left[2] > right[2] + 0.05
 
 
-def test_the_characters_differ_clearly():
-    plain = {"idle", "slow_walk", "walk_left", "walk_right"}
-    poses = [style.qpos[0, 19:] for name, style in STYLES.items() if name not in plain]
-    assert len(poses) >= 5
-    assert min(np.sqrt(np.mean((a - b) ** 2)) for a, b in combinations(poses, 2)) > 0.25
+def test_the_gaits_differ_from_the_waist_down():
+    def traits(stride):
+        """Each in steps that can be seen: duration, length, lifts, height, bounce and width."""
+        ankles = g1.forward_kinematics(stride.qpos)[0][:, g1.FOOT_POINTS[::2]]
+        pelvis, width = stride.qpos[:, 2], np.mean(ankles[:, 0, 0] - ankles[:, 1, 0])
+        sizes = np.log([stride.seconds, abs(stride.travel)]) / 0.12
+        return np.r_[
+            sizes, np.r_[ankles[..., 1].max(0), pelvis.mean(), np.ptp(pelvis), width] / 0.03
+        ]
+
+    postures = {name for name, style in STYLES.items() if style.kind == "posture"}
+    assert postures == {"idle", "walk", "slow_walk", "jog", "walk_left", "walk_right"}
+    gaits = {name: traits(STYLES[name].stride) for name in STYLES.keys() - postures}
+    for first, second in combinations(gaits, 2):
+        assert np.abs(gaits[first] - gaits[second]).max() > 1, (first, second)

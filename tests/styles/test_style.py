@@ -77,7 +77,7 @@ def test_the_file_keeps_everything(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"version": 2}, "format 2.*Upgrade"),
+        ({"version": 3}, "format 3.*Upgrade"),
         ({"name": "../x"}, "cannot name"),
         ({"speed": "fast"}, "damaged"),
         ({"key": None}, "damaged"),
