@@ -27,7 +27,7 @@ class Chunk:
     take: int = 0
     """Changes when the motion breaks off: at a reset, or when a context is set."""
     stored: bool = True
-    """False while the store is down and this state is only in memory."""
+    """Whether the store has confirmed that it holds this state."""
     milliseconds: dict[str, float] = field(default_factory=dict)
     """What each stage took, if this request made a plan."""
     fallback: bool = False

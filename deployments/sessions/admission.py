@@ -1,6 +1,7 @@
 """Whether there is room for one more session. Sessions that nobody uses give way."""
 
 import asyncio
+import math
 import time
 
 from ...client import ServiceError
@@ -14,7 +15,7 @@ UNUSED_SECONDS = 2.0
 """A session counts as in use for this long after a request. A walk makes two a second."""
 MAX_WAITING = 4
 """New sessions that may wait for their turn, so that a program which starts them one after another
-is slowed down and not refused."""
+is slowed down and not refused. In a crowd, nobody waits."""
 _ROOMY = 30  # newcomers a second. With less room than this, quick retries would only add load.
 
 
@@ -27,7 +28,7 @@ class Admission:
         self._settings, self._store, self._pool, self._capacity = settings, store, pool, capacity
         self._created: dict[str, float] = {}
         self._woken: dict[str, float] = {}
-        self._waiting = 0
+        self._waiting, self._refused_at = 0, -math.inf
 
     def forget(self, session_id: str) -> None:
         """A session that has ended no longer counts as a newcomer."""
@@ -87,23 +88,27 @@ class Admission:
             raise server_full()
 
     async def _wait_for_turn(self) -> None:
-        deadline = time.monotonic() + WINDOW_SECONDS
+        started = time.monotonic()
         self._waiting += 1
         try:
-            while self._waiting <= MAX_WAITING and time.monotonic() < deadline:
-                if not 0 < self._allowance(self._created) <= len(self._created):
-                    return
+            while (  # noqa: ASYNC110
+                0 < self._allowance(self._created) <= len(self._created)
+                and self._waiting <= MAX_WAITING
+                and started - self._refused_at > WINDOW_SECONDS
+                and time.monotonic() - started < WINDOW_SECONDS
+            ):
                 await asyncio.sleep(WINDOW_SECONDS / 20)
         finally:
             self._waiting -= 1
 
     def _count_newcomer(self, session_id: str, newcomers: dict[str, float]) -> None:
-        if not (allowance := self._allowance(newcomers)):
+        if (allowance := self._allowance(newcomers)) > len(newcomers):
+            newcomers[session_id] = time.monotonic()
+            return
+        self._refused_at = time.monotonic()
+        if allowance < _ROOMY:
             raise server_full()
-        if len(newcomers) >= allowance:
-            message = "Too many users are arriving at once. Try again in a moment."
-            raise ServiceError("full", message, retry_after=1 if allowance >= _ROOMY else 3)
-        newcomers[session_id] = time.monotonic()
+        raise ServiceError("full", "Too many users are arriving at once. Try again in a moment.", 1)
 
     def _allowance(self, newcomers: dict[str, float]) -> int:
         """How many `newcomers` there may be. Those who are no longer new are removed from them."""

@@ -7,7 +7,6 @@ the rule holds for any model, on one machine or a cluster.
 """
 
 import math
-import statistics
 from collections import deque
 from collections.abc import Sequence
 
@@ -18,15 +17,18 @@ WINDOW_SECONDS = 1.0
 FEW_USERS = 4
 """So many are admitted however slow plans are. With a quick model it is more."""
 
-_MIN_PLANS = 8  # in a window, for its median to count
-_HALFLIFE_SECONDS = 8.0  # of a peak, so that one lucky second lets no crowd in
-_MAX_PEAK = 1.2  # times the limit, so that a brief stall is forgotten within two seconds
+_MIN_PLANS = 15  # in a window, for their times to count
+_QUANTILE = 0.9
+_HALFLIFE_SECONDS = 12.0  # of a peak, so that one lucky second lets no crowd in
+_MAX_PEAK = 1.2  # times the limit, so that a brief stall is forgotten in three seconds
 _BASE_STEP, _STEP_PER_USER = 6.0, 0.15  # newcomers in a window, while plans take half the limit
 
 
 class Capacity:
-    """`busy_seconds` is the median plan time at which the service is full. Times called `now` are
-    seconds on any one steady clock."""
+    """The service is full when a tenth of its plans take longer than `busy_seconds`.
+
+    Times called `now` are seconds on any one steady clock.
+    """
 
     def __init__(self, busy_seconds: float) -> None:
         self._busy_seconds = busy_seconds
@@ -42,14 +44,14 @@ class Capacity:
         """Note the times of plans that were just answered."""
         self._recent.append((now, plan_seconds))
         if len(recent := self._window(now)) >= _MIN_PLANS:
-            median = min(statistics.median(recent), _MAX_PEAK * self._busy_seconds)
-            self._peak, self._peak_at = max(median, self._decayed_peak(now)), now
+            slow = min(sorted(recent)[int(_QUANTILE * len(recent))], _MAX_PEAK * self._busy_seconds)
+            self._peak, self._peak_at = max(slow, self._decayed_peak(now)), now
 
     def allowance(self, awake: int, now: float) -> int:
         """How many newcomers may arrive within one window, beside `awake` sessions."""
         users = min(awake, len(self._window(now)) / WINDOW_SECONDS / PLANS_PER_USER)
         headroom = self._busy_seconds / max(self._decayed_peak(now), self._quickest) - 1
-        assured = max(FEW_USERS, 2 * self._busy_seconds / self._quickest)
+        assured = max(FEW_USERS, 1.5 * self._busy_seconds / self._quickest)
         return max(
             math.ceil(headroom * (_BASE_STEP + _STEP_PER_USER * users)), int(assured - users), 0
         )

@@ -58,8 +58,8 @@ def test_a_busy_moment_keeps_neither_a_few_users_out_nor_many_for_long():
     capacity.record([3.0] * 200, now=0)
     assert capacity.allowance(awake=FEW_USERS, now=0) >= FEW_USERS
     assert capacity.allowance(awake=100, now=0) == 0
-    capacity.record([0.03] * 200, now=3)
-    assert capacity.allowance(awake=100, now=3) > 0
+    capacity.record([0.03] * 200, now=4)
+    assert capacity.allowance(awake=100, now=4) > 0
 
 
 @pytest.mark.anyio
