@@ -34,6 +34,7 @@ import { Toolbar } from "./ui/tools.js";
 /** @import { StreamBuffer } from "./client/buffer.js" */
 /** @import { Command, Frame, Style } from "./client/index.js" */
 /** @import { Chunk } from "./client/wire.js" */
+/** @import { Blend } from "./input/steering.js" */
 
 const HUD_INTERVAL = 0.2; // s; figures that change faster cannot be read
 const MAX_CATCH_UP = 0.5; // s; the rest of a longer stall is not made up
@@ -64,6 +65,7 @@ export class Viewer {
     const actions = this.#withImmediateUpdate({
       setSticks: steering.setSticks.bind(steering),
       setStyle: (/** @type {string} */ name) => (steering.style = name),
+      setBlend: (/** @type {Blend} */ blend) => (steering.blend = blend),
       cycleStyle: (/** @type {number} */ steps) =>
         (steering.style = this.library.neighbour(steering.style, steps)),
       setSpeed: (/** @type {number | null} */ speed) => (steering.speed = speed),
@@ -276,9 +278,8 @@ export class Viewer {
   #list(changed) {
     this.library.list(changed);
     this.keyboard.styles = this.library.styles;
-    // Until there is a session, the style may be one of its clips.
-    if (this.robot.connection.buffer)
-      this.steering.style = this.library.neighbour(this.steering.style);
+    // Until there is a session, a style may be one of its clips.
+    if (this.robot.connection.buffer) this.steering.keepTo(this.library.styles);
     this.#updateHud();
   }
 
@@ -294,6 +295,7 @@ export class Viewer {
     }
     this.#hasMeshes = model.meshes;
     setText("model", `Unitree G1 · ${this.#usesGraph ? "motion graph" : model.name}`);
+    byId("blending").hidden = this.#usesGraph;
     byId("simulate").hidden = !model.simulation;
     this.toolbar.setTopSpeed(model.top_speed?.forward);
     this.files.setLimits(model.limits);
@@ -325,7 +327,7 @@ export class Viewer {
     const { status, buffer } = this.robot.connection;
     const { hud, paused, debugging } = this;
     hud.showControls({ paused, down: this.keyboard.down }, buffer);
-    this.library.show(this.steering.style);
+    this.library.show(this.steering);
     const draw = this.pointer?.drawMode ?? false;
     this.toolbar.update({ draw, crowd: this.crowd.isOn, debug: debugging }, this.room);
     this.toolbar.showTimings(this.#debugPlan, this.takes.take ? null : buffer);

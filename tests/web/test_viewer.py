@@ -43,8 +43,11 @@ def test_keys_walk_the_robot_the_way_the_camera_looks(tab, service):
     keyboard.press("f")
     tab.until(lambda: tab.command["style"] == "walk_zombie")
     assert tab.page.get_attribute("[aria-pressed=true]", "value") == "walk_zombie"
-    tab.click("[value=walk]")
-    tab.until(lambda: tab.command["style"] == "walk")
+    tab.page.select_option("#blend", "jog", force=True)
+    assert tab.until(lambda: tab.command.get("blend")) == "jog"
+    tab.page.select_option("#blend", "", force=True)
+    tab.click("#styles [value=walk]")
+    tab.until(lambda: tab.command["style"] == "walk" and "blend" not in tab.command)
 
     mouse.move(30, 150)
     mouse.down()
@@ -83,7 +86,7 @@ def test_an_arrow_turns_the_robot_while_it_walks_on(tab):
 def test_pause_holds_the_robot_and_reset_returns_it_to_the_start(tab):
     keyboard = tab.open().page.keyboard
     home = tab.qpos
-    tab.click("[value=walk]")  # a clicked button must not swallow the space bar
+    tab.click("#styles [value=walk]")  # a clicked button must not swallow the space bar
     keyboard.down("s")
     tab.walk(0.2)
     keyboard.press("Space")

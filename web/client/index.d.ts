@@ -88,6 +88,9 @@ export interface Character {
 export interface Command {
   /** By default `walk`, or `idle` if there is nothing to do. */
   style?: string;
+  /** A second style to mix in, and its share from 0 to 1, by default a half. */
+  blend?: string;
+  blend_weight?: number;
   /** The way to go. A length below 1 scales the speed down. */
   move?: GroundVector;
   /** The way to look. By default the way of travel. */

@@ -85,7 +85,7 @@ export class Recorder {
         Array.from({ length: frames }, (_, frame) => all[Math.min(frame, all.length - 1)]),
       );
     const clips = segments.flatMap(({ chunk: { clips, command } }) =>
-      clips.filter((name) => name === command?.style || name === command?.action),
+      clips.filter((name) => [command?.style, command?.blend, command?.action].includes(name)),
     );
     return {
       frames: /** @type {Qpos[]} */ (rows("qpos")),

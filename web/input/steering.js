@@ -7,16 +7,19 @@ import { IDLE } from "../client/wire.js";
 /**
  * @typedef {[right: number, ahead: number]} Stick A direction on the screen. A length below 1 asks
  *   for less than full speed.
+ * @typedef {Pick<Command, "blend" | "blend_weight">} Blend Empty for one style alone.
  */
 
 const AZIMUTH_STEP = Math.PI / 24; // rad; the robot follows a turning camera in such steps
 const AZIMUTH_INTERVAL = 1 / 6; // s between those steps, since each one costs a plan
 
-/** Holds the chosen style, speed, goal and stick directions. */
+/** Holds the chosen style, blend, speed, goal and stick directions. */
 export class Steering {
   style = "walk";
   /** @type {number | null} In m/s, or null for the style's own pace. */
   speed = null;
+  /** @type {Blend} */
+  blend = {};
   /** @type {Command | null} A place, a path or an action. It lasts until a stick is moved. */
   goal = null;
 
@@ -65,6 +68,13 @@ export class Steering {
     this.#given = command;
   }
 
+  /** @param {{name: string}[]} styles A chosen style that is not among them is given up. */
+  keepTo(styles) {
+    const names = styles.map(({ name }) => name);
+    if (!names.includes(this.style)) this.style = names[0] ?? IDLE;
+    if (!names.includes(this.blend.blend ?? "")) this.blend = {};
+  }
+
   /** Drops the goal and the facing. There is no command until a stick is deflected. */
   clear() {
     this.#facing = null;
@@ -81,10 +91,10 @@ export class Steering {
    */
   command(now, { azimuth, dragging }) {
     if (this.#given) return this.#given;
-    const pace = this.speed === null ? {} : { speed: this.speed };
+    const manner = { ...this.blend, ...(this.speed !== null && { speed: this.speed }) };
     // A change of style or speed would start an action again.
     if (this.goal?.action) return { style: "walk", move: [0, 0], ...this.goal };
-    if (this.goal) return { style: this.style, move: [0, 0], ...pace, ...this.goal };
+    if (this.goal) return { style: this.style, move: [0, 0], ...manner, ...this.goal };
     if (!this.#started) return null;
     if (now - this.#azimuthSetAt >= AZIMUTH_INTERVAL) {
       this.#azimuth = dragging ? AZIMUTH_STEP * Math.round(azimuth / AZIMUTH_STEP) : azimuth;
@@ -95,7 +105,7 @@ export class Steering {
     return {
       style: move ? this.style : IDLE,
       move: move ?? [0, 0],
-      ...(move && pace),
+      ...(move && manner),
       ...(this.#facing && { face: this.#facing }),
     };
   }

@@ -5,10 +5,12 @@ import { byId, element, labelKeys } from "./dom.js";
 
 /** @import { Command, Style } from "../client/index.js" */
 /** @import { KeyedStyle } from "../input/keyboard.js" */
+/** @import { Blend } from "../input/steering.js" */
 
 /**
  * @typedef {object} Actions
  * @property {(name: string) => void} setStyle
+ * @property {(blend: Blend) => void} setBlend
  * @property {(goal: Command) => void} setGoal
  * @property {(name: string) => void} removeClip
  */
@@ -24,10 +26,18 @@ export class Library {
   /** @type {Style[]} */
   #serverStyles = [];
   #shown = "";
+  #blend = /** @type {HTMLSelectElement} */ (byId("blend"));
+  #weight = /** @type {HTMLInputElement} */ (byId("blend-weight"));
 
   /** @param {Actions} actions */
   constructor(actions) {
     this.#actions = actions;
+    byId("blending").onchange = ({ target }) => {
+      const { value: blend } = this.#blend;
+      actions.setBlend(blend ? { blend, blend_weight: this.#weight.valueAsNumber } : {});
+      if (target === this.#blend) this.#blend.blur(); // or letters would choose from it
+    };
+    this.#weight.onpointerup = () => this.#weight.blur();
     // On a small screen the panel is one row, which this button unfolds.
     const unfold = byId("unfold");
     byId("library").onclick = ({ target }) => {
@@ -44,20 +54,28 @@ export class Library {
     this.styles = assignStyleKeys([...styles, ...own]);
     byId("styles").replaceChildren(...this.styles.map((style) => this.#styleButton(style)));
     byId("actions").replaceChildren(...clips.map((name) => this.#clipButtons(name)));
+    const options = [...byId("styles").querySelectorAll("button")].map(({ value, lastChild }) =>
+      element("option", { value }, `Blend: ${lastChild?.textContent}`),
+    );
+    this.#blend.replaceChildren(element("option", { value: "" }, "No blend"), ...options);
     labelKeys();
   }
 
   /**
-   * The name of the style that lies some steps from another, or of the first if that is not listed.
+   * The name of the style that lies some steps from another in the list.
    * @param {string} name
+   * @param {number} steps
    */
-  neighbour(name, steps = 0) {
+  neighbour(name, steps) {
     const index = this.styles.findIndex((style) => style.name === name);
-    return this.styles.at(index < 0 ? 0 : (index + steps) % this.styles.length)?.name ?? name;
+    return this.styles.at((index + steps) % this.styles.length)?.name ?? name;
   }
 
-  /** @param {string} style The one to mark as chosen. */
-  show(style) {
+  /** @param {{style: string, blend: Blend}} chosen */
+  show({ style, blend: { blend = "", blend_weight } }) {
+    if (document.activeElement !== this.#blend) this.#blend.value = blend;
+    if (this.#weight.hidden && blend_weight) this.#weight.valueAsNumber = blend_weight;
+    this.#weight.hidden = !blend;
     if (style === this.#shown) return;
     this.#shown = style;
     for (const button of byId("styles").querySelectorAll("button")) {

@@ -13,12 +13,17 @@ export function keepThroughReload(viewer) {
   const { steering, toolbar, takes, robot, room } = viewer;
   const [controls, take] = [tabStorage.get("controls"), tabStorage.get("take")];
   steering.style = controls?.style ?? steering.style;
+  steering.blend = controls?.blend ?? {};
   toolbar.setSpeed(controls?.speed ?? null);
   if (take) takes.open(take);
 
   const save = () => {
     const { credentials, buffer } = robot.connection;
-    tabStorage.set("controls", { style: steering.style, speed: steering.speed });
+    tabStorage.set("controls", {
+      style: steering.style,
+      blend: steering.blend,
+      speed: steering.speed,
+    });
     if (credentials && buffer) {
       const progress = { position: buffer.position, goal: steering.goal, seat: room.seat };
       tabStorage.set("progress", { sessionId: credentials.id, ...progress });

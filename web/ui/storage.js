@@ -3,6 +3,7 @@
 /** @import { Command, Credentials } from "../client/index.js" */
 /** @import { PlaybackPosition } from "../client/buffer.js" */
 /** @import { Seat } from "../client/room.js" */
+/** @import { Blend } from "../input/steering.js" */
 /** @import { OpenTake } from "./takes.js" */
 
 /**
@@ -11,7 +12,7 @@
  * @property {Credentials} session
  * @property {string | null} engine The engine that `session` was created for.
  * @property {string} name The default name that this tab was dealt.
- * @property {{style: string, speed: number | null}} controls
+ * @property {{style: string, blend: Blend, speed: number | null}} controls
  * @property {{sessionId: string, position: PlaybackPosition, goal: Command | null,
  *   seat: Seat | null}} progress
  * @property {OpenTake} take
