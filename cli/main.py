@@ -22,6 +22,7 @@ from .commands import (
     model,
     plan,
     render,
+    scene,
     serve,
     simulate,
     style,
@@ -36,8 +37,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_MOTION = (serve, plan, inbetween, convert, dataset, feed, inspect, check, simulate, render)
-for _command in (*_MOTION, model, style, ik, graph, train, bench, load):
+_MOTION = (serve, plan, inbetween, scene, convert, dataset, feed, inspect, check, simulate)
+for _command in (*_MOTION, render, model, style, ik, graph, train, bench, load):
     _command.register(app)
 
 

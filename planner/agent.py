@@ -120,7 +120,7 @@ class Agent:
         action = action_of(clip)
         engine = self.planner.engine.with_clips([action])
         actor = Agent(LocalPlanner(engine, self.planner.stages), self.state)
-        played = actor.play(Command(action=action.name))
+        played = actor.play(Command(action=action.name, hold=False))
         self.state = actor.state
         return played
 

@@ -16,6 +16,9 @@ MAX_VECTOR = 10.0
 MAX_COORDINATE = 100_000.0  # m
 MAX_PATH_POINTS = 256
 
+_ACTION_OPTIONS = ("at", "height", "loop", "hold", "upper_body")
+_EXCLUSIVE = (("loop", "hold"), *(("upper_body", name) for name in ("at", "height", "hold")))
+
 
 @dataclass(frozen=True)
 class Command:
@@ -45,11 +48,25 @@ class Command:
     path: tuple[tuple[float, float], ...] | None = None
     """Places to walk through without stopping. It stops at `go_to`, or else at the last."""
     action: str | None = None
-    """A style whose clip is to be played once, from where the robot is. It stands afterwards."""
+    """A clip to play: a built-in action, or a style made from one clip. Afterwards the robot goes
+    on by `move`, `go_to` or `path`, or else stands. While it travels, a gesture such as a wave is
+    played on the upper body."""
     blend: str | None = None
     """A second style, which is mixed into `style`."""
     blend_weight: float | None = None
     """The share of `blend`, from 0 to 1. By default a half."""
+    at: tuple[float, float, float] | None = None
+    """The x, z and heading to which the action is pinned: its held pose, or else its first frame.
+    The robot goes there first."""
+    height: float | None = None
+    """Metres: of the seat on which the action sits."""
+    loop: bool | None = None
+    """Whether the action is played again and again."""
+    hold: bool | None = None
+    """Whether the robot stays in the action's last pose. By default, if that rests on a seat or
+    the floor. The next command gets up first."""
+    upper_body: bool | None = None
+    """Whether the action is played on the waist and the arms alone."""
 
     def __post_init__(self) -> None:
         checks = {
@@ -58,6 +75,8 @@ class Command:
             "target": lambda place: _place("target", place, "x, z, heading"),
             "go_to": _go_to,
             "path": _path,
+            "at": lambda place: _place("at", place, "x, z, heading"),
+            "height": _height,
             "speed": _speed,
             "blend_weight": _weight,
             "seed": checked_seed,
@@ -67,7 +86,7 @@ class Command:
             if (value := getattr(self, field)) is not None or field == "move":
                 object.__setattr__(self, field, check(value))
         if self.style in ("", None):
-            moves = any(self.move) or self.target or self.has_end
+            moves = self.travels or self.action is not None
             object.__setattr__(self, "style", "walk" if moves else IDLE)
         for field in ("style", "action", "blend"):
             if not isinstance(name := getattr(self, field), str | None):
@@ -78,12 +97,23 @@ class Command:
             "move": any(self.move),
             "target": self.target,
             "go_to" if self.go_to else "path": self.waypoints,
-            "action": self.action is not None,
         }
-        if self.has_end and len(given := [name for name in ways if ways[name]]) > 1:
+        if self.waypoints and len(given := [name for name in ways if ways[name]]) > 1:
             raise InputError(f"Give {given[0]} or {given[1]}, not both.")
-        if self.has_end and self.is_idle:
+        if (self.waypoints or self.action is not None) and self.is_idle:
             raise InputError("The style idle stands still. Choose another, or leave style out.")
+        self._check_action_options()
+
+    def _check_action_options(self) -> None:
+        given = [name for name in _ACTION_OPTIONS if getattr(self, name) is not None]
+        if given and self.action is None:
+            raise InputError(f"{given[0]} says how to play an action. Name one in action.")
+        for name in given:
+            if name not in ("at", "height") and not isinstance(value := getattr(self, name), bool):
+                raise InputError(f"{name} is true or false, not {value!r:.80}.")
+        for first, second in _EXCLUSIVE if given else ():
+            if getattr(self, first) and getattr(self, second):
+                raise InputError(f"Give {first} or {second}, not both.")
 
     @classmethod
     def from_json(cls, values: Mapping[str, Any]) -> Self:
@@ -108,7 +138,27 @@ class Command:
             target=self.target and place(self.target),
             go_to=self.go_to and place(self.go_to),
             path=self.path and tuple(map(place, self.path)),
+            at=self.at and place(self.at),
+            height=self.height and factor * self.height,
         )
+
+    def without_action(self) -> Self:
+        """The way of travel alone."""
+        return replace(self, action=None, **dict.fromkeys(_ACTION_OPTIONS))
+
+    def moving(
+        self,
+        move: tuple[float, float],
+        speed: float | None,
+        face: tuple[float, float] | None = None,
+    ) -> Self:
+        """The same style and action, steered this way."""
+        ways = {"move": move, "face": face, "target": None, "go_to": None, "path": None}
+        return replace(self, style="walk" if self.is_idle else self.style, speed=speed, **ways)
+
+    def going_to(self, place: tuple[float, ...]) -> Self:
+        """The same style and action, sent to `place`."""
+        return replace(self, move=(0.0, 0.0), face=None, target=None, go_to=place, path=None)
 
     def speed_or(self, pace: float) -> float:
         """`speed`, or the style's `pace` where it is left out."""
@@ -140,10 +190,20 @@ class Command:
         """Whether it goes the same way. A new style or speed does not start a path again."""
         return other is not None and other.waypoints == self.waypoints
 
+    def has_action_of(self, other: "Command | None") -> bool:
+        """Whether it asks for the same action. A new way of travel does not start that again."""
+        names = ("action", "seed", "at", "height", "upper_body")
+        return other is not None and all(getattr(self, n) == getattr(other, n) for n in names)
+
+    @property
+    def travels(self) -> bool:
+        """Whether it has somewhere to go, apart from an action."""
+        return bool(any(self.move) or self.target or self.waypoints)
+
     @property
     def has_end(self) -> bool:
         """Whether the robot comes to rest by itself when it has done this."""
-        return self.go_to is not None or self.path is not None or self.action is not None
+        return bool(self.waypoints) or not (self.action is None or self.loop or self.travels)
 
     @property
     def facing(self) -> tuple[float, float]:
@@ -201,6 +261,12 @@ def _speed(speed: Any) -> float:
     if not (is_number(speed) and 0 <= speed <= MAX_SPEED):
         raise InputError(f"speed must be from 0 to {MAX_SPEED:g} m/s, not {speed!r:.80}.")
     return float(speed)
+
+
+def _height(height: Any) -> float:
+    if not (is_number(height) and 0 < height <= 10):
+        raise InputError(f"height must be a seat's, in metres, not {height!r:.80}.")
+    return float(height)
 
 
 def _weight(weight: Any) -> float:

@@ -37,6 +37,22 @@ class Push:
             raise InputError(f"turn must be a number of radians, not {self.turn!r:.80}.")
 
 
+@dataclass(frozen=True)
+class ActionProgress:
+    """Where a plan stands in its command's action. Frames are numbered as `Plan.start` is."""
+
+    start: int
+    """The frame at which the clip begins."""
+    end: int
+    """The frame from which the next step or plan may go on."""
+    body: str = "whole"
+    """`whole`, `upper`, or `exit` for getting up from a held pose."""
+    held: bool = False
+    """Whether the robot stays in a pose."""
+    exit: str | None = None
+    """The action that leaves that pose."""
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     """One or two seconds of motion at 30 FPS, in the world. Its arrays are read-only."""
@@ -60,7 +76,9 @@ class Plan:
     layout: PoseLayout = QPOS
     source: str = ""
     """What made the frames: `networks`; `stride`, a gait's own; `transition`, the way down
-    to a gait on the floor or up from it; or `graph`. Empty where they were not planned."""
+    to a gait on the floor or up from it; `action`; or `graph`. Empty if they are unplanned."""
+    action: ActionProgress | None = None
+    """None before an action has begun, and for a command without one."""
 
     def __post_init__(self) -> None:
         for array in (self.qpos, self.contacts, self.target_qpos):
@@ -160,6 +178,7 @@ class Playhead:
         header = {name: getattr(plan, name) for name in ("start", "lasts", "progress")}
         header |= {"cursor": self.cursor, "command": plan.command and plan.command.to_json()}
         header |= {"seconds_left": plan.seconds_left} if plan.seconds_left else {}
+        header |= {"action": vars(plan.action)} if plan.action else {}
         header |= {"source": plan.source} if plan.source else {}
         header |= {} if plan.layout.is_g1 else {"layout": plan.layout.to_json()}
         return header, {
@@ -183,10 +202,11 @@ class Playhead:
             command = None if header["command"] is None else Command.from_json(header["command"])
             lasts = None if header["lasts"] is None else checked_frames(header["lasts"])
             path = float(header["progress"]), float(header.get("seconds_left", 0))
+            action = ActionProgress(**header["action"]) if "action" in header else None
         except (KeyError, OverflowError, TypeError, ValueError) as error:
             raise FormatError(f"The plan is damaged: {error!s:.120}") from error
         qpos, targets = qpos.astype(np.float64), targets.astype(np.float64)
-        details = command, start, lasts, *path, layout, str(header.get("source", ""))
+        details = command, start, lasts, *path, layout, str(header.get("source", "")), action
         return cls(Plan(qpos, contacts != 0, targets, *details), cursor)
 
 

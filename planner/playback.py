@@ -37,14 +37,16 @@ def play(
     *,
     replan_on_change: bool = True,
     max_frames: int = MAX_FRAMES,
+    chained: bool = False,
 ) -> Clip:
     """The agent's next `frames` under `command`; without `frames`, until it has completed that.
+    If it is `chained` to another command, an action then ends with its clip, and not in a stop.
 
     Raises `InputError` for a command that has no end, or whose goal is over `max_frames` away or
     is not reached.
     """
     if frames is None:
-        segments = _until_done(agent, checked_end(command), max_frames)
+        segments = _until_done(agent, checked_end(command), max_frames, chained)
     elif 1 <= checked_frames(frames) <= MAX_FRAMES:
         segments = _for_frames(agent, checked_command(command), frames, replan_on_change)
     else:
@@ -55,27 +57,55 @@ def play(
 
 def checked_end(command: Command) -> Command:
     """`command`, if it ends by itself. Raises `InputError` otherwise."""
-    if not checked_command(command).has_end:
-        raise InputError("Say for how long: only a go_to, a path or an action ends by itself.")
-    if command.waypoints and command.speed == 0:
+    if not (
+        checked_command(command).waypoints or (command.action is not None and not command.loop)
+    ):
+        raise InputError(
+            "Say for how long: only a go_to, a path or an action that does not loop ends by itself."
+        )
+    if (command.waypoints or command.at) and command.speed == 0:
         raise InputError("At a speed of 0 the robot stands, and never arrives. Leave speed out.")
     return command
 
 
-def _until_done(agent: Playable, command: Command, max_frames: int) -> Iterator[Segment]:
-    plan, played = agent.plan(command), 0
+def frames_to_finish(plan: Plan, command: Command, *, chained: bool) -> int | None:
+    """How many of a new plan's frames complete `command`, or None if more plans are needed.
+
+    An action that is `chained` to another command ends with its clip, and not in a stop.
+    """
+    action, is_cut = plan.action, chained or not command.has_end
+    if action and action.body != "exit" and is_cut and not (command.waypoints or command.loop):
+        left = max(action.end - plan.start, 1)
+        return left if left <= plan.replan_cursor else None
+    return len(plan) if plan.lasts is None else None
+
+
+def patience(plan: Plan, command: Command, max_frames: int = MAX_FRAMES) -> float:
+    """The frames after which an agent gives up on `command`, whose first plan this is.
+
+    Raises `InputError` if the way would take more than `max_frames`.
+    """
     if plan.seconds_left * FPS > max_frames:
         raise InputError(
             f"The way there takes {plan.seconds_left:,.0f} s at this pace, and the limit is "
             f"{max_frames / FPS:,.0f} s. Is the goal in metres?"
         )
-    limit = min(FPS * (_SPARE_SECONDS + _DETOUR * plan.seconds_left), max_frames)
-    limit = limit if command.waypoints else max_frames
+    if not (command.waypoints or command.at):
+        return max_frames
+    return min(FPS * (_SPARE_SECONDS + _DETOUR * plan.seconds_left) + len(plan), max_frames)
+
+
+def _until_done(
+    agent: Playable, command: Command, max_frames: int, chained: bool
+) -> Iterator[Segment]:
+    plan, played = agent.plan(command), 0
+    limit = patience(plan, command, max_frames)
     while True:
-        count = len(plan) if plan.lasts is None else plan.replan_cursor
+        last = frames_to_finish(plan, command, chained=chained)
+        count = last or plan.replan_cursor
         yield plan.qpos[:count], plan.contacts[:count]
         agent.advance(count)
-        if plan.lasts is None:
+        if last:
             return
         if (played := played + count) > limit:
             raise InputError(

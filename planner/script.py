@@ -1,12 +1,13 @@
 """Scripts: JSON lists of steps, each a command and how many seconds it lasts."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..core import FormatError, InputError, StrPath, read_json
+from ..inference import SEEDS
 from ..motion import Clip
 from ..motion.edit import concatenate, select_frames
 from ..motion.features import FPS
@@ -62,17 +63,29 @@ def parse_script(entries: Any) -> list[Step]:
         raise InputError('A script is a list of steps such as [{"seconds": 2, "move": [0, 1]}].')
     steps = []
     for number, entry in enumerate(entries, start=1):
-        if not isinstance(entry, dict) or not entry.keys() & {"seconds", "go_to", "path", "action"}:
-            raise InputError(f'Step {number} must be an object with "seconds".')
-        fields = {name: whole_floats_as_ints(value) for name, value in entry.items()}
         try:
-            seconds, single_plan = fields.pop("seconds", None), fields.pop("single_plan", False)
-            steps.append(Step(seconds, Command.from_json(fields), single_plan))
+            steps.append(parse_step(entry))
         except InputError as error:
             raise InputError(f"Step {number}: {error}") from error
     if (frames := sum(step.frames or 0 for step in steps)) > MAX_FRAMES:
         raise InputError(f"A script lasts at most {MAX_SECONDS} s; this one {frames / FPS:.0f} s.")
     return steps
+
+
+def parse_step(entry: Any) -> Step:
+    """The step in a JSON value. Raises `InputError` for a bad one."""
+    if not isinstance(entry, dict) or not entry.keys() & {"seconds", "go_to", "path", "action"}:
+        raise InputError('It must be an object with "seconds".')
+    fields = {name: whole_floats_as_ints(value) for name, value in entry.items()}
+    seconds, single_plan = fields.pop("seconds", None), fields.pop("single_plan", False)
+    return Step(seconds, Command.from_json(fields), single_plan)
+
+
+def restarted(command: Command, before: Command | None) -> Command:
+    """`command`, with another seed if its action would otherwise count as that of `before`."""
+    if command.action is None or not command.has_action_of(before):
+        return command
+    return replace(command, seed=((command.seed or 0) + 1) % SEEDS)
 
 
 def play_script(agent: Playable, steps: Iterable[Step], *, replan_on_change: bool = True) -> Clip:
@@ -87,14 +100,18 @@ def play_steps(
     agent: Playable, steps: Iterable[Step], *, replan_on_change: bool = True
 ) -> list[Clip]:
     """`play_script`, with a clip for each step that has frames."""
-    clips, before, left = [], None, MAX_FRAMES
-    for step in steps:
-        command, frames = step.command, step.frames
-        if step.single_plan or (frames and command == before):
-            agent.plan(command)  # a repeated action or path would else count as done already
-        before = command if not step.single_plan and (command.action or command.path) else None
+    clips, before, left, steps = [], None, MAX_FRAMES, list(steps)
+    for number, step in enumerate(steps, 1):
+        command, frames = (
+            step.command if step.single_plan else restarted(step.command, before),
+            step.frames,
+        )
+        if step.single_plan or (frames and command.path and command == before):
+            agent.plan(command)  # a repeated path would else count as done already
+        before = None if step.single_plan else command
         if not step.single_plan:
-            clip = play(agent, command, frames, replan_on_change=replan_on_change, max_frames=left)
+            options = {"replan_on_change": replan_on_change, "chained": number < len(steps)}
+            clip = play(agent, command, frames, max_frames=left, **options)
         elif frames:
             clip = select_frames(agent.playhead.plan.clip, agent.playhead.upcoming(frames))
             agent.advance(frames)

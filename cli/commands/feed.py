@@ -11,6 +11,7 @@ import typer
 
 from ...core import FormatError, InputError, parse_json
 from ...planner import Agent, Command, Planner, read_script
+from ...planner.actions import builtin_actions
 from ...planner.script import parse_script
 from ...styles import UnknownStyleError
 from .. import model_options
@@ -132,7 +133,7 @@ def _open_agent(
 
 
 def _check_styles(command: Command, known: list[str]) -> None:
-    for name in (command.style, command.action):
+    for name in (command.style, None if command.action in builtin_actions() else command.action):
         if name is not None and name not in known:
             raise UnknownStyleError(name, known)
 

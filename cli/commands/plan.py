@@ -18,16 +18,15 @@ from ...planner import (
     Planner,
     Sampling,
     Step,
-    action_of,
     checked_action,
     read_script,
     with_idle_motion,
 )
+from ...planner.actions import find_action, is_file_name, read_action, with_human_actions
 from ...planner.script import PlanRecorder, play_steps
-from ...styles import Style, UnknownStyleError
+from ...styles import UnknownStyleError
 from .. import model_options
-from ..clip_options import ReadFlags, WriteFlags, with_clip_flags
-from ..human_actions import with_human_actions
+from ..clip_options import WriteFlags, with_clip_flags
 from ..output import check_not_an_input, note
 from ..plan_report import shortfalls, top_ground_speed
 from ..retargeting import PairsFile, Target, To
@@ -121,12 +120,13 @@ def plan(
             model, precision=precision, device=device, threads=threads, styles=styles
         )
         for name in dict.fromkeys(step.command.action for step in steps):
-            if name is not None and script is not None and "." in name:
+            if name is not None and script is not None and is_file_name(name):
                 check_not_an_input(output, [script.parent / name])
-                sources[name] = ReadFlags().read(script.parent / name)
-                loaded.styles[name] = read_action(script.parent / name, sources[name])
-            if name is not None:
+                sources[name], loaded.styles[name] = read_action(script.parent / name)
+            if name is not None and name in loaded.styles:
                 checked_action(loaded.styles[name])
+            elif name is not None:
+                find_action(name, loaded.styles)
         assets, stages = EngineAssets(loaded.styles), loaded.stages
     elif unused := [name for name, is_set in for_networks.items() if is_set]:
         raise InputError(f"--{unused[0]} is for the networks, not for the {engine} engine.")
@@ -148,16 +148,10 @@ def plan(
     clip = with_idle_motion(clip, seed) if idle_motion else clip
     speed = scale * top_ground_speed(clip)
     if target:
-        clip = with_human_actions(target.take(clip), target, sources, recorder.plans)
+        clip = with_human_actions(
+            target.take(clip), target.figure, sources, recorder.plans, target.pairs
+        )
     writing.write(clip, output, target, plans)
     note(
         f"Wrote {output}: {clip.seconds:.2f} s from {agent.plans} plans, at up to {speed:.1f} m/s."
     )
-
-
-def read_action(path: Path, clip: Clip | None = None) -> Style:
-    """The clip of any humanoid that a script names by its file; `clip` if it is read already."""
-    try:
-        return action_of(Target.open("g1").take(clip or ReadFlags().read(path), quiet=True))
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,6 +14,10 @@ from ...motion.formats import PlanAnnotations, read_meshes
 from .. import model_options
 from ..clip_options import ReadFlags, frame_range, with_clip_flags
 from ..output import check_output, note, progress_bar
+from .scene import play
+
+if TYPE_CHECKING:
+    from ...motion.render import RenderOptions
 
 
 def register(app: typer.Typer) -> None:
@@ -23,7 +27,7 @@ def register(app: typer.Typer) -> None:
 
 @with_clip_flags
 def render(
-    source: Annotated[Path, typer.Argument(metavar="CLIP")],
+    source: Annotated[Path, typer.Argument(metavar="CLIP", help="Or a scene's .json.")],
     output: Annotated[
         Path,
         typer.Option("--output", "-o", help="Ends in .mp4, .gif, or .png for a contact sheet."),
@@ -61,9 +65,14 @@ def render(
     mujoco: Annotated[
         bool | None, typer.Option(help="Draw the G1 with MuJoCo. Default: if it is installed.")
     ] = None,
+    plan_view: Annotated[
+        bool | None,
+        typer.Option(help="Draw only a floor plan with the paths. Default: a scene has one inset."),
+    ] = None,
     meshes: model_options.Meshes = None,
+    model: model_options.Model = "starter",
 ) -> None:
-    """Draw clips of any skeleton, with no display or GPU."""
+    """Draw clips of any skeleton, or a scene, with no display or GPU."""
     from ...motion import render as rendering
     from ...motion.shapes.meshes import find_meshes
 
@@ -79,7 +88,16 @@ def render(
     rendering.check_render(output, look)
     paths = [source, *(others or [])]
     check_output(output, output.suffix.lower(), paths)
-    bounds, whole = frame_range(frames or ":"), reading.read(source)
+    bounds, is_scene = frame_range(frames or ":"), source.suffix.lower() == ".json"
+    if plan_view:
+        look = replace(look, plan_view="only", size=look.size or (800, 800), pictures=1)
+    if is_scene:
+        if others:
+            raise InputError("--with is for clips. Add an agent to the scene in its place.")
+        inset = "inset" if plan_view is None else look.plan_view
+        _render_scene(source, output, replace(look, plan_view=inset), bounds, model, skin)
+        return
+    whole = reading.read(source)
     start, end, _ = slice(*bounds).indices(len(whole))
     clips = [trimmed(whole, *bounds)]
     for path in paths[1:]:
@@ -106,6 +124,26 @@ def render(
         notes = rendering.render(
             figures, output, look, plans=annotations, first_frame=start, progress=progress
         )
+    note("\n".join([*notes, f"Wrote {output}."]))
+
+
+def _render_scene(
+    source: Path, output: Path, look: "RenderOptions", bounds: tuple, model: str, skin: bool
+) -> None:
+    from ...motion.render import render
+    from ...planner import Planner
+    from ...planner.scenes import scene_figures
+
+    clips = play(source, Planner.load(model))
+    figures = [
+        replace(each, clip=trimmed(each.clip, *bounds)) if each.footprint is None else each
+        for each in scene_figures(clips, skin=skin)
+    ]
+    if output.suffix.lower() == ".png":
+        look = replace(look, size=look.size or (480, 300))
+    with progress_bar() as progress:
+        first = slice(*bounds).indices(clips.frames)[0]
+        notes = render(figures, output, look, first_frame=first, progress=progress)
     note("\n".join([*notes, f"Wrote {output}."]))
 
 

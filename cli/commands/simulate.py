@@ -8,11 +8,11 @@ import typer
 from ...core import InputError
 from ...motion import Clip, physics
 from ...planner import Planner, play_script, read_script
+from ...planner.actions import is_file_name, read_action
 from .. import model_options
 from ..clip_options import ReadFlags, WriteFlags, with_clip_flags
 from ..output import JsonFlag, note, print_json, print_table
 from ..retargeting import Target
-from .plan import read_action
 
 
 def register(app: typer.Typer) -> None:
@@ -91,8 +91,8 @@ def _play(script: Path, planner: Planner, seed: int) -> Clip:
     """The motion that `motionserve plan` writes for a script."""
     steps = read_script(script)
     for name in {step.command.action or "" for step in steps}:
-        if "." in name:
-            planner.styles[name] = read_action(script.parent / name)
+        if is_file_name(name):
+            planner.styles[name] = read_action(script.parent / name)[1]
     return play_script(planner.agent(seed), steps)
 
 

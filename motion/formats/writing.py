@@ -1,7 +1,8 @@
 """Writing any motion file. The extension picks the format, and `dialect` a variant of it."""
 
 import gzip
-from collections.abc import Callable, Iterator
+import io
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, BinaryIO, Unpack, cast
 from ...core import FormatError, StrPath, atomic_path, check_folder_of, file_reader
 from .. import edit, g1, physics, vrm
 from ..clip import Clip
+from ..shapes.prism import Prism
 from ..skeletons import named_skeleton
 from . import bvh, htr, kimodo, limits, native, rig, smpl
 from .options import (
@@ -169,6 +171,37 @@ def write_clip(
                     )
     warn_about(writing.path, writing.notes)
     return tuple(writing.notes)
+
+
+def write_group(
+    clips: Mapping[str, Clip],
+    path: StrPath,
+    *,
+    characters: "Mapping[str, Character | None]",
+    props: Mapping[str, Prism],
+    **options: Unpack[WriteOptions],
+) -> None:
+    """Write a GLB in which all `clips` play together among `props`, whole or not at all.
+
+    A clip that has one of `characters` is shown by it. Raises as `write_clip` does.
+    """
+    from .glb.merging import MergedGlb
+
+    writing, merged = WriteContext(Path(path), options), MergedGlb(Path(path).stem)
+    with file_reader.file_errors(path, "write"):
+        for name, clip in clips.items():
+            character, data = characters.get(name), io.BytesIO()
+            kind = _Format(character.write) if character else _FORMATS[".glb"][None]
+            assert kind.write is not None
+            kind.write(
+                _prepared(clip, kind, options.get("fps") or clip.fps, writing), data, writing
+            )
+            merged.add_figure(name, data.getvalue())
+    for name, prism in props.items():
+        merged.add_prop(name, prism)
+    with atomic_path(path) as partial, partial.open("wb") as file:
+        merged.builder.save(file)
+    warn_about(writing.path, list(dict.fromkeys(writing.notes)))
 
 
 @contextmanager

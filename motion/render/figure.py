@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
+from typing import Self
 
 import numpy as np
 
 from .. import g1
 from ..clip import Clip
 from ..edit import frame_blocks
+from ..geometry.ground import on_ground
 from ..shapes.body_mesh import build_body_mesh
+from ..shapes.prism import Prism
 from ..shapes.skinned_mesh import SkinnedMesh
+from ..skeleton import Skeleton
 
 Colour = tuple[int, int, int]
 
@@ -25,6 +29,7 @@ PALETTE: tuple[Colour, ...] = (
 )
 """For figures that are shown together."""
 
+_PROP_COLOUR = (196, 168, 134)
 _SAMPLES = 400  # vertices
 _AROUND = np.array([each for each in product((-1, 0, 1), repeat=3) if any(each)])
 _SIDE_COLOURS = np.array([(176, 186, 202), (84, 150, 226), (232, 122, 104)])  # middle, left, right
@@ -33,10 +38,7 @@ _SIDE_SHADES = np.array([[1], [0.7], [1]])
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """A clip to draw. One that ends before the others holds its last pose.
-
-    A prop is a figure too: one frame of one joint, with a mesh.
-    """
+    """A clip to draw. One that ends before the others holds its last pose."""
 
     clip: Clip
     name: str = ""
@@ -45,6 +47,23 @@ class Figure:
     """Its own surface. Without one it gets capsules, or is drawn as the G1."""
     colour: Colour | None = None
     """Without one, capsules are blue on the left and red on the right."""
+    footprint: np.ndarray | None = None
+    """A prop's outline on the floor."""
+
+    @classmethod
+    def prop(cls, prism: Prism) -> Self:
+        """A figure of one joint that does not move, with the prism as its mesh."""
+        vertices, _, triangles = prism.mesh()
+        skeleton = Skeleton("prop", ("root",), np.array([-1]), np.zeros((1, 3)))
+        still = Clip(skeleton, np.zeros((1, 3)), np.array([[[0.0, 0, 0, 1]]]), 1000.0)
+        joints, colours = np.zeros((len(vertices), 1), int), np.ones(vertices.shape)
+        mesh = SkinnedMesh(joints, joints + 1.0, vertices[:, None], triangles, colours)
+        return cls(still, "", [mesh], _PROP_COLOUR, prism.outline)
+
+    @property
+    def ground_path(self) -> np.ndarray:
+        """[F] the ground points z + ix under the middle of its joints."""
+        return on_ground(self.clip.positions().mean(axis=1))
 
     @property
     def is_robot(self) -> bool:

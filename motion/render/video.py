@@ -7,9 +7,10 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from itertools import cycle
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from ...core import FormatError, InputError, MotionServeError, StrPath, atomic_path
 from ..clip import Clip
@@ -20,6 +21,7 @@ from .camera import Camera
 from .figure import PALETTE, Colour, Figure
 from .mesh_renderer import MeshRenderer
 from .mujoco_renderer import MujocoRenderer, NoMujocoError
+from .plan_view import PlanViewRenderer
 
 MAX_SIDE = 3840
 MAX_PIXELS = {".mp4": 10**11, ".gif": 10**9, ".png": 10**8}
@@ -28,6 +30,8 @@ MAX_PIXELS = {".mp4": 10**11, ".gif": 10**9, ".png": 10**8}
 _FPS = {".mp4": 30.0, ".gif": 20.0}
 _SIZES = {".mp4": (960, 540), ".gif": (480, 320), ".png": (240, 300)}
 _WRITERS = {".mp4": outputs.write_mp4, ".gif": outputs.write_gif, ".png": outputs.write_sheet}
+Renderer = MeshRenderer | MujocoRenderer | PlanViewRenderer
+
 _MARKS, _NO_MARKS = 40, np.empty((0, 3))
 _INK, _FLASH = (38, 48, 66), (224, 119, 11)
 
@@ -51,6 +55,8 @@ class RenderOptions:
     """Degrees above the horizon, at which the camera stands. 90 gives a plan view."""
     side_by_side: bool = False
     """Whether each figure has a panel and a camera of its own, and not a place in one world."""
+    plan_view: Literal["none", "inset", "only"] = "none"
+    """A floor plan with everyone's path: in a corner, or in place of the camera's picture."""
 
 
 def check_render(path: StrPath, look: RenderOptions) -> None:
@@ -108,8 +114,10 @@ def render(
         )
     part = max(size[0] // len(panels), 1), size[1]
     cameras, notes = _cameras(panels, times, rate, part, look), []
+    side = round(0.36 * min(size))
+    inset = PlanViewRenderer(figures, (side, side)) if look.plan_view == "inset" else None
 
-    def pictures(renderers: list[MeshRenderer | MujocoRenderer]) -> Iterator[Image.Image]:
+    def pictures(renderers: list[Renderer]) -> Iterator[Image.Image]:
         for number, seconds in enumerate(times.tolist()):
             progress("Drawing", number / len(times))
             image = Image.new("RGB", size, "white")
@@ -122,6 +130,9 @@ def render(
                     names = [(f.name, f.colour) for f in panels[index] if f.name and f.colour]
                     _caption(panel, [*([] if index else shown.captions), *names])
                 image.paste(panel, (index * part[0], 0))
+            if inset:
+                plan = ImageOps.expand(inset.picture(number, seconds, None, _NO_MARKS), 1, _INK)
+                image.paste(plan, (size[0] - plan.width - 4, 4))
             yield image
 
     with ExitStack() as stack:
@@ -138,7 +149,8 @@ def _times(figures: list[Figure], suffix: str, look: RenderOptions) -> tuple[np.
     longest = max((figure.clip for figure in figures), key=lambda clip: clip.seconds)
     if suffix == ".png":
         count, last = min(look.pictures, len(longest)), (len(longest) - 1) / longest.fps
-        return np.linspace(0, last, count), count / longest.seconds
+        first = last if count == 1 and look.plan_view == "only" else 0
+        return np.linspace(first, last, count), count / longest.seconds
     fps = min(max(figure.clip.fps for figure in figures), _FPS[suffix])
     if suffix == ".gif":  # it counts in hundredths of a second
         fps = 100 / math.ceil(100 / fps - 1e-6)
@@ -153,7 +165,9 @@ def _cameras(
     look: RenderOptions,
 ) -> list[Camera]:
     """One for each panel, all equally far away, so that sizes compare."""
-    outlines = (np.hstack([figure.outline(times) for figure in panel]) for panel in panels)
+    outlines = (
+        np.hstack([f.outline(times) for f in panel if f.footprint is None]) for panel in panels
+    )
     view = rate, look.azimuth, look.elevation, size[0] / size[1]
     cameras = [Camera.following(points, *view) for points in outlines]
     distance = max(camera.distance for camera in cameras)
@@ -166,7 +180,9 @@ def _renderer(
     size: tuple[int, int],
     look: RenderOptions,
     notes: list[str],
-) -> MeshRenderer | MujocoRenderer:
+) -> Renderer:
+    if look.plan_view == "only":
+        return PlanViewRenderer(figures, size)
     are_robots = all(figure.is_robot for figure in figures)
     if look.mujoco and not are_robots:
         raise InputError("MuJoCo draws only the G1. Retarget the clip, or leave out --mujoco.")

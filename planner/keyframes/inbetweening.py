@@ -56,6 +56,8 @@ class InbetweenOptions:
     foot_lock: bool = True
     world_scale: float = 1.0
     max_frames: int = MAX_FRAMES
+    context: np.ndarray | None = None
+    """qpos [4, 36] for the first frames, in place of standing at the origin."""
 
     def check(self, styles: StyleLibrary) -> None:
         """Raise `InputError` for a bad seed or scale, or a style that is unknown or idle."""
@@ -86,7 +88,9 @@ def inbetween_keyframes(
     """
     options.check(styles)
     waiting = [each.scaled(1 / options.world_scale) for each in keyframes]
-    check_feasible(waiting, styles[IDLE].qpos[-1])
+    check_feasible(
+        waiting, styles[IDLE].qpos[-1] if options.context is None else options.context[0]
+    )
     waiting = [*map(_with_clear_pose, waiting)] if options.foot_lock else waiting
     _check_length(max(each.frame or 0 for each in waiting), options.max_frames)
     motion = _MotionBuilder(NeuralEngine(styles), options)
@@ -165,8 +169,9 @@ class _MotionBuilder:
 
     def begin(self, waiting: list[Keyframe]) -> None:
         """Take the keys of the first frames: one at frame 0, and the posed ones that follow it."""
-        rows = [self._styles[IDLE].qpos[-1]]
-        for frame, each in enumerate(list(waiting)):
+        context = self._options.context
+        rows = [self._styles[IDLE].qpos[-1]] if context is None else [*context]
+        for frame, each in enumerate(list(waiting) if context is None else []):
             if each.frame != frame or (frame and each.key.pose is None):
                 break
             rows[frame:] = Gap(np.tile(rows[-1], (KEY_FRAMES, 1)), [waiting.pop(0).key]).ends()

@@ -23,6 +23,7 @@ from ..engine import EngineAssets, Steps, StyleInfo
 from ..plan import Plan
 from ..state import AgentState
 from . import controller, decoding, gaps
+from .acting import Act, next_act
 from .subgoals import Subgoal, next_subgoal
 from .warping import blend_from_context
 
@@ -58,19 +59,17 @@ class NeuralEngine:
     def plan(
         self, states: Sequence[AgentState], commands: Sequence[Command]
     ) -> Steps[list[AgentState]]:
-        for action in {command.action for command in commands if command.action is not None}:
+        for action in self.library.keys() & {command.action or "" for command in commands}:
             checked_action(self.library[action], self._max_action_seconds)
-        subgoals = [
-            next_subgoal(*each, self.library) for each in zip(states, commands, strict=True)
-        ]
+        acts = [next_act(*each, self.library) for each in zip(states, commands, strict=True)]
         answers: Iterator[Plan] = iter(())
-        if rows := [row for row, subgoal in enumerate(subgoals) if subgoal.ready is None]:
+        if rows := [row for row, act in enumerate(acts) if act.subgoal.ready is None]:
             asked = [states[row] for row in rows], [commands[row] for row in rows]
-            pending = build_request(*asked, self.library, [subgoals[row] for row in rows])
+            pending = build_request(*asked, self.library, [acts[row].subgoal for row in rows])
             answers = iter(apply_response(pending, (yield pending.request)))
         return [
-            _with_plan(state, command, goal, goal.ready or next(answers))
-            for state, command, goal in zip(states, commands, subgoals, strict=True)
+            _with_plan(state, command, act, act.subgoal.ready or next(answers))
+            for state, command, act in zip(states, commands, acts, strict=True)
         ]
 
     def with_clips(self, clips: Iterable[Style]) -> Self:
@@ -140,7 +139,7 @@ def apply_response(pending: PendingPlans, response: Arrays) -> list[Plan]:
             moved, planted = subgoal.manner.put_into(qpos[row, : lengths[row]], contacts[row])
             lengths[row] = frames = len(moved)
             qpos[row, :frames], contacts[row, :frames] = moved, planted
-        if state.playhead.plan.source in ("stride", "transition"):  # far from what they know, maybe
+        if state.playhead.plan.source in ("stride", "transition", "action"):  # new to them, maybe
             qpos[row] = blend_from_context(qpos[row], context[row])
             qpos[row, :KEY_FRAMES] = context[row]
     qpos = decoding.blend(qpos, context)
@@ -160,9 +159,9 @@ def apply_response(pending: PendingPlans, response: Arrays) -> list[Plan]:
     return plans
 
 
-def _with_plan(state: AgentState, command: Command, subgoal: Subgoal, plan: Plan) -> AgentState:
+def _with_plan(state: AgentState, command: Command, act: Act, plan: Plan) -> AgentState:
     """The state at the start of `plan`, which is cleared, and told what it is for."""
-    steering = subgoal.steering
+    steering, plan = act.subgoal.steering, act.complete(plan, command, state.playhead.frame)
     plan = replace(
         cleared(plan) if state.foot_lock else plan,
         command=command,
@@ -170,7 +169,7 @@ def _with_plan(state: AgentState, command: Command, subgoal: Subgoal, plan: Plan
         progress=steering.progress,
         seconds_left=steering.seconds_left,
     )
-    return state.with_plan(plan, NeuralEngine.name, subgoal.memory)
+    return state.with_plan(plan, NeuralEngine.name, act.subgoal.memory)
 
 
 def _next_seeds(states: Sequence[AgentState]) -> np.ndarray:

@@ -6,6 +6,7 @@ during its next swing.
 
 import numpy as np
 
+from ...motion import g1
 from ...motion.geometry import smoothstep
 from ...motion.geometry.qpos_curves import continuous, difference, normalized
 from ...styles import KEY_FRAMES
@@ -14,6 +15,8 @@ from ..foot_lock import lock_feet
 _LEGS = np.arange(7, 19).reshape(2, 6)
 _SHORTEST_SWING = 5  # frames
 _HANDOVER = 9  # frames at least, over which a foot's lock passes from the start's to the end's
+_SMALLEST_STEP = 0.025  # m
+_STEP_BEND = 0.22  # rad of hip and ankle, and twice that of the knee: about 4 cm of lift
 _CREEP = 0.0005  # m a frame, which a standing root counts as travelling
 _SETTLING = 12  # frames in which the error of the start fades
 
@@ -48,6 +51,28 @@ def warp_to_endpoints(
     elif foot_lock:
         qpos[first:] = lock_feet(qpos[None, first:], contacts[None, first:], context[-1:])[0]
     return qpos
+
+
+def with_missing_steps(
+    qpos: np.ndarray, contacts: np.ndarray, start: np.ndarray, end: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A transition [F, 36] and its contacts, in which each foot takes a step that has to get from
+    the pose `start` to the pose `end`. The networks leave out small ones, and the foot would slide.
+    """
+    feet = g1.forward_kinematics(np.array([start, end]))[0][:, g1.FOOT_POINTS, ::2]
+    moves = np.linalg.norm(feet[1] - feet[0], axis=-1).reshape(2, 2).max(axis=1) > _SMALLEST_STEP
+    planted = contacts[:, ::2] | contacts[:, 1::2]
+    qpos, contacts, last = qpos.copy(), contacts.copy(), len(qpos) - KEY_FRAMES
+    for side in np.flatnonzero(moves & ((~planted).sum(axis=0) < _SHORTEST_SWING)):
+        other_is_down = contacts[:last].reshape(-1, 2, 2)[:, 1 - side].any(axis=1)
+        room = np.convolve(other_is_down, np.ones(_HANDOVER), "valid")[KEY_FRAMES:] == _HANDOVER
+        if room.any():
+            first = KEY_FRAMES + int(np.flatnonzero(room)[-1])
+            swing = slice(first, first + _HANDOVER)
+            bend = _STEP_BEND * np.sin(np.pi * (np.arange(_HANDOVER) + 0.5) / _HANDOVER) ** 2
+            qpos[swing, _LEGS[side, [0, 3, 4]]] += np.outer(bend, [-1, 2, -1])
+            contacts[swing, 2 * side : 2 * side + 2] = False
+    return qpos, contacts
 
 
 def blend_from_context(

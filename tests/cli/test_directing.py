@@ -51,7 +51,7 @@ def test_a_script_plays_a_persons_clip_from_beside_it(person, tmp_path):
         read_clip(tmp_path / "out.npz").root_translation[-1, ::2], 0, atol=1e-6
     )
     notes = PlanAnnotations.read(tmp_path / "out.npz")
-    assert notes.styles[:3] == ["person.bvh", "person.bvh", "walk"]
+    assert notes.styles[:2] == ["person.bvh", "walk"]
     assert notes.seconds[1] > 2.5
     assert "is the input" in cli.refuses("plan", script, "-o", person)
     assert "--styles is for the networks" in cli.refuses(

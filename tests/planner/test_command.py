@@ -65,7 +65,7 @@ def test_a_script_yields_its_frames(starter, tmp_path, encoding):
         ("[" * 100_000, "not JSON"),
         ("[]", "list of steps"),
         ('{"seconds": 1}', "list of steps"),
-        ('[{"move": [0, 1]}]', 'Step 1 must be an object with "seconds"'),
+        ('[{"move": [0, 1]}]', 'Step 1: It must be an object with "seconds"'),
         ('[{"seconds": 1}, {"seconds": 1, "sped": 1}]', "Step 2: A command has no 'sped'"),
         ('[{"seconds": NaN}]', "Step 1: seconds must"),
         ('[{"seconds": 0.001}]', "one frame"),

@@ -179,7 +179,6 @@ def test_a_robot_that_is_pushed_off_its_spot_goes_back(planner):
         ({"go_to": [1, 1], "style": "idle"}, "stands still"),
         ({"path": []}, "1 to 256 places"),
         ({"path": [[0, 1], [2]]}, "Each place of path"),
-        ({"path": [[0, 1]], "action": "wave"}, "path or action"),
         ({"action": 3}, "a style's name"),
         ({"move": [0, 1]}, "seconds"),
         ({"go_to": [1, 1], "single_plan": True}, "seconds"),

@@ -35,6 +35,16 @@ class Builder:
         self.gltf.setdefault(kind, []).append(part)
         return len(self.gltf[kind]) - 1
 
+    def view(
+        self, array: np.ndarray, dtype: str, layout: dict[str, int], is_rotation: bool = False
+    ) -> int:
+        """Store an array as `dtype`, and return its buffer view, which also has `layout`."""
+        size = array.size * np.dtype(dtype).itemsize
+        view = {"buffer": 0, "byteOffset": self._size, "byteLength": size}
+        self._arrays.append((array, dtype, is_rotation))
+        self._size += size + -size % 4
+        return self.add("bufferViews", view | layout)
+
     def accessor(
         self,
         values: np.ndarray,
@@ -46,12 +56,10 @@ class Builder:
     ) -> int:
         """Store values [count, width], whose rows must be a multiple of four bytes long."""
         array = values.reshape(len(values), -1)
-        size = array.size * np.dtype(dtype).itemsize
-        view = {"buffer": 0, "byteOffset": self._size, "byteLength": size}
-        self._arrays.append((array, dtype, is_rotation))
-        self._size += size
         accessor = {
-            "bufferView": self.add("bufferViews", view | ({"target": target} if target else {})),
+            "bufferView": self.view(
+                array, dtype, {"target": target} if target else {}, is_rotation
+            ),
             "componentType": next(code for code, name in COMPONENTS.items() if name == dtype),
             "count": len(array),
             "type": next(name for name, width in WIDTHS.items() if width == array.shape[1]),
@@ -87,4 +95,5 @@ class Builder:
         file.writelines([self._binary, self._padding])
         for array, dtype, is_rotation in self._arrays:
             array = rotations.continuous(rotations.normalize(array)) if is_rotation else array
-            file.write(array.astype(dtype).tobytes())
+            data = array.astype(dtype).tobytes()
+            file.write(data + bytes(-len(data) % 4))

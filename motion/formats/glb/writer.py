@@ -62,18 +62,11 @@ def add_body(builder: Builder, clip: Clip, height: float) -> None:
     """Add a mesh of capsules, skinned to the nodes of `add_skeleton`."""
     body, lift = build_body_mesh(clip), np.array([0, height, 0])
     first = np.array([1, 0, 0, 0])
-    attributes = {
-        "POSITION": builder.accessor(body.positions + lift, target=_VERTICES, bounds=True),
-        "NORMAL": builder.accessor(body.normals, target=_VERTICES),
+    weights = {
         "JOINTS_0": builder.accessor(np.outer(body.joints, first), "<u2", target=_VERTICES),
         "WEIGHTS_0": builder.accessor(np.tile(first, (len(body.joints), 1)), target=_VERTICES),
     }
-    surface = {"baseColorFactor": [0.55, 0.6, 0.68, 1], "metallicFactor": 0, "roughnessFactor": 0.6}
-    primitive = {
-        "attributes": attributes,
-        "indices": builder.accessor(body.triangles.ravel(), "<u4", target=_INDICES),
-        "material": builder.add("materials", {"name": "body", "pbrMetallicRoughness": surface}),
-    }
+    surface = body.positions + lift, body.normals, body.triangles
     unbind = np.tile(np.eye(4), (len(clip.skeleton), 1, 1))
     unbind[:, 3, :3] = -(clip.skeleton.rest_positions() + lift)  # glTF lists columns first
     skin = {
@@ -83,7 +76,28 @@ def add_body(builder: Builder, clip: Clip, height: float) -> None:
     }
     node = {
         "name": rig.unique_names([*clip.skeleton.joint_names, "body"])[-1],
-        "mesh": builder.add("meshes", {"name": "body", "primitives": [primitive]}),
+        "mesh": add_mesh(builder, "body", *surface, [0.55, 0.6, 0.68, 1], **weights),
         "skin": builder.add("skins", skin),
     }
     builder.gltf["scenes"][0]["nodes"].append(builder.add("nodes", node))
+
+
+def add_mesh(
+    builder: Builder,
+    name: str,
+    positions: np.ndarray,
+    normals: np.ndarray,
+    triangles: np.ndarray,
+    colour: list[float],
+    **attributes: int,
+) -> int:
+    """Add a mesh of one RGBA `colour`, with any further `attributes`, and return its index."""
+    surface = {"baseColorFactor": colour, "metallicFactor": 0, "roughnessFactor": 0.6}
+    attributes["POSITION"] = builder.accessor(positions, target=_VERTICES, bounds=True)
+    attributes["NORMAL"] = builder.accessor(normals, target=_VERTICES)
+    primitive = {
+        "attributes": attributes,
+        "indices": builder.accessor(triangles.ravel(), "<u4", target=_INDICES),
+        "material": builder.add("materials", {"name": name, "pbrMetallicRoughness": surface}),
+    }
+    return builder.add("meshes", {"name": name, "primitives": [primitive]})

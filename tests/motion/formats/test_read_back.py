@@ -16,7 +16,7 @@ from motionserve.motion.formats import read_figure
 from motionserve.motion.geometry import rotations
 from motionserve.motion.retarget import retarget
 from motionserve.motion.skeletons import named_skeleton
-from support import REPOSITORY, missing, program, shared
+from support import shared
 from support.motion_files import (
     HALF_MM,
     Gltf,
@@ -27,6 +27,7 @@ from support.motion_files import (
     stretchy,
     vrm_avatar,
 )
+from support.node import in_node
 from support.walks import captured_walk
 
 CLIPS = {
@@ -36,23 +37,6 @@ CLIPS = {
     "smplx": human(skeleton=named_skeleton("smplx22")),
     "one frame": human(1),
 }
-
-
-def in_node(tmp_path, jobs, avatar=None):
-    """For each (path, times), what Khronos' validator and Three.js make of the file."""
-    folder = REPOSITORY / "tests" / "node"
-    node = program("node")
-    if not (folder / "node_modules").is_dir():
-        missing("needs `npm install --prefix tests/node`")
-    listing = tmp_path / "jobs.json"
-    listing.write_text(
-        json.dumps([{"path": str(p), "times": list(t), "avatar": str(avatar)} for p, t in jobs])
-    )
-    result = subprocess.run(
-        [node, folder / "read_back.js", listing], capture_output=True, text=True, timeout=120
-    )
-    assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)
 
 
 def times_of(clip, start=0):

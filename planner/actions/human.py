@@ -1,4 +1,4 @@
-"""Keeping a human clip's upper body when `plan` plays it as an action and writes a character.
+"""Keeping a human clip's upper body when it is played as an action by a character.
 
 The planner knows only the G1, which has no neck or fingers, a stiff back and a wide body.
 """
@@ -8,15 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..motion import Clip, g1
-from ..motion.edit import resampled
-from ..motion.geometry.curves import smoothstep
-from ..motion.geometry.rotations import slerp_xyzw
-from ..motion.humanoid import Anatomy
-from ..motion.retarget import retarget_with_report
-from ..planner import Plan
-from ..styles import KEY_FRAMES
-from .retargeting import Target
+from ...motion import Clip, g1
+from ...motion.edit import resampled
+from ...motion.geometry.curves import smoothstep
+from ...motion.geometry.rotations import slerp_xyzw
+from ...motion.humanoid import Anatomy
+from ...motion.retarget import Pairs, retarget_with_report
+from ...styles import KEY_FRAMES
+from ..plan import Plan
 
 _FADE_SECONDS = 0.5
 
@@ -30,12 +29,16 @@ class _Playing:
 
 
 def with_human_actions(
-    clip: Clip, target: Target, sources: Mapping[str, Clip], plans: list[tuple[int, Plan]]
+    clip: Clip,
+    figure: Clip,
+    sources: Mapping[str, Clip],
+    plans: list[tuple[int, Plan]],
+    pairs: Pairs | None = None,
 ) -> Clip:
-    """The planned `clip` on the target, with everything above the pelvis straight from the clips
+    """The planned `clip` on `figure`, with everything above the pelvis straight from the clips
     in `sources` while they play. `plans` are those that made it, each with its first frame."""
     humans = {
-        name: retarget_with_report(source, target.figure, pairs=target.pairs)
+        name: retarget_with_report(source, figure, pairs=pairs)
         for name, source in sources.items()
         if not g1.SKELETON.matches(source.skeleton) and not g1.SKELETON.matches(clip.skeleton)
     }
@@ -57,18 +60,24 @@ def _kept_joints(body: Anatomy, clip: Clip) -> np.ndarray:
     upper = body.upper_body()
     if clip.local_translation is None or np.ptp(clip.local_translation[:, upper], 0).max() < 1e-6:
         return upper
-    return upper[body.skeleton.descendants[body.neck() + body.both("wrist")].any(axis=0)[upper]]
+    below = body.skeleton.descendants[body.neck() + body.both("wrist")]
+    return upper[below[:, upper].any(axis=0)]
 
 
 def _playings(
     plans: list[tuple[int, Plan]], frames: int, lengths: dict[str, int]
 ) -> list[_Playing]:
-    """An action's plan is a transition and then its clip, and it `lasts` until that nearly ends."""
-    found = []
-    for (first, plan), (end, _) in zip(plans, [*plans[1:], (frames, None)], strict=True):
-        name = plan.command.action if plan.command else None
-        if name in lengths and plan.lasts is not None:
-            stop = first + plan.lasts + KEY_FRAMES
-            if first + KEY_FRAMES < (start := stop - lengths[name]) < end:
-                found.append(_Playing(name, start, min(stop, end + KEY_FRAMES)))
-    return found
+    """When each action of `lengths` frames is played. One may go on through several plans."""
+    stops: dict[tuple[str, int], int] = {}
+    for (first, plan), (end, _) in zip(plans, [*plans[1:], (frames, None)], strict=False):
+        name, progress = plan.command and plan.command.action, plan.action
+        if name in lengths and progress and progress.body != "exit":
+            begins = (
+                progress.start
+                if progress.body == "upper"
+                else progress.end + KEY_FRAMES - lengths[name]
+            )
+            if (start := first + begins - plan.start) < end:
+                stays = progress.held and progress.body == "whole"
+                stops[name, start] = end if stays else min(start + lengths[name], end + KEY_FRAMES)
+    return [_Playing(name, start, stop) for (name, start), stop in stops.items()]
