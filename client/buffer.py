@@ -59,7 +59,7 @@ class Frame:
 
     @cached_property
     def humanoid(self) -> AvatarPose:
-        """The pose as the rotations of VRM's humanoid bones, for an adult of 1.7 m."""
+        """The pose as the rotations of VRM's humanoid bones, for an adult."""
         return STANDARD_AVATAR.pose(self.qpos)
 
 

@@ -16,8 +16,10 @@ import psutil
 from .errors import InputError, MotionServeError
 
 MAX_WORKERS = 1024
+_SPARE_TASKS = 8  # started beyond one for each worker, so that a slow one holds up no other
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -32,12 +34,12 @@ class Workers:
     def map(
         self, function: Callable[[_Item], _Result], items: Iterable[_Item]
     ) -> Iterator[_Result]:
-        """The function's result for each item. Only a few for each worker are held at a time."""
+        """The function's result for each item. Few are held at a time."""
         if self.submit is None:
             yield from map(function, items)
             return
         started = (self.submit(function, item) for item in items)
-        pending = deque(islice(started, 4 * self.count))
+        pending = deque(islice(started, self.count + _SPARE_TASKS))
         while pending:
             result = pending.popleft().result()
             pending.extend(islice(started, 1))

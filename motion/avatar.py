@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core import InputError
-from . import g1
+from . import g1, vrm
 from .clip import Clip
+from .edit import at_rest
 from .geometry.directions import (
     FORWARD,
     LEFT,
@@ -25,36 +26,13 @@ from .geometry.directions import (
 )
 from .geometry.rotations import multiply_xyzw, rotate, slerp_xyzw
 
-# An adult of 1.7 m: each bone's parent, and its place in metres.
-_TRUNK = {
-    "hips": (None, (0, 0.95, 0)),
-    "spine": ("hips", (0, 1.04, 0)),
-    "chest": ("spine", (0, 1.16, 0)),
-    "upperChest": ("chest", (0, 1.28, 0)),
-    "neck": ("upperChest", (0, 1.45, 0)),
-    "head": ("neck", (0, 1.55, 0)),
-}
-_LEFT_SIDE = {
-    "UpperLeg": ("hips", (0.09, 0.89, 0)),
-    "LowerLeg": ("UpperLeg", (0.09, 0.48, 0)),
-    "Foot": ("LowerLeg", (0.09, 0.08, 0)),
-    "Toes": ("Foot", (0.09, 0.02, 0.13)),
-    "Shoulder": ("upperChest", (0.03, 1.40, 0)),
-    "UpperArm": ("Shoulder", (0.17, 1.40, 0)),
-    "LowerArm": ("UpperArm", (0.45, 1.40, 0)),
-    "Hand": ("LowerArm", (0.70, 1.40, 0)),
-}
-_SIDES = {"left": 1, "right": -1}
-_STANDARD = _TRUNK | {
-    side + name: (parent if parent in _TRUNK else side + parent, (sign * x, y, z))
-    for side, sign in _SIDES.items()
-    for name, (parent, (x, y, z)) in _LEFT_SIDE.items()
-}
-_OPTIONAL = ("chest", "upperChest", "neck", "Toes", "Shoulder")
+_SIDES = ("left", "right")
+_HANDS = vrm.SKELETON.indices([f"{side}Hand" for side in _SIDES])
+_BODY = np.union1d(np.flatnonzero(~vrm.SKELETON.descendants[_HANDS].any(axis=0)), _HANDS)
 
-BONES = tuple(_STANDARD)
-"""VRM 1.0's names, parents first."""
-PARENTS = np.array([BONES.index(parent) if parent else -1 for parent, _ in _STANDARD.values()])
+BONES = tuple(vrm.SKELETON.joint_names[joint] for joint in _BODY)
+"""VRM 1.0's 22 bones without the fingers, parents first."""
+PARENTS = np.r_[-1, np.searchsorted(_BODY, vrm.SKELETON.parents[_BODY[1:]])]
 
 
 def _bones(name: str) -> list[int]:
@@ -99,7 +77,7 @@ class Avatar:
     """
 
     def __init__(self, places: Mapping[str, ArrayLike]) -> None:
-        if missing := [n for n in BONES if n not in places and not n.endswith(_OPTIONAL)]:
+        if missing := [name for name in vrm.REQUIRED_BONES if name not in places]:
             raise InputError(f"An avatar needs VRM's humanoid bones; this has no {missing[0]}.")
         rest = np.zeros((len(BONES), 3))
         for bone, name in enumerate(BONES):
@@ -167,5 +145,5 @@ class Avatar:
         return bone(0, -1), bone(1, 1)
 
 
-STANDARD_AVATAR = Avatar({name: place for name, (_, place) in _STANDARD.items()})
-"""An adult of 1.7 m, with the hips 0.95 m above the floor."""
+STANDARD_AVATAR = Avatar.of_figure(at_rest(vrm.SKELETON))
+"""The adult of the skeleton `vrm`."""

@@ -89,7 +89,7 @@ def convert(
         suffix = batch_suffix(format, **asdict(writing))
         files = [Path(name) for name in (to, pairs) if name and Path(name).is_file()]
         settings = " ".join([repr(conversion), str(to), *map(sha256_of, files)])
-        conversion = replace(conversion, target=Target.optional(to, pairs), quiet=True)
+        conversion = replace(conversion, target=Target.optional(to, pairs), in_batch=True)
         return _convert_many(source, output, suffix, conversion, settings, workers, address)
     for name, value in {"format": format, "workers": workers, "address": address}.items():
         if value is not None:
@@ -113,19 +113,20 @@ class _Conversion:
     foot_lock: bool | None
     loop: bool
     target: Target | None = None
-    quiet: bool = False
-    """Whether to leave the table of paired joints out."""
+    in_batch: bool = False
+    """Then the paired joints are not printed, and a clip may end before the range does."""
 
     def __call__(self, source: Path, animation: str | None, output: Path) -> Clip:
         reading = replace(self.reading, animation=animation) if animation else self.reading
         clip, target = reading.read(source), self.target
         span = self.seconds or self.frames or ":"
-        clip = trimmed(clip, *frame_range(span, clip.fps if self.seconds else None))
+        start, end = frame_range(span, clip.fps if self.seconds else None)
+        clip = trimmed(clip, start, end and min(end, len(clip)) if self.in_batch else end)
         if target is None and (needed := needed_skeleton(clip, output, **asdict(self.writing))):
             target = Target.open(needed)
         clip = target.own(clip, source) if target else clip
         if target is not None and not clip.skeleton.matches(target.figure.skeleton):
-            clip = target.take(clip, foot_lock=self.foot_lock is not False, quiet=self.quiet)
+            clip = target.take(clip, foot_lock=self.foot_lock is not False, quiet=self.in_batch)
         elif self.foot_lock:
             locked = lock_feet_with_report(clip)
             warn_about(source, locked.notes)

@@ -57,7 +57,8 @@ def dataset(
 
     chosen = read_dataset_settings(settings) if settings else DatasetSettings()
     if seconds is not None:
-        chosen = DatasetSettings(**dict(chosen) | {"seconds": seconds})
+        fields: dict[str, Any] = dict(chosen) | {"seconds": seconds}
+        chosen = DatasetSettings(**fields)
     pool = open_workers(workers, address, most=math.ceil(count / BATCH))
     with pool as running, counting_clips() as show:
         report = make_dataset(

@@ -169,7 +169,8 @@ class Feed:
             rows = np.r_[: len(plan), -1]
             self._replace(self._free, PlannedFrames(plan.qpos[rows], plan.contacts[rows]))
         if not self._closing:
-            self._report("No plan came in time, so the robot stops until one does.")
+            with contextlib.suppress(OSError):  # a closed terminal must not end the sending
+                self._report("No plan came in time, so the robot stops until one does.")
 
     def _keep_planning(self) -> None:
         timeline, lead, change_at = self._timeline, _MIN_LEAD, 0.0
@@ -185,17 +186,13 @@ class Feed:
                 self._changed.wait_for(lambda: self._closing or is_change() or runs_low())
                 if self._closing:
                     return
-                command, script, asked, stops = (
-                    self._command,
-                    self._script,
-                    self._asked,
-                    self._stops,
-                )
-                changes, began = asked != self._planned, self._free
-                start = (
-                    min(self._free + lead, timeline.end - KEY_FRAMES) if changes else timeline.end
-                )
-                start = max(start, self._free) if timeline.ends_at_rest else start
+                command, script, asked = self._command, self._script, self._asked
+                stops, began, changes = self._stops, self._free, asked != self._planned
+                start = timeline.end
+                if changes:
+                    start = min(self._free + lead, start - KEY_FRAMES)
+                if timeline.ends_at_rest:
+                    start = max(start, self._free)
                 context = self._context(start) if changes else None
                 frames = max(self._needed + _RESERVE - start, REPLAN_FRAMES)
             if changes:
@@ -204,7 +201,9 @@ class Feed:
                 continue
             with self._changed:
                 if changes:
-                    lead = min(max(math.ceil(1.5 * (self._free - began)), lead - 1, 1), _MAX_LEAD)
+                    lead = min(
+                        max(math.ceil(1.5 * (self._free - began)), lead - 1, _MIN_LEAD), _MAX_LEAD
+                    )
                 if timeline.is_at_rest(start):  # any later frame has the same context
                     start = max(start, self._free)
                 if stops == self._stops and start >= self._free and not self._closing:
@@ -212,7 +211,7 @@ class Feed:
                     self._planned = asked
                     self._script = () if asked == self._asked else self._script
                 else:  # too late; the agent has gone on without the timeline
-                    self._asked += self._planned == self._asked
+                    self._asked = max(self._asked, self._planned + 1)
 
     def _plan(
         self, context: np.ndarray | None, command: Command, script: Sequence[Step], frames: int

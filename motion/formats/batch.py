@@ -52,8 +52,9 @@ def batch_suffix(format: str | None, **options: Unpack[WriteOptions]) -> str:
     if not re.fullmatch(r"(\.\w{1,8}){0,2}", suffix):
         raise InputError(f"The format is an extension such as npz or bvh, not {format!r:.40}.")
     with tempfile.TemporaryDirectory() as empty:
+        path = Path(empty, f"clip{suffix}")
         try:
-            check_writable(path := Path(empty, f"clip{suffix}"), **options)
+            check_writable(path, **options)
         except FormatError as error:
             raise FormatError(str(error).replace(str(path), f"{suffix} files".strip())) from None
     return suffix

@@ -42,8 +42,8 @@ def test_a_second_run_does_only_what_is_missing_or_changed(clips):
         journal.write('{"version": 1, "ke')
     assert "Wrote 2 clips" in (said := succeeds("convert", clips, out).stderr)
     assert "2 were there already" in said and len(read_clip(out / "walk_bvh.npz")) == 20
-    assert "Wrote 4 clips" in succeeds("convert", clips, out, "--frames", ":5").stderr
-    assert [len(read_clip(out / name)) for name in names(out)] == [5] * 4
+    assert "Wrote 4 clips" in succeeds("convert", clips, out, "--frames", ":15").stderr
+    assert sorted(len(read_clip(out / name)) for name in names(out)) == [12, 12, 12, 15]
 
 
 def test_files_from_elsewhere_are_left_alone(tmp_path):

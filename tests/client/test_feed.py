@@ -154,7 +154,7 @@ def test_vmc_is_in_unitys_axes():
     assert (places["LeftToes"] - places["LeftFoot"])[0] < -0.1
     assert (places["LeftLowerArm"] - places["LeftUpperArm"])[2] < -0.25
     assert (places["RightLowerArm"] - places["RightUpperArm"])[1] < -0.2
-    assert places["LeftFoot"][1] == pytest.approx(0.08, abs=0.02)
+    assert places["LeftFoot"][1] == pytest.approx(0.07, abs=0.02)
 
 
 def test_typed_commands_reach_an_avatars_goal_through_a_server(service, monkeypatch):
@@ -177,8 +177,7 @@ def test_mistakes_are_messages(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_stops_the_robot_first(number):
+def test_a_signal_stops_the_robot_first():
     command = [*COMMAND, "feed", "sonic", "--port", str(port := free_port()), "--delay", "0"]
     with (
         SonicStandIn(f"tcp://127.0.0.1:{port}") as sonic,
@@ -187,7 +186,7 @@ def test_a_signal_stops_the_robot_first(number):
         try:
             print(json.dumps(JOG.to_json()), file=process.stdin, flush=True)
             eventually(lambda: moves(sonic), 120)
-            for _ in range(2):  # as an impatient user does
+            for number in (signal.SIGTERM, signal.SIGINT):  # as an impatient user does
                 process.send_signal(number)
                 threading.Event().wait(0.2)
             process.wait(60)

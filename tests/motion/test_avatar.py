@@ -4,9 +4,10 @@ import pytest
 from motionserve.motion import Clip, InputError, Skeleton, g1
 from motionserve.motion.avatar import BONES, PARENTS, STANDARD_AVATAR, Avatar
 from motionserve.motion.edit import at_rest
+from motionserve.motion.formats import read_figure
 from motionserve.motion.geometry.directions import vector_angle
-from motionserve.motion.skeleton import JointLabels
 from motionserve.planner import Command
+from support.motion_files import vrm_avatar
 
 REST = Skeleton("avatar", BONES, PARENTS, STANDARD_AVATAR.offsets).rest_positions()
 REST += STANDARD_AVATAR.offsets[0] - REST[0]
@@ -77,11 +78,9 @@ def test_limbs_point_as_the_robots_do_and_planted_feet_stay(avatar, walk):
         )
 
 
-def test_an_avatar_comes_from_a_files_bone_map():
-    labels = JointLabels(bones={name: f"J_{name}" for name in BONES})
-    skeleton = Skeleton(
-        "a", tuple(labels.bones.values()), PARENTS, STANDARD_AVATAR.offsets / 2, labels
-    )
-    assert Avatar.of_figure(at_rest(skeleton)).scale == pytest.approx(STANDARD_AVATAR.scale / 2)
+@pytest.mark.parametrize("version", [0, 1])
+def test_an_avatar_comes_from_a_vrm_file(tmp_path, version):
+    avatar = Avatar.of_figure(read_figure(vrm_avatar(tmp_path / "a.vrm", version))[0])
+    np.testing.assert_allclose(avatar.offsets, STANDARD_AVATAR.offsets, atol=1e-5)
     with pytest.raises(InputError, match="has no hips"):
         Avatar.of_figure(at_rest(g1.SKELETON))
