@@ -103,11 +103,11 @@ def main() -> None:
     session = Session(agent.state, "limits")
     record, chunk = session.to_bytes(), session.chunk().encode()
     print(f"a plan of 44 frames: {len(record):,} bytes stored, {len(chunk):,} sent")
-    for sessions in (100, 5000):
-        seconds = redis_seconds(record, sessions, 12_000)
+    for sessions in (100, 1000):
+        seconds = redis_seconds(record, sessions, 6000)
         users = 1 / (PLANS_PER_USER * seconds)
         print(f"Redis, {sessions:,} sessions: {1e6 * seconds:.0f} µs a plan, or {users:,.0f} users")
-    for visitors, replicas in ((250, 2), (1000, 2), (4000, 2), (4000, 8)):
+    for visitors, replicas in ((250, 2), (1000, 2), (1000, 8)):
         cores = relay_cores(chunk, visitors, replicas)
         print(f"relay, {visitors:,} visitors on {replicas} replicas: {cores:.3f} cores")
 

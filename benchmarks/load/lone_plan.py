@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...inference import STAGES, ModelError, RuntimeOptions, open_model
-from ...planner import REPLAN_FRAMES, Planner
+from ...planner import REPLAN_FRAMES, Command, Planner
 from ...styles import StyleLibrary
 from .users import random_commands
 
@@ -38,7 +38,9 @@ class LonePlan:
         own = [style for style in styles if style in library]
         self._commands = random_commands(random.Random(0), own)
         self._plans, self._seconds = 0, 0.0
-        self._follow_a_command()
+        for style in own:  # its first plan prepares it
+            self._agent.plan(Command(style, move=(0, 1)))
+        self._agent.reset()
 
     @property
     def cpu_ms(self) -> float:

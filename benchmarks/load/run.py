@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import httpx
@@ -38,8 +38,9 @@ _SPARE_FILES = 200
 class LoadTest:
     """One run of a scenario against the service at `url`. Nothing connects before `run`.
 
-    With `server_pid`, the server's CPU a plan is compared with a lone plan's in this process. That
-    needs the server's `model`, unless it is one that has a name.
+    Users steer in `styles`, by default all the server's. With `server_pid`, the server's CPU a plan
+    is compared with a lone plan's in this process. That needs the server's `model`, unless it is
+    one that has a name.
 
     Raises `InputError` for a bad argument, or for a host beyond loopback without `own_server`.
     """
@@ -50,6 +51,7 @@ class LoadTest:
         scenario: Scenario,
         *,
         seed: int = 0,
+        styles: Sequence[str] = (),
         api_key: str | None = None,
         own_server: bool = False,
         server_pid: int | None = None,
@@ -73,7 +75,7 @@ class LoadTest:
                     "server down. If it is yours, say so with --own-server."
                 )
         self._url, self._scenario, self._seed, self._api_key = url, scenario, seed, api_key
-        self._progress = progress
+        self._progress, self._styles = progress, list(styles)
         self._scheduler, self._events = Scheduler(), EventLog()
         tree = None if server_pid is None else ProcessTree(server_pid)
         self._monitor = ServerMonitor(self._scheduler, self._events, tree, self._store)
@@ -151,8 +153,10 @@ class LoadTest:
             ) from None
         if not names:
             raise MotionServeError(f"{self._metadata['url']} has no style to walk in.")
+        if unknown := [name for name in self._styles if name not in names]:
+            raise InputError(f"No style {unknown[0]!r:.80}. Choose from: {', '.join(names)}.")
         client.patience = patience
-        return model, names
+        return model, self._styles or names
 
     def _measure_lone_plan(self, served: dict[str, Any], styles: list[str]) -> None:
         try:

@@ -33,6 +33,10 @@ def load(
         Literal["stream", "lobby", "rest"] | None,
         typer.Option(help="Steer by a stream (default), also visit the lobby, or steer by REST."),
     ] = None,
+    styles: Annotated[
+        list[str] | None,
+        typer.Option("--style", metavar="NAME", help="Steer only in this style. Repeatable."),
+    ] = None,
     seed: Annotated[int, typer.Option(help="Fixes what every user does, and when.")] = 0,
     api_key: Annotated[
         str | None, typer.Option(metavar="KEY", envvar="MOTIONSERVE_API_KEY", help="The API key.")
@@ -69,6 +73,7 @@ def load(
             users=users, idle=idle, seconds=seconds, transport=transport
         ),
         seed=seed,
+        styles=styles or (),
         api_key=api_key,
         own_server=own_server,
         server_pid=server_pid,

@@ -74,7 +74,7 @@ class SessionActor:
         self._listening = socket and asyncio.create_task(listen(self, socket))
 
     async def warm_up(self) -> tuple[int, float]:
-        """Make some plans, so that no user waits for connections.
+        """Plan in every style, so that no user waits for a connection or a cache.
 
         Returns the process id, and the seconds of the default engine's quickest plan.
         """
@@ -83,9 +83,12 @@ class SessionActor:
             for name, engine in self._catalog.engines.items():
                 agent = AgentState.initial(engine.standing)
                 with contextlib.suppress(ServiceError):  # a stage may still be loading
+                    commands = [Command(style, move=(0, 1)) for style in engine.styles]
+                    plans = (self._planner.plan(engine, agent, each) for each in commands)
+                    await asyncio.gather(*plans, return_exceptions=True)
                     for _ in range(_WARM_UP_PLANS):
                         started = time.monotonic()
-                        await self._planner.plan(engine, agent, Command(move=(0, 1)))
+                        await self._planner.plan(engine, agent, Command())
                         if name == self._default_engine:
                             quickest = min(quickest, time.monotonic() - started)
         finally:

@@ -14,13 +14,14 @@ PLANS_PER_USER = 2.0
 """A second, while the user steers."""
 WINDOW_SECONDS = 1.0
 """Over which plans are measured, and newcomers counted."""
-FEW_USERS = 4
-"""So many are admitted however slow plans are. With a quick model it is more."""
+FEW_USERS, MOST_ASSURED = 4, 16
+"""So many users are admitted however slow plans are: the more, the quicker a lone plan is."""
 
 _MIN_PLANS = 15  # in a window, for their times to count
 _QUANTILE = 0.9
-_HALFLIFE_SECONDS = 12.0  # of a peak, so that one lucky second lets no crowd in
-_MAX_PEAK = 1.2  # times the limit, so that a brief stall is forgotten in three seconds
+# A peak fades slowly near the limit, so that one lucky second lets no crowd in, and else quickly.
+_BUSY_HALFLIFE, _CALM_HALFLIFE = 12.0, 0.5  # s
+_MAX_PEAK = 1.2  # times the limit, so that a brief stall is forgotten in three seconds at most
 _BASE_STEP, _STEP_PER_USER = 6.0, 0.15  # newcomers in a window, while plans take half the limit
 
 
@@ -34,7 +35,7 @@ class Capacity:
         self._busy_seconds = busy_seconds
         self._quickest = math.inf
         self._recent: deque[tuple[float, Sequence[float]]] = deque()
-        self._peak = self._peak_at = 0.0
+        self._peak, self._peak_at, self._halflife = 0.0, 0.0, _CALM_HALFLIFE
 
     def record_quickest(self, seconds: float) -> None:
         """Note the time of one plan by the networks. The least is what a lone plan takes."""
@@ -43,15 +44,17 @@ class Capacity:
     def record(self, plan_seconds: Sequence[float], now: float) -> None:
         """Note the times of plans that were just answered."""
         self._recent.append((now, plan_seconds))
-        if len(recent := self._window(now)) >= _MIN_PLANS:
-            slow = min(sorted(recent)[int(_QUANTILE * len(recent))], _MAX_PEAK * self._busy_seconds)
-            self._peak, self._peak_at = max(slow, self._decayed_peak(now)), now
+        recent = sorted(self._window(now))
+        slow = recent[int(_QUANTILE * len(recent))] if len(recent) >= _MIN_PLANS else 0.0
+        self._peak = max(min(slow, _MAX_PEAK * self._busy_seconds), self._decayed_peak(now))
+        self._peak_at = now
+        self._halflife = _BUSY_HALFLIFE if slow > self._busy_seconds / 2 else _CALM_HALFLIFE
 
     def allowance(self, awake: int, now: float) -> int:
         """How many newcomers may arrive within one window, beside `awake` sessions."""
         users = min(awake, len(self._window(now)) / WINDOW_SECONDS / PLANS_PER_USER)
         headroom = self._busy_seconds / max(self._decayed_peak(now), self._quickest) - 1
-        assured = max(FEW_USERS, 1.5 * self._busy_seconds / self._quickest)
+        assured = min(max(1.5 * self._busy_seconds / self._quickest, FEW_USERS), MOST_ASSURED)
         return max(
             math.ceil(headroom * (_BASE_STEP + _STEP_PER_USER * users)), int(assured - users), 0
         )
@@ -62,4 +65,4 @@ class Capacity:
         return [seconds for _, report in self._recent for seconds in report]
 
     def _decayed_peak(self, now: float) -> float:
-        return self._peak * 0.5 ** ((now - self._peak_at) / _HALFLIFE_SECONDS)
+        return self._peak * 0.5 ** ((now - self._peak_at) / self._halflife)

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import math
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ RETRY_WAIT = 0.5
 SHORTEST_WAIT = 0.1
 MAX_BATCH_WAIT = 0.1
 """Seconds after which a second batch starts beside a slow one, perhaps on other replicas."""
+STALL_SECONDS = 0.2
+"""Once a trip through the stages takes this long, plans that need no networks leave their batch."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class BatchPlanner:
 
     def __init__(self, engines: Iterable[Engine], infer: Infer, max_batch: int = MAX_BATCH) -> None:
         self._infer = infer
+        self._trips_started: list[float] = []
         options = {"max_size": max_batch, "max_wait": MAX_BATCH_WAIT}
         self._shared = {
             id(engine): (
@@ -63,7 +67,15 @@ class BatchPlanner:
         # An action is slow and an unknown style fails, so neither joins a batch.
         if batcher is None or command.action is not None or command.style not in styles:
             return (await self._run(engine, [(agent, command)]))[0]
-        return await batcher.submit((agent, command))
+        result = batcher.submit((agent, command))
+        try:
+            while not (await asyncio.wait([result], timeout=STALL_SECONDS / 2))[0]:
+                if self._is_stalled:
+                    made = _plan_without_networks(engine, agent, command)
+                    return await result if made is None else (made, {})
+            return result.result()
+        finally:
+            result.cancel()
 
     async def plan_or_fall_back(
         self, engine: Engine, fallback: GraphEngine, agent: AgentState, command: Command
@@ -82,16 +94,35 @@ class BatchPlanner:
             agent = agent.advanced(min(int((time.monotonic() - started) * FPS), spare))
             return await self.plan(fallback.standing_in_for(engine), agent, command)
 
+    @property
+    def _is_stalled(self) -> bool:
+        return time.monotonic() - min(self._trips_started, default=math.inf) > STALL_SECONDS
+
     async def _run(
         self, engine: Engine, wanted: list[tuple[AgentState, Command]]
     ) -> list[tuple[AgentState, StageCalls]]:
         calls: StageCalls = {}
 
         async def networks(request: Arrays) -> Arrays:
-            response, timings = await self._infer(request)
+            self._trips_started.append(started := time.monotonic())
+            try:
+                response, timings = await self._infer(request)
+            finally:
+                self._trips_started.remove(started)
             calls.update(timings)
             return response
 
         agents, commands = zip(*wanted, strict=True)
         planned = await run_steps_async(engine.plan(agents, commands), networks)
         return [(agent, calls) for agent in planned]
+
+
+def _plan_without_networks(
+    engine: Engine, agent: AgentState, command: Command
+) -> AgentState | None:
+    """The agent with its next plan, if the engine can make that by itself, as it does a stride."""
+    try:
+        next(engine.plan([agent], [command]))
+    except StopIteration as done:
+        return done.value[0]
+    return None

@@ -147,6 +147,8 @@ def test_mistakes_are_named_before_the_run(monkeypatch, tmp_path):
         check_plot_path(tmp_path / "absent" / "run.png")
     with StubService() as stub, pytest.raises(MotionServeError, match="Cannot count Redis"):
         LoadTest(stub.url, steady(1, 1), redis_url=f"unix://{tmp_path}/absent").run()
+    with StubService() as stub, pytest.raises(MotionServeError, match="Choose from: walk, slow"):
+        LoadTest(stub.url, steady(1, 1), styles=["moonwalk"]).run()
     monkeypatch.setattr(run, "CONNECT_SECONDS", 0.2)
     with StubService(hang_after=0) as stub, pytest.raises(MotionServeError, match="no answer"):
         LoadTest(stub.url, steady(1, 1)).run()

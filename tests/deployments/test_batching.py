@@ -104,3 +104,18 @@ async def test_an_actors_plans_share_one_trip_and_equal_local_ones(starter):
     assert trips == [6] and isinstance(bad, InputError)
     for (state, _), agent, command in zip(planned, agents, COMMANDS, strict=False):
         np.testing.assert_array_equal(state.playhead.plan.qpos, agent.plan(command).qpos)
+
+
+async def test_a_plan_that_needs_no_networks_leaves_a_batch_that_is_stalled(starter):
+    async def networks(request):
+        await asyncio.sleep(60)
+
+    planner, agent = BatchPlanner([starter.engine], networks), starter.agent()
+    stop, stride = (
+        asyncio.create_task(planner.plan(starter.engine, agent.state, command))
+        for command in (Command(), Command("march", move=(0, 1)))
+    )
+    state, _ = await asyncio.wait_for(stride, 30)
+    assert stop.cancel()
+    expected = agent.plan(Command("march", move=(0, 1)))
+    np.testing.assert_array_equal(state.playhead.plan.qpos, expected.qpos)

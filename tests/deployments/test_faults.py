@@ -135,7 +135,7 @@ class TestOneOfEach:
     def test_a_stream_walks_on_from_the_graph_while_pose_is_replaced(self, service, walk):
         walk.step()
         with walk.served.client.agent() as agent, agent.stream() as stream:
-            stream.steer(Command("walk_zombie", move=(0, 1)))
+            stream.steer(Command(move=(0, 1)))
             frames = iter(stream)
             played = list(itertools.islice(frames, 45))
             os.kill(*living(service, "stage_ready", stage="pose"), signal.SIGKILL)
