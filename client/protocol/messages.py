@@ -2,11 +2,21 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    TypeAdapter,
+    ValidationError,
+)
 
 from ...core import describe_validation_error
 from ...inference import SEEDS
 from ...planner import Command, EngineName, Push, Sampling
+from ...planner.command import whole_floats_as_ints
 from .errors import ServiceError
 
 PROTOCOL = "motionserve.v1"
@@ -28,6 +38,7 @@ LOBBY = "lobby"
 
 MAX_COUNT = 2**53 - 1  # what JavaScript counts exactly
 Count = Annotated[int, Field(ge=0, le=MAX_COUNT, strict=True)]
+_Seed = Annotated[int, Field(ge=0, lt=SEEDS, strict=True), BeforeValidator(whole_floats_as_ints)]
 
 
 class _Message(BaseModel):
@@ -37,11 +48,11 @@ class _Message(BaseModel):
 class NewSession(_Message):
     """The options of a session."""
 
-    seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
+    seed: _Seed = 0
     sampling: Sampling = Field(default="argmax", description="With gumbel, seeds vary the motion.")
-    foot_lock: bool = Field(default=True, description="Whether planted feet are held still.")
+    foot_lock: StrictBool = Field(default=True, description="Whether planted feet are held still.")
     engine: EngineName | None = Field(default=None, description="By default, the server's.")
-    fallback: bool = Field(
+    fallback: StrictBool = Field(
         default=True, description="Whether a stream may go on from the motion graph."
     )
 
@@ -62,11 +73,13 @@ class Advance(_Message):
 class Context(_Message):
     """Frames to go on from."""
 
-    qpos: list[list[float]] = Field(description="Four frames of MuJoCo qpos, 36 numbers each.")
+    qpos: list[list[StrictFloat]] = Field(
+        description="Four frames of MuJoCo qpos, 36 numbers each."
+    )
 
 
-_Position = Annotated[list[float], Field(min_length=3, max_length=3)]
-_Quaternion = Annotated[list[float], Field(min_length=4, max_length=4)]
+_Position = Annotated[list[StrictFloat], Field(min_length=3, max_length=3)]
+_Quaternion = Annotated[list[StrictFloat], Field(min_length=4, max_length=4)]
 
 
 class Tracking(_Message):
@@ -78,11 +91,15 @@ class Tracking(_Message):
     rotations_xyzw: list[list[_Quaternion | None]] = Field(
         max_length=MAX_IK_FRAMES, description="Six for each frame, in the world."
     )
-    fps: float = 30.0
+    fps: StrictFloat = 30.0
     skeleton: str = "g1"
-    height: float | None = Field(default=None, description="The person's, in metres.")
-    reach: float | None = Field(default=None, description="Metres from wrist to wrist in a T-pose.")
-    floor: float | None = Field(default=0.0, description="The height that the feet stay above.")
+    height: StrictFloat | None = Field(default=None, description="The person's, in metres.")
+    reach: StrictFloat | None = Field(
+        default=None, description="Metres from wrist to wrist in a T-pose."
+    )
+    floor: StrictFloat | None = Field(
+        default=0.0, description="The height that the feet stay above."
+    )
 
 
 class Keys(_Message):
@@ -93,8 +110,8 @@ class Keys(_Message):
         "any of a `position` (x, z) in metres, a `heading` in radians and a `pose` (qpos, a style)."
     )
     style: str = Field(default="walk", description="How it walks where keys are far apart.")
-    seed: Annotated[int, Field(ge=0, lt=SEEDS)] = 0
-    foot_lock: bool = True
+    seed: _Seed = 0
+    foot_lock: StrictBool = True
 
 
 class Rig(_Message):

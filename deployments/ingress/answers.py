@@ -12,6 +12,7 @@ from ...client.protocol import Code
 from ...motion import g1
 from ...motion.physics import SimulationReport
 from ...planner import Command, EngineName
+from ...planner.plan import ActionProgress
 from ..metrics import SessionStatus
 
 Vector = Annotated[list[float], Field(min_length=3, max_length=3)]
@@ -89,12 +90,16 @@ class Chunk(_Answer):
     """The metres of the path that are behind."""
     seconds_left: float = 0
     """How long the rest of the path takes at the command's pace."""
+    source: str = ""
+    """What made the frames: `networks`, `stride`, `transition`, `action` or `graph`."""
+    action: ActionProgress | None = None
+    """Absent before an action has begun, and for a command without one."""
     clips: list[str]
     """The names of the session's own clips."""
     command: Command | None
     """What was planned for, with its defaults; null before the first plan."""
     stored: bool
-    """False while the store is down and this state is only in memory."""
+    """Whether the store has confirmed that it holds this state."""
     fallback: bool
     """Whether the plan is from the motion graph, because the networks did not answer."""
     milliseconds: dict[str, float]

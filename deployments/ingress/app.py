@@ -73,7 +73,9 @@ def create_app(
     async def bad_route(request: Request, error: HTTPException) -> Response:
         message = f"{error.detail}. The routes are listed at /docs."
         response = refuse(ServiceError("bad_request", message), error.status_code)
-        response.headers.update(error.headers or {})  # a 405 lists the methods that there are
+        if error.status_code == 405:
+            methods = schema.allowed_methods(app, request.scope["path"]) or ["GET"]
+            response.headers["Allow"] = ", ".join(methods)
         return response
 
     app.add_middleware(LimitsMiddleware, settings=settings, refuse=refuse)

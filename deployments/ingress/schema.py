@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fastapi import FastAPI
+from starlette.routing import compile_path
 
 from ...client.protocol import STATUS
 from ...inference import SEEDS
@@ -23,7 +24,7 @@ Lengths are metres, angles radians and speeds m/s, at 30 frames a second. Comman
 of a world with Y up: (0, 1) is forward at the start, and (1, 0) is left. Poses are MuJoCo qpos.
 
 For live control, open a WebSocket to `/v1/sessions/{session_id}/stream`. OpenAPI cannot describe
-it; `docs/protocol.md` does.
+it; the manual's page on the protocol does.
 """
 REFUSALS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Refusal, "description": "A refusal."},
@@ -39,6 +40,7 @@ _COMMAND_RANGES = {  # `Command` checks these itself, for callers that are not s
     "speed": {"minimum": 0, "maximum": MAX_SPEED},
     "seed": {"minimum": 0, "maximum": SEEDS - 1},
     "durations": {"minItems": 1, "items": {"type": "integer", "enum": DURATIONS}},
+    "blend_weight": {"minimum": 0, "maximum": 1},
     "go_to": {"minItems": 2, "maxItems": 3},
     "path": {"minItems": 1, "maxItems": MAX_PATH_POINTS},
 }
@@ -74,8 +76,21 @@ def complete_schema(app: FastAPI, settings: Settings) -> None:
     app.openapi = describe
 
 
+def allowed_methods(app: FastAPI, path: str) -> list[str]:
+    """The methods of every route at a request's `path`. Starlette would name the first one's."""
+    paths = app.openapi()["paths"]
+    return [
+        method.upper()
+        for each in paths
+        if compile_path(each)[0].match(path)
+        for method in paths[each]
+    ]
+
+
 def _completed(schema: dict[str, Any], *, has_key: bool) -> dict[str, Any]:
-    command = schema["components"]["schemas"]["Command"]["properties"]
+    types = schema["components"]["schemas"]
+    types["NewSession"]["properties"]["seed"]["exclusiveMaximum"] = SEEDS  # FastAPI rounds it
+    command = types["Command"]["properties"]
     for name, limits in _COMMAND_RANGES.items():
         command[name].get("anyOf", [command[name]])[0].update(limits)
 

@@ -6,9 +6,10 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
+from motionserve.deployments.jobs import T_POSE
 from support.service import ADMIN_KEY
 
-# A type cannot say which styles exist or which poses are fit, and numbers may come as text.
+# A type cannot say which styles exist or which poses are fit, and a command converts numbers.
 UNCHECKED = ("positive_data_acceptance", "negative_data_rejection")
 
 
@@ -95,6 +96,19 @@ def test_every_body_and_every_field_of_a_command_is_described(document):
     for name, operation in operations(document).items():
         assert "requestBody" in operation or operation["method"] != "post" or name == "reset"
         assert "security" in operation or name in ("healthz", "readyz")
+
+
+def test_a_wrong_method_is_told_the_right_ones(service):
+    assert service.http.put("/v1/sessions/a/clips/b").headers["Allow"] == "POST, GET, DELETE"
+    assert service.http.put("/").headers["Allow"] == "GET"
+
+
+def test_a_value_of_another_type_is_not_converted_but_a_whole_float_is_a_seed(service):
+    assert service.http.post("/v1/sessions", json={"seed": 12.0}).status_code == 201
+    for body in ({"seed": "12"}, {"seed": True}, {"foot_lock": "no"}):
+        assert service.http.post("/v1/sessions", json=body).status_code == 422
+    refused = service.http.post("/v1/ik", json=T_POSE | {"floor": False})
+    assert "floor" in refused.json()["error"]["message"]
 
 
 @pytest.mark.slow
