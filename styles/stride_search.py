@@ -5,6 +5,7 @@ pitch, and those are averaged that are near the median in duration, speed, lift 
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,7 @@ _SIDES = ("left", "right")
 _JOINTS = g1.SKELETON.indices([f"{side}_{name}" for name in _WEIGHTS for side in _SIDES])
 _VELOCITY_FRAMES = 2.0  # a velocity counts as the way that it covers in this time
 _MAX_MISMATCH = 0.5  # between a cycle's ends, of the mean difference within it
+_LOOP_MISMATCH = 0.2  # the same, for a clip that was made as a loop
 _MAX_TURN = 1.0  # rad in a cycle
 _MAX_RISE = 0.08  # m in a cycle; more is a stair
 _MAX_HOVER = 0.1  # m between the floor and the lowest that a joint gets
@@ -92,11 +94,13 @@ class _Motion:
         )[0]
         weights = np.repeat([*_WEIGHTS.values()], len(_SIDES))[:, None]
         points = (weights * self.joints[:, _JOINTS]).reshape(len(self.qpos), -1)
-        points = np.c_[points, self.qpos[:, 2]]
-        self.features = np.c_[points, _VELOCITY_FRAMES * np.gradient(points, axis=0)]
+        self.poses = np.c_[points, self.qpos[:, 2]]
+        self.features = np.c_[self.poses, _VELOCITY_FRAMES * np.gradient(self.poses, axis=0)]
 
     def cycles(self) -> list[tuple[int, int, float]]:
         """The start, length and mismatch of each frame's shortest good cycle, if it moves."""
+        if (whole := self._as_one_cycle()) is not None:
+            return [whole]
         features, count = self.features.astype(np.float32), len(self.features)
         lags = np.arange(1, STRIDE_FRAMES[-1] + 2)
         apart = np.full((count, len(lags)), np.nan, np.float32)
@@ -111,10 +115,21 @@ class _Motion:
         good = np.minimum(2 * mismatch.min(axis=1, keepdims=True) + 0.15, _MAX_MISMATCH)
         starts = np.flatnonzero((mismatch < good).any(axis=1))
         frames = lags[(mismatch < good).argmax(axis=1)][starts]
-        way = np.abs(self.ground[starts + frames] - self.ground[starts])
-        moves = way > np.maximum(1.2 * MIN_STRIDE_LENGTH, STANDING_SPEED * frames / FPS)
+        moves = self._moves(starts, frames)
         found = starts, frames, mismatch[starts, frames - 1]
         return list(zip(*(each[moves].tolist() for each in found), strict=True))
+
+    def _as_one_cycle(self) -> tuple[int, int, float] | None:
+        """The whole clip, if it is a loop of one stride, as a game's often is."""
+        apart = np.linalg.norm(self.poses - self.poses[0], axis=-1)
+        frames = len(apart) - 2 + int(apart[-1] < 0.5 * apart[-2])
+        mismatch = float(apart[frames] / (apart.mean() + 0.02))
+        is_loop = frames in STRIDE_FRAMES and mismatch < _LOOP_MISMATCH and self._moves(0, frames)
+        return (0, frames, mismatch) if is_loop and self.is_stride(0, frames) else None
+
+    def _moves(self, start: Any, frames: Any) -> Any:
+        way = np.abs(self.ground[start + frames] - self.ground[start])
+        return way > np.maximum(1.2 * MIN_STRIDE_LENGTH, STANDING_SPEED * frames / FPS)
 
     def turn(self, start: int, frames: int) -> float:
         return float(self.yaw[start + frames] - self.yaw[start])

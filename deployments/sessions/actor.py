@@ -13,6 +13,7 @@ from typing import NamedTuple
 from ...client import ServiceError
 from ...core import InputError
 from ...inference import STAGES
+from ...motion import physics
 from ...planner import AgentState, Command
 from .. import logs
 from ..actors import Actors
@@ -79,6 +80,7 @@ class SessionActor:
         Returns the process id, and the seconds of the default engine's quickest plan.
         """
         self._called_at = quickest = math.inf
+        physics.warm_up()
         try:
             for name, engine in self._catalog.engines.items():
                 agent = AgentState.initial(engine.standing)

@@ -18,6 +18,7 @@ from .. import dynamics, g1
 from ..clip import Clip, check_fps
 from ..edit import centred_qpos, resampled
 from .collision import is_clear
+from .reach import link_frames, reach
 
 _PLAN_FPS = 30.0
 _MAX_FPS = 1000.0  # above it, corrections are as smooth from frame to frame as at this rate
@@ -143,8 +144,10 @@ class LiveClearance:
 
 
 def warm_up() -> None:
-    """Import numba and load or compile the solver, so that the first plan need not wait for it."""
-    clear_plan(np.eye(1, g1.QPOS_WIDTH, 3), np.zeros((1, 4), bool))
+    """Import numba and load or compile the solvers, so that no plan has to wait for them."""
+    pose = np.eye(1, g1.QPOS_WIDTH, 3)
+    clear_plan(pose, np.zeros((1, 4), bool))
+    reach(pose, np.array([1]), np.zeros((1, 3)), link_frames(pose)[:, 1:2], lever=0.0)
 
 
 def estimate_contacts(qpos: np.ndarray, fps: float) -> np.ndarray:

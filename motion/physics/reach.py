@@ -9,7 +9,9 @@ from .. import g1
 from .links import LINK_NAMES, PARENTS, TORSO
 
 _LIMITS = g1.HINGE_LIMITS.copy()
-_LIMITS[["knee" in name for name in g1.HINGE_NAMES], 0] = 0.1  # so that a knee never bends back
+# A knee or an elbow stops short of straight, from where it could bend the wrong way.
+_LIMITS[["knee" in name for name in g1.HINGE_NAMES], 0] = 0.1
+_LIMITS[["elbow" in name for name in g1.HINGE_NAMES], 1] = 1.3
 
 
 def link_frames(qpos: np.ndarray) -> np.ndarray:

@@ -123,14 +123,13 @@ def cycle_of(stride: Stride) -> Cycle:
     places = limbs.poses(body)
     places[..., ROLL:] = np.unwrap(places[..., ROLL:], axis=0)
     leads, planted = np.zeros(places.shape[:2]), np.zeros(places.shape[:2], bool)
-    for limb, place in enumerate(places.swapaxes(0, 1)):
+    gaps = places[..., HEIGHT].copy() if limbs.are_feet else limbs.gaps(body)
+    for limb, (place, gap) in enumerate(zip(places.swapaxes(0, 1), gaps.T, strict=True)):
         ground = place[:, GROUND] @ (1, 1j)
         steps = np.roll(ground, -1) - ground + travel / SAMPLES
-        stance = _stance(place[:, HEIGHT], np.abs(steps / travel) * SAMPLES, frames)
-        if limbs.are_feet and place[:, HEIGHT].min() > _OFF_THE_FLOOR:
-            continue
-        if stance.any() and not stance.all():
-            leads[:, limb] = _plant(place, steps, stance, frames, limbs.are_feet)
+        stance = _stance(gap, np.abs(steps / travel) * SAMPLES, frames)
+        if gap.min() < _OFF_THE_FLOOR and stance.any() and not stance.all():
+            leads[:, limb] = _plant(place, steps, stance, frames, None if limbs.are_feet else gap)
             planted[:, limb] = stance
     first = _longest_run(planted[:, 0])[0]
     body, places, leads, planted = (np.roll(t, -first, 0) for t in (body, places, leads, planted))
@@ -148,10 +147,11 @@ def _stance(heights: np.ndarray, speeds: np.ndarray, frames: int) -> np.ndarray:
 
 
 def _plant(
-    place: np.ndarray, steps: np.ndarray, stance: np.ndarray, frames: int, is_foot: bool
+    place: np.ndarray, steps: np.ndarray, stance: np.ndarray, frames: int, gaps: np.ndarray | None
 ) -> np.ndarray:
     """Hold a limb still in its `stance` [S], and return its leads [S]. Its `place` [S, 6] becomes
-    that at its own time. `steps` [S] are its moves over the ground from each sample to the next."""
+    that at its own time. `steps` [S] are its moves over the ground from each sample to the next.
+    A knee or a hand is pressed down by its `gaps` [S] to the floor; a foot has None."""
     apart = np.abs((PHASES[:, None] - PHASES + 0.5) % 1 - 0.5) * frames
     free = smoothstep(apart[:, stance].min(axis=1), 0, _RELEASE)
     progress = free * np.abs(steps) / (free @ np.abs(steps))
@@ -163,7 +163,9 @@ def _plant(
     ground = _before(moves - progress * moves.sum())
     ground += (place[:, GROUND] @ (1, 1j) - ground - leads * travel)[stance].mean()
     place[:, GROUND] = np.c_[ground.real, ground.imag]
-    if is_foot:
+    if gaps is not None:
+        place[:, HEIGHT] -= gaps * smoothstep(apart[:, stance].min(axis=1), 3 * _RELEASE, 0)
+    else:
         turns = free * (np.roll(place[:, YAW], -1) - place[:, YAW])
         yaw = _before(turns - progress * turns.sum())
         place[:, YAW] = yaw + (place[:, YAW] - yaw)[stance].mean()

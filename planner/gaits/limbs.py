@@ -13,7 +13,7 @@ import numpy as np
 
 from ...motion.geometry import rotations
 from ...motion.geometry.euler import euler_to_xyzw, xyzw_to_euler
-from ...motion.physics import LINK_NAMES, link_frames, reach
+from ...motion.physics import LINK_NAMES, link_frames, link_heights, reach
 
 GROUND, HEIGHT, ROLL, PITCH, YAW = slice(0, 2), 2, 3, 4, 5
 
@@ -21,7 +21,10 @@ _ORDER = "ZXY"  # its gimbal lock is a foot on its side, and not one that points
 _TOE, _SOLE_LENGTH = np.array([0.14, 0.0, -0.035]), 0.19  # m
 # A foot tilts sooner than it slips, and a knee or a hand slips sooner than its limb is contorted.
 _FOOT_WEIGHTS = {"lever": 0.04, "stiffness": 0.008}
-_OTHER_WEIGHTS = {"lever": 0.0, "stiffness": 0.07}
+_OTHER_WEIGHTS = {"lever": 0.15, "stiffness": 0.05}
+_LEVELLINGS = 4
+_FOOT_HOVER = 0.012  # m between the floor and the foot of a leg that kneels
+_SLACK = 0.15  # m by which a knee or a hand is pulled from its place, at most
 _LEG_REACH = 0.611  # m from hip to ankle, with the knee still a little bent
 _TOUCHING = 0.09  # m between the floor and the middle of a limb that lies on it
 _SIDES = ("left", "right")
@@ -36,7 +39,7 @@ def _pair(name: str) -> list[int]:
     return [LINK_NAMES.index(f"{side}_{name}_link") for side in _SIDES]
 
 
-_FEET, _HIPS = _pair("ankle_roll"), _pair("hip_roll")
+_FEET, _KNEES, _HIPS = _pair("ankle_roll"), _pair("knee"), _pair("hip_roll")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,11 +78,17 @@ class Limbs:
 
     def poses(self, qpos: np.ndarray) -> np.ndarray:
         """The limbs' poses [F, L, 6] in `qpos` [F, 36]."""
-        frames = link_frames(qpos)[:, self.links]
-        points = frames[..., 4:] + rotations.rotate(frames[..., :4], self.points)
-        poses = np.concatenate([points, xyzw_to_euler(frames[..., :4], _ORDER)], axis=-1)
+        frames = self._frames(qpos)
+        poses = np.concatenate([frames[..., 4:], xyzw_to_euler(frames[..., :4], _ORDER)], axis=-1)
         poses[..., HEIGHT] -= self._toe_rise(poses)
         return poses
+
+    def gaps(self, qpos: np.ndarray) -> np.ndarray:
+        """The metres [F, L] between the floor and each limb's lowest part, down to its held link."""
+        heights = link_heights(qpos)
+        return np.stack(
+            [heights[:, link - 2 : link + 1].min(axis=1) for link in self.links], axis=1
+        )
 
     def targets(self, poses: np.ndarray) -> np.ndarray:
         """`poses` [F, L, 6] as rotations and points [F, L, 7]."""
@@ -96,8 +105,34 @@ class Limbs:
 
     def reached(self, qpos: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """`qpos` [F, 36] with the limbs bent onto their `targets` [F, L, 7]."""
-        weights = _FOOT_WEIGHTS if self.are_feet else _OTHER_WEIGHTS
-        return reach(qpos, self.links, self.points, targets, **weights)
+        if self.are_feet:
+            return reach(qpos, self.links, self.points, targets, **_FOOT_WEIGHTS)
+        # A shin or a hand keeps its rotation, and so stays out of the floor.
+        own = self._frames(qpos)
+        pull = targets[..., 4:] - own[..., 4:]
+        own[..., 4:] += pull / np.maximum(np.linalg.norm(pull, axis=-1, keepdims=True) / _SLACK, 1)
+        # What cannot be reached over the ground must not take it off the floor, or into it.
+        for _ in range(_LEVELLINGS):
+            qpos = reach(qpos, self.links, self.points, own, **_OTHER_WEIGHTS)
+            own[..., 4:6] = self._frames(qpos)[..., 4:6]
+            own[:, :2, :4] = rotations.multiply_xyzw(self._raising_feet(qpos), own[:, :2, :4])
+        return qpos
+
+    def _raising_feet(self, qpos: np.ndarray) -> np.ndarray:
+        """The turns [F, 2, 4] about the knees that lift the feet of kneeling legs off the floor."""
+        places = link_frames(qpos)[..., 4:]
+        shins = places[:, _FEET] - places[:, _KNEES]
+        lifts = (_FOOT_HOVER - link_heights(qpos)[:, _FEET]).clip(0) * (self.links[:2] == _KNEES)
+        axes = (
+            rotations.cross(shins, np.array([0.0, 0.0, 1.0])) / (shins * shins).sum(-1)[..., None]
+        )
+        return rotations.axis_angle_to_xyzw(axes * lifts[..., None])
+
+    def _frames(self, qpos: np.ndarray) -> np.ndarray:
+        """The links' rotations and the points' positions [F, L, 7]."""
+        frames = link_frames(qpos)[:, self.links]
+        frames[..., 4:] += rotations.rotate(frames[..., :4], self.points)
+        return frames
 
     def _toe_rise(self, poses: np.ndarray) -> np.ndarray:
         """How far a toe is above its heel, if it is."""

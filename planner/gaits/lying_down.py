@@ -17,12 +17,21 @@ DOWN, UP = 0.9, -0.8
 """Frames of depth for each frame that is played."""
 
 _DECAY = 0.82  # for each frame, of what the context differs by
+_GATHERING = 14  # frames of depth beyond the last
+_KNEES = [10, 16]
+_ON_ITS_TOES = 0.25, 0.7  # m and rad by which feet may stand elsewhere, and be held there
 _SPARE = 12  # frames at the end, in which it holds still
 
 
 def depth_of(qpos: np.ndarray) -> float:
-    """The depth whose height, lean and bend of the legs are most like those of a pose [36]."""
+    """The depth whose height, lean and knees are most like those of a pose [36]."""
     return float(np.square(_own_traits() - _traits(qpos)).sum(axis=-1).argmin())
+
+
+def depth_to_rise_from(qpos: np.ndarray) -> float:
+    """`depth_of` a crawling pose. Lying prone, the robot first takes time to draw its limbs in."""
+    depth = depth_of(qpos)
+    return depth + _GATHERING * (depth > len(lying_down()) - _GATHERING)
 
 
 def play_lying_down(context: np.ndarray, depth: float, goal: float) -> tuple[np.ndarray, int]:
@@ -38,19 +47,21 @@ def play_lying_down(context: np.ndarray, depth: float, goal: float) -> tuple[np.
 
     feet = FEET.poses(body)
     offsets = limb_offsets(FEET.poses(context), feet)
-    fading = decaying(offsets, _DECAY, len(body))
-    if step == DOWN:  # the toes stay where they stand, and the body comes over them
-        fading[..., GROUND], fading[..., YAW] = offsets[NOW, :, GROUND], offsets[NOW, :, YAW]
-        body[:, :2] += offsets[NOW, :, GROUND].mean(axis=0)
+    ground, yaw = offsets[NOW, :, GROUND], offsets[NOW, :, YAW]
+    holds_toes = np.abs(ground).max() < _ON_ITS_TOES[0] and np.abs(yaw).max() < _ON_ITS_TOES[1]
+    body[:, :2] += holds_toes * ground.mean(axis=0)
     body = normalized(body + decaying(difference(context, body[:KEY_FRAMES]), _DECAY, len(body)))
-    bent = FEET.reached(body, FEET.targets(feet + fading))
-    return np.concatenate([context, bent[KEY_FRAMES:]]), moving
+    if holds_toes:
+        fading = decaying(offsets, _DECAY, len(body))
+        fading[..., GROUND], fading[..., YAW] = ground, yaw
+        body = FEET.reached(body, FEET.targets(feet + fading))
+    return np.concatenate([context, body[KEY_FRAMES:]]), moving
 
 
 def _traits(qpos: np.ndarray) -> np.ndarray:
     lean = np.hypot(qpos[..., 4], qpos[..., 5])
-    hips, knees = (qpos[..., [7 + hinge, 13 + hinge]].mean(axis=-1) for hinge in (0, 3))
-    return np.stack([8 * qpos[..., 2], 3 * lean, hips, knees], axis=-1)
+    knees = qpos[..., _KNEES].mean(axis=-1)
+    return np.stack([8 * qpos[..., 2], 3 * lean, 0.3 * knees], axis=-1)
 
 
 @cache

@@ -21,7 +21,7 @@ from ..plan import REPLAN_FRAMES, Plan, contacts_of
 from ..state import AgentState
 from .blending import cycle_for, style_of
 from .cycle import Cycle
-from .lying_down import DOWN, UP, depth_of, play_lying_down
+from .lying_down import DOWN, UP, depth_of, depth_to_rise_from, play_lying_down
 from .playing import Clock, Travel, matching_clock, play_cycle
 
 PLAN_FRAMES = 36
@@ -61,7 +61,7 @@ def next_gait_step(
     context, memory = state.playhead.context(), _recalled(state, command)
     cycle, depth = cycle_for(steering, styles), memory.depth
     if cycle is None or cycle.limbs.are_feet:
-        depth = depth_of(context[-1]) if memory.is_crawling else depth
+        depth = depth_to_rise_from(context[-1]) if memory.is_crawling else depth
         if depth is not None and depth >= 1:
             return _lying_down(state, depth, 0.0)
     if cycle is None:
