@@ -43,12 +43,12 @@ def shortfalls(
 def _too_fast(planner: LocalPlanner, command: Command, clip: Clip, scale: float) -> str:
     asked = command.speed_or(scale * planner.engine.styles[command.style].speed)
     asked *= 1 if command.waypoints else math.hypot(*command.stick)
-    if command.is_idle or scale * top_ground_speed(clip) >= _TOLERANCE * asked:
+    if command.is_idle or command.blend or scale * top_ground_speed(clip) >= _TOLERANCE * asked:
         return ""
     angle = 0.0
     if any(command.move) and any(command.facing):
         angle = math.remainder(math.atan2(*command.move) - math.atan2(*command.facing), math.tau)
-    if (top := scale * planner.top_speed.toward(angle)) >= _TOLERANCE * asked:
+    if (top := scale * planner.top_speed_in(command.style).toward(angle)) >= _TOLERANCE * asked:
         return ""
     way = ("forward", "sideways", "backward")[round(abs(angle) / (math.pi / 2))]
     return f"It goes {way} at {top:.1f} m/s, its top speed, and not at {asked:.3g}."

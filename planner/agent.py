@@ -63,6 +63,12 @@ class LocalPlanner:
         """The fastest that it goes in each direction, measured when first asked for."""
         return self.run(measure_top_speed(self.engine))
 
+    def top_speed_in(self, style: str) -> TopSpeed:
+        """`top_speed` in one style: a gait has its own."""
+        if self.engine.styles[style].kind != "gait":
+            return self.top_speed
+        return self.run(measure_top_speed(self.engine, style))
+
     def run(self, steps: Steps[Result]) -> Result:
         """The result of `steps`, with this planner's stages answering its requests."""
         return run_steps(steps, self._infer)

@@ -31,8 +31,8 @@ class StyleInfo:
     key: str = ""
     description: str = ""
     durations: tuple[int, ...] = ()
-    kind: str = "gait"
-    """A `gait` has steps of its own, and a `posture` gets the networks'."""
+    kind: str = "posture"
+    """A `gait` has a stride of its own, and a `posture` takes its steps from the engine."""
 
 
 @dataclass(frozen=True)

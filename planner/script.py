@@ -1,5 +1,6 @@
 """Scripts: JSON lists of steps, each a command and how many seconds it lasts."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -130,6 +131,8 @@ class PlanRecorder:
     def __init__(self, agent: Playable) -> None:
         self._agent, self._frames = agent, 0
         self._records: list[tuple[float, str, np.ndarray]] = []
+        self.sources: Counter[str] = Counter()
+        """How many plans there were of each `Plan.source`."""
         self.plans: list[tuple[int, Plan]] = []
         """Each plan, with the frame at which it began."""
 
@@ -148,6 +151,7 @@ class PlanRecorder:
     def plan(self, command: Command) -> Plan:
         plan, name = self._agent.plan(command), command.action or command.style
         self._records.append((self._frames / FPS, name, plan.target_qpos))
+        self.sources[plan.source] += 1
         self.plans.append((self._frames, plan))
         return plan
 

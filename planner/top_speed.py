@@ -32,11 +32,17 @@ class TopSpeed(NamedTuple):
         return 1 / math.hypot(along / max(ahead, 0.01), across / max(self.sideways, 0.01))
 
 
-def measure_top_speed(engine: Engine) -> Steps[TopSpeed]:
-    """Steer the engine's fastest style flat out in each direction, and time the last 2 s of 5."""
-    style = max(engine.styles.values(), key=lambda style: style.speed).name
+def measure_top_speed(engine: Engine, style: str | None = None) -> Steps[TopSpeed]:
+    """Steer a style flat out in each direction, and time the last 2 s of 5.
+
+    Each gait has its own top speed. All postures share that of the fastest, which is the default.
+    """
+    styles = engine.styles
+    is_gait = style is not None and styles[style].kind == "gait"
+    if not (style and is_gait):
+        style = max(styles.values(), key=lambda each: (each.kind == "posture", each.speed)).name
     commands = [Command(style, move, (0, 1), speed) for move in _MOVES for speed in _SPEEDS]
-    states, places = [AgentState.initial(engine.standing, foot_lock=False)] * len(commands), []
+    states, places = [AgentState.initial(engine.standing, foot_lock=is_gait)] * len(commands), []
     for _ in range(_PLANS):
         states = [s.advanced(REPLAN_FRAMES) for s in (yield from engine.plan(states, commands))]
         places.append([state.playhead.context()[0, g1.ROOT_GROUND] for state in states])

@@ -65,6 +65,12 @@ def plan(
     speed: Annotated[
         float | None, typer.Option(help="Without a script: m/s; 0 stands. Default: the style's.")
     ] = None,
+    blend: Annotated[
+        str | None, typer.Option(metavar="STYLE", help="Without a script: a style to mix in.")
+    ] = None,
+    blend_weight: Annotated[
+        float | None, typer.Option(metavar="0-1", help="The share of --blend. Default: 0.5.")
+    ] = None,
     seed: int = 0,
     sampling: Sampling = "argmax",
     foot_lock: Annotated[
@@ -91,7 +97,7 @@ def plan(
     With --to, places and speeds are those of the character that is written.
     """
     flags = {"seconds": seconds, "style": style, "move": move, "face": face, "speed": speed}
-    flags["go_to"] = go_to
+    flags |= {"go_to": go_to, "blend": blend, "blend_weight": blend_weight}
     given: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
     if script is not None and given:
         raise InputError(f"Give a script or --{next(iter(given)).replace('_', '-')}, not both.")
@@ -134,8 +140,9 @@ def plan(
         assets, stages = EngineAssets(graph=graph), ()
     planner = LocalPlanner(ENGINES[engine].load(assets), stages)
     for step in steps:  # refuse a mistake in the last step before playing the first
-        if step.command.style not in planner.engine.styles:
-            raise UnknownStyleError(step.command.style, [*planner.engine.styles])
+        for name in (step.command.style, step.command.blend):
+            if name is not None and name not in planner.engine.styles:
+                raise UnknownStyleError(name, [*planner.engine.styles])
 
     scale = target.scale_from(planner.engine.standing.clip) if target else 1.0
     scaled = [replace(step, command=step.command.scaled(1 / scale)) for step in steps]
@@ -144,6 +151,9 @@ def plan(
     clips = play_steps(recorder, scaled, replan_on_change=replan_on_change)
     for line in shortfalls(planner, [step for step in steps if step.frames != 0], clips, scale):
         note(line)
+    if strides := recorder.sources["stride"]:
+        made = recorder.sources["networks"]
+        note(f"{strides} plans play a gait's own stride, and the networks made {made}.")
     clip, plans = concatenate(clips), recorder.notes if stages and not target else None
     clip = with_idle_motion(clip, seed) if idle_motion else clip
     speed = scale * top_ground_speed(clip)

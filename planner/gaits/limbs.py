@@ -84,7 +84,7 @@ class Limbs:
         return poses
 
     def gaps(self, qpos: np.ndarray) -> np.ndarray:
-        """The metres [F, L] between the floor and each limb's lowest part, down to its held link."""
+        """The metres [F, L] between the floor and the last three links of each limb."""
         heights = link_heights(qpos)
         return np.stack(
             [heights[:, link - 2 : link + 1].min(axis=1) for link in self.links], axis=1

@@ -15,7 +15,6 @@ from ...core import FormatError
 from ...motion.features import FPS
 from ...styles import IDLE, KEY_FRAMES, StyleLibrary, pelvis_yaw
 from ..command import Command
-from ..corrections import within_speeds
 from ..manner import manner_of
 from ..plan import REPLAN_FRAMES, Plan, contacts_of
 from ..state import AgentState
@@ -134,7 +133,7 @@ def _strides(
     travel = travel._replace(tempo=manner.tempo) if manner else travel
     clock = clock or matching_clock(cycle, context)
     (qpos, contacts), clock = play_cycle(cycle, context - carriage, clock, travel, PLAN_FRAMES)
-    qpos = within_speeds(qpos + carriage)
+    qpos = qpos + carriage
     gait = {"gait": [command.style, command.blend], "crawls": crawls, "clock": list(clock)}
     plan = Plan(qpos, contacts, qpos[-KEY_FRAMES:], source="stride")
     return GaitStep({"start": state.playhead.frame} | gait, plan)
@@ -149,7 +148,7 @@ def _first_depth(context: np.ndarray, heading: float) -> float:
 
 def _lying_down(state: AgentState, depth: float, goal: float) -> GaitStep:
     qpos, lasts = play_lying_down(state.playhead.context(), depth, goal)
-    qpos, lasts = within_speeds(qpos), min(lasts, REPLAN_FRAMES)
+    lasts = min(lasts, REPLAN_FRAMES)
     plan = Plan(qpos, contacts_of(qpos), qpos[-KEY_FRAMES:], lasts=lasts, source="transition")
     step = DOWN if goal > depth else UP
     return GaitStep({"start": state.playhead.frame, "depth": depth, "step": step}, plan)
