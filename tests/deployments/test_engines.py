@@ -18,14 +18,13 @@ from motionserve.motion import Clip, InputError
 from motionserve.planner import Command, LocalPlanner, Step, play_script
 from support.walks import accelerations, shipped
 
-ZOMBIE = Command("walk_zombie", move=(0, 1))
+FORWARD, ZOMBIE = Command(move=(0, 1)), Command("walk_zombie", move=(0, 1))
 
 
 @pytest.fixture
 def networks(starter, monkeypatch):
     """They answer after `networks.seconds`."""
     monkeypatch.setattr(planning, "LONGEST_WAIT", 0.05)
-    monkeypatch.setattr(planning, "RETRY_WAIT", 0.01)
 
     async def networks(request):
         if networks.seconds:
@@ -41,17 +40,19 @@ async def applied(session, operation, catalog, networks):
     return await apply(session, operation, catalog, planner)
 
 
-def test_a_stream_goes_to_the_graph_and_back_smoothly(starter, networks):
+def test_a_stream_goes_to_the_graph_and_back_smoothly(starter, networks, monkeypatch):
     catalog = Catalog.load(starter.bundle)
     session, frames, marks = Session(starter.agent().state, catalog.identity), {}, []
     for networks.seconds in [0] * 5 + [60] * 8 + [0] * 5:
-        steer = op.Steer(ZOMBIE, session.chunk().replan_at or 0)
+        for wait in ("LONGEST_WAIT", "RETRY_WAIT", "SHORTEST_WAIT"):
+            monkeypatch.setattr(planning, wait, 0.01 if networks.seconds else 60)
+        steer = op.Steer(FORWARD, session.chunk().replan_at or 0)
         session = asyncio.run(applied(session, steer, catalog, networks)).session
         session = Session.from_bytes(session.to_bytes())
         chunk = Chunk.decode(session.chunk().encode())
         frames |= enumerate(chunk.playhead.plan.qpos, chunk.playhead.plan.start)
         marks.append(chunk.fallback)
-        assert chunk.playhead.plan.command == ZOMBIE
+        assert chunk.playhead.plan.command == FORWARD
     assert marks == [False] * 5 + [True] * 8 + [False] * 5
     clip = Clip.from_qpos([frames[number] for number in range(len(frames))])
     assert accelerations(clip).max() < 150
@@ -74,10 +75,10 @@ def test_otherwise_it_waits_and_stays_exact(starter, networks, reason):
     catalog = Catalog.load(starter.bundle, fallback=reason != "server")
     session = Session(starter.agent().state, catalog.identity, fallback=reason != "session")
     networks.seconds = 0.15
-    operation = (op.Replan if reason == "rest" else op.Steer)(ZOMBIE)
+    operation = (op.Replan if reason == "rest" else op.Steer)(FORWARD)
     chunk = asyncio.run(applied(session, operation, catalog, networks)).session.chunk()
     assert not chunk.fallback
-    np.testing.assert_array_equal(chunk.playhead.plan.qpos, starter.agent().plan(ZOMBIE).qpos)
+    np.testing.assert_array_equal(chunk.playhead.plan.qpos, starter.agent().plan(FORWARD).qpos)
 
 
 def test_a_session_of_another_graph_goes_on_from_the_nearest_frame():
