@@ -37,7 +37,7 @@ class Actors:
         It must listen at `socket` unless that is None, and `exit` by itself.
         """
         name = self.prefix + secrets.token_hex(6)
-        options = {"name": name, "namespace": _NAMESPACE, "lifetime": "detached"}
+        options: dict[str, Any] = {"name": name, "namespace": _NAMESPACE, "lifetime": "detached"}
         actor = ray.remote(num_cpus=self.cpus, **options)(cls)
         return name, actor.remote(self.sockets and self.sockets / name, *arguments)
 

@@ -53,8 +53,9 @@ class Capacity:
     def allowance(self, awake: int, now: float) -> int:
         """How many newcomers may arrive within one window, beside `awake` sessions."""
         users = min(awake, len(self._window(now)) / WINDOW_SECONDS / PLANS_PER_USER)
-        headroom = self._busy_seconds / max(self._decayed_peak(now), self._quickest) - 1
-        assured = min(max(1.5 * self._busy_seconds / self._quickest, FEW_USERS), MOST_ASSURED)
+        lone = self._quickest if self._quickest < math.inf else self._busy_seconds / 8
+        headroom = self._busy_seconds / max(self._decayed_peak(now), lone) - 1
+        assured = min(max(1.5 * self._busy_seconds / lone, FEW_USERS), MOST_ASSURED)
         return max(
             math.ceil(headroom * (_BASE_STEP + _STEP_PER_USER * users)), int(assured - users), 0
         )

@@ -54,6 +54,7 @@ def test_nobody_is_refused_on_a_ramp_that_the_service_can_hold():
 
 def test_a_busy_moment_keeps_neither_a_few_users_out_nor_many_for_long():
     capacity = Capacity(BUSY)
+    assert capacity.allowance(awake=0, now=0) > 20  # a new directory has measured nothing
     capacity.record_quickest(0.015)
     capacity.record([3.0] * 200, now=0)
     assert capacity.allowance(awake=FEW_USERS, now=0) >= FEW_USERS
