@@ -28,7 +28,8 @@ class Actors:
     def start_on_this_node(self, cls: type, *arguments: Any) -> Any:
         """The handle of a new `cls(*arguments)`, which ends with the caller. It runs within what
         the caller has reserved, so that it never waits for a new node."""
-        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+        node = ray.get_runtime_context().get_node_id()
+        here: Any = NodeAffinitySchedulingStrategy(node, soft=False)
         return ray.remote(num_cpus=0, scheduling_strategy=here)(cls).remote(*arguments)
 
     def start_detached(self, cls: type, *arguments: Any) -> tuple[str, Any]:
