@@ -179,12 +179,9 @@ class RestPose:
     def _unroll(self, knee: int, ankle: int, toe: int) -> None:
         """Some captures only aim a foot at its toe, and leave it rolled onto its side or back."""
         bone = normalize(self.positions[:, toe] - self.positions[:, ankle])
-        left = cross(normalize(self.positions[:, knee] - self.positions[:, ankle]), bone)
-        roll = angle_about(bone, rotate(self.frames(ankle), LEFT), left)
-        shown = smoothstep(np.linalg.norm(left, axis=-1), 0.2, 0.6)  # a pointed foot shows none
-        if np.mean(shown * (np.abs(roll) > np.radians(45))) > 0.5 * max(shown.mean(), 0.3):
-            turn = about_xyzw(bone, roll)
-            self.world[:, ankle] = multiply_xyzw(turn, self.world[:, ankle])
+        roll = angle_about(bone, *(rotate(self.frames(joint), LEFT) for joint in (ankle, knee)))
+        roll *= smoothstep(np.abs(roll), np.radians(45), np.radians(80))
+        self.world[:, ankle] = multiply_xyzw(about_xyzw(bone, roll), self.world[:, ankle])
 
     def _untilt(self) -> None:
         """Remove a large constant tilt that some captures give the pelvis of a standing figure."""
