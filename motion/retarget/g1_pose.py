@@ -17,20 +17,58 @@ from ..physics import clear_clip
 from .character_pose import part_frames
 from .floor_work import floor_goals
 from .foot_targets import FootTargets, sole_points
-from .hinge_paths import hinge_angles
+from .hinge_paths import fill_hinges
 from .rest_pose import RestPose
 from .source_motion import SourceMotion
 
 _MARGIN = 1e-3  # rad inside each range, so that rounding in a file cannot pass it
 _CLEARING_ROUNDS = 3
 _FLOOR_ROUNDS = 2
-_ARM_PULL = 0.12
+_IS_ARM = np.arange(len(g1.SKELETON)) > g1.SKELETON.index("waist_pitch_skel")
+_PULL = np.where(_IS_ARM, 0.12, 0.04)
+"""Toward the guess. An arm held out sideways has endless answers, and must keep to its own."""
 
 
 def pose_g1(motion: SourceMotion, legs: FootTargets, robot: RestPose) -> Clip:
     """The motion on the G1, by inverse kinematics on its 29 hinges."""
+    world, turns = _link_rotations(motion, legs, robot)
+    pelvis = legs.hips + rotate(motion.pelvis, robot.rest_positions[0])
+    rig, settings, chest = preset_rig("g1"), Settings(tolerance=1e-4), robot.body["chest"]
+
+    def solved(start: np.ndarray, goals: list[Goal], lift: np.ndarray) -> Clip:
+        """With the body, and any foot that is not standing, raised by `lift` [F]."""
+        raised = lift[:, None] * UP
+        feet = _foot_goals(legs, robot, raised[:, None] * (1 - motion.grounded[..., None]))
+        goals = [*goals, PositionGoal(0, pelvis + raised, 1.5), *feet]
+        guess = Clip.from_qpos(start, fps=motion.fps)
+        return solve(
+            rig, goals, guess=guess, warm=False, pull=_PULL, settings=settings, clear=False
+        ).clip
+
+    arms, others = ([link for link in world if _IS_ARM[link] == arm] for arm in (True, False))
+    start, lift = np.zeros((len(pelvis), g1.QPOS_WIDTH)), np.zeros(len(pelvis))
+    start[:, g1.ROOT_POSITION], start[:, g1.ROOT_XYZW] = pelvis, world[0]
+    fill_hinges(start, others[1:], world, motion.fps)
+    clip = solved(start, [turns[link] for link in others], lift)
+
+    # The waist bends less than a spine, so the arms start from where the torso really is.
+    start = centred_qpos(clip)
+    fill_hinges(start, arms, world | {chest: world_track(clip, chest)[1]}, motion.fps)
+    clip = solved(start, [*turns.values()], lift)
+
+    for _ in range(_FLOOR_ROUNDS):
+        if (floor := floor_goals(clip, motion)) is None:
+            break
+        lift = lift + floor[0]
+        clip = solved(start, [*turns.values(), *floor[1]], lift)
+    return _feasible(replace(clip, contacts=legs.planted))
+
+
+def _link_rotations(
+    motion: SourceMotion, legs: FootTargets, robot: RestPose
+) -> tuple[dict[int, np.ndarray], dict[int, Goal]]:
+    """By the link after each part's last hinge: its world rotations [F, 4], and those as a goal."""
     body, frames = robot.body, part_frames(motion, legs, robot)
-    # Each part is turned by the link after its last hinge.
     links = {body["pelvis"]: (body["pelvis"], 0.6), body["chest"]: (body["chest"], 0.4)}
     for side in SIDES:
         for limb, weights in ((LEG, (0.15, 0.15, 1.0)), (ARM, (0.3, 0.3, 0.1))):
@@ -43,43 +81,7 @@ def pose_g1(motion: SourceMotion, legs: FootTargets, robot: RestPose) -> Clip:
     }
     for wrist in body.both("wrist"):  # the noisiest part of a capture
         world[wrist] = gaussian_smooth_xyzw(world[wrist], 0.04 * motion.fps)
-
-    pelvis = legs.hips + rotate(motion.pelvis, robot.rest_positions[0])
-    arms = [link for link in links if g1.SKELETON.descendants[body["chest"] + 1 :, link].any()]
-    trunk_and_legs = [link for link in links if link not in arms]
-    turns: list[Goal] = [OrientationGoal(j, world[j], links[j][1]) for j in trunk_and_legs]
-    qpos, lift = np.zeros((len(pelvis), g1.QPOS_WIDTH)), np.zeros(len(pelvis))
-    qpos[:, g1.ROOT_POSITION], qpos[:, g1.ROOT_XYZW] = pelvis, world[0]
-    hinge_angles(world, trunk_and_legs[1:], motion.fps, qpos)
-
-    def solved(*goals: Goal) -> Clip:
-        raised = lift[:, None] * UP
-        feet = _foot_goals(legs, robot, raised[:, None] * (1 - motion.grounded[..., None]))
-        guess = Clip.from_qpos(qpos, fps=motion.fps)
-        return _solved([*turns, PositionGoal(0, pelvis + raised, 1.5), *feet, *goals], guess)
-
-    # The waist bends less than a spine, so the arms start from where the torso really is.
-    clip = solved()
-    qpos, torso = centred_qpos(clip), world_track(clip, body["chest"])[1]
-    hinge_angles(world | {body["chest"]: torso}, arms, motion.fps, qpos)
-    turns += [OrientationGoal(j, world[j], links[j][1]) for j in arms]
-    clip = solved()
-    for _ in range(_FLOOR_ROUNDS):
-        if (floor := floor_goals(clip, motion)) is None:
-            break
-        lift += floor[0]
-        clip = solved(*floor[1])
-    return _feasible(replace(clip, contacts=legs.planted))
-
-
-def _solved(goals: list[Goal], guess: Clip) -> Clip:
-    """Each frame solved from its own guess. An arm held out sideways has endless answers, and a
-    firm pull keeps it at the guess's."""
-    pull = np.where(np.arange(len(g1.SKELETON)) > g1.HINGE_JOINTS[14], _ARM_PULL, 0.04)
-    settings, rig = Settings(tolerance=1e-4), preset_rig("g1")
-    return solve(
-        rig, goals, guess=guess, warm=False, pull=pull, settings=settings, clear=False
-    ).clip
+    return world, {link: OrientationGoal(link, world[link], links[link][1]) for link in links}
 
 
 def _feasible(clip: Clip) -> Clip:

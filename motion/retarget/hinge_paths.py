@@ -9,11 +9,11 @@ from ..geometry.rotations import multiply_xyzw, rotate
 
 _CANDIDATES = 48  # angles of a chain's first hinge
 _SMOOTHNESS_SECONDS = 0.012  # a hinge's motion in this time costs as much as an error of that angle
-_FILTER = 0.025
+_FILTER_SECONDS = 0.025  # which evens out the steps between candidates
 
 
-def hinge_angles(
-    world: dict[int, np.ndarray], links: list[int], fps: float, qpos: np.ndarray
+def fill_hinges(
+    qpos: np.ndarray, links: list[int], world: dict[int, np.ndarray], fps: float
 ) -> None:
     """Fill in `qpos` [F, 36] the hinges that lead to each of `links` from the link above it.
 
@@ -26,9 +26,8 @@ def hinge_angles(
         hinges = np.searchsorted(g1.HINGE_JOINTS, chain)
         turn = relative_xyzw(world[above], world[link])
         if len(chain) == 3:
-            qpos[:, 7 + hinges] = gaussian_smooth(
-                _smoothest_angles(turn, hinges, fps), _FILTER * fps
-            )
+            angles = _smoothest_angles(turn, hinges, fps)
+            qpos[:, 7 + hinges] = gaussian_smooth(angles, _FILTER_SECONDS * fps)
         else:
             own = relative_xyzw(g1.HINGE_MOUNTS_XYZW[hinges, None], turn)
             qpos[:, 7 + hinges] = twist_angle(own, g1.HINGE_AXES[hinges, None]).T
