@@ -131,7 +131,8 @@ def _within_ankle_range(feet: np.ndarray, motion: SourceMotion) -> np.ndarray:
     """
     turns = rotations.xyzw_to_axis_angle(relative_xyzw(motion.shins, feet))
     tilt = vector_angle(rotate(feet, UP), UP)
-    free = 1 - motion.grounded * smoothstep(tilt, np.radians(35), np.radians(10))
+    flat = motion.grounded * smoothstep(tilt, np.radians(35), np.radians(10))
+    free = 1 - upper_envelope(flat, 0.06 * motion.fps)
     turns += free[..., None] * (np.clip(turns, *_ANKLE_RANGE.T) - turns)
     return multiply_xyzw(motion.shins, rotations.axis_angle_to_xyzw(turns))
 
