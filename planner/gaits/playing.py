@@ -27,6 +27,8 @@ _BODY_DECAY, _FLOOR_DECAY = 0.76, 0.84  # for each frame, of what the context di
 _LEAST_SWING = 0.4  # strides in which a limb makes up for having stood in the wrong place
 _TWISTS = -0.5, 0.8  # rad by which a foot may be turned in, and out
 _BACKWARD_ROLL = -0.25  # of a foot's roll from heel to toe
+_XYZW = [4, 5, 6, 3]  # of the root's rotation
+_LEANING_HEIGHT = 0.6  # m between the feet and the pelvis, which leans over them
 _HEEL_DOWN = 0.05  # rad of pitch
 _SINKING = np.hanning(9)[1:-1] / 4  # the pelvis sinks over so many frames
 
@@ -87,6 +89,10 @@ def play_cycle(
     body, (place, facing) = cycle.body_at(phases, sizes), track.at(times)
     ground = place + np.exp(1j * facing) * (body[:, :2] @ (1, 1j))
     body = turned_on_the_spot(normalized(body), ground, facing)
+    if cycle.limbs.are_feet:
+        lean = track.lean_at(times)
+        tilt = rotations.axis_angle_to_xyzw(np.c_[-lean.imag, lean.real, 0 * times])
+        body[:, _XYZW] = rotations.multiply_xyzw(tilt, body[:, _XYZW])
 
     poses = _for_stride(cycle, cycle.places_at(phases, sizes), wanted / (clock.rate * FPS))
     untwisted = poses[..., YAW] + facing[:, None]
@@ -153,6 +159,7 @@ def _for_stride(cycle: Cycle, poses: np.ndarray, stride: complex) -> np.ndarray:
 def _laid(poses: np.ndarray, track: Track, times: np.ndarray) -> np.ndarray:
     """The limbs' `poses` [F, L, 6] in the world, each from the track at its own `times` [F, L]."""
     place, facing = track.at(times)
+    place = place - _LEANING_HEIGHT * track.lean_at(times)
     ground = place + np.exp(1j * facing) * (poses[..., GROUND] @ (1, 1j))
     poses[..., 0], poses[..., 1] = ground.real, ground.imag
     poses[..., YAW] += facing

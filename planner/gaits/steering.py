@@ -6,7 +6,7 @@ On the way down to the floor or up from it, it is `{"start": frame, "depth": dep
 
 import cmath
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,19 +22,22 @@ from .blending import cycle_for, style_of
 from .cycle import Cycle
 from .lying_down import DOWN, UP, depth_of, depth_to_rise_from, play_lying_down
 from .playing import Clock, Travel, matching_clock, play_cycle
+from .track import envelope_of
 
 PLAN_FRAMES = 36
 
 _OBLIQUE = math.radians(30)  # a gait that travels further from its forward keeps doing so
 _APPROACH = 1.0  # m/s for each metre to a `target`
 _STANDING = 0.05  # m/s
+_SPEED_MARGIN = 0.5  # m/s beyond its top speed, from which a gait is not taken up at once
 _STOPPING = 30  # frames that a robot gets to stop and turn in, before it lies down
 _LOW = 0.45  # m; a pelvis below this is on its way to the floor already
 
 
 @dataclass(frozen=True, eq=False)
 class GaitStep:
-    """What a gait does next: frames of its own, or first a stop that the networks make."""
+    """What a gait does next: frames of its own, or first a `stop`, in which the networks halt the
+    robot or slow it down."""
 
     memory: Any
     plan: Plan | None = None
@@ -69,6 +72,9 @@ def next_gait_step(
     travel = _travel(steering, style_of(steering, styles).speed, cycle, context, command.face)
     if cycle.limbs.are_feet and not travel.velocity:
         return None
+    if cycle.limbs.are_feet and memory.clock is None and _is_too_fast(context, cycle):
+        top = abs(envelope_of(cycle).limited(travel.velocity * cmath.exp(-1j * travel.heading)))
+        return GaitStep(None, stop=replace(steering, speed=top))
     if not (cycle.limbs.are_feet or memory.is_crawling):
         depth = _first_depth(context, travel.heading) if depth is None else depth
         if depth < 0:
@@ -137,6 +143,12 @@ def _strides(
     gait = {"gait": [command.style, command.blend], "crawls": crawls, "clock": list(clock)}
     plan = Plan(qpos, contacts, qpos[-KEY_FRAMES:], source="stride")
     return GaitStep({"start": state.playhead.frame} | gait, plan)
+
+
+def _is_too_fast(context: np.ndarray, cycle: Cycle) -> bool:
+    velocity = complex(*(context[-1, :2] - context[0, :2])) * FPS / (KEY_FRAMES - 1)
+    velocity *= cmath.exp(-1j * (pelvis_yaw(context[-1]) - cycle.yaw))
+    return abs(velocity - envelope_of(cycle).limited(velocity)) > _SPEED_MARGIN
 
 
 def _first_depth(context: np.ndarray, heading: float) -> float:

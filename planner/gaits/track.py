@@ -14,6 +14,7 @@ import numpy as np
 
 from ...motion.features import FPS
 from .cycle import Cycle
+from .limbs import GROUND
 
 _CADENCE_POWER = 0.35  # of the speed; the rest of a change in speed is in the stride's length
 _TEMPOS = 0.7, 1.5  # the slowest and the fastest cadence, as shares of the stride's own
@@ -24,9 +25,12 @@ _TWIST = 1.7  # rad that the body may turn over a planted foot
 _TURN_RATES = 1.0, 3.5  # rad/s that the slowest and the quickest gaits get
 _TURN_GAIN, _TURN_RESPONSE = 5.5, 0.4  # 1/s; and a share for each frame
 _SPEED_LAG = 0.22  # s
-_ACCELERATION = 3.5  # m/s², along the way
-_CORNERING = 5.0  # m/s², across it
+_ACCELERATION = 2.5  # m/s², along the way
+_CORNERING = 3.5  # m/s², across it
 _CROSSING = 0.11  # m by which the track may pass a planted foot further out than the gait does
+_LEAN, _MAX_LEAN = 0.08, 0.3  # rad for each m/s², and at most
+_LEAN_FRAMES = 10  # over which the acceleration is averaged
+_REACH = 0.5  # m, for a gait with short steps
 _FORESIGHT = 0.2  # s
 
 
@@ -55,6 +59,13 @@ class Track:
             np.interp(times, known, self.places) + past * self.start.velocity,
             np.interp(times, known, self.headings) + turned,
         )
+
+    def lean_at(self, times: np.ndarray) -> np.ndarray:
+        """The ground vectors, in radians, by which a body leans into the track's acceleration."""
+        steps = np.diff(self.places)
+        leans = _LEAN * (steps[_LEAN_FRAMES:] - steps[:-_LEAN_FRAMES]) * FPS**2 / _LEAN_FRAMES
+        leans /= np.maximum(np.abs(leans) / _MAX_LEAN, 1)
+        return np.interp(times, np.arange(len(leans)), leans)
 
 
 class Foothold(NamedTuple):
@@ -86,6 +97,8 @@ class Envelope:
     """rad/s."""
     cornering: float
     """m/s² across its way."""
+    reach: float
+    """The metres from the track to a planted toe, at most."""
 
     def effort(self, velocity: complex) -> float:
         """The velocity as a share of the gait's own pace in that direction."""
@@ -109,6 +122,7 @@ def envelope_of(cycle: Cycle) -> Envelope:
     sweep = length * np.ptp(cycle.leads, axis=0).max()
     stretch = float(np.clip(_LONGEST_SWEEP / (sweep + 1e-9), 1.2, 2.0)) if upright else 1.15
     agility = (1.0 if upright else 0.4) / stretch
+    toes = cycle.places[..., GROUND] @ (1, 1j) + stretch * cycle.leads * cycle.travel
     stance = seconds * float(cycle.stances[:, 1].max())
     return Envelope(
         axis=cycle.travel / length,
@@ -118,6 +132,7 @@ def envelope_of(cycle: Cycle) -> Envelope:
         stretch=stretch,
         top_tempo=min(max(0.9 * cycle.top_tempo, 1.0), _TEMPOS[1]),
         turn_rate=float(np.clip(_TWIST / stance, *_TURN_RATES)) if upright else 0.7,
+        reach=max(1.1 * float(np.abs(toes[cycle.planted]).max(initial=0)), _REACH),
         cornering=min(8 * _CROSSING / stance**2, _CORNERING),
     )
 
@@ -133,7 +148,7 @@ def steered_track(
     """The track for `frames` from `start`, as it takes up `velocity` and `heading`.
 
     Until it faces the right way, it goes slowly across and backward. It gives way to `footholds`
-    that it would leave on the wrong side.
+    that it would leave on the wrong side, or too far behind.
     """
     place, moving, facing, turning = start
     top = envelope.stretch * envelope.top_tempo
@@ -144,27 +159,33 @@ def steered_track(
     heading, track = facing + error, [(place, facing)]
     for frame in range(math.ceil(frames)):
         error = heading - facing
-        soon, toward = place + _FORESIGHT * moving, cmath.exp(-1j * (facing + _FORESIGHT * turning))
-        crossed = sum(
-            foot.side
-            * max(foot.width - _CROSSING - foot.side * ((foot.place - soon) * toward).imag, 0)
-            for foot in footholds
-            if frame < foot.frames
-        )
+        holding = [foot for foot in footholds if frame < foot.frames]
+        state = TrackState(place, moving, facing, turning)
+        pull = sum(_pull(foot, state, foot.frames - frame, envelope) for foot in holding)
         fastest = min(envelope.turn_rate, envelope.cornering / (abs(moving) + 0.1))
-        fastest *= max(1 - abs(crossed) / _CROSSING, 0)
+        fastest *= max(1 - abs(pull.imag) / _CROSSING, 0)
         turning += _TURN_RESPONSE * (_clamped(_TURN_GAIN * error, fastest) - turning)
         facing += turning / FPS
         axis = envelope.axis * cmath.exp(1j * facing)
         wanted, own = velocity / axis, moving / axis
         aimed = max(math.cos(error), 0.0)
         wanted = complex(max(wanted.real, -back * aimed), _clamped(wanted.imag, across * aimed))
-        change = (wanted - 1j * crossed / _FORESIGHT / envelope.axis - own) / _SPEED_LAG
+        change = (wanted + pull / _FORESIGHT / envelope.axis - own) / _SPEED_LAG
         own += complex(_clamped(change.real, _ACCELERATION), change.imag) / FPS
         moving = own * axis
         place += moving / FPS
         track.append((place, facing))
     return Track(start, *map(np.array, zip(*track, strict=True)))
+
+
+def _pull(foot: Foothold, track: TrackState, frames: float, envelope: Envelope) -> complex:
+    """The metres, as the body sees them, by which the track will soon have to move for a foot that
+    stays planted for `frames`: to keep it on its own side, and within reach."""
+    soon = min(_FORESIGHT, frames / FPS)
+    seen = foot.place - track.place - soon * track.velocity
+    seen *= cmath.exp(-1j * (track.heading + soon * track.turn_rate))
+    crossed = max(foot.width - _CROSSING - foot.side * seen.imag, 0)
+    return 3 * seen * max(1 - envelope.reach / (abs(seen) + 1e-9), 0) - 1j * foot.side * crossed
 
 
 def _clamped(value: float, limit: float) -> float:
