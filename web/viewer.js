@@ -14,8 +14,8 @@ import { meshParts } from "./scene/body.js";
 import { OrbitCamera } from "./scene/camera.js";
 import { PlanTrail } from "./scene/overlays.js";
 import { View } from "./scene/view.js";
-import { WornCharacter } from "./scene/worn.js";
 import { EMBEDDED, ENGINE, ROOM, takeKeyFromAddress } from "./ui/address.js";
+import { wear } from "./ui/character.js";
 import { CrowdTool } from "./ui/crowd.js";
 import { byId, setText } from "./ui/dom.js";
 import { HostPage } from "./ui/embed.js";
@@ -23,7 +23,7 @@ import { Files } from "./ui/files.js";
 import { Hud } from "./ui/hud.js";
 import { Library } from "./ui/library.js";
 import { showNameTags } from "./ui/name_tags.js";
-import { reportFailure, showNotice, withProgress } from "./ui/notice.js";
+import { reportFailure, showNotice } from "./ui/notice.js";
 import { keepThroughReload, resumeSession } from "./ui/reload.js";
 import { sharedStorage, tabStorage, visitorName } from "./ui/storage.js";
 import { TabSession } from "./ui/tab_session.js";
@@ -79,7 +79,7 @@ export class Viewer {
       toggleCrowd: () => reportFailure(this.crowd.toggle()),
       toggleDebug: () => (this.debugging = !this.debugging),
       removeClip: (/** @type {string} */ name) => reportFailure(this.#removeClip(name)),
-      takeOff: () => this.#wear(null),
+      takeOff: () => wear(this, null),
       rename: this.#rename.bind(this),
       retry: () => this.robot.connection.retry(),
       setApiKey: this.#setApiKey.bind(this),
@@ -115,14 +115,14 @@ export class Viewer {
     this.files = new Files(this.#api, {
       session,
       onClip: (name) => this.#list({ clips: [...new Set([...this.library.clips, name])] }),
-      wear: (file) => this.#wear(file),
+      wear: (file) => wear(this, file),
     });
     this.host = new HostPage({
       steer: (command) => steering.setCommand(command),
       push: (push) => this.robot.push(push),
       reset: actions.reset,
       pause: (paused) => (this.paused = paused),
-      wear: (file) => this.#wear(file),
+      wear: (file) => wear(this, file),
     });
   }
 
@@ -208,8 +208,8 @@ export class Viewer {
       this.room.setPaused(running ? null : this.frame.qpos);
       if (running) this.host.sendFrame(this.frame);
     }
-    const qpos = this.takes.qpos ?? this.frame?.qpos;
-    this.orbit.follow(qpos ? groundPosition(qpos) : [0, 0], this.frame?.cut ? Infinity : seconds);
+    const centre = this.takes.centre ?? (this.frame ? groundPosition(this.frame.qpos) : [0, 0]);
+    this.orbit.follow(centre, this.frame?.cut ? Infinity : seconds);
   }
 
   /** @param {string} key */
@@ -246,17 +246,6 @@ export class Viewer {
     if (this.takes.take) return showNotice("Close this take before you record another.");
     this.takes.startRecording(buffer.chunk.take);
     this.#reset();
-  }
-
-  /** @param {Blob | null} file A GLB or a VRM, or null for the robot. */
-  async #wear(file) {
-    const name = file instanceof File ? file.name : "the character";
-    const worn =
-      file && (await withProgress(`Fitting ${name}`, WornCharacter.load(file, this.robot)));
-    this.view?.setWorn(worn);
-    this.orbit.size = worn?.size ?? 1;
-    byId("worn").hidden = !worn;
-    setText("worn-name", name);
   }
 
   /** @param {string} name */
@@ -334,10 +323,9 @@ export class Viewer {
     this.takes.update();
     if (!this.view) hud.showState("no-webgl");
     else if (status.state !== "live") hud.showWaiting(status, Boolean(this.#api.key));
-    else if (this.takes.take) hud.showState("replay");
-    else if (paused) hud.showState("paused");
-    else if (buffer?.chunk.fallback && buffer.chunk.stored) hud.showState("fallback");
-    else hud.showState(buffer?.chunk.stored ? "live" : "unstored");
+    else if (this.takes.take || paused) hud.showState(this.takes.take ? "replay" : "paused");
+    else if (!buffer?.chunk.stored) hud.showState("unstored");
+    else hud.showState(buffer.chunk.fallback ? "fallback" : "live");
     this.host.sendState(hud.state);
   }
 }

@@ -25,7 +25,7 @@ def test_dropped_clips_keep_their_names_and_go_with_a_takes_script(tab, starter,
     tab.until(lambda: tab.page.is_visible("#choice"))
     tab.click("#animations button")
     tab.until(lambda: clip_names(tab) == ["Très", "歩く", "Très 2"])
-    assert "--" not in tab.text("#notice")
+    assert "it is a gait" in tab.text("#notice") and "--" not in tab.text("#notice")
     tab.page.dispatch_event("#actions [value=歩く]", "click")
     tab.play_until(lambda: tab.qpos[SHOULDER] > 1.2)
 

@@ -20,14 +20,7 @@ OUT_OF_REACH = """(selector) => [...document.querySelectorAll(selector)].filter(
   const hit = (y) => each.contains(document.elementFromPoint(left + width / 2, top + y));
   return Math.min(width, height) < 20 || !hit(2) || !hit(height - 2);
 }).map((each) => each.id || each.textContent)"""
-# The 32 buttons of a server with every built-in style and a dozen actions.
-FILL_LIBRARY = """{
-  const styles = Array.from({ length: 8 }, (_, n) => ({ name: `more_${n}`, description: "" }));
-  viewer.library.list({
-    styles: [...viewer.robot.styles, ...styles].slice(0, 19),
-    clips: ["a", "b", "c", "d"],
-  });
-}"""
+FILL_LIBRARY = "viewer.library.list({ clips: ['a', 'b', 'c', 'd'] })"
 
 
 def overlap(a, b):

@@ -6,7 +6,7 @@ import { byId, element, setText } from "./dom.js";
 import { reportFailure, showNotice, withProgress } from "./notice.js";
 
 /** @import { Api } from "../client/api.js" */
-/** @import { Credentials, GroundVector, Qpos } from "../client/index.js" */
+/** @import { Credentials, Qpos } from "../client/index.js" */
 /** @import { Take } from "../client/recorder.js" */
 /** @import { Visitor } from "../client/room.js" */
 /** @import { Chunk } from "../client/wire.js" */
@@ -24,8 +24,7 @@ import { reportFailure, showNotice, withProgress } from "./notice.js";
  */
 
 const MAX_SIMULATED_FRAMES = 60 * FPS;
-/** @type {GroundVector} */
-const BESIDE = [1, 0]; // m from the reference to the simulated robot
+const BESIDE = 0.9; // m from the reference to the simulated robot
 
 /** Records a take, then plays it in place of the live robot until it is closed. */
 export class TakePanel {
@@ -71,10 +70,17 @@ export class TakePanel {
     return this.take && this.#poseIn(this.take.frames);
   }
 
+  /** Where the camera looks: at the take, or between it and its simulation. Null while live. */
+  get centre() {
+    const { qpos } = this;
+    const aside = this.#simulated.length ? BESIDE / 2 : 0;
+    return qpos && groundPosition(transform(qpos, [aside, 0]));
+  }
+
   /** @returns {Visitor[]} The simulated robot beside the take, if there is one. */
   get companions() {
     if (!this.#simulated.length) return [];
-    return [{ name: "Simulated", qpos: transform(this.#poseIn(this.#simulated), BESIDE) }];
+    return [{ name: "Simulated", qpos: transform(this.#poseIn(this.#simulated), [BESIDE, 0]) }];
   }
 
   /** @returns {PlanView | null} The plan that the take is in, for the debug view. */
