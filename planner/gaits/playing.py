@@ -83,7 +83,11 @@ def play_cycle(
     rows, times = (phases * SAMPLES).astype(int) % SAMPLES, np.arange(frames) - NOW
     own_times = times[:, None] + interpolated(cycle.leads, phases) / clock.rate
     planted, standing = cycle.planted[rows], cycle.limbs.poses(context)
-    footholds, length = _footholds(cycle, planted, standing[NOW]), max(own_times.max(), frames)
+    swing_left = cycle.swing_left[rows[NOW]] / clock.rate  # frames of the track
+    landings = (
+        standing[NOW, :, GROUND] @ (1, 1j) + ~planted[NOW] * swing_left * start.velocity / FPS
+    )
+    footholds, length = _footholds(cycle, planted, landings), max(own_times.max(), frames)
     track = steered_track(start, wanted * forward, travel.heading, envelope, footholds, length)
 
     body, (place, facing) = cycle.body_at(phases, sizes), track.at(times)
@@ -96,7 +100,7 @@ def play_cycle(
 
     poses = _for_stride(cycle, cycle.places_at(phases, sizes), wanted / (clock.rate * FPS))
     untwisted = poses[..., YAW] + facing[:, None]
-    catching_up = np.maximum(cycle.swing_left[rows[NOW]], _LEAST_SWING) / clock.rate
+    catching_up = np.maximum(swing_left, _LEAST_SWING / clock.rate)
     poses = joined_limbs(_laid(poses, track, own_times), standing, planted, own_times / catching_up)
     # A foot that the body turns too far over pivots on its toe.
     twists = cycle.limbs.sides * (poses[..., YAW] - untwisted)
@@ -131,13 +135,13 @@ def _track_state(cycle: Cycle, context: np.ndarray, clock: Clock) -> TrackState:
     return TrackState(complex(place), complex(place - before) * FPS, float(headings[1]), turn * FPS)
 
 
-def _footholds(cycle: Cycle, planted: np.ndarray, poses: np.ndarray) -> list[Foothold]:
-    """The feet that are planted now or in a moment, given `planted` [F, L] and their `poses`."""
+def _footholds(cycle: Cycle, planted: np.ndarray, places: np.ndarray) -> list[Foothold]:
+    """The feet that are planted now or in a moment, given `planted` [F, L] and where, [L]."""
     footholds = []
     for limb, side in enumerate(cycle.limbs.sides.tolist() if cycle.limbs.are_feet else ()):
         down = [*planted[NOW:, limb].tolist(), True, False]
         if (lands := down.index(True)) < KEY_FRAMES:
-            place, width = complex(*poses[limb, GROUND]), side * float(cycle.rest_places[limb, 1])
+            place, width = complex(places[limb]), side * float(cycle.rest_places[limb, 1])
             footholds.append(Foothold(place, side, width, down.index(False, lands)))
     return footholds
 
