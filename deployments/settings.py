@@ -116,7 +116,7 @@ class StageSettings(Scaling):
 class SessionSettings(_Section):
     max_active: Positive | None = None
     """Sessions that are awake on an actor. By default, as many as plans stay quick for."""
-    busy_plan_seconds: Seconds = 0.16
+    busy_plan_seconds: Seconds = 0.15
     """The server is full while a tenth of its plans take longer."""
     max_stored: Positive = 10_000
     idle_seconds: Seconds = 30.0

@@ -107,7 +107,7 @@ class SessionDirectory:
 
     async def report(self, delta: MetricsDelta) -> None:
         self._metrics.add(delta)
-        self._capacity.record(delta.plan_seconds, time.monotonic())
+        self._capacity.record(delta.plan_seconds, time.monotonic(), delta.refusals["full"])
         for seconds, calls in zip(delta.plan_seconds, delta.stage_calls, strict=True):
             if calls:
                 self._capacity.record_quickest(seconds)

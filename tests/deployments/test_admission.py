@@ -34,17 +34,21 @@ def simulate(lone_seconds, saturation, wanted):
     newcomers = deque([0] * 3, 3)
     for now in np.arange(0, 60, 0.25):
         seconds = lone_seconds / max(1 - users / saturation, 0.01) * rng.uniform(0.8, 1.2)
-        capacity.record([seconds] * round(users / 2), now)
+        refused = max(int(wanted(now - 0.25)) - users, 0) // 12  # each tries every 3 s
+        capacity.record([seconds] * round(users / 2), now, refused)
         room = max(capacity.allowance(users, now) - sum(newcomers), 0)
         newcomers.append(min(room, int(wanted(now)) - users))
         counts.append(users := users + newcomers[-1])
     return counts
 
 
-@pytest.mark.parametrize(("lone_seconds", "saturation"), [(0.012, 190), (0.012, 2000), (0.04, 35)])
-def test_a_crowd_is_let_in_until_plans_reach_the_limit(lone_seconds, saturation):
+@pytest.mark.parametrize(
+    ("lone_seconds", "saturation"), [(0.012, 190), (0.012, 1000), (0.025, 35), (0.05, 10)]
+)
+def test_a_crowd_is_let_in_until_plans_near_the_limit(lone_seconds, saturation):
     holdable = saturation * (1 - lone_seconds / BUSY)
-    assert 0.85 * holdable < simulate(lone_seconds, saturation, lambda now: 10**4)[-1] < saturation
+    inside = simulate(lone_seconds, saturation, lambda now: 2 * saturation)[-1]
+    assert 0.7 * holdable < inside < 1.06 * holdable
 
 
 def test_nobody_is_refused_on_a_ramp_that_the_service_can_hold():
