@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .. import g1
 from ..clip import Clip
@@ -61,13 +60,13 @@ def capsules_of(clip: Clip) -> Capsules:
         if length > 1e-3 * size or len(bones) == 1:
             capsules.append((joint, start, end, np.clip(0.2 * length, thinnest, thickest)))
 
-    def upright(joint: int, low: float, high: float, radius: float, up: ArrayLike = UP) -> None:
+    def upright(joint: int, low: float, high: float, radius: float, *, up: np.ndarray = UP) -> None:
         start, end = rest[joint] + np.outer([low, high], up)
         capsules.append((joint, start, end, radius))
 
     if head is not None and head < len(skeleton):
         neck = normalize(skeleton.offsets[head])
-        upright(head, 0.035 * size, 0.055 * size, 0.055 * size, UP if neck[1] > 0.7 else neck)
+        upright(head, 0.035 * size, 0.055 * size, 0.055 * size, up=UP if neck[1] > 0.7 else neck)
     if is_g1:
         for name, *shape in _G1_PARTS:
             upright(names.index(name), *shape)

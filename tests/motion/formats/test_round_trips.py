@@ -99,7 +99,7 @@ def test_gzip_output_is_the_plain_file_and_repeatable(tmp_path):
 @pytest.mark.parametrize(
     ("name", "options", "cause"),
     [
-        ("a.mp4", {}, "one of .bvh, .htr, .glb, .npz, .csv"),
+        ("a.mp4", {}, "one of .bvh, .htr, .glb, .vrm, .vrma"),
         ("a.fbx", {}, "GLB"),
         ("nowhere/a.bvh", {}, "no folder"),
         ("a.glb.gz", {}, "Leave out .gz"),
