@@ -133,9 +133,9 @@ def print_scripts(planner: Planner, policy: Policy, count: int, seed: int) -> No
     scripts = [RandomScript(settings, weights, planner, (seed, n)) for n in range(count)]
     simulated = print_simulated("random scripts", play_together(planner, scripts), policy)
     start = time.process_time()
-    passed = sum(judge(clip).passed for clip in simulated)
+    depth = max(judge(clip).measures["penetration"].values.max() for clip in simulated)
     each = 1000 * (time.process_time() - start) / count
-    print(f"  what the robot did passes check in {passed}, at {each:.0f} ms a clip")
+    print(f"  the robot sinks in by up to {100 * depth:.1f} cm; check takes {each:.0f} ms a clip")
 
 
 def print_go_tos(planner: Planner, policy: Policy, count: int, seed: int) -> None:

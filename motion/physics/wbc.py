@@ -32,6 +32,9 @@ _DEFAULT_POSE = np.array(
     + [0.35, -0.18, 0, 0.87, 0, 0, 0]
 )
 _WAIST = range(links.TORSO - 3, links.TORSO)
+# The arms' errors are integrated into their targets. The legs and waist are left to keep balance.
+_TRIM_GAINS = np.where(np.arange(len(_DEFAULT_POSE)) >= links.TORSO, 2.0, 0.0)  # per second
+_MAX_TRIM = 0.3  # rad
 
 
 def pulled_policy_path() -> Path:
@@ -42,8 +45,8 @@ def pulled_policy_path() -> Path:
 class WbcPolicy:
     """The policy in the ONNX file at `path`; by default, the one that was pulled.
 
-    It sees neither position nor heading, so it wanders off unless `correct_drift`. Raises
-    `FormatError` if the file is missing or is not this policy.
+    It sees neither position nor heading, and lets raised arms sag. `correct_drift` makes up for
+    both. Raises `FormatError` if the file is missing or is not this policy.
     """
 
     rate = 50.0
@@ -63,6 +66,7 @@ class WbcPolicy:
         height, velocity, turning, axes = _torso_motion(reference)
         wanted = np.c_[height, velocity, turning, -axes[:, 2], reference.qpos[:, 7:]]
         action, drift = np.zeros(len(_DEFAULT_POSE)), DriftCorrection(reference.qpos, self.rate)
+        trim = np.zeros(len(_DEFAULT_POSE))
 
         def control(step: int, qpos: np.ndarray, qvel: np.ndarray) -> np.ndarray:
             w, x, y, z = qpos[3:7].tolist()
@@ -74,8 +78,10 @@ class WbcPolicy:
                 linear, angular = drift.step(step, qpos)
                 observation[1:4] += linear @ axes[step]
                 observation[4:7] += angular @ axes[step]
+                trim[:] += _TRIM_GAINS / self.rate * (reference.qpos[step, 7:] - qpos[7:])
+                trim.clip(-_MAX_TRIM, _MAX_TRIM, out=trim)
             action[:] = self.act(observation)
-            return reference.qpos[step, 7:] + _ACTION_SCALE * action
+            return reference.qpos[step, 7:] + _ACTION_SCALE * action + trim
 
         return control
 

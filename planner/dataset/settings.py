@@ -11,7 +11,7 @@ from ...styles import IDLE, MAX_SPEED, Style, StyleLibrary
 
 MAX_CLIP_SECONDS = 120
 
-_DEFAULT_WEIGHTS = {"walk": 8.0, "jog": 3.0, "slow_walk": 2.0}
+_DEFAULT_WEIGHTS = {"walk": 8.0, "jog": 3.0, "slow_walk": 2.0, "crawl": 0.0}
 _SIDE_STEP_STYLES = ("walk_left", "walk_right")  # side steps borrow these by themselves
 
 _Weight = Annotated[float, Field(ge=0, le=1e9)]
@@ -72,7 +72,7 @@ class DatasetSettings(_Settings):
         straight=2, turn=4, side_step=1.5, backward=1, stop=1.5, go_to=2
     )
     styles: dict[str, _Weight] | None = None
-    """Weights by name. By default all of the model's own, with plain walking the most frequent."""
+    """Weights by name. By default the model's own but `crawl`, with plain walking most often."""
 
     def style_weights(self, own: list[Style], library: StyleLibrary) -> Mapping[str, float]:
         """The weights above 0 by name, given the model's `own` styles and all that can be named.
