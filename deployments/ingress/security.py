@@ -1,25 +1,26 @@
 """The credentials of the routes. Each is a dependency that checks a request, and that FastAPI
 lists in `/openapi.json`."""
 
-from fastapi import Depends, Request
+from fastapi import Depends
 from fastapi.security import APIKeyHeader, HTTPBearer
+from starlette.requests import HTTPConnection
 
 from ...client import ServiceError
 from . import access
 
 
 class _Token(HTTPBearer):
-    async def __call__(self, request: Request) -> None:
+    async def __call__(self, request: HTTPConnection) -> None:
         access.require_token(request, request.path_params["session_id"])
 
 
 class _ApiKey(APIKeyHeader):
-    async def __call__(self, request: Request) -> None:
+    async def __call__(self, request: HTTPConnection) -> None:
         access.require_api_key(request, request.app.state.settings)
 
 
 class _AdminKey(HTTPBearer):
-    async def __call__(self, request: Request) -> None:
+    async def __call__(self, request: HTTPConnection) -> None:
         if not access.is_operator(request, request.app.state.settings):
             raise ServiceError("unauthorized", "Give the server's admin_key as the bearer token.")
 

@@ -34,7 +34,7 @@ class RedisPrimary:
     def __init__(self, url: str) -> None:
         # One more try replaces a pooled connection that a restart of Redis has broken.
         retry = Retry(NoBackoff(), 1, supported_errors=(exceptions.ConnectionError,))
-        options = _TIMEOUTS | {"retry": retry, "max_connections": 2**16}
+        options: dict[str, Any] = _TIMEOUTS | {"retry": retry, "max_connections": 2**16}
         self._sentinel: Sentinel | None = None
         self._asking: asyncio.Task[None] | None = None
         self._asked_at = time.monotonic()

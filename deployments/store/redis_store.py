@@ -142,7 +142,8 @@ class RedisStore(Store):
 
     async def _field(self, session_id: str, name: str) -> bytes:
         key = f"{_PREFIX}session:{session_id}"
-        if (value := await self._primary.call(lambda: self._redis.hget(key, name))) is None:
+        value: Any = await self._primary.call(lambda: self._redis.hget(key, name))
+        if value is None:
             raise no_session()
         return value
 
