@@ -31,7 +31,7 @@ _SIDES = ("left", "right")
 # For the legs and for the arms: the links that may bear weight, in order, each with its point.
 _BEARING = (
     {"knee": (0.0, 0.0, 0.0), "ankle_roll": _TOE},
-    {"wrist_yaw": (0.1, 0.0, 0.0), "elbow": (0.0, 0.0, 0.0)},
+    {"wrist_yaw": (0.14, 0.0, 0.0), "elbow": (0.0, 0.0, 0.0)},
 )
 
 
