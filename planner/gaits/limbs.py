@@ -111,10 +111,10 @@ class Limbs:
         own = self._frames(qpos)
         pull = targets[..., 4:] - own[..., 4:]
         own[..., 4:] += pull / np.maximum(np.linalg.norm(pull, axis=-1, keepdims=True) / _SLACK, 1)
-        # What cannot be reached over the ground must not take it off the floor, or into it.
+        # What a leg cannot reach over the ground must not take it off the floor, or into it.
         for _ in range(_LEVELLINGS):
             qpos = reach(qpos, self.links, self.points, own, **_OTHER_WEIGHTS)
-            own[..., 4:6] = self._frames(qpos)[..., 4:6]
+            own[:, :2, 4:6] = self._frames(qpos)[:, :2, 4:6]
             own[:, :2, :4] = rotations.multiply_xyzw(self._raising_feet(qpos), own[:, :2, :4])
         return qpos
 

@@ -157,7 +157,6 @@ def test_it_stands_at_a_goal_behind_a_corner(starter, name):
 def on_all_fours():
     """Diagonal pairs of a hand and a knee take turns, each lifting while it swings forward."""
     pose = min(lying_down()[30:], key=lambda pose: abs(pose[0] - 0.42))
-    pose[7 + g1.HINGE_NAMES.index("waist_pitch")] = 0.5  # so that the hands reach the floor
     links = np.array(
         [
             LINK_NAMES.index(f"{s}_{n}_link")
@@ -168,11 +167,12 @@ def on_all_fours():
     time = np.arange(145) / 36
     qpos = np.tile(pose, (len(time), 1))
     qpos[:, 0], qpos[:, 2] = qpos[:, 0] + 0.3 * time, qpos[:, 2] - 0.01
+    qpos[:, 3:7] = np.cos(0.56), 0, np.sin(0.56), 0  # low enough for the hands to reach the floor
     targets = np.tile(link_frames(pose[None])[:, links], (len(time), 1, 1))
     steps, phases = np.divmod(time[:, None] + (0, 0.5, 0.5, 0), 1)
     swing = (phases / 0.4).clip(max=1)
     targets[..., 4] += 0.3 * (steps + (1 - np.cos(np.pi * swing)) / 2 - (0.7, 1.2, 1.2, 0.7))
-    targets[..., 6] += 0.04 * np.sin(np.pi * swing) - link_heights(qpos[0])[links]
+    targets[..., 6] += 0.04 * np.sin(np.pi * swing) - link_heights(pose)[links]
     return reach(qpos, links, np.zeros((4, 3)), targets, lever=0.15, stiffness=0.02), links
 
 
