@@ -27,12 +27,11 @@ from ..settings import Settings
 from .access import new_credentials
 from .actor_client import ActorClient
 from .rate import RateLimit
+from .refusals import FullRefusals
 
 DEADLINE_SECONDS = pipeline.DEADLINE_SECONDS + 5
 PLAN_REPORT_SECONDS = 0.25
 """Between reports while plans are being made, because admission goes by them."""
-FULL_SECONDS = 0.2
-"""After the directory has refused a new session as `full`, this replica does so by itself."""
 
 
 class _Route(NamedTuple):
@@ -50,7 +49,7 @@ class Gateway:
         self._rate = RateLimit(settings.limits.commands_per_second)
         self._routes: OrderedDict[str, _Route] = OrderedDict()
         self._actors = weakref.WeakValueDictionary[str, ActorClient]()
-        self._full: tuple[float, ServiceError] | None = None
+        self._full = FullRefusals()
         self._reported_at = 0.0
         self._reporting = repeat(self._report_if_due, PLAN_REPORT_SECONDS)
 
@@ -70,8 +69,7 @@ class Gateway:
 
     async def create(self, options: NewSession, client: str) -> Credentials:
         """Store a new session. Raises `ServiceError` if the server or the client is at a limit."""
-        if self._full is not None and time.monotonic() < self._full[0]:
-            raise ServiceError(*self._full[1].args)
+        self._full.check()
         own = options.model_dump(exclude={"engine", "fallback"})
         catalog, engine = self._catalog, options.engine or self._settings.engine
         agent = AgentState.initial(catalog.engine(engine).standing, **own)
@@ -81,14 +79,14 @@ class Gateway:
             await self.call_directory("create", credentials.id, client, record)
         except ServiceError as refusal:
             if refusal.code == "full":
-                self._full = time.monotonic() + FULL_SECONDS, refusal
+                raise self._full.remember(refusal) from None
             raise
         return credentials
 
     async def end(self, session_id: str) -> None:
         await self.call_directory("end", session_id)
         self._routes.pop(session_id, None)
-        self._full = None
+        self._full.forget()
 
     async def apply(self, session_id: str, operation: Operation, dtype: type) -> bytes:
         """The session's chunk after `operation`, which goes on even if the caller leaves."""

@@ -3,11 +3,13 @@
 import pytest
 
 from motionserve.benchmarks.load.events import EventLog
+from motionserve.benchmarks.load.latency import LatencyMeter
 from motionserve.benchmarks.load.monitor import Sample, ServerMonitor, sample_times
 from motionserve.benchmarks.load.processes import PARTS
 from motionserve.benchmarks.load.report import summarise
 from motionserve.benchmarks.load.scenario import Scenario, Stage, read_scenario
 from motionserve.benchmarks.load.scheduler import Scheduler
+from motionserve.planner import Command
 
 METADATA = {"expire_seconds": 60, "sessions_not_ended": 0}
 
@@ -54,6 +56,18 @@ def test_cost_and_trends():
     memory, keys = report["trends"]["levels"].values()
     assert (memory["first_third"], memory["last_third"]) == (1030, 1090)
     assert keys["change"] == 0
+
+
+def test_the_plans_of_admitted_users_are_counted_apart():
+    events = EventLog()
+    meter = LatencyMeter(events)
+    for joined, is_refused in ((0.0, False), (2.0, True)):
+        meter.on_join(joined)
+        meter.on_command(Command(move=(0, 1)), joined + 0.5)
+        if is_refused:
+            meter.on_full()
+        meter.close(joined + 1)
+    assert (events.count("plan"), events.count("admitted_plan")) == (2, 1)
 
 
 def test_samples_fall_on_the_edges_of_plateaus():

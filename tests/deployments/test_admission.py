@@ -11,6 +11,7 @@ import pytest
 from motionserve.client.protocol import Chunk
 from motionserve.deployments.catalog import Catalog
 from motionserve.deployments.ingress.actor_client import ActorClient
+from motionserve.deployments.ingress.refusals import MAX_RETRY_AFTER, FullRefusals
 from motionserve.deployments.sessions import operations as op
 from motionserve.deployments.sessions import pipeline
 from motionserve.deployments.sessions.actor import Request, SessionActor
@@ -18,6 +19,7 @@ from motionserve.deployments.sessions.capacity import FEW_USERS, Capacity
 from motionserve.deployments.sessions.record import Session
 from motionserve.deployments.settings import Settings
 from motionserve.deployments.store import open_store
+from motionserve.deployments.store.base import server_full
 from motionserve.inference import infer
 from motionserve.planner import Command
 
@@ -65,6 +67,15 @@ def test_a_busy_moment_keeps_neither_a_few_users_out_nor_many_for_long():
     assert capacity.allowance(awake=100, now=0) == 0
     capacity.record([0.03] * 200, now=4)
     assert capacity.allowance(awake=100, now=4) > 0
+
+
+def test_a_crowd_is_told_to_come_back_over_a_longer_time():
+    refusals = FullRefusals()
+    refusals.check()
+    waits = [refusals.remember(server_full()).retry_after for _ in range(300)]
+    assert waits[:50] == [3] * 50 and 3 < waits[100] < waits[-1] == MAX_RETRY_AFTER
+    refusals.forget()
+    refusals.check()
 
 
 @pytest.mark.anyio
