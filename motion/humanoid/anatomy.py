@@ -117,7 +117,7 @@ class Anatomy:
     def upper_body(self) -> np.ndarray:
         """The clip's joints that move neither the pelvis nor any part of a leg."""
         below, legs = self.skeleton.descendants, self.both("hip") + self.both("ankle")
-        lower = below[legs].any(axis=0) | below[:, [self["pelvis"], *legs]].any(axis=1)
+        lower = below[legs].max(axis=0) | below[:, [self["pelvis"], *legs]].max(axis=1)
         return np.flatnonzero(~lower[: self.clip_joints])
 
     def directions(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -129,7 +129,7 @@ def _side_by_side(shape: Shape, limbs: Limbs) -> np.ndarray:
 def _claimed_side(shape: Shape, rows: np.ndarray, parts: dict[str, int]) -> int:
     """Above 0 if `parts` take the first of `rows` for the left, below 0 if for the right."""
     first, second = (shape.below | shape.below.T)[rows].any(axis=1).astype(int)
-    signs = dict(zip(SIDES, (1, -1), strict=True))
+    signs = {"left": 1, "right": -1}
     return sum(signs.get(p.partition("_")[0], 0) * (first[j] - second[j]) for p, j in parts.items())
 
 

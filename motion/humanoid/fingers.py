@@ -27,7 +27,7 @@ def find_fingers(body: Anatomy, side: str, rest: np.ndarray) -> dict[str, list[i
     """
     skeleton, wrist = body.skeleton, body[f"{side}_wrist"]
     names, below = JointNames(skeleton), skeleton.descendants
-    tips = np.flatnonzero(below[wrist] & (below.sum(axis=1) == 1) & ~names.extra)
+    tips = np.flatnonzero(below[wrist] & (below.sum(axis=1) == 1) & ~names.extra).tolist()
     chains = [[j for j in body.between(wrist, tip) if below[j, tips].sum() == 1] for tip in tips]
     chains = [chain for chain in chains if len(chain) > 1]
 

@@ -42,8 +42,8 @@ class _Pairs:
 
     @classmethod
     def stated(cls, known: dict[str, int], limb: tuple[str, ...]) -> Self | None:
-        joints = [known.get(f"{side}_{part}") for side in SIDES for part in limb]
-        return None if None in joints else cls(np.reshape(joints, (1, 2, 3)), np.zeros(1))
+        joints = [known.get(f"{side}_{part}", -1) for side in SIDES for part in limb]
+        return None if -1 in joints else cls(np.reshape(joints, (1, 2, 3)), np.zeros(1))
 
 
 def find_limbs(shape: Shape, known: dict[str, int]) -> Limbs | None:

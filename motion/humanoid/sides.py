@@ -22,7 +22,7 @@ def first_is_left(shape: Shape, legs: np.ndarray, motion: np.ndarray, stated: in
         foot = shape.poses[:, shape.below[ankle] & ~shape.names.extra] - shape.poses[:, [ankle]]
         ahead = np.vecdot(foot, _forward(shape.poses, legs)[:, [side]]).mean(axis=0)
         reaches.append(ahead.max(initial=0) + ahead.min(initial=0))
-    toes = _vote(np.mean(reaches), _MIN_FOOT * leg)
+    toes = _vote(sum(reaches) / 2, _MIN_FOOT * leg)
     bends = np.vecdot(motion[:, legs[:, 1]] - motion[:, legs[:, 0]], _forward(motion, legs))
     knees = _vote(bends.mean(), _MIN_KNEE * leg)
 

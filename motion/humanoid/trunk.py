@@ -21,7 +21,7 @@ def with_trunk_and_toes(shape: Shape, limbs: Anatomy) -> Anatomy:
         return body
 
     hips, shoulders = body.both("hip"), body.both("shoulder")
-    in_limb = shape.below[hips + shoulders + body.both("ankle")].any(axis=0)
+    in_limb = shape.below[hips + shoulders + body.both("ankle")].max(axis=0)
     joints.setdefault("pelvis", _attachment(shape, hips, in_limb, leg))
     rise = np.linalg.norm(shape.poses - shape.middle(hips)[:, None], axis=-1).mean(axis=0)
     trunk = np.linalg.norm(shape.middle(shoulders) - shape.middle(hips), axis=-1).mean()
@@ -34,7 +34,7 @@ def with_trunk_and_toes(shape: Shape, limbs: Anatomy) -> Anatomy:
         # A robot's shoulder is a row of hinges, and has no collarbone.
         if own and not shape.names.has_word({"pitch", "roll", "yaw"})[own[-1]]:
             joints.setdefault(f"{side}_collar", own[-1])
-        in_limb |= shape.below[own].any(axis=0)
+        in_limb |= shape.below[own].max(axis=0, initial=False)
     if (head := _head(shape, body, in_limb)) is not None:
         joints.setdefault("head", head)
     return body
