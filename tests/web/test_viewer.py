@@ -137,9 +137,9 @@ def test_styles_and_refusals_stay_text(tab, service):
         "[...document.querySelectorAll('#styles button')].map(b => b.value)"
     )
     assert set(offered) == {s["name"] for s in styles} - {"idle", "walk_left", "walk_right"}
-    assert tab.text("#styles button:last-child") == f"2{markup}"
+    assert tab.text("#styles button:last-child span") == markup
 
-    tab.page.keyboard.press("2")
+    tab.page.keyboard.press(tab.text("#styles button:last-child kbd"))
     tab.page.keyboard.down("w")
     tab.until(lambda: markup in tab.text("#notice"))  # the server knows no such style
     assert tab.page.locator("#styles img, #styles b, #notice p *").count() == 0
