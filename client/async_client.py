@@ -45,7 +45,10 @@ class AsyncClient:
         return (await self.send({"method": "GET", "url": "v1/model"})).json()
 
     async def styles(self, engine: EngineName | None = None) -> list[dict[str, Any]]:
-        return (await self.send(rest.styles_call(engine))).json()
+        return (await self.send(rest.listing_call("styles", engine))).json()
+
+    async def actions(self, engine: EngineName | None = None) -> list[dict[str, Any]]:
+        return (await self.send(rest.listing_call("actions", engine))).json()
 
     async def agent(
         self,

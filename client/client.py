@@ -56,7 +56,11 @@ class Client:
 
     def styles(self, engine: EngineName | None = None) -> list[dict[str, Any]]:
         """The styles that a command can name, of `engine` or of the server's default one."""
-        return self.send(rest.styles_call(engine)).json()
+        return self.send(rest.listing_call("styles", engine)).json()
+
+    def actions(self, engine: EngineName | None = None) -> list[dict[str, Any]]:
+        """The built-in actions that a command can name. The motion graph has none."""
+        return self.send(rest.listing_call("actions", engine)).json()
 
     def agent(
         self,

@@ -70,8 +70,8 @@ def checked(response: httpx.Response) -> httpx.Response:
     raise error
 
 
-def styles_call(engine: str | None) -> Call:
-    return {"method": "GET", "url": "v1/styles", "params": {"engine": engine} if engine else {}}
+def listing_call(what: str, engine: str | None) -> Call:
+    return {"method": "GET", "url": f"v1/{what}", "params": {"engine": engine} if engine else {}}
 
 
 def create_call(

@@ -1,6 +1,6 @@
 """What the service offers. It is read once, so that every replica agrees on it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from ..client import ServiceError
@@ -9,8 +9,10 @@ from ..inference import Bundle
 from ..inference.bundle import Manifest
 from ..motion import g1
 from ..planner import ENGINES, Engine, EngineAssets
+from ..planner.actions import ActionInfo, builtin_actions
 from ..planner.graph import GraphEngine
 from ..styles import StyleLibrary, user_styles
+from .rooms.layout import DEFAULT_SCENE, RoomLayout
 from .settings import Settings
 
 MAX_ACTION_SECONDS = 20
@@ -27,10 +29,14 @@ class Catalog:
     engines: dict[str, Engine]
     fallback: GraphEngine | None
     """What streams go on from when the networks do not answer, unless that is turned off."""
+    room: RoomLayout = field(default_factory=RoomLayout)
 
     @classmethod
     def from_settings(cls, settings: Settings, bundle: Bundle) -> Self:
-        return cls.load(bundle, settings.styles, settings.graph, settings.fallback)
+        """Raises as `load` does, and `FormatError` for a mistake in the scene."""
+        catalog = cls.load(bundle, settings.styles, settings.graph, settings.fallback)
+        scene = settings.scene or (DEFAULT_SCENE if settings.rooms else None)
+        return replace(catalog, room=RoomLayout.load(scene)) if scene else catalog
 
     @classmethod
     def load(
@@ -67,11 +73,17 @@ class Catalog:
             "identity": self.identity,
             "parameters": self.manifest.architecture.parameter_count(),
             "skeleton": {"name": g1.SKELETON.name, "joints": _joints()},
+            "props": self.room.props,
         }
 
     def describe_styles(self, engine: str) -> list[dict[str, Any]]:
         """The answer to `/v1/styles`."""
         return [asdict(style) for style in self.engine(engine).styles.values()]
+
+    def describe_actions(self, engine: str) -> list[dict[str, Any]]:
+        """The answer to `/v1/actions`. Only the networks play actions."""
+        actions = builtin_actions().values() if self.engine(engine).uses_networks else ()
+        return [asdict(ActionInfo.of(action)) for action in actions]
 
 
 def _joints() -> list[dict[str, Any]]:

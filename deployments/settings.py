@@ -167,6 +167,8 @@ class Settings(BaseSettings):
     """A folder of Unitree's STL files. By default those that were pulled, if any."""
     rooms: bool = True
     """Whether visitors may see each other's robots."""
+    scene: Path | None = None
+    """A scene file, whose props furnish the rooms and whose agents are the crowd."""
     device: Device = "cpu"
     precision: Precision = "float32"
     threads: Positive | None = None

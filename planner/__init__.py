@@ -13,6 +13,7 @@ from .planner import Planner
 from .registry import ENGINES, EngineName
 from .script import Step, play_script, read_script
 from .state import AgentState, Sampling
+from .surroundings import Neighbour, Surroundings
 from .top_speed import TopSpeed, measure_top_speed
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "Key",
     "Keyframe",
     "LocalPlanner",
+    "Neighbour",
     "Plan",
     "Planner",
     "Playhead",
@@ -40,6 +42,7 @@ __all__ = [
     "Step",
     "Steps",
     "StyleInfo",
+    "Surroundings",
     "TopSpeed",
     "action_of",
     "checked_action",

@@ -128,19 +128,23 @@ class Command:
 
     def scaled(self, factor: float) -> Self:
         """The command in a world `factor` times as large: with its places and speed multiplied."""
-
-        def place(point: tuple[float, ...]) -> Any:
-            return factor * point[0], factor * point[1], *point[2:]
-
         return replace(
             self,
             speed=self.speed and min(factor * self.speed, MAX_SPEED),
-            target=self.target and place(self.target),
-            go_to=self.go_to and place(self.go_to),
-            path=self.path and tuple(map(place, self.path)),
-            at=self.at and place(self.at),
             height=self.height and factor * self.height,
+            **self._places(factor, 0.0, 0.0),
         )
+
+    def shifted(self, x: float, z: float) -> Self:
+        """The command with its places moved by so many metres."""
+        return replace(self, **self._places(1.0, x, z))
+
+    def _places(self, factor: float, x: float, z: float) -> dict[str, Any]:
+        def place(point: tuple[float, ...] | None) -> Any:
+            return point and (factor * point[0] + x, factor * point[1] + z, *point[2:])
+
+        single = {name: place(getattr(self, name)) for name in ("target", "go_to", "at")}
+        return single | {"path": self.path and tuple(map(place, self.path))}
 
     def without_action(self) -> Self:
         """The way of travel alone."""

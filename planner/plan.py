@@ -79,6 +79,8 @@ class Plan:
     to a gait on the floor or up from it; `action`; or `graph`. Empty if they are unplanned."""
     action: ActionProgress | None = None
     """None before an action has begun, and for a command without one."""
+    avoids: bool = False
+    """Whether an obstacle or a neighbour changed it, so that its command alone gives another."""
 
     def __post_init__(self) -> None:
         for array in (self.qpos, self.contacts, self.target_qpos):
@@ -108,7 +110,9 @@ class Plan:
 
     @property
     def is_idle(self) -> bool:
-        return self.command is not None and self.command.is_idle
+        """Whether it only comes to a stand. Getting up does not, though it is told to."""
+        gets_up = self.action is not None and self.action.body == "exit"
+        return self.command is not None and self.command.is_idle and not gets_up
 
     @property
     def ends_at_rest(self) -> bool:
@@ -179,6 +183,7 @@ class Playhead:
         header |= {"cursor": self.cursor, "command": plan.command and plan.command.to_json()}
         header |= {"seconds_left": plan.seconds_left} if plan.seconds_left else {}
         header |= {"action": vars(plan.action)} if plan.action else {}
+        header |= {"avoids": True} if plan.avoids else {}
         header |= {"source": plan.source} if plan.source else {}
         header |= {} if plan.layout.is_g1 else {"layout": plan.layout.to_json()}
         return header, {
@@ -207,7 +212,7 @@ class Playhead:
             raise FormatError(f"The plan is damaged: {error!s:.120}") from error
         qpos, targets = qpos.astype(np.float64), targets.astype(np.float64)
         details = command, start, lasts, *path, layout, str(header.get("source", "")), action
-        return cls(Plan(qpos, contacts != 0, targets, *details), cursor)
+        return cls(Plan(qpos, contacts != 0, targets, *details, "avoids" in header), cursor)
 
 
 def checked_frames(frames: Any) -> int:

@@ -32,12 +32,14 @@ import { Toolbar } from "./ui/tools.js";
 
 /** @import { Model } from "./client/api.js" */
 /** @import { StreamBuffer } from "./client/buffer.js" */
-/** @import { Command, Frame, Style } from "./client/index.js" */
+/** @import { Action, Command, Frame, Style } from "./client/index.js" */
 /** @import { Chunk } from "./client/wire.js" */
 /** @import { Blend } from "./input/steering.js" */
+/** @import { Lists } from "./ui/library.js" */
 
 const HUD_INTERVAL = 0.2; // s; figures that change faster cannot be read
 const MAX_CATCH_UP = 0.5; // s; the rest of a longer stall is not made up
+const SEAT_RANGE = 6; // m within which the action `sit` looks for a seat
 
 /** The page's state, and the actions that keys, sticks and buttons share. */
 export class Viewer {
@@ -70,6 +72,7 @@ export class Viewer {
         (steering.style = this.library.neighbour(steering.style, steps)),
       setSpeed: (/** @type {number | null} */ speed) => (steering.speed = speed),
       setGoal: this.#setGoal.bind(this),
+      playAction: this.#playAction.bind(this),
       togglePause: () => (this.paused = !this.paused),
       reset: () => this.#reset(),
       rotateCamera: (/** @type {number} */ right) => orbit.rotate(right, 0),
@@ -85,23 +88,23 @@ export class Viewer {
       setApiKey: this.#setApiKey.bind(this),
     });
     this.view = View.create(canvas);
-    this.pointer = this.view && new Pointer(canvas, this.view.camera, orbit, actions);
+    this.pointer = this.view && new Pointer(canvas, this.view, orbit, actions);
     this.sticks = new Sticks(actions);
     const toolbar = (this.toolbar = new Toolbar(actions));
     this.keyboard = new Keyboard({ ...actions, pressToolKey: toolbar.pressKey.bind(toolbar) });
     this.hud = new Hud(actions);
     this.library = new Library(actions);
-    this.crowd = new CrowdTool(this.#api, orbit);
+    this.crowd = new CrowdTool(this.#api, orbit, this.view?.props);
     /** @type {Robot} */
     this.robot = new Robot(this.#api, new TabSession(this.#api), {
       breathe,
       beforeConnect: untilVisible,
       beforeFrame: (buffer) => this.takes.recorder?.tick(buffer),
-      onModel: (model, styles) => this.#onModel(model, styles),
+      onModel: (...offered) => this.#onModel(...offered),
       onSession: (buffer) => this.#onSession(buffer),
       onChunk: (chunk, first) => this.#onChunk(chunk, first),
       onRoomError: (error) => this.room.refused(error),
-      onError: ({ message }) => (showNotice(message), this.host.sendError(message)),
+      onError: ({ message }) => this.#onError(message),
     });
     const name = visitorName();
     this.room = new Room(this.#api, this.robot.connection, { room: ROOM, name, breathe });
@@ -201,7 +204,9 @@ export class Viewer {
     this.takes.advance(played);
     this.crowd.crowd?.advance(played);
     this.room.advance(seconds);
+    this.view?.props.seenFrom(this.room.origin);
     if (this.robot.connection.buffer) {
+      this.steering.dropFinishedAction(this.robot.connection.buffer);
       const command = running && !this.takes.take && this.steering.command(now(), this.orbit);
       if (command) this.robot.steer(command);
       this.frame = this.robot.tick(played);
@@ -233,6 +238,16 @@ export class Viewer {
     this.steering.setGoal(goal);
   }
 
+  /** @param {string} name */
+  #playAction(name) {
+    if (this.takes.take || !this.frame) return;
+    const place = groundPosition(this.frame.qpos);
+    const seat = name === "sit" && this.view?.props.nearestSeat(place, SEAT_RANGE);
+    this.paused = false;
+    if (seat) this.steering.setGoal(seat);
+    else this.steering.play(name);
+  }
+
   #reset() {
     if (this.takes.take || !this.frame) return;
     this.paused = false;
@@ -252,7 +267,7 @@ export class Viewer {
   async #removeClip(name) {
     const { robot, takes, steering, library } = this;
     if (takes.snapshot()?.clips.includes(name)) throw new Error("The take needs this clip.");
-    if (steering.goal?.action === name) this.#setGoal({ style: "idle" });
+    if (steering.action?.action === name) this.#setGoal({ style: "idle" });
     const { clips } = library;
     this.#list({ clips: clips.filter((each) => each !== name) });
     try {
@@ -263,10 +278,11 @@ export class Viewer {
     }
   }
 
-  /** @param {{styles?: Style[], clips?: string[]}} changed */
+  /** @param {Lists} changed */
   #list(changed) {
     this.library.list(changed);
     this.keyboard.styles = this.library.styles;
+    this.keyboard.builtIn = this.library.builtIn;
     // Until there is a session, a style may be one of its clips.
     if (this.robot.connection.buffer) this.steering.keepTo(this.library.styles);
     this.#updateHud();
@@ -275,8 +291,10 @@ export class Viewer {
   /**
    * @param {Model} model
    * @param {Style[]} styles
+   * @param {Action[]} builtIn
    */
-  #onModel(model, styles) {
+  #onModel(model, styles, builtIn) {
+    this.view?.props.furnish(model.props);
     this.view?.setSkeleton(model.skeleton.joints);
     if (model.meshes && !this.#hasMeshes) {
       const loading = this.#api.meshes().then((meshes) => this.view?.setBody(meshParts(meshes)));
@@ -288,7 +306,16 @@ export class Viewer {
     byId("simulate").hidden = !model.simulation;
     this.toolbar.setTopSpeed(model.top_speed?.forward);
     this.files.setLimits(model.limits);
-    this.#list({ styles });
+    this.#list({ styles, builtIn });
+  }
+
+  /** @param {string} message A refused goal or action is given up, and the robot comes to rest. */
+  #onError(message) {
+    showNotice(message);
+    this.host.sendError(message);
+    if (!this.steering.goal && !this.steering.action) return;
+    this.steering.clear();
+    this.robot.release();
   }
 
   /** @param {StreamBuffer} buffer */

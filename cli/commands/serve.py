@@ -46,6 +46,10 @@ def serve(
         bool | None, typer.Option(help="Streams go on from the graph while the networks are down.")
     ] = None,
     meshes: model_options.Meshes = None,
+    scene: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Its props furnish the rooms; its agents are the crowd."),
+    ] = None,
     device: Annotated[str | None, typer.Option(help="cpu (default) or cuda.")] = None,
     precision: Annotated[
         str | None, typer.Option(help="float32 (default), int8 or float16.")

@@ -94,6 +94,8 @@ class Chunk(_Answer):
     """What made the frames: `networks`, `stride`, `transition`, `action` or `graph`."""
     action: ActionProgress | None = None
     """Absent before an action has begun, and for a command without one."""
+    avoids: bool = False
+    """Whether a prop or another visitor of the session's room changed the plan."""
     clips: list[str]
     """The names of the session's own clips."""
     command: Command | None
@@ -182,6 +184,8 @@ class Model(_Answer):
     """Whether `/static/meshes` has Unitree's meshes."""
     rooms: bool
     """Whether visitors may see each other."""
+    props: dict[Literal["obstacles", "objects"], list[dict[str, Any]]]
+    """What stands in every room, as a scene file has it, in the room's coordinates."""
     simulation: bool
     """Whether `/v1/simulate` is available."""
 

@@ -20,6 +20,7 @@ from ...client.protocol import (
     wire,
 )
 from ...planner import QPOS, Command, EngineName, Push, StyleInfo, TopSpeed, measure_top_speed
+from ...planner.actions import ActionInfo
 from ..catalog import Catalog
 from ..jobs import can_simulate
 from ..rooms.subscriptions import RoomSubscriptions
@@ -116,12 +117,16 @@ def model_routes(
     async def styles(engine: EngineName | None = None) -> Response:
         return JSONResponse(catalog.describe_styles(engine or settings.engine))
 
+    @router.get("/actions", summary="The built-in actions", response_model=list[ActionInfo])
+    async def actions(engine: EngineName | None = None) -> Response:
+        return JSONResponse(catalog.describe_actions(engine or settings.engine))
+
     return router
 
 
-def session_routes(settings: Settings, gateway: Gateway) -> APIRouter:
+def session_routes(settings: Settings, catalog: Catalog, gateway: Gateway) -> APIRouter:
     router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
-    rooms = Rooms()
+    rooms = Rooms(catalog.room)
     streams, watches = (
         Streams(settings, gateway, rooms),
         RoomSubscriptions(settings, gateway, rooms),

@@ -54,9 +54,9 @@ def create_app(
     health = SingleFlight(functools.partial(probe, stages, directory, jobs.queue))
     meshes = find_meshes(settings.meshes)
     app.include_router(model_routes(settings, catalog, stages, health, has_meshes=bool(meshes)))
-    app.include_router(session_routes(settings, gateway))
+    app.include_router(session_routes(settings, catalog, gateway))
     app.include_router(clip_routes(settings, catalog, gateway, jobs))
-    app.include_router(job_routes(settings, gateway, jobs))
+    app.include_router(job_routes(settings, catalog, gateway, jobs))
     app.include_router(health_routes(settings, health, gateway))
     app.include_router(page_routes(meshes, settings.allowed_origins))
 

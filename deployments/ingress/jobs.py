@@ -107,7 +107,9 @@ class JobRunner:
         self._gateway.metrics.jobs_running, self._gateway.metrics.jobs_waiting = running, waiting
 
 
-def job_routes(settings: Settings, gateway: Gateway, jobs: JobRunner) -> APIRouter:
+def job_routes(
+    settings: Settings, catalog: Catalog, gateway: Gateway, jobs: JobRunner
+) -> APIRouter:
     router = APIRouter(tags=["toolkit"], dependencies=[API_KEY])
     crowd_walks: bytes | None = None
     keys = Keys.model_json_schema()
@@ -179,7 +181,7 @@ def job_routes(settings: Settings, gateway: Gateway, jobs: JobRunner) -> APIRout
 
     @router.get(
         "/v1/crowd",
-        summary="Some walks that end as they begin, for a crowd",
+        summary="A crowd's walks in the room, which end as they begin",
         response_class=Response,
         responses=gives_bytes("Their qpos end to end, and their lengths.", wire.MEDIA_TYPE),
     )
@@ -187,7 +189,7 @@ def job_routes(settings: Settings, gateway: Gateway, jobs: JobRunner) -> APIRout
         nonlocal crowd_walks
         if crowd_walks is None:
             crowd_walks = await jobs.run(
-                request, lambda worker: worker.crowd.remote(), seconds=4, cost=10
+                request, lambda worker: worker.crowd.remote(catalog.room), seconds=4, cost=10
             )
         else:
             gateway.spend(access.client_of(request, settings), "crowd", 10)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections import defaultdict
+from dataclasses import replace
 
 from starlette.websockets import WebSocket
 
@@ -19,6 +20,7 @@ from ...client.protocol import (
 from ...core import InputError
 from ...planner import QPOS
 from ...planner.layout import checked_poses
+from ..rooms.surroundings import surroundings_of
 from ..rooms.visitors import Rooms, public_id
 from ..sessions import operations as op
 from ..settings import Settings
@@ -180,6 +182,9 @@ class _Stream:
             await asyncio.sleep(wait)
 
     async def _answer(self, operation: op.Operation) -> None:
+        if isinstance(operation, op.Steer):
+            around = surroundings_of(self._rooms, self._visitor_id, operation.command)
+            operation = replace(operation, surroundings=around) if around else operation
         self._chunk = await self._gateway.apply(self.session_id, operation, STREAMED)
         is_humanoid = self._pose == "humanoid"
         await self._send(bytes=with_humanoid_poses(self._chunk) if is_humanoid else self._chunk)

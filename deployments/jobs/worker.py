@@ -13,12 +13,12 @@ from ...motion import g1
 from ...motion.features import FPS
 from ...motion.formats import limits
 from ...motion.physics import Shove
-from ...planner.crowd import crowd_walks
 from ...planner.keyframes import InbetweenOptions, inbetween
 from ...planner.neural import NeuralEngine
 from ...styles import StyleLibrary
 from .. import logs
 from ..calls import returns_refusals
+from ..rooms.layout import RoomLayout
 from ..sessions import pipeline
 from ..sessions.clips import SessionClip
 from . import files, rigs, simulation, tracking
@@ -71,11 +71,15 @@ class JobWorker:
         return json.dumps(simulation.simulate_take(body, shoves=shoves)).encode()
 
     @returns_refusals
-    async def crowd(self) -> bytes:
+    async def crowd(self, room: RoomLayout) -> bytes:
         """Looping walks for the viewer's crowd, in the binary format."""
-        walks = await pipeline.run(self._stages, crowd_walks(NeuralEngine(self._styles)))
+        from ...planner.scenes import plan_crowd
+
+        steps = plan_crowd(NeuralEngine(self._styles), room.scene())
+        walks, copies = await pipeline.run(self._stages, steps)
         qpos = np.concatenate([np.zeros((0, g1.QPOS_WIDTH)), *walks]).astype(np.float32)
-        return envelope.pack({"type": "crowd", "lengths": [*map(len, walks)]}, {"qpos": qpos})
+        header = {"type": "crowd", "lengths": [*map(len, walks)], "copies": copies}
+        return envelope.pack(header, {"qpos": qpos})
 
     @returns_refusals
     async def import_clip(

@@ -6,24 +6,35 @@ Every ingress replica keeps the visitors of all replicas, and exchanges changes 
 import contextlib
 import hashlib
 import itertools
-import math
 import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ...client import ServiceError
 from ...client.protocol import LOBBY, Chunk
 from ...core import envelope
+from ...motion.features import FPS
+from ...styles import KEY_FRAMES
+from .layout import RoomLayout
 
 MAX_VISITORS = 32
 """In one room."""
 
-_SPACING = 1.17  # metres from the centre to spot 1
-_GOLDEN_ANGLE = 2.39996
+
+class Track(NamedTuple):
+    """Where a visitor goes, as ground points z + ix in its own coordinates."""
+
+    ground: list[complex]
+    """The root at each frame, from the one that it played at `Visitor.since`."""
+    claim: complex | None
+    """The place at which it holds a pose, or to which its action is pinned."""
+    held: bool
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,9 @@ class Visitor:
     room: str
     name: str
     spot: int
-    """Its number on a spiral of starting places."""
+    """The number of its starting place."""
+    place: tuple[float, float]
+    """The (x, z) in metres of the session's origin in the room."""
     chunk: bytes = field(repr=False)
     since: float = field(default_factory=time.time)
     """When its chunk was made, or when it played `frame`."""
@@ -44,10 +57,27 @@ class Visitor:
     paused_qpos: tuple[float, ...] | None = field(default=None, repr=False)
 
     @property
-    def place(self) -> tuple[float, float]:
-        """The (x, z) in metres of the session's origin in the room."""
-        radius, angle = _SPACING * math.sqrt(self.spot), _GOLDEN_ANGLE * self.spot
-        return round(radius * math.sin(angle), 3), round(radius * math.cos(angle), 3)
+    def origin(self) -> complex:
+        """`place` as a ground point z + ix."""
+        return complex(self.place[1], self.place[0])
+
+    @cached_property
+    def track(self) -> Track:
+        """What others need of the chunk to keep clear of it."""
+        header, arrays = envelope.unpack(self.chunk)
+        ground = (arrays["qpos"][:, :2] @ [1, 1j]).tolist()
+        at, held = (header["command"] or {}).get("at"), header.get("action", {}).get("held", False)
+        claim = ground[-1] if held else complex(at[1], at[0]) if at else None
+        row = header["cursor"] if self.frame is None else max(self.frame - header["start"], 0)
+        return Track(ground[min(row, len(ground) - 1) :], claim, held)
+
+    def root_ahead(self) -> tuple[complex, complex]:
+        """Its place and velocity in the room, z + ix, when a plan that is asked for now begins."""
+        if self.paused_qpos is not None:
+            return self.origin + complex(*self.paused_qpos[:2]), 0j
+        ground, row = self.track.ground, round(max(time.time() - self.since, 0) * FPS)
+        first, last = (ground[min(row + ahead, len(ground) - 1)] for ahead in (0, KEY_FRAMES))
+        return self.origin + last, (last - first) * FPS / KEY_FRAMES
 
     def encode(self) -> bytes:
         """The message for the others in the room: the motion, without the commands."""
@@ -73,7 +103,8 @@ def public_id(session_id: str) -> str:
 class Rooms:
     """The visitors that one ingress replica knows. `own` are those whose streams it holds."""
 
-    def __init__(self) -> None:
+    def __init__(self, layout: RoomLayout | None = None) -> None:
+        self._spots = (layout or RoomLayout()).spots
         self.own: dict[str, Visitor] = {}
         self._others: dict[str, Visitor] = {}
         self._confirmed: dict[str, Visitor] = {}
@@ -117,7 +148,8 @@ class Rooms:
             free = (number for number in itertools.count() if number not in taken)
             spot = next(free) if spot is None else spot
         since = before.since if before is not None and before.chunk == chunk else time.time()
-        self.own[visitor_id] = visitor = Visitor(visitor_id, room, name, spot, chunk, since)
+        place = self._spots[spot % len(self._spots)]
+        self.own[visitor_id] = visitor = Visitor(visitor_id, room, name, spot, place, chunk, since)
         self._notify([visitor])
         return visitor
 

@@ -64,9 +64,10 @@ class SessionActor:
     ) -> None:
         logs.configure("ray.serve")
         self._catalog, self._default_engine, self._actors = catalog, settings.engine, actors
+        self._has_rooms = settings.rooms
         infer = functools.partial(pipeline.infer, stages)
         max_batch = min(settings.stage(name).max_batch for name in STAGES)
-        self._planner = BatchPlanner(catalog.engines.values(), infer, max_batch)
+        self._planner = BatchPlanner(catalog.engines.values(), infer, max_batch, catalog.room)
         idle_seconds = settings.sessions.idle_seconds
         self._host = SessionHost(catalog, open_store(settings), self._planner, idle_seconds)
         self._unfinished: dict[str, asyncio.Task[Answer]] = {}
@@ -81,6 +82,8 @@ class SessionActor:
         """
         self._called_at = quickest = math.inf
         physics.warm_up()
+        if self._has_rooms:
+            self._planner.warm_up_avoidance()
         try:
             for name, engine in self._catalog.engines.items():
                 agent = AgentState.initial(engine.standing)

@@ -7,7 +7,7 @@ from ...planner import Command, Engine
 from ..catalog import Catalog
 from . import operations as op
 from .clips import with_clip
-from .planning import BatchPlanner, StageCalls
+from .planning import BatchPlanner, PlanRequest, StageCalls
 from .record import Session
 
 
@@ -64,11 +64,12 @@ async def apply(
 
     calls: StageCalls = {}
     if command is not None:
-        may_fall_back = isinstance(operation, op.Steer) and session.fallback and not command.action
-        if may_fall_back and engine.uses_networks and (fallback := catalog.fallback):
-            agent, calls = await planner.plan_or_fall_back(engine, fallback, agent, command)
+        is_streamed = isinstance(operation, op.Steer)
+        wanted = PlanRequest(agent, command, operation.surroundings if is_streamed else None)
+        if is_streamed and session.fallback and engine.uses_networks and catalog.fallback:
+            agent, calls = await planner.plan_or_fall_back(engine, catalog.fallback, *wanted)
         else:
-            agent, calls = await planner.plan(engine, agent, command)
+            agent, calls = await planner.plan(engine, *wanted)
     session = replace(session, agent=agent, model=catalog.identity, nonce=operation.nonce)
     if operation.sequence is not None:
         session = replace(session, sequence=operation.sequence, digest=op.digest(operation))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...planner import Command, Push
+from ...planner import Command, Push, Surroundings
 from .clips import SessionClip
 
 LIGHT_COST = 0.2
@@ -43,6 +43,8 @@ class Steer(Operation):
     frame: int = 0
     context: np.ndarray | None = None
     """qpos [4, 36] to go on from at `frame`, where the client has left the session's plan."""
+    surroundings: Surroundings | None = None
+    """Of a session that is in a room. The ingress adds them, so they are not in the `digest`."""
 
 
 @dataclass(frozen=True)

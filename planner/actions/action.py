@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -49,6 +50,31 @@ class Action:
         up = rotations.xyzw_to_matrix(self.qpos[:, g1.ROOT_XYZW])[:, 1, 1]
         x, y, z = np.ptp(positions, axis=0).max(axis=0)
         return bool(max(x, z) < 0.3 and y < 0.09 and up.min() > 0.85)
+
+
+@dataclass(frozen=True)
+class ActionInfo:
+    """What a user needs to know of an action to choose it."""
+
+    __pydantic_config__ = {"use_attribute_docstrings": True}  # noqa: RUF012
+
+    name: str
+    key: str
+    """The letter that plays it in the viewer, with Shift."""
+    description: str
+    seconds: float
+    """Of its clip, without the way in and out."""
+    gesture: bool
+    """Whether it is played on the upper body while the robot travels or sits."""
+    held: bool
+    """Whether the robot stays in its last pose until the next command."""
+    seated: bool
+    """Whether it begins on a seat or the floor."""
+
+    @classmethod
+    def of(cls, action: Action) -> Self:
+        named = action.name, action.key, action.description, round(len(action.qpos) / FPS, 2)
+        return cls(*named, action.is_gesture, action.ends_low, action.begins_low)
 
 
 def action_of(clip: Clip) -> Style:

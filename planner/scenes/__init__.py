@@ -7,15 +7,19 @@ write_scene(clips, "shot.glb")
 Importing this loads SciPy, Shapely and numba.
 """
 
+from .crowd import Crowd, plan_crowd
+from .floor_plan import FloorPlan
 from .obstacles import Obstacle
 from .output import SceneClips, scene_figures, write_scene
-from .planning import Neighbour, plan_among
+from .planning import plan_among, warm_up
 from .playing import play_scene
 from .props import Props, SceneObject
-from .scene import Scene, SceneAgent, parse_scene, read_scene
+from .scene import MAX_BYTES, Scene, SceneAgent, parse_scene, read_scene
 
 __all__ = [
-    "Neighbour",
+    "MAX_BYTES",
+    "Crowd",
+    "FloorPlan",
     "Obstacle",
     "Props",
     "Scene",
@@ -24,8 +28,10 @@ __all__ = [
     "SceneObject",
     "parse_scene",
     "plan_among",
+    "plan_crowd",
     "play_scene",
     "read_scene",
     "scene_figures",
+    "warm_up",
     "write_scene",
 ]

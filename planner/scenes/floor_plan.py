@@ -43,8 +43,6 @@ class Passage(NamedTuple):
 class _Tree(NamedTuple):
     """The shortest ways from all corners to one goal."""
 
-    end: complex
-    """The free point that is nearest to the goal."""
     metres: np.ndarray
     onward: np.ndarray
     """The next corner from each. The one after the last is the goal."""
@@ -59,6 +57,7 @@ class FloorPlan:
         self._axes = np.exp(1j * np.array([each.heading for each in obstacles]))
         self._halves = np.array([complex(each.depth, each.width) / 2 for each in obstacles])
         self._radii = np.array([each.radius for each in obstacles])
+        self._reaches = np.abs(self._halves) + self._radii
         self._tree = lru_cache(_CACHED_GOALS)(self._routes_to)
 
     def __len__(self) -> int:
@@ -78,6 +77,15 @@ class FloorPlan:
         inside = np.minimum(np.maximum(along, across), 0)
         return np.abs(outside) + inside - self._radii, away * self._axes
 
+    def may_be_within(self, point: complex, metres: float) -> bool:
+        """False if no obstacle is that near. It only looks at their bounding circles."""
+        return bool((np.abs(self._centres - point) - self._reaches < metres).any())
+
+    def prepare(self) -> None:
+        """Build the visibility graph now, and not for the first route that needs it."""
+        if len(self):
+            self._tree(0j)
+
     def check_free(self, point: complex) -> None:
         """Raise `InputError`, which names the obstacle, if no one can stand at `point`."""
         distances = self.distances(np.array([point]))[0][0]
@@ -93,9 +101,9 @@ class FloorPlan:
         routes = [[goal] for goal in goals]
         if not (len(self) and routes):
             return routes
-        trees = [self._tree(goal) for goal in goals]
-        origins = self._outside(np.array(starts))
-        hidden = np.flatnonzero(~self._in_sight(origins, np.array([tree.end for tree in trees])))
+        origins, ends = np.split(self._outside(np.array([*starts, *goals])), 2)
+        hidden = np.flatnonzero(~self._in_sight(origins, ends))
+        trees = {row: self._tree(goals[row]) for row in hidden.tolist()}
         if len(hidden):
             remaining = np.array([trees[row].metres for row in hidden])
             firsts = self._first_corners(origins[hidden], remaining)
@@ -215,7 +223,7 @@ class FloorPlan:
         lengths = np.abs(nodes[first] - nodes[second]) + 1e-9  # a length of 0 would be no edge
         graph = csr_array((lengths, (first, second)), (count + 1, count + 1))
         metres, onward = dijkstra(graph, directed=False, indices=count, return_predecessors=True)
-        return _Tree(end, metres[:-1], onward)
+        return _Tree(metres[:-1], onward)
 
     def _outside(self, points: np.ndarray) -> np.ndarray:
         """For each point [N], the nearest one that has its clearance."""

@@ -21,10 +21,11 @@ LAG = 0.35
 """Seconds in which a walker takes up a velocity, by the factor e."""
 RADIUS = 0.33
 """Metres: half the distance that two G1s keep between their roots."""
+BRAKING = 0.55
+"""Seconds: no gap closes faster than its width in this time."""
 
 _SETTLED_RADIUS = 0.27  # m
 _HORIZON = 2.0  # s for which ORCA's velocities are free of collisions
-_BRAKING = 0.55  # s; no gap closes faster than its width in this time
 _NEIGHBOURS, _RANGE = 10, 4.0  # and m
 _OBSTACLES = 4  # the nearest
 _ORCA_EFFORT = 1.0  # m/s by which one neighbour may change a velocity before it has to
@@ -44,6 +45,8 @@ class Bodies:
     """How readily each one yields: 1 as a rule, and 0 for one whose velocity is fixed."""
     settling: np.ndarray
     """Whether each stands, or is nearly on its mark, which may be close to something."""
+    group: np.ndarray
+    """Only walkers with the same number meet."""
 
     def spacing(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """The metres that pairs keep between their roots."""
@@ -63,7 +66,7 @@ no more than `effort`. A `second` of -1 is the floor, which stands still."""
 
 def constraints_for(bodies: Bodies, floor: FloorPlan) -> Constraints:
     """The half-planes that keep `bodies` apart and off the obstacles. Later ones count for more."""
-    first, second = _neighbours(bodies.ahead)
+    first, second = _neighbours(bodies.ahead, bodies.group)
     rows = [*_reach(bodies), _orca(bodies, first, second), *_spacing(bodies, first, second)]
     rows += [_walls(bodies, floor)] if len(floor) else []
     columns = zip(*(np.broadcast_arrays(*row) for row in rows), strict=True)
@@ -81,9 +84,9 @@ def safe_velocities(bodies: Bodies, preferred: np.ndarray, constraints: Constrai
     return velocity[:-1]
 
 
-def _neighbours(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _neighbours(places: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pairs of which one is among the other's nearest, each once."""
-    points = np.stack([np.real(places), np.imag(places)], -1)
+    points = np.stack([np.real(places), np.imag(places), 2 * _RANGE * groups], -1)
     near = np.asarray(KDTree(points).query(points, _NEIGHBOURS + 1, distance_upper_bound=_RANGE)[1])
     own, column = np.nonzero((near < len(points)) & (near != np.arange(len(points))[:, None]))
     first, second = np.unique(np.sort([own, near[own, column]], axis=0), axis=1)
@@ -116,7 +119,7 @@ def _spacing(bodies: Bodies, first: np.ndarray, second: np.ndarray) -> list[tupl
             first[rows],
             second[rows],
             unit(apart[rows]),
-            (spacing - np.abs(apart))[rows] / _BRAKING,
+            (spacing - np.abs(apart))[rows] / BRAKING,
             np.inf,
         )
         for apart, rows in ((ahead, slice(None)), (now + share * (ahead - now), on_the_way))
@@ -129,7 +132,7 @@ def _walls(bodies: Bodies, floor: FloorPlan) -> tuple:
     distance, away = (np.take_along_axis(each, nearest, 1) for each in (distance, away))
     own = np.arange(len(distance)).repeat(nearest.shape[1])
     clearance = np.where(bodies.settling[own], MIN_CLEARANCE, CLEARANCE)
-    return own, -1, away.ravel(), (clearance - distance.ravel()) / _BRAKING, np.inf
+    return own, -1, away.ravel(), (clearance - distance.ravel()) / BRAKING, np.inf
 
 
 def _reach(bodies: Bodies) -> list[tuple]:

@@ -1,30 +1,29 @@
 """Planning for agents who are among obstacles and each other, on any engine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
+from ...core import InputError
 from ...motion import g1
 from ...motion.features import FPS
-from ...styles import KEY_FRAMES, StyleLibrary
+from ...styles import KEY_FRAMES, Style, StyleLibrary
 from ..command import Command
-from ..engine import Engine, Steps
+from ..engine import Engine, Steps, StyleInfo
 from ..neural.acting import steerable_part
 from ..path_following import RootMotion
 from ..state import AgentState
-from .floor_plan import FloorPlan
+from ..surroundings import Surroundings
+from .floor_plan import CLEARANCE, FloorPlan
+from .orca import BRAKING, LAG
 from .steering import Steering, Walker, steer
 
-
-class Neighbour(NamedTuple):
-    """Someone to walk round: a place in metres and a velocity in m/s, along x and z."""
-
-    x: float
-    z: float
-    x_speed: float = 0.0
-    z_speed: float = 0.0
+_UNSTEERED = Steering(None, 0j, 0.0, 0.0, 0.0)
+_STANDING = 0.15  # m/s
+_ON_THE_MARK = 0.6  # m from a goal, within which one who stands keeps a walker from it
+_NEAR_ENOUGH = 1.2  # m from such a goal, where the walker stops
+_SPEED_MARGIN = 1.3  # times its pace, for a walker who is blended or hurried
 
 
 def plan_among(
@@ -32,19 +31,84 @@ def plan_among(
     floor: FloorPlan,
     states: Sequence[AgentState],
     commands: Sequence[Command],
-    neighbours: Sequence[Sequence[Neighbour]],
+    surroundings: Sequence[Surroundings | None],
 ) -> Steps[list[AgentState]]:
-    """`engine.plan`, with each agent steered round the obstacles and its own `neighbours`.
+    """`engine.plan`, with each agent steered round the obstacles and its own neighbours.
+
+    The agents know nothing of each other. One without `surroundings` is planned as it is told, and
+    so is one who stops. One whose goal a neighbour stands on stops short of it.
 
     Raises `InputError` also for a goal that cannot be reached, and says why.
     """
-    steerings = []
-    for walker, near in zip(walkers_of(engine, states, commands), neighbours, strict=True):
-        roots = (
-            RootMotion(complex(z, x), complex(along, across), 0.0) for x, z, across, along in near
-        )
-        steerings.append(steer(floor, [walker, *(Walker(root, None) for root in roots)])[0])
+    steerings, styles = [_UNSTEERED] * len(states), library_of(engine) or engine.styles
+    concerned = {
+        row: around
+        for row, around in enumerate(surroundings)
+        if around and _may_meet_something(floor, states[row], commands[row], around, styles)
+    }
+    if concerned:
+        asked = [states[row] for row in concerned], [commands[row] for row in concerned]
+        found = _steer_each(floor, walkers_of(engine, *asked), [*concerned.values()])
+        for row, steering in zip(concerned, found, strict=True):
+            if commands[row].at and steering.command and steering.command.go_to:
+                raise InputError("Someone stands in the way of that place.")
+            steerings[row] = steering
     return (yield from plan_steered(engine, states, commands, steerings))
+
+
+def warm_up(floor: FloorPlan) -> None:
+    """Compile the solver and build the floor's visibility graph, so that no plan waits for them."""
+    floor.prepare()
+    steer(floor, [Walker(RootMotion(0j, 0j, 0.0), Command(move=(0, 1)))])
+
+
+def _may_meet_something(
+    floor: FloorPlan,
+    state: AgentState,
+    command: Command,
+    around: Surroundings,
+    styles: Mapping[str, Style | StyleInfo],
+) -> bool:
+    """False for most agents, and much cheaper than steering them."""
+    if command.waypoints or command.at or command.target:
+        return bool(around.neighbours) or len(floor) > 0
+    if command.is_idle or not any(command.move) or command.style not in styles:
+        return False
+    qpos, rows = state.playhead.plan.qpos, state.playhead.upcoming(KEY_FRAMES)
+    first, last = complex(*qpos[rows[0], :2]), complex(*qpos[rows[-1], :2])
+    ahead = last + LAG * (last - first) * FPS / (KEY_FRAMES - 1) + complex(*around.origin[::-1])
+    speed = _SPEED_MARGIN * command.speed_or(styles[command.style].speed)
+    return bool(around.neighbours) or floor.may_be_within(ahead, CLEARANCE + BRAKING * speed)
+
+
+def _steer_each(
+    floor: FloorPlan, walkers: list[Walker], surroundings: list[Surroundings]
+) -> list[Steering]:
+    """The walkers' steerings in their own coordinates, from one solve in the floor's."""
+    placed, others, groups, stopping = [], [], [*range(len(walkers))], []
+    for group, (walker, ((x, z), neighbours)) in enumerate(zip(walkers, surroundings, strict=True)):
+        root = walker.root._replace(place=walker.root.place + complex(z, x))
+        command = walker.command and walker.command.shifted(x, z)
+        placed.append(replace(walker, root=root, command=command))
+        goal = complex(*command.waypoints[-1][1::-1]) if command and command.waypoints else np.inf
+        for each in neighbours:
+            place, velocity = complex(each.z, each.x), complex(each.z_speed, each.x_speed)
+            others.append(Walker(RootMotion(place, velocity, 0.0), None))
+            groups.append(group)
+            is_in_the_way = abs(velocity) < _STANDING and abs(place - goal) < _ON_THE_MARK
+            stopping += [group] * (is_in_the_way and abs(root.place - goal) < _NEAR_ENOUGH)
+    steerings = steer(floor, placed + others, groups=groups)[: len(walkers)]
+    for row, (walker, steering) in enumerate(zip(walkers, steerings, strict=True)):
+        if walker.command and row in stopping and steering.seconds_left < 2 * _NEAR_ENOUGH:
+            rest = walker.root.rest_point
+            steerings[row] = steering._replace(
+                command=walker.command.going_to((rest.imag, rest.real))
+            )
+        elif walker.command and walker.command.at and steering.command:
+            steerings[row] = steering._replace(
+                command=replace(steering.command, at=walker.command.at)
+            )
+    return steerings
 
 
 def walkers_of(
@@ -66,7 +130,8 @@ def walkers_of(
         g1.heading(contexts[:, -1]).tolist(),
         strict=True,
     )
-    library, styles, walkers = library_of(engine), engine.styles, []
+    library, walkers = library_of(engine), []
+    styles = library or engine.styles  # a neural engine makes its `styles` anew each time
     for row, (state, command, root) in enumerate(zip(states, commands, roots, strict=True)):
         size, part = (
             sizes[row] if sizes else 1.0,
@@ -93,7 +158,7 @@ def plan_steered(
         if steering.command is not None and not own.is_idle:  # an idle plan would never be renewed
             playhead = planned[row].playhead
             marks = {"progress": steering.progress, "seconds_left": steering.seconds_left}
-            plan = replace(playhead.plan, command=own, **marks)
+            plan = replace(playhead.plan, command=own, avoids=True, **marks)
             planned[row] = replace(planned[row], playhead=replace(playhead, plan=plan))
     return planned
 

@@ -46,7 +46,7 @@ def play_scene(
         raise InputError("The scene has no agents.")
     characters = open_characters(scene, planner.engine.standing.clip)
     sizes = [each.size if each else 1.0 for each in characters]
-    engine, action_clips = _with_checked_steps(planner.engine, scene, sizes)
+    engine, action_clips = with_checked_steps(planner.engine, scene, sizes)
     motions = planner.run(perform(engine, scene, sizes, seed, progress))
     return SceneClips(scene, engine.standing.layout, motions, action_clips, characters)
 
@@ -57,10 +57,11 @@ def perform(
     sizes: Sequence[float],
     seed: int = 0,
     progress: Progress = lambda *_: None,
+    max_agent_frames: int = MAX_AGENT_FRAMES,
 ) -> Steps[list[Motion]]:
     """Each agent's motion, in a world `sizes` times smaller."""
     count = len(scene.agents)
-    limit = min(MAX_FRAMES, MAX_AGENT_FRAMES // count)
+    limit = min(MAX_FRAMES, max_agent_frames // count)
     timed = (
         sum(s.frames or 0 for s in each.script if isinstance(s, Step)) for each in scene.agents
     )
@@ -150,7 +151,7 @@ def _check_length(frames: int, limit: int, agents: int) -> None:
         raise InputError(f"A scene of {agents:,} agents lasts at most {limit // FPS:,} s.")
 
 
-def _with_checked_steps(
+def with_checked_steps(
     engine: Engine, scene: Scene, sizes: list[float]
 ) -> tuple[Engine, dict[str, Clip]]:
     """The engine with the scene's action files, and their clips, if every step's names are good."""

@@ -81,16 +81,21 @@ class _Wish(NamedTuple):
 
 
 def steer(
-    floor: FloorPlan, walkers: Sequence[Walker], gives: Sequence[float] | None = None
+    floor: FloorPlan,
+    walkers: Sequence[Walker],
+    gives: Sequence[float] | None = None,
+    *,
+    groups: Sequence[int] | None = None,
 ) -> list[Steering]:
     """Each walker's steering. `gives` says how readily each yields; by default all do alike.
+    With `groups`, a walker meets only those of its own number, and waits at no passage.
 
     Raises `RouteError`, which says why, if a goal cannot be reached.
     """
     wishes = _wishes(floor, walkers)
     wished = np.array([wish.velocity for wish in wishes])
     routes = {row: wish.route for row, wish in enumerate(wishes) if wish.route is not None}
-    waiting = waiting_velocities(floor, routes, wished)
+    waiting = {} if groups else waiting_velocities(floor, routes, wished)
     preferred, give = wished.copy(), np.array([*map(_give, walkers, wishes, gives or repeat(1.0))])
     preferred[give >= GIVING_WAY] *= -_STEP_BACK
     preferred[[*waiting]], give[[*waiting]] = [*waiting.values()], GIVING_WAY
@@ -102,6 +107,7 @@ def steer(
         top_speed=np.maximum(_HURRY * np.abs(wished), 0.6),
         give=give,
         settling=np.array([*map(_is_settling, wishes)]),
+        group=np.array(groups or [0] * len(walkers)),
     )
     constraints = constraints_for(bodies, floor)
     lost = _share_lost(preferred, safe_velocities(bodies, preferred, constraints))

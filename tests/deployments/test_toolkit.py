@@ -9,7 +9,6 @@ import pytest
 from websockets import ConnectionClosed
 
 from motionserve.client import ServiceError
-from motionserve.core import envelope
 from motionserve.motion import AssumptionWarning, metrics, read_clip
 from motionserve.planner import Command, Planner
 from support.rooms import dial, heard, visiting
@@ -78,15 +77,6 @@ def test_an_export_warns_of_what_its_file_cannot_hold(client, planner):
     assert [each.filename for each in warned] == [__file__]
     with warnings.catch_warnings(action="error", category=AssumptionWarning):
         assert client.export(clip).startswith(b"glTF")
-
-
-def test_the_crowds_walks_end_as_they_begin(service):
-    header, arrays = envelope.unpack(service.http.get("/v1/crowd").content)
-    walks = np.split(arrays["qpos"], np.cumsum(header["lengths"])[:-1])
-    assert len(walks) == 10
-    for walk in walks:
-        assert metrics.joint_error(*walk[[0, -1]].astype(float)) < 1e-4
-        assert np.ptp(walk[:, :2], axis=0).min() > 1
 
 
 def test_visitors_see_each_others_motion_and_nothing_that_steers(service, client):

@@ -150,6 +150,18 @@ class Tab:
     def click(self, selector):
         self.page.click(selector, force=True)  # or Playwright waits for animation frames
 
+    def pixel(self, x, z, height=0):
+        """Where a point is on the page. It places the camera without the cost of drawing."""
+        right, up, _ = self.read(f"""{{
+          const {{ camera }} = viewer.view;
+          camera.aspect = innerWidth / innerHeight;
+          camera.updateProjectionMatrix();
+          viewer.orbit.applyTo(camera);
+          return [...viewer.orbit.centre.clone().set({x}, {height}, {z}).project(camera)];
+        }}""")
+        size = self.page.viewport_size
+        return size["width"] * (1 + right) / 2, size["height"] * (1 - up) / 2
+
     def wait_for_state(self, state):
         self.until(lambda: self.state == state)
 

@@ -18,34 +18,16 @@ def room():
     return f"?room={uuid.uuid4().hex}"
 
 
-def place_camera(tab):
-    """Puts the camera where it would be drawn from, without the cost of drawing."""
-    tab.read("""{
-      const { camera } = viewer.view;
-      camera.aspect = innerWidth / innerHeight;
-      camera.updateProjectionMatrix();
-      viewer.orbit.applyTo(camera);
-    }""")
-
-
-def pixel(tab, x, z):
-    place_camera(tab)
-    point = f"viewer.orbit.centre.clone().set({x}, 0, {z})"
-    right, up, _ = tab.read(f"[...{point}.project(viewer.view.camera)]")
-    size = tab.page.viewport_size
-    return size["width"] * (1 + right) / 2, size["height"] * (1 - up) / 2
-
-
 def test_a_click_sends_the_robot_there_and_a_drawn_path_is_walked(tab):
     tab.page.set_viewport_size({"width": 1000, "height": 700})
     mouse = tab.open().page.mouse
-    mouse.click(*pixel(tab, 1.0, -0.6))
+    mouse.click(*tab.pixel(1.0, -0.6))
     tab.until(lambda: "go_to" in tab.command)
     tab.play_to_rest()
     np.testing.assert_allclose(tab.position, (1.0, -0.6), atol=0.03)
 
     tab.page.keyboard.press("l")
-    first, *others = (pixel(tab, *place) for place in ((1.3, -0.8), (1.8, -1.4), (1.2, -2.0)))
+    first, *others = (tab.pixel(*place) for place in ((1.3, -0.8), (1.8, -1.4), (1.2, -2.0)))
     mouse.move(*first)
     mouse.down()
     for place in others:

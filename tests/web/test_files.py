@@ -11,7 +11,7 @@ SHOULDER = 7 + g1.HINGE_NAMES.index("left_shoulder_roll")
 
 
 def clip_names(tab):
-    return tab.page.locator("#actions span").all_text_contents()
+    return tab.page.locator("#actions > div span").all_text_contents()
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 import { PROTOCOL, ServiceError, TOKEN_PREFIX, unavailable, unpack } from "./wire.js";
 
-/** @import { Credentials, Options, Qpos, Style } from "./index.js" */
+/** @import { Action, Credentials, Options, Qpos, Style } from "./index.js" */
 
 /**
  * @typedef {object} Joint
@@ -20,15 +20,20 @@ import { PROTOCOL, ServiceError, TOKEN_PREFIX, unavailable, unpack } from "./wir
  * @property {{forward: number, backward: number, sideways: number} | null} top_speed In m/s.
  * @property {boolean} meshes Whether the server has Unitree's meshes.
  * @property {boolean} rooms
+ * @property {RoomProps} props
  * @property {boolean} simulation
  * @property {{clip_bytes: number, clip_seconds: number}} limits
+ *
+ * @typedef {{circle?: number[], box?: number[], height: number}} Shape As in a scene's file.
+ * @typedef {{obstacles: Shape[], objects: {name: string, action: string, at: number[],
+ *   height?: number, hold?: boolean, loop?: boolean, shape?: Shape}[]}} RoomProps
  *
  * @typedef {{names: string[], parents: number[], positions: number[][], skinned: number[],
  *   bones: Record<string, number>}} Rig A character's joints at rest.
  * @typedef {{qpos: number[], scale: number, parts: Record<string, number>, spine: number[],
  *   positions: number[][], rotations_xyzw: number[][]}} FittedRig The character in the G1's `qpos`.
  *
- * @typedef {{lengths: number[], qpos: Qpos[]}} CrowdLoops Looping walks, end to end.
+ * @typedef {{lengths: number[], qpos: Qpos[], copies: number}} CrowdLoops Looping walks, end to end.
  * @typedef {{parts: {joint: string, dark: boolean}[]}
  *   & Record<`${"vertices" | "triangles"} ${number}`, Float64Array[]>} Meshes
  *
@@ -81,8 +86,16 @@ export class Api {
 
   /** @returns {Promise<Style[]>} */
   styles() {
-    const query = this.engine ? `?engine=${encodeURIComponent(this.engine)}` : "";
-    return this.#json("GET", `v1/styles${query}`);
+    return this.#json("GET", `v1/styles${this.#engineQuery}`);
+  }
+
+  /** @returns {Promise<Action[]>} */
+  actions() {
+    return this.#json("GET", `v1/actions${this.#engineQuery}`);
+  }
+
+  get #engineQuery() {
+    return this.engine ? `?engine=${encodeURIComponent(this.engine)}` : "";
   }
 
   /** @returns {Promise<Credentials>} */

@@ -5,7 +5,7 @@ import { StreamBuffer } from "./buffer.js";
 import { ServiceError, decodeChunk, encodeRequest, unavailable } from "./wire.js";
 
 /** @import { Api, Model } from "./api.js" */
-/** @import { Credentials, Status, Style } from "./index.js" */
+/** @import { Action, Credentials, Status, Style } from "./index.js" */
 /** @import { Chunk, ErrorFields, Join } from "./wire.js" */
 
 /**
@@ -15,7 +15,8 @@ import { ServiceError, decodeChunk, encodeRequest, unavailable } from "./wire.js
  *
  * @typedef {object} Listener
  * @property {() => Promise<void>} [beforeConnect] Each attempt waits for it.
- * @property {(model: Model, styles: Style[]) => void} [onModel] Before a connection's first chunk.
+ * @property {(model: Model, styles: Style[], actions: Action[]) => void} [onModel] Before a
+ *   connection's first chunk.
  * @property {(buffer: StreamBuffer) => void} [onSession] At a session's first chunk.
  * @property {(chunk: Chunk, first: boolean) => void} [onChunk] `first` is per connection.
  * @property {(error: ServiceError) => void} [onRoomError] A join was refused.
@@ -131,8 +132,8 @@ export class Connection {
   /** Runs one connection, and rejects with the reason that it ended. */
   async #connect() {
     if (!this.#hasModel) {
-      const [model, styles] = await Promise.all([this.#api.model(), this.#api.styles()]);
-      this.#listener.onModel?.(model, styles);
+      const offered = await Promise.all([this.#api.model(), this.#api.styles(), this.#api.actions()]);
+      this.#listener.onModel?.(...offered);
       this.#hasModel = true;
     }
     if (this.#isClosed) return;

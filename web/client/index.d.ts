@@ -36,6 +36,8 @@ export interface Robot {
   readonly status: Status;
   /** The styles that a command can name. */
   readonly styles: Style[];
+  /** The built-in actions that a command can name. */
+  readonly actions: Action[];
   /** What another program needs to continue the session. */
   readonly credentials: Credentials | null;
 
@@ -84,7 +86,7 @@ export interface Character {
   pose(frame: { qpos: ArrayLike<number> }): void;
 }
 
-/** `{}` stands still. Give one of `move`, `go_to` or `path`, and `action`. */
+/** `{}` stands still. Give one of `move`, `go_to` and `path`, with or without an `action`. */
 export interface Command {
   /** By default `walk`, or `idle` if there is nothing to do. */
   style?: string;
@@ -101,8 +103,16 @@ export interface Command {
   go_to?: GroundVector | [x: number, z: number, heading: number];
   /** Places to walk through without stopping. */
   path?: GroundVector[];
-  /** A clip to play once. */
+  /** A clip to play. A gesture is played on the upper body while the robot travels. */
   action?: string;
+  /** The place and heading to which the action is pinned. The robot goes there first. */
+  at?: [x: number, z: number, heading: number];
+  /** Of the seat on which the action sits. */
+  height?: number;
+  /** Whether the action is played again and again. */
+  loop?: boolean;
+  /** Whether the robot stays in its last pose. By default, if that is on a seat or the floor. */
+  hold?: boolean;
   /** Picks the style's key frames. A new one also plays the same action again. */
   seed?: number;
   /** Any other field that the server takes. */
@@ -128,6 +138,21 @@ export interface Style {
   description: string;
   /** The letter or digit that selects it in the viewer, if any. */
   key: string;
+}
+
+export interface Action {
+  name: string;
+  description: string;
+  /** The letter that plays it in the viewer, with Shift. */
+  key: string;
+  /** Of its clip, without the way in and out. */
+  seconds: number;
+  /** Whether it is played on the upper body while the robot travels or sits. */
+  gesture: boolean;
+  /** Whether the robot stays in its last pose until the next command. */
+  held: boolean;
+  /** Whether it begins on a seat or the floor. */
+  seated: boolean;
 }
 
 export interface Credentials {

@@ -21,6 +21,7 @@ import { sameCommand } from "./wire.js";
  * @property {string[]} clips The session's clips that the script names.
  * @property {object[]} script The steps for `motionserve plan`.
  * @property {boolean} usedFallback Whether the motion graph made a plan, which no script repeats.
+ * @property {boolean} avoided Whether a prop or a visitor changed a plan, which none repeats either.
  */
 
 export const MAX_FRAMES = 240 * FPS;
@@ -101,13 +102,15 @@ export class Recorder {
       clips: [...new Set(clips)],
       script: scriptSteps(segments),
       usedFallback: segments.some(({ chunk }) => chunk.fallback),
+      avoided: segments.some(({ chunk }) => chunk.avoids),
     };
   }
 }
 
 /**
  * Consecutive plans share a step if a script would replan at the same frames. Any other plan gets
- * a `single_plan` step of its own.
+ * a `single_plan` step of its own. So does one that goes on with the last step's action, which an
+ * ordinary step would begin again.
  * @param {Segment[]} segments
  */
 function scriptSteps(segments) {
@@ -118,7 +121,8 @@ function scriptSteps(segments) {
     const span = replan_at === null ? Infinity : replan_at - start;
     const last = steps.at(-1);
     const repeated = last && sameCommand(last.command, command);
-    const single = frames === 0 || frames > span || Boolean(repeated && !last.endsAtReplan);
+    const goesOn = command?.action && last && !last.single && last.command?.action === command.action;
+    const single = frames === 0 || frames > span || Boolean(repeated ? !last.endsAtReplan : goesOn);
     if (repeated && !single && !last.single) last.frames += frames;
     else steps.push({ command, frames, single, endsAtReplan: false });
     steps[steps.length - 1].endsAtReplan = frames === span;

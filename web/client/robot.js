@@ -9,7 +9,7 @@ import { sameCommand } from "./wire.js";
 
 /** @import { Model } from "./api.js" */
 /** @import { Listener, SessionProvider } from "./connection.js" */
-/** @import { Command, Frame, GroundVector, Push, Style } from "./index.js" */
+/** @import { Action, Command, Frame, GroundVector, Push, Style } from "./index.js" */
 /** @import { Robot as PublicRobot } from "./index.js" */
 
 const PATIENCE = 5; // s
@@ -71,6 +71,8 @@ export class Robot {
   model = null;
   /** @type {Style[]} */
   styles = [];
+  /** @type {Action[]} */
+  actions = [];
 
   #api;
   #player;
@@ -87,9 +89,9 @@ export class Robot {
     this.#player = new Player(listener);
     this.connection = new Connection(api, session, {
       ...listener,
-      onModel: (model, styles) => {
-        Object.assign(this, { model, styles });
-        listener.onModel?.(model, styles);
+      onModel: (model, styles, actions) => {
+        Object.assign(this, { model, styles, actions });
+        listener.onModel?.(model, styles, actions);
       },
       onSession: (buffer) => {
         buffer.command = this.#command;

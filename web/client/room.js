@@ -34,6 +34,8 @@ export class Room {
   refusal = "";
   /** @type {Seat | null} It is asked for again after a reconnect, so that the robot does not jump. */
   seat = null;
+  /** @type {GroundVector | null} The session's origin in the room, once it has been let in. */
+  origin = null;
 
   #api;
   #connection;
@@ -41,8 +43,6 @@ export class Room {
   #breathe;
   /** @type {Map<string, Other>} By visitor id. */
   #others = new Map();
-  /** @type {GroundVector} This session's origin, in the room's coordinates. */
-  #origin = [0, 0];
   /** @type {WebSocket | null} */
   #socket = null;
   #backoff = FIRST_BACKOFF;
@@ -65,7 +65,7 @@ export class Room {
 
   /** @returns {Visitor[]} The others, in this session's coordinates. */
   get visitors() {
-    const [x, z] = this.#origin;
+    const [x, z] = this.origin ?? [0, 0];
     return [...this.#others.values()].map(({ name, place, player }) => ({
       name,
       qpos: transform(player.qpos, [place[0] - x, place[1] - z]),
@@ -102,7 +102,7 @@ export class Room {
    * @param {ServiceError} error
    */
   refused({ message, retryAfter }) {
-    if (retryAfter === null) [this.refusal, this.seat] = [message, null];
+    if (retryAfter === null) [this.refusal, this.seat, this.origin] = [message, null, null];
     else if (this.isOpen) setTimeout(() => this.#sendJoin(), 1000 * retryAfter);
   }
 
@@ -151,7 +151,7 @@ export class Room {
     if (message.type === "room") {
       this.isOpen = true;
       this.refusal = "";
-      this.#origin = message.place;
+      this.origin = message.place;
       this.seat = { asked: this.#room, room: message.room, spot: message.spot };
       this.#backoff = FIRST_BACKOFF;
       this.#others.clear();

@@ -20,6 +20,9 @@
  * @property {boolean} stored False while the server's store is down.
  * @property {boolean} fallback Whether the motion graph stood in for the networks.
  * @property {number | null} lasts Frames from `start` to the next plan; null if it ends a goal.
+ * @property {{start: number, end: number, body: "whole" | "upper" | "exit", held: boolean}} [action]
+ *   Once the command's action has begun: its frames, and what plays it. `exit` is getting up.
+ * @property {boolean} [avoids] Whether a prop or another visitor changed the plan.
  * @property {string[]} clips The names of the session's uploaded clips.
  * @property {Record<string, number>} milliseconds The time spent in each inference stage.
  * @property {Qpos[]} qpos

@@ -2,7 +2,7 @@
 
 import { IDLE } from "../client/wire.js";
 
-/** @import { Style } from "../client/index.js" */
+/** @import { Action, Style } from "../client/index.js" */
 /** @import { Stick } from "./steering.js" */
 
 /**
@@ -11,6 +11,7 @@ import { IDLE } from "../client/wire.js";
  * @typedef {object} Actions
  * @property {(move: Stick, face: Stick) => void} setSticks
  * @property {(name: string) => void} setStyle
+ * @property {(name: string) => void} playAction
  * @property {() => void} togglePause
  * @property {() => void} reset
  * @property {(code: string, repeat: boolean) => boolean} pressToolKey True if it is a shortcut.
@@ -33,7 +34,7 @@ export function assignStyleKeys(styles) {
   const taken = new Set([...MOVE, ...PAUSE, ...TOOLS]);
   /** @param {string} key */
   const claim = (key) => {
-    const code = /\d/.test(key) ? `Digit${key}` : `Key${key.toUpperCase()}`;
+    const code = /\d/.test(key) ? `Digit${key}` : letterCode(key);
     if (!key || taken.has(code)) return "";
     taken.add(code);
     return code;
@@ -48,10 +49,17 @@ export function assignStyleKeys(styles) {
   return keyed;
 }
 
+/** @param {string} letter */
+export function letterCode(letter) {
+  return `Key${letter.toUpperCase()}`;
+}
+
 /** Turns the window's key events into actions. */
 export class Keyboard {
   /** @type {KeyedStyle[]} */
   styles = [];
+  /** @type {Action[]} Each is played by its key with Shift. */
+  builtIn = [];
   /** @type {Set<string>} The codes of the direction keys that are down. */
   down = new Set();
 
@@ -78,7 +86,10 @@ export class Keyboard {
     if (code === "Space" && target instanceof HTMLButtonElement) return;
 
     const style = code && this.styles.find((style) => style.code === code);
-    if (MOVE.includes(code) || FACE.includes(code)) {
+    const action = event.shiftKey && this.builtIn.find(({ key }) => letterCode(key) === code);
+    if (action) {
+      if (!event.repeat) this.#actions.playAction(action.name);
+    } else if (MOVE.includes(code) || FACE.includes(code)) {
       if (!this.down.has(code)) {
         this.down.add(code);
         this.#reportSticks();

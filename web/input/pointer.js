@@ -1,11 +1,11 @@
-/** Mouse and touch on the canvas: a click sets a goal, and a drag orbits or draws a path. */
+/** Mouse and touch on the canvas: a click sets a goal or a seat, and a drag orbits or draws a path. */
 
 import { EMBEDDED } from "../ui/address.js";
 import { Raycaster, Vector2 } from "../vendor/three.min.js";
 
 /** @import { Command, GroundVector } from "../client/index.js" */
 /** @import { OrbitCamera } from "../scene/camera.js" */
-/** @import { PerspectiveCamera } from "../vendor/three.min.js" */
+/** @import { View } from "../scene/view.js" */
 
 const CLICK_PIXELS = 6; // a pointer that moves further is dragged
 const ZOOM_PER_PIXEL = 0.001;
@@ -22,7 +22,7 @@ export class Pointer {
   path = null;
 
   #canvas;
-  #camera;
+  #view;
   #orbit;
   /** @type {Map<number, PointerEvent>} The last event of each pointer that is down. */
   #down = new Map();
@@ -30,20 +30,20 @@ export class Pointer {
 
   /**
    * @param {HTMLElement} canvas
-   * @param {PerspectiveCamera} camera
+   * @param {View} view
    * @param {OrbitCamera} orbit
    * @param {{setGoal: (goal: Command) => void}} actions
    */
-  constructor(canvas, camera, orbit, actions) {
+  constructor(canvas, view, orbit, actions) {
     this.#canvas = canvas;
-    this.#camera = camera;
+    this.#view = view;
     this.#orbit = orbit;
     canvas.addEventListener("pointerdown", (event) => this.#press(event));
     canvas.addEventListener("pointermove", (event) => this.#move(event));
     canvas.addEventListener("pointerup", (event) => {
       if (!this.#down.has(event.pointerId)) return;
-      const point = this.#travelled < CLICK_PIXELS && event.button === 0 && this.#pickGround(event);
-      if (point) actions.setGoal({ go_to: point });
+      const goal = this.#travelled < CLICK_PIXELS && event.button === 0 && this.#pickGoal(event);
+      if (goal) actions.setGoal(goal);
       else if (this.path?.length) actions.setGoal({ path: this.path });
     });
     canvas.addEventListener("lostpointercapture", ({ pointerId }) => {
@@ -82,21 +82,32 @@ export class Pointer {
   /** @param {PointerEvent} event */
   #extendPath(event) {
     const point = this.path && this.path.length < MAX_PATH_POINTS && this.#pickGround(event);
-    if (!point) return;
+    if (!point || !this.#view.props.isFree(point)) return;
     const [x, z] = this.path?.at(-1) ?? [Infinity, 0];
     if (Math.hypot(point[0] - x, point[1] - z) >= PATH_SPACING) this.path?.push(point);
+  }
+
+  /** @param {PointerEvent} event */
+  #pickGoal(event) {
+    const point = this.#pickGround(event);
+    return this.#view.props.commandAt(this.#ray(event)) ?? (point && { go_to: point });
+  }
+
+  /** @param {PointerEvent} event */
+  #ray({ clientX, clientY }) {
+    const { left, top, width, height } = this.#canvas.getBoundingClientRect();
+    const caster = new Raycaster();
+    const onScreen = [(2 * (clientX - left)) / width - 1, 1 - (2 * (clientY - top)) / height];
+    caster.setFromCamera(new Vector2(...onScreen), this.#view.camera);
+    return caster;
   }
 
   /**
    * @param {PointerEvent} event
    * @returns {GroundVector | null} The ground under the pointer, to 1 cm. Null for the sky.
    */
-  #pickGround({ clientX, clientY }) {
-    const { left, top, width, height } = this.#canvas.getBoundingClientRect();
-    const caster = new Raycaster();
-    const onScreen = [(2 * (clientX - left)) / width - 1, 1 - (2 * (clientY - top)) / height];
-    caster.setFromCamera(new Vector2(...onScreen), this.#camera);
-    const { origin, direction } = caster.ray;
+  #pickGround(event) {
+    const { origin, direction } = this.#ray(event).ray;
     if (direction.y >= 0) return null;
     const range = Math.min(-origin.y / direction.y, MAX_PICK_DISTANCE);
     const { x, z } = origin.addScaledVector(direction, range);

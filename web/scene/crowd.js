@@ -1,4 +1,4 @@
-/** A crowd for this page alone: many copies of a few looping walks that the server planned once. */
+/** A crowd for this page alone: a looping scene that the server planned once. */
 
 import { FPS, interpolate, transform } from "../client/qpos.js";
 
@@ -7,24 +7,23 @@ import { FPS, interpolate, transform } from "../client/qpos.js";
 
 export const CROWD_SIZE = 100;
 
-const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
-const INNER_RADIUS = 2.5; // m; the centre is left free for the visitor's robot
-const SPACING = 1.05; // m
-const PHASE_STEP = 97; // frames between neighbours, so that they do not walk in step
+const COPY_DELAY = 131; // frames; the copies never meet, so they need not keep in step
 
-/** The robots stand on a sunflower spiral, which spreads any number of them evenly. */
+/** Plays the scene's agents, in as many copies round its origin as the server says. */
 export class Crowd {
   #walks;
+  #copies;
   #centre;
   #time = 0;
 
   /**
    * @param {CrowdLoops} loops
-   * @param {GroundVector} centre
+   * @param {GroundVector} centre Where the scene's origin is.
    */
-  constructor({ lengths, qpos }, centre) {
+  constructor({ lengths, qpos, copies }, centre) {
     const frames = [...qpos];
     this.#walks = lengths.map((length) => frames.splice(0, length));
+    this.#copies = copies;
     this.#centre = centre;
   }
 
@@ -35,14 +34,13 @@ export class Crowd {
 
   /** @returns {Qpos[]} Each robot's current pose. */
   get poses() {
-    return Array.from({ length: this.#walks.length && CROWD_SIZE }, (_, index) => {
-      const walk = this.#walks[index % this.#walks.length];
-      const frame = FPS * this.#time + PHASE_STEP * index;
-      const [from, to] = [0, 1].map((step) => walk[(Math.floor(frame) + step) % walk.length]);
-      const radius = Math.sqrt(INNER_RADIUS ** 2 + index * SPACING ** 2);
-      const [angle, [x, z]] = [GOLDEN_ANGLE * index, this.#centre];
-      const pose = interpolate(from, to, frame % 1);
-      return transform(pose, [x + radius * Math.sin(angle), z + radius * Math.cos(angle)], angle);
-    });
+    return this.#walks.flatMap((walk) =>
+      Array.from({ length: this.#copies }, (_, copy) => {
+        const frame = FPS * this.#time + COPY_DELAY * copy;
+        const [from, to] = [0, 1].map((step) => walk[(Math.floor(frame) + step) % walk.length]);
+        const turn = (2 * Math.PI * copy) / this.#copies;
+        return transform(interpolate(from, to, frame % 1), this.#centre, turn);
+      }),
+    );
   }
 }

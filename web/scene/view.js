@@ -13,6 +13,7 @@ import { CROWD_SIZE } from "./crowd.js";
 import { Floor } from "./floor.js";
 import { SHADOW_RADIUS, Sun } from "./lighting.js";
 import { CommandOverlay, DebugOverlay, PathOverlay } from "./overlays.js";
+import { Props } from "./props.js";
 import { Robots } from "./robots.js";
 
 /** @import { Joint } from "../client/api.js" */
@@ -44,6 +45,7 @@ export class View {
   scene = new Scene();
   /** @type {WornCharacter | null} */
   worn = null;
+  props = new Props();
 
   #floor = new Floor(SHADOW_RADIUS);
   #sun = new Sun();
@@ -70,7 +72,7 @@ export class View {
     renderer.shadowMap.enabled = true;
     renderer.setClearAlpha(0);
     renderer.domElement.addEventListener("webglcontextrestored", () => (this.#lastInputs = []));
-    this.scene.add(this.#floor, this.#sun, this.#commandOverlay, this.#pathOverlay);
+    this.scene.add(this.#floor, this.#sun, this.props, this.#commandOverlay, this.#pathOverlay);
   }
 
   /**
@@ -128,6 +130,7 @@ export class View {
       size,
       camera.position,
       orbit.centre,
+      this.props.visible ? this.props.position : [],
       ...poses,
       ...crowd.slice(0, 8),
       ...overlays,

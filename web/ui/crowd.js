@@ -5,8 +5,10 @@ import { withProgress } from "./notice.js";
 
 /** @import { Api } from "../client/api.js" */
 /** @import { OrbitCamera } from "../scene/camera.js" */
+/** @import { Props } from "../scene/props.js" */
 
 const CAMERA_DISTANCE = 9; // m
+const ROOM_RANGE = 25; // m from the room's centre, beyond which the crowd gathers round the robot
 
 export class CrowdTool {
   isOn = false;
@@ -15,13 +17,16 @@ export class CrowdTool {
 
   #api;
   #orbit;
+  #props;
   #distanceBefore = 0;
 
   /**
    * @param {Api} api
    * @param {OrbitCamera} orbit
+   * @param {Props | undefined} props
    */
-  constructor(api, orbit) {
+  constructor(api, orbit, props) {
+    this.#props = props;
     this.#api = api;
     this.#orbit = orbit;
   }
@@ -38,7 +43,9 @@ export class CrowdTool {
       throw error;
     });
     if (!this.isOn || this.crowd) return;
-    this.crowd = new Crowd(loops, [orbit.centre.x, orbit.centre.z]);
+    const room = this.#props?.position;
+    const { x, z } = room && room.distanceTo(orbit.centre) < ROOM_RANGE ? room : orbit.centre;
+    this.crowd = new Crowd(loops, [x, z]);
     this.#distanceBefore = orbit.distance;
     orbit.distance = Math.max(orbit.distance, CAMERA_DISTANCE);
   }

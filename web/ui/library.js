@@ -1,9 +1,9 @@
 /** The panel of styles and actions: the server's, and the clips that the visitor has added. */
 
-import { assignStyleKeys } from "../input/keyboard.js";
+import { assignStyleKeys, letterCode } from "../input/keyboard.js";
 import { byId, element, labelKeys } from "./dom.js";
 
-/** @import { Command, Style } from "../client/index.js" */
+/** @import { Action, Style } from "../client/index.js" */
 /** @import { KeyedStyle } from "../input/keyboard.js" */
 /** @import { Blend } from "../input/steering.js" */
 
@@ -11,8 +11,10 @@ import { byId, element, labelKeys } from "./dom.js";
  * @typedef {object} Actions
  * @property {(name: string) => void} setStyle
  * @property {(blend: Blend) => void} setBlend
- * @property {(goal: Command) => void} setGoal
+ * @property {(name: string) => void} playAction
  * @property {(name: string) => void} removeClip
+ *
+ * @typedef {{styles?: Style[], clips?: string[], builtIn?: Action[]}} Lists
  */
 
 /** Makes a button for each style and each action. */
@@ -21,6 +23,8 @@ export class Library {
   styles = [];
   /** @type {string[]} The names of the session's clips. */
   clips = [];
+  /** @type {Action[]} */
+  builtIn = [];
 
   #actions;
   /** @type {Style[]} */
@@ -47,13 +51,21 @@ export class Library {
     };
   }
 
-  /** @param {{styles?: Style[], clips?: string[]}} changed The lists that have changed. */
-  list({ styles = this.#serverStyles, clips = this.clips }) {
-    [this.#serverStyles, this.clips, this.#shown] = [styles, clips, ""];
+  /** @param {Lists} changed Those that have changed. */
+  list({ styles = this.#serverStyles, clips = this.clips, builtIn = this.builtIn }) {
+    [this.#serverStyles, this.clips, this.builtIn, this.#shown] = [styles, clips, builtIn, ""];
     const own = clips.map((name) => ({ name, key: "", description: "Your clip" }));
     this.styles = assignStyleKeys([...styles, ...own]);
     byId("styles").replaceChildren(...this.styles.map((style) => this.#styleButton(style)));
-    byId("actions").replaceChildren(...clips.map((name) => this.#clipButtons(name)));
+    byId("actions").replaceChildren(
+      ...clips.map((name) => this.#clipButtons(name)),
+      ...builtIn.map((action) => this.#actionButton(action)),
+    );
+    byId("action-keys").replaceChildren(
+      ...builtIn.map(({ name, key, description }) =>
+        element("li", { title: description }, keyLabel(letterCode(key)), nameLabel(name)),
+      ),
+    );
     const options = [...byId("styles").querySelectorAll("button")].map(({ value, lastChild }) =>
       element("option", { value }, `Blend: ${lastChild?.textContent}`),
     );
@@ -96,16 +108,20 @@ export class Library {
     const label = this.clips.includes(name) ? nameLabel(name) : styleLabel(style, this.styles);
     const onclick = () => this.#actions.setStyle(name);
     const button = element("button", { value: name, title: `${name}: ${description}`, onclick });
-    const key = element("kbd", {}, code.slice(-1));
-    key.dataset.code = code;
-    button.append(key, element("span", {}, label));
+    button.append(keyLabel(code), element("span", {}, label));
     return button;
+  }
+
+  /** @param {Action} action */
+  #actionButton({ name, key, description }) {
+    const properties = { value: name, title: description, onclick: () => this.#actions.playAction(name) };
+    const label = element("span", {}, nameLabel(name));
+    return element("button", properties, keyLabel(letterCode(key)), label);
   }
 
   /** @param {string} name */
   #clipButtons(name) {
-    // A new seed makes the same action a new command, so that it plays again.
-    const play = () => this.#actions.setGoal({ action: name, seed: Date.now() % 2 ** 31 });
+    const play = () => this.#actions.playAction(name);
     const title = `Remove ${nameLabel(name)}`;
     const remove = () => this.#actions.removeClip(name);
     return element(
@@ -119,6 +135,13 @@ export class Library {
       element("button", { className: "remove", title, ariaLabel: title, onclick: remove }, "×"),
     );
   }
+}
+
+/** @param {string} code */
+function keyLabel(code) {
+  const key = element("kbd", {}, code.slice(-1));
+  key.dataset.code = code;
+  return key;
 }
 
 /**

@@ -209,7 +209,7 @@ export class TakePanel {
    * The script's file. The clips that it names are saved too, as styles.
    * @param {Take} take
    */
-  async #script({ script, clips, usedFallback }) {
+  async #script({ script, clips, usedFallback, avoided }) {
     const [session, usesGraph] = [this.#listener.session(), this.#listener.usesGraph()];
     const flags = `${usesGraph ? " --engine graph" : ""}${clips.length ? " --styles ." : ""}`;
     const notes = [`replay it with “motionserve plan take.json${flags}”`];
@@ -221,6 +221,7 @@ export class TakePanel {
       );
     }
     if (usedFallback) notes.push("part came from the motion graph, so the replay will differ");
+    if (avoided) notes.push("it walked round a prop or a visitor, so the replay will differ");
     const lines = script.map((step) => `  ${JSON.stringify(step)}`).join(",\n");
     return { file: new Blob([`[\n${lines}\n]\n`]), notes };
   }
