@@ -139,7 +139,8 @@ class RestPose:
         scatter = np.average(vector_angle(axes, mean), weights=weights)
         # The mean of a loose joint's axes depends on the stretch of motion, so it is a last resort.
         true_hinge = scatter < np.radians(1) and np.ptp(weights) > 0.2
-        return mean if true_hinge or self._degenerate or mean @ usual < 0.5 else usual
+        twisted = mean @ usual < 0.5 and weights.max() > 0.99  # a slight bend may be sideways
+        return mean if true_hinge or self._degenerate or twisted else usual
 
     def _thumb_forward(self, wrist: int, axis: np.ndarray, along: np.ndarray) -> np.ndarray:
         """The hand's +X. A thumb shows the quarter turns of a rest pose whose palms face up."""
