@@ -95,7 +95,7 @@ def play_cycle(
     body = turned_on_the_spot(normalized(body), ground, facing)
     if cycle.limbs.are_feet:
         lean = track.lean_at(times)
-        tilt = rotations.axis_angle_to_xyzw(np.c_[-lean.imag, lean.real, 0 * times])
+        tilt = rotations.axis_angle_to_xyzw(np.c_[-np.imag(lean), np.real(lean), 0 * times])
         body[:, _XYZW] = rotations.multiply_xyzw(tilt, body[:, _XYZW])
 
     poses = _for_stride(cycle, cycle.places_at(phases, sizes), wanted / (clock.rate * FPS))
