@@ -20,7 +20,8 @@ from .orca import BRAKING, LAG
 from .steering import Steering, Walker, steer
 
 _UNSTEERED = Steering(None, 0j, 0.0, 0.0, 0.0)
-_STANDING = 0.15  # m/s
+_STANDING, _RUNNING = 0.15, 1.1  # m/s
+_SWERVE_FRAMES = 8
 _ON_THE_MARK = 0.6  # m from a goal, within which one who stands keeps a walker from it
 _NEAR_ENOUGH = 1.2  # m from such a goal, where the walker stops
 _SPEED_MARGIN = 1.3  # times its pace, for a walker who is blended or hurried
@@ -53,13 +54,27 @@ def plan_among(
             if commands[row].at and steering.command and steering.command.go_to:
                 raise InputError("Someone stands in the way of that place.")
             steerings[row] = steering
-    return (yield from plan_steered(engine, states, commands, steerings))
+    planned = yield from plan_steered(engine, states, commands, steerings)
+    return [*map(_due_sooner_if_running, planned)]
 
 
 def warm_up(floor: FloorPlan) -> None:
     """Compile the solver and build the floor's visibility graph, so that no plan waits for them."""
     floor.prepare()
     steer(floor, [Walker(RootMotion(0j, 0j, 0.0), Command(move=(0, 1)))])
+
+
+def _due_sooner_if_running(state: AgentState) -> AgentState:
+    """A runner who swerves would cut the corner before an ordinary plan is replaced."""
+    plan = state.playhead.plan
+    if not (plan.avoids and plan.lasts and plan.lasts > _SWERVE_FRAMES):
+        return state
+    metres = np.linalg.norm(plan.qpos[_SWERVE_FRAMES, :2] - plan.qpos[0, :2])
+    if metres * FPS / _SWERVE_FRAMES < _RUNNING:
+        return state
+    return replace(
+        state, playhead=replace(state.playhead, plan=replace(plan, lasts=_SWERVE_FRAMES))
+    )
 
 
 def _may_meet_something(
