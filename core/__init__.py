@@ -14,7 +14,7 @@ from .files import StrPath, atomic_path, check_folder_of, describe_placeholder, 
 from .folders import CACHE_VARIABLE, cache_folder, data_folder
 from .journal import append_to_journal, locked_folder, read_journal
 from .json_file import parse_json, read_json
-from .table import Table, drop_partial_row, read_table
+from .table import Table, count_number_cells, drop_partial_row, read_table
 from .text import decode_text, line_number, numbered_lines, parse_number
 from .workers import Workers, local_workers
 
@@ -32,6 +32,7 @@ __all__ = [
     "atomic_path",
     "cache_folder",
     "check_folder_of",
+    "count_number_cells",
     "data_folder",
     "decode_text",
     "describe_placeholder",

@@ -104,6 +104,11 @@ def _split_cells(line: str, delimiter: str) -> list[str]:
     return list(map(str.strip, cells))
 
 
+def count_number_cells(line: str) -> int:
+    """How many cells of one line are numbers. Those within a name or a remark do not count."""
+    return sum(map(is_number, _split_cells(line, _line_delimiter(line))))
+
+
 def drop_partial_row(text: str, on_truncated: Callable[[str], None]) -> str:
     """Remove a last row of numbers that breaks off in the middle, and tell `on_truncated`."""
     start = text.rfind("\n", 0, text.rfind("\n")) + 1

@@ -11,6 +11,7 @@ import numpy as np
 from ...core import (
     FormatError,
     StrPath,
+    count_number_cells,
     decode_text,
     drop_partial_row,
     file_errors,
@@ -39,7 +40,6 @@ _ADVICE = {
 }
 _BVH = re.compile(r"(?im)^[ \t]*(HIERARCHY\b|ROOT\b.*\s*\{)")
 _HTR = re.compile(r"(?im)^[ \t]*\[ *(Header|SegmentNames *& *Hierarchy) *\]")
-_NUMBER = re.compile(r"\d[\d.]*")
 
 
 @dataclass(frozen=True)
@@ -180,7 +180,7 @@ def _read(reading: ReadContext) -> Clip:
 
 def has_wide_rows(text: str) -> bool:
     """Whether some line has as many numbers as a frame of the G1."""
-    return any(len(_NUMBER.findall(line)) >= 30 for line in text.splitlines())
+    return any(count_number_cells(line) >= 30 for line in text.splitlines())
 
 
 def _read_gltf(data: bytes, reading: ReadContext) -> Clip:

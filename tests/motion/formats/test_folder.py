@@ -27,3 +27,15 @@ def test_a_folder_of_fbx_alone_gets_the_way_through_glb(tmp_path):
     (tmp_path / "walk.fbx").touch()
     with pytest.raises(FormatError, match=r"no motion files .*walk\.fbx.*GLB"):
         clip_files(tmp_path)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_list_of_files_is_no_clip_however_many_digits_its_text_has(tmp_path, delimiter):
+    cells = ["01_01.bvh", "22.93", "2b3c" * 20, '"' + ", ".join(map(str, range(40))) + '"']
+    rows = [["file", "seconds", "sha", "glitch_frames"], cells, cells]
+    for name in ("index.csv", "index.txt"):
+        (tmp_path / name).write_text("\n".join(map(delimiter.join, rows)))
+    np.savetxt(tmp_path / "qpos.csv", robot_qpos(), f"take_1{delimiter}" + f"%f{delimiter}" * 36)
+
+    assert clip_files(tmp_path) == [tmp_path / "qpos.csv"]
+    assert describe_skipped(tmp_path) == []
