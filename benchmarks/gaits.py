@@ -14,7 +14,7 @@ from scipy.signal import find_peaks
 from ..motion import AssumptionWarning, Clip, g1, read_clip
 from ..motion.features import FPS
 from ..motion.quality import judge
-from ..motion.retarget import retarget
+from ..motion.retarget import as_g1
 from ..planner import Command, Planner
 from ..styles import Style
 from ..styles.authoring import author_style
@@ -101,9 +101,7 @@ def main(paths: list[str]) -> None:
     )
     print("|---|--:|--:|--:|--:|--:|--:|--:|---|")
     for path in paths:
-        clip = read_clip(path)
-        clip = clip if clip.skeleton.matches(g1.SKELETON) else retarget(clip, "g1")
-        style = author_style("gait", [clip]).style
+        style = author_style("gait", [as_g1(read_clip(path))]).style
         if style.stride is None:
             print(f"| {path} | a posture |")
             continue

@@ -19,7 +19,7 @@ from ..motion.geometry import rotations, smoothstep
 from ..motion.geometry.curves import gaussian_smooth, upper_envelope
 from ..motion.geometry.qpos_curves import continuous, difference, normalized
 from ..motion.physics import clear_qpos
-from ..motion.retarget import retarget
+from ..motion.retarget import as_g1
 from ..planner.gaits import Cycle, cycle_of
 from ..planner.gaits.cycle import PHASES, interpolated
 from ..planner.gaits.limbs import FEET, HEIGHT, PITCH, ROLL, YAW
@@ -52,8 +52,7 @@ class StrideRecipe:
     def read(self, folder: Path) -> list[np.ndarray]:
         """The clips as G1 qpos at 30 FPS."""
         clips = [read_clip(folder / name)[slice(*self.frames)] for name in self.clips]
-        clips = [c if c.skeleton.matches(g1.SKELETON) else retarget(c, "g1") for c in clips]
-        return [centred_qpos(resampled(clip, FPS)) for clip in clips]
+        return [centred_qpos(resampled(as_g1(clip), FPS)) for clip in clips]
 
 
 def read_recipes() -> dict[str, StrideRecipe]:

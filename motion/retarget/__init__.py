@@ -4,6 +4,7 @@ from ..humanoid import PARTS, NotHumanoidError
 from .pairs import Pairs, read_pairs
 from .transfer import (
     Retargeted,
+    as_g1,
     lock_feet_with_report,
     retarget,
     retarget_with_report,
@@ -15,6 +16,7 @@ __all__ = [
     "NotHumanoidError",
     "Pairs",
     "Retargeted",
+    "as_g1",
     "lock_feet_with_report",
     "read_pairs",
     "retarget",

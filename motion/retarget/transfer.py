@@ -56,6 +56,11 @@ def retarget(
     return result.clip
 
 
+def as_g1(clip: Clip) -> Clip:
+    """A G1 clip as it is, and any other humanoid's retargeted to the G1. Raises as `retarget`."""
+    return clip if clip.skeleton.matches(g1.SKELETON) else retarget(clip, "g1")
+
+
 def retarget_with_report(
     clip: Clip, to: str | Skeleton | Clip, *, pairs: Pairs | None = None, foot_lock: bool = True
 ) -> Retargeted:

@@ -29,7 +29,7 @@ from ...motion.features import FPS
 from ...motion.formats import clip_files
 from ...motion.formats.options import rate_in_name
 from ...motion.physics import clear_qpos
-from ...motion.retarget import retarget
+from ...motion.retarget import as_g1
 from ...motion.retarget.g1_pose import within_motor_limits
 from ...styles.authoring import source_hash
 
@@ -199,8 +199,7 @@ def _load_take(
 def _to_g1_qpos(clip: Clip) -> np.ndarray:
     if resampled_length(clip, FPS) > MAX_HOURS * 3600 * FPS:
         raise InputError(f"at {clip.fps:g} FPS it would last over {MAX_HOURS} hours.")
-    robot = clip if clip.skeleton.matches(g1.SKELETON) else retarget(clip, "g1")
-    return within_motor_limits(resampled(robot, FPS)).qpos()
+    return within_motor_limits(resampled(as_g1(clip), FPS)).qpos()
 
 
 def _held_out_actions(takes: list[Segment]) -> set[str]:
