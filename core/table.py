@@ -106,7 +106,8 @@ def _split_cells(line: str, delimiter: str) -> list[str]:
 
 def count_number_cells(line: str) -> int:
     """How many cells of one line are numbers. Those within a name or a remark do not count."""
-    return sum(map(is_number, _split_cells(line, _line_delimiter(line))))
+    line = re.sub('^"([^"]*)"$', r"\1", line)  # a spreadsheet took the whole row for one cell
+    return sum(map(is_number, _split_cells(line, _line_delimiter(COMMENT.sub("0", line)))))
 
 
 def drop_partial_row(text: str, on_truncated: Callable[[str], None]) -> str:

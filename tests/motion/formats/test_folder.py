@@ -36,6 +36,7 @@ def test_a_list_of_files_is_no_clip_however_many_digits_its_text_has(tmp_path, d
     for name in ("index.csv", "index.txt"):
         (tmp_path / name).write_text("\n".join(map(delimiter.join, rows)))
     np.savetxt(tmp_path / "qpos.csv", robot_qpos(), f"take_1{delimiter}" + f"%f{delimiter}" * 36)
+    np.savetxt(tmp_path / "quoted.csv", robot_qpos(), '"' + delimiter.join(["%f"] * 36) + '"')
 
-    assert clip_files(tmp_path) == [tmp_path / "qpos.csv"]
+    assert [path.name for path in clip_files(tmp_path)] == ["qpos.csv", "quoted.csv"]
     assert describe_skipped(tmp_path) == []
