@@ -16,6 +16,7 @@ from ...planner.script import parse_script
 from ...styles import UnknownStyleError
 from .. import model_options
 from ..output import note
+from ..scripts import check_styles
 from ..text import printable
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ def feed(
         _open_agent(url, api_key, model, styles, seed) as (agent, known),
     ):
         for step in steps or []:
-            _check_styles(step.command, known)
+            _check_names(step.command, known)
         with Feed(agent, output, lambda message: note(printable(message))) as live:
             while not has_receiver():
                 live.wait(0.05)
@@ -132,10 +133,10 @@ def _open_agent(
         yield agent, [style["name"] for style in client.styles()]
 
 
-def _check_styles(command: Command, known: list[str]) -> None:
-    for name in (command.style, None if command.action in builtin_actions() else command.action):
-        if name is not None and name not in known:
-            raise UnknownStyleError(name, known)
+def _check_names(command: Command, known: list[str]) -> None:
+    check_styles([command], known)
+    if command.action and command.action not in (*builtin_actions(), *known):
+        raise UnknownStyleError(command.action, known)
 
 
 def _follow_input(live: "Feed", scale: float, known: list[str]) -> None:
@@ -143,7 +144,7 @@ def _follow_input(live: "Feed", scale: float, known: list[str]) -> None:
     while line := sys.stdin.readline(MAX_LINE):
         try:
             command, seconds = _parse_line(line)
-            _check_styles(command, known)
+            _check_names(command, known)
         except (FormatError, InputError) as error:  # it may have been meant as a stop
             note(printable(f"The robot stops, as a line was refused: {error}"))
             command, seconds = Command(), 0.0

@@ -18,18 +18,17 @@ from ...planner import (
     Planner,
     Sampling,
     Step,
-    checked_action,
     read_script,
     with_idle_motion,
 )
-from ...planner.actions import find_action, is_file_name, read_action, with_human_actions
+from ...planner.actions import with_human_actions
 from ...planner.script import PlanRecorder, play_steps
-from ...styles import UnknownStyleError
 from .. import model_options
 from ..clip_options import WriteFlags, with_clip_flags
-from ..output import check_not_an_input, note
+from ..output import note
 from ..plan_report import shortfalls, top_ground_speed
 from ..retargeting import PairsFile, Target, To
+from ..scripts import check_styles, load_actions
 
 DEFAULT_SECONDS = 4.0
 
@@ -125,24 +124,15 @@ def plan(
         loaded = Planner.load(
             model, precision=precision, device=device, threads=threads, styles=styles
         )
-        for name in dict.fromkeys(step.command.action for step in steps):
-            if name is not None and script is not None and is_file_name(name):
-                check_not_an_input(output, [script.parent / name])
-                sources[name], loaded.styles[name] = read_action(script.parent / name)
-            if name is not None and name in loaded.styles:
-                checked_action(loaded.styles[name])
-            elif name is not None:
-                find_action(name, loaded.styles)
+        if script is not None:
+            sources = load_actions(steps, script.parent, loaded.styles, output)
         assets, stages = EngineAssets(loaded.styles), loaded.stages
     elif unused := [name for name, is_set in for_networks.items() if is_set]:
         raise InputError(f"--{unused[0]} is for the networks, not for the {engine} engine.")
     else:
         assets, stages = EngineAssets(graph=graph), ()
     planner = LocalPlanner(ENGINES[engine].load(assets), stages)
-    for step in steps:  # refuse a mistake in the last step before playing the first
-        for name in (step.command.style, step.command.blend):
-            if name is not None and name not in planner.engine.styles:
-                raise UnknownStyleError(name, [*planner.engine.styles])
+    check_styles((step.command for step in steps), planner.engine.styles)
 
     scale = target.scale_from(planner.engine.standing.clip) if target else 1.0
     scaled = [replace(step, command=step.command.scaled(1 / scale)) for step in steps]

@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from ...core import InputError
-from ...motion import Clip, physics
+from ...motion import physics
 from ...planner import Planner, play_script, read_script
-from ...planner.actions import is_file_name, read_action
 from .. import model_options
 from ..clip_options import ReadFlags, WriteFlags, with_clip_flags
 from ..output import JsonFlag, note, print_json, print_table
 from ..retargeting import Target
+from ..scripts import load_actions
 
 
 def register(app: typer.Typer) -> None:
@@ -61,7 +61,9 @@ def simulate(
         writing.check(output, inputs=[source])
     controller = physics.WbcPolicy(policy)
     if source.suffix.lower() == ".json":
-        reference = _play(source, Planner.load(model, styles=styles), seed)
+        planner, steps = Planner.load(model, styles=styles), read_script(source)
+        load_actions(steps, source.parent, planner.styles, output)
+        reference = play_script(planner.agent(seed), steps)
     else:
         reference = Target.open("g1").take(reading.read(source), quiet=True)
     simulation = physics.simulate(reference, controller, shoves=shoves)
@@ -85,15 +87,6 @@ def _shove(text: str) -> physics.Shove:
             f"--shove takes AT,X,Z or AT,X,Z,SECONDS, such as 2,200,0, not {text!r:.40}."
         ) from None
     return physics.Shove(at, (x, z), seconds)
-
-
-def _play(script: Path, planner: Planner, seed: int) -> Clip:
-    """The motion that `motionserve plan` writes for a script."""
-    steps = read_script(script)
-    for name in {step.command.action or "" for step in steps}:
-        if is_file_name(name):
-            planner.styles[name] = read_action(script.parent / name)[1]
-    return play_script(planner.agent(seed), steps)
 
 
 def _print(report: physics.SimulationReport) -> None:
