@@ -8,7 +8,7 @@ import numpy as np
 from ..motion import metrics
 from ..motion.edit import concatenate
 from ..motion.features import FPS
-from ..motion.geometry import rotations
+from ..motion.geometry import heading_to_xz, rotations
 from ..planner import Agent, Command
 from ..planner.graph import GraphPlanner, follow_path
 
@@ -20,7 +20,7 @@ def print_steering(planner: GraphPlanner, foot_lock: bool) -> None:
     """Print the slide, the worst steering errors over random turns, and a plan's time."""
     agent, clips, errors = planner.agent(foot_lock=foot_lock), [], []
     for heading in np.radians(np.random.default_rng(0).uniform(-115, 115, TURNS)).cumsum():
-        command = Command(move=(np.sin(heading), np.cos(heading)), speed=SPEED)
+        command = Command(move=heading_to_xz(heading), speed=SPEED)
         clips.append(agent.play(command, LEG_FRAMES))
         x, _, z = clips[-1].root_translation[-1] - clips[-1].root_translation[-1 - FPS]
         errors.append(
@@ -40,7 +40,7 @@ def _plan_seconds(agent: Agent) -> float:
     """The median CPU time of a plan, with a turn at every eighth."""
     times = []
     for heading in np.arange(400) // 8:
-        command = Command(move=(np.sin(heading), np.cos(heading)), speed=SPEED)
+        command = Command(move=heading_to_xz(heading), speed=SPEED)
         start = time.process_time()
         agent.plan(command)
         times.append(time.process_time() - start)

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from ..motion.geometry import heading_to_xz
 from ..motion.geometry.rotations import wrap_angle
 from ..styles import IDLE
 from .command import Command
@@ -95,7 +96,7 @@ def follow(
     final = _final_heading(command, travel)
     on_last_stretch, turn = lengths[-1] - aim < _SPACING, abs(wrap_angle(final - heading))
     short = abs(end - root.rest_point) if on_last_stretch else np.inf
-    stop = replace(stop, command=Command(IDLE, face=_unit(final)))
+    stop = replace(stop, command=Command(IDLE, face=heading_to_xz(final)))
     ready = short < LAST_STEPS and speed < _ARRIVING_SPEED and turn < _ARRIVING_TURN
     if ready or (short < LAST_STEPS and not nimble):
         return replace(stop, goal=(end.imag, end.real, final))
@@ -105,9 +106,9 @@ def follow(
     side_steps = short < LAST_STEPS or (nimble and short < _NEAR and speed < 0.4)
     top = min(0.1 + 0.7 * short, 0.45) if side_steps else 0.3 + 0.55 * left
     speed = min(pace, top, _cornering_speed(along, aim, way))
-    face = command.face or _unit(final if side_steps else cmath.phase(way))
+    face = command.face or heading_to_xz(final if side_steps else cmath.phase(way))
     steer = replace(
-        command, go_to=None, path=None, move=_unit(cmath.phase(way)), face=face, speed=speed
+        command, go_to=None, path=None, move=heading_to_xz(cmath.phase(way)), face=face, speed=speed
     )
     return replace(stop, command=steer)
 
@@ -139,8 +140,3 @@ def _final_heading(command: Command, travel: float) -> float:
     return (
         cmath.phase(complex(*command.face[::-1])) if command.face and any(command.face) else travel
     )
-
-
-def _unit(heading: float) -> tuple[float, float]:
-    direction = cmath.exp(1j * heading)
-    return direction.imag, direction.real

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...motion import Clip, g1
 from ...motion.features import FPS
+from ...motion.geometry import heading_to_xz
 from ...styles import MAX_SPEED
 from ..agent import Agent, LocalPlanner
 from ..command import Command
@@ -87,7 +88,7 @@ class RandomScript:
 
 
 def _direction(heading: float) -> list[float]:
-    return [round(math.sin(heading), 3), round(math.cos(heading), 3)]
+    return [round(part, 3) for part in heading_to_xz(heading)]
 
 
 class _Playback:

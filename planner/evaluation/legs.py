@@ -9,7 +9,7 @@ from ...core import InputError
 from ...motion import Clip, g1, metrics
 from ...motion.edit import concatenate
 from ...motion.features import FPS
-from ...motion.geometry import rotations
+from ...motion.geometry import heading_to_xz, rotations
 from ...styles import IDLE
 from ..agent import Agent
 from ..command import Command, checked_seed
@@ -62,8 +62,9 @@ def random_legs(count: int, seed: int = 0, style: str = "walk") -> list[Command]
         for gait in rng.permutation(len(_GAITS)):
             bearing, slowest, fastest = _GAITS[gait]
             facing, speed = rng.uniform(-np.pi, np.pi), rng.uniform(slowest, fastest)
-            commands.append(Command(style, _unit(facing + bearing), _unit(facing), speed))
-        commands.append(Command(IDLE, face=_unit(rng.uniform(-np.pi, np.pi))))
+            move, face = heading_to_xz(facing + bearing), heading_to_xz(facing)
+            commands.append(Command(style, move, face, speed))
+        commands.append(Command(IDLE, face=heading_to_xz(rng.uniform(-np.pi, np.pi))))
     return commands[:count]
 
 
@@ -120,10 +121,6 @@ def evaluate(planner: Planner, *, legs: int = 24, style: str = "walk") -> Evalua
     """Measure `planner` over random legs, with foot locking off so that the networks are judged."""
     commands = random_legs(legs, style=style)
     return measure(play_legs(planner.agent(foot_lock=False), commands), commands)
-
-
-def _unit(heading: float) -> tuple[float, float]:
-    return float(np.sin(heading)), float(np.cos(heading))
 
 
 def _degrees_between(a_xz: np.ndarray, b_xz: np.ndarray) -> np.ndarray:

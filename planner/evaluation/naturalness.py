@@ -17,7 +17,7 @@ from safetensors.numpy import load_file, save_file
 from ...core import InputError, StrPath, atomic_path
 from ...motion import dynamics, g1, metrics
 from ...motion.features import FPS
-from ...motion.geometry import rotations
+from ...motion.geometry import heading_to_xz, rotations
 from ..command import Command
 from ..plan import REPLAN_FRAMES
 from ..script import Playable, Step, play_script
@@ -74,7 +74,7 @@ class WalkingStatistics:
         velocities = rotations.turn_ground(self.route[:, :2], headings - self.route[:, 2] / 2)
         steps = []
         for velocity, heading in zip(velocities, headings.tolist(), strict=True):
-            speed, face = float(np.hypot(*velocity)), (np.sin(heading), np.cos(heading))
+            speed, face = float(np.hypot(*velocity)), heading_to_xz(heading)
             command = Command(style, tuple(velocity / speed), face, speed)
             steps.append(Step(REPLAN_FRAMES / FPS, command))
         return self.of([play_script(agent, steps).qpos()])

@@ -13,6 +13,7 @@ import numpy as np
 
 from ...core import FormatError
 from ...motion.features import FPS
+from ...motion.geometry import heading_to_xz
 from ...styles import IDLE, KEY_FRAMES, StyleLibrary, pelvis_yaw
 from ..command import Command
 from ..manner import manner_of
@@ -78,9 +79,8 @@ def next_gait_step(
     if not (cycle.limbs.are_feet or memory.is_crawling):
         depth = _first_depth(context, travel.heading) if depth is None else depth
         if depth < 0:
-            facing = math.sin(travel.heading), math.cos(travel.heading)
             remembered = {"start": state.playhead.frame, "depth": depth, "step": DOWN}
-            return GaitStep(remembered, stop=Command(IDLE, face=facing))
+            return GaitStep(remembered, stop=Command(IDLE, face=heading_to_xz(travel.heading)))
         if depth < (bottom := depth_of(cycle.rest_body)) - 1:
             return _lying_down(state, depth, bottom)
     return _strides(state, command, cycle, memory.clock, travel)

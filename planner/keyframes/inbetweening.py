@@ -16,7 +16,7 @@ from ...core import InputError
 from ...inference import FRAMES_PER_TOKEN, MAX_TOKENS, MIN_TOKENS
 from ...motion import Clip, g1
 from ...motion.features import FPS
-from ...motion.geometry import qpos_curves, rotations, smoothstep
+from ...motion.geometry import heading_to_xz, qpos_curves, rotations, smoothstep
 from ...motion.physics import clear_qpos, lowest_point, self_overlap
 from ...styles import IDLE, KEY_FRAMES, MAX_SPEED, StyleLibrary
 from ..command import Command, checked_seed, is_number
@@ -303,7 +303,7 @@ class _MotionBuilder:
             place, velocity, _ = root_motion(context)
             move = (np.interp(soon, times, points) - place - _LAG * velocity) / (_AHEAD - _LAG)
             coming = [h for frame, h in headings if self._now < frame <= soon + _REPLAN_FRAMES]
-            face = (math.sin(coming[-1]), math.cos(coming[-1])) if coming else None
+            face = heading_to_xz(coming[-1]) if coming else None
             if abs(move) < 0.1:
                 command = Command(IDLE, face=face)
             else:
