@@ -4,6 +4,8 @@ A qpos row is the root position and WXYZ quaternion in MuJoCo space (Z up, X for
 hinge angles. Everything else here is in motion space (Y up, Z forward).
 """
 
+import cmath
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -175,6 +177,13 @@ def heading(qpos: np.ndarray) -> np.ndarray:
     """The heading [...] of the pelvis in radians, from qpos [..., 36]."""
     squares = _root_pairs(qpos) ** 2
     return np.angle(squares[..., 1] + squares[..., 2])
+
+
+def heading_error(reference: np.ndarray, qpos: np.ndarray) -> float:
+    """The turn about the vertical, in radians, that brings the pelvis of `qpos` [36] nearest to
+    the reference's. Unlike a difference of yaws, it is sound for a robot that lies down."""
+    (w, x, y, z), (a, b, c, d) = reference[3:7].tolist(), qpos[3:7].tolist()
+    return cmath.phase(complex(w * a + x * b + y * c + z * d, z * a - w * d - x * c + y * b) ** 2)
 
 
 def placed(qpos: np.ndarray, ground: ArrayLike, first_heading: ArrayLike) -> np.ndarray:

@@ -121,7 +121,7 @@ def _without_jumps(plans: Iterable[PlannedFrames]) -> Iterator[PlannedFrames]:
     for plan in plans:
         frame = plan.qpos[0]
         if before is not None:
-            moved, turn = _ground_step(before, frame)
+            moved, turn = complex(*frame[:2] - before[:2]), g1.heading_error(frame, before)
             own = moved * cmath.exp(-1j * yaw)  # in axes that turn with the robot
             step = np.array([own.real, own.imag, turn])
             # A step like the one before it is a new velocity, even if that one was a jump.
@@ -138,13 +138,6 @@ def _without_jumps(plans: Iterable[PlannedFrames]) -> Iterator[PlannedFrames]:
         before = frame
         ground = frame[g1.ROOT_GROUND] + offset[1::-1]
         yield plan._replace(qpos=g1.turned(plan.qpos, ground, offset[2]))
-
-
-def _ground_step(before: np.ndarray, after: np.ndarray) -> tuple[complex, float]:
-    """The root's move as x + iy, and its turn about the vertical, however it is tilted."""
-    w, x, y, z = before[3:7]
-    twist = complex(after[3:7] @ (w, x, y, z), after[3:7] @ (-z, -y, x, w))
-    return complex(*after[:2] - before[:2]), cmath.phase(twist**2)
 
 
 def _states(plans: Iterator[PlannedFrames], rate: float) -> Iterator[RobotState]:

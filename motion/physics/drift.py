@@ -7,6 +7,8 @@ import cmath
 
 import numpy as np
 
+from .. import g1
+
 # A standing robot takes no step for a small velocity, so a lower gain leaves it short of its goal.
 POSITION_GAIN = 4.0  # per second
 LOOK_AHEAD = 0.5  # s; the error is corrected as it will be by then, which damps the return
@@ -16,13 +18,6 @@ HEADING_GAIN = 2.0  # per second
 MAX_TURN_RATE = 1.0  # rad/s
 
 _SMOOTHING_SECONDS = 0.15  # of the error's rate, to even out the sway of the steps
-
-
-def heading_error(reference: np.ndarray, qpos: np.ndarray) -> float:
-    """The turn about the vertical, in radians, that brings the pelvis of `qpos` [36] nearest to
-    the reference's. Unlike a difference of yaws, it is sound for a robot that lies down."""
-    (w, x, y, z), (a, b, c, d) = reference[3:7].tolist(), qpos[3:7].tolist()
-    return cmath.phase(complex(w * a + x * b + y * c + z * d, z * a - w * d - x * c + y * b) ** 2)
 
 
 class DriftCorrection:
@@ -45,7 +40,7 @@ class DriftCorrection:
         """The velocity [3] (m/s) and angular velocity [3] (rad/s) to add to the reference's, in
         MuJoCo's world axes, for a robot at `qpos` [36]. Call it for each step in turn."""
         wanted = self._reference[step]
-        error, turn = complex(*(wanted[:2] - qpos[:2])), heading_error(wanted, qpos)
+        error, turn = complex(*(wanted[:2] - qpos[:2])), g1.heading_error(wanted, qpos)
         change = error - self._error - self._error_rate / self._rate
         self._error, self._error_rate = error, self._error_rate + change / _SMOOTHING_SECONDS
         velocity = POSITION_GAIN * (error + LOOK_AHEAD * self._error_rate)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from .. import g1
 from .collision import lowest_point
-from .drift import heading_error
 
 FALL_HEIGHT = 0.45  # m; a pelvis that is higher has not fallen
 FALL_DROP = 0.25  # m below the lowest that the reference's pelvis gets in the second around it
@@ -86,7 +86,7 @@ def judge(reference: np.ndarray, qpos: np.ndarray, rate: float) -> SimulationRep
         reference, qpos = reference[: max(fall + 1, 2)], qpos[: max(fall + 1, 2)]
     errors = qpos - reference
     distances = np.linalg.norm(errors[:, :2], axis=1)
-    headings = [heading_error(*poses) for poses in zip(reference, qpos, strict=True)]
+    headings = [g1.heading_error(*poses) for poses in zip(reference, qpos, strict=True)]
     heights = sliding_window_view(errors[:, 2], min(round(2 * rate), len(errors))).mean(axis=1)
     gaps = lowest_point(reference, hull=False).height - lowest_point(qpos, hull=False).height
     floats = sliding_window_view(gaps, min(round(rate), len(gaps))).min(axis=1)

@@ -14,7 +14,6 @@ from motionserve.motion.physics import (
     lowest_point,
     simulate,
 )
-from motionserve.motion.physics.drift import heading_error
 from motionserve.motion.physics.plant import Plant
 from motionserve.planner import Command
 from support import shared
@@ -83,7 +82,7 @@ def test_heading_error_is_the_turn_between_poses_even_when_lying():
         pose = still(pitch=pitch).qpos()[:1]
         for turn in (-3, -0.5, 2):
             turned = g1.turned(pose, (0, 0), np.array(turn))
-            assert heading_error(turned[0], pose[0]) == pytest.approx(turn)
+            assert g1.heading_error(turned[0], pose[0]) == pytest.approx(turn)
 
 
 def test_the_plant_moves_as_the_recorded_one(trace):
