@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..core import InputError
 from . import landmarks
 from .clip import Clip, check_fps
-from .geometry.curves import smoothstep
+from .geometry.curves import smoothstep, window_sum
 from .geometry.directions import (
     LEFT,
     UP,
@@ -201,11 +201,7 @@ def _between(radians: np.ndarray, zero: float, one: float) -> np.ndarray:
 
 def _moving_average(twist: np.ndarray, trust: np.ndarray, frames: float) -> np.ndarray:
     """Of angles [F], weighted by `trust` [F]. It fades to 0 where nothing nearby is trusted."""
-    reach = round(frames / 2)
-    window = np.hanning(2 * reach + 3)[1:-1]
-    sums = np.convolve(trust * np.exp(1j * twist), window / window.sum())
-    doubt = np.convolve(1 - trust, window / window.sum())
-    return np.angle(sums + 0.3 * doubt)[reach : reach + len(twist)]
+    return np.angle(window_sum(trust * np.exp(1j * twist) + 0.3 * (1 - trust), frames / 2))
 
 
 def _leaf(
