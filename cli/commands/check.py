@@ -102,11 +102,8 @@ def _clips(sources: list[Path], copy_to: Path | None) -> dict[Path, Path]:
     found = {}
     for source in sources:
         holds_copies = copy_to and source.resolve() in copy_to.resolve().parents
-        for path in clip_files(source):
-            if not (copy_to and holds_copies and copy_to.resolve() in path.resolve().parents):
-                found[path] = (
-                    Path(path.resolve().name) if path == source else path.relative_to(source)
-                )
+        for path in clip_files(source, without=copy_to if holds_copies else None):
+            found[path] = Path(path.resolve().name) if path == source else path.relative_to(source)
     return found
 
 

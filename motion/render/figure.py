@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import g1
 from ..clip import Clip
-from ..edit import frame_blocks
+from ..edit import frame_blocks, select_frames
 from ..geometry.ground import on_ground
 from ..shapes.body_mesh import build_body_mesh
 from ..shapes.prism import Prism
@@ -84,10 +84,8 @@ class Figure:
 
     def poses(self, seconds: Sequence[float] | np.ndarray) -> Clip:
         """The frames that are nearest to these times."""
-        clip, moved = self.clip, self.clip.local_translation
-        frames = np.rint(np.multiply(seconds, clip.fps)).astype(int).clip(0, len(clip) - 1)
-        local, moved = clip.local_rotation_xyzw[frames], None if moved is None else moved[frames]
-        return Clip(clip.skeleton, clip.root_translation[frames], local, clip.fps, None, moved)
+        frames = np.rint(np.multiply(seconds, self.clip.fps)).astype(int)
+        return select_frames(self.clip, frames.clip(0, len(self.clip) - 1))
 
     def outline(self, seconds: np.ndarray) -> np.ndarray:
         """Its outermost points [N, P, 3] at these times, for a camera to frame."""

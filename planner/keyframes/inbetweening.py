@@ -18,7 +18,7 @@ from ...motion import Clip, g1
 from ...motion.features import FPS
 from ...motion.geometry import heading_to_xz, qpos_curves, rotations, smoothstep
 from ...motion.physics import clear_qpos, lowest_point, self_overlap
-from ...styles import IDLE, KEY_FRAMES, MAX_SPEED, StyleLibrary
+from ...styles import IDLE, KEY_FRAMES, MAX_SPEED, StyleLibrary, turned_on_the_spot
 from ..command import Command, checked_seed, is_number
 from ..corrections import within_limits
 from ..engine import Steps
@@ -361,8 +361,7 @@ class _MotionBuilder:
         }
         ends = {} if fixed is None else {fixed - start: 0.0}
         ground += _spread({0: 0.0} | shifts | ends, len(qpos))
-        places = np.stack([ground.imag, ground.real], -1)
-        qpos = g1.turned(qpos[:, None], places, _spread({0: 0.0} | turns | ends, len(qpos)))[:, 0]
+        qpos = turned_on_the_spot(qpos, ground, _spread({0: 0.0} | turns | ends, len(qpos)))
         self._qpos[rows] = list(
             lock_feet_between(qpos, contacts) if self._state.foot_lock else qpos
         )
