@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.signal import find_peaks
 
-from ..motion import AssumptionWarning, Clip, g1, read_clip
+from ..motion import AssumptionWarning, Clip, g1, metrics, read_clip
 from ..motion.features import FPS
 from ..motion.quality import judge
 from ..motion.retarget import as_g1
@@ -86,9 +86,9 @@ def try_gait(planner: Planner, style: Style) -> Trial:
 
 def slide(qpos: np.ndarray) -> float:
     """The mean speed in m/s of the stillest ankle or toe, in the frames in which one is down."""
-    feet = g1.forward_kinematics(qpos)[0][:, g1.FOOT_POINTS]
-    heights = (feet[..., 1] - (0.035, 0, 0.035, 0)).min(axis=1)
-    speeds = np.linalg.norm(np.diff(feet[..., ::2], axis=0), axis=-1).min(axis=1) * FPS
+    positions = g1.forward_kinematics(qpos)[0]
+    heights = (positions[:, g1.FOOT_POINTS, 1] - (0.035, 0, 0.035, 0)).min(axis=1)
+    speeds = metrics.slide(positions, FPS)[:-1]
     return float(speeds[np.maximum(heights[1:], heights[:-1]) < _DOWN].mean())
 
 

@@ -6,7 +6,6 @@ Redis and the relay of rooms are started here. The directory is that of the idle
 whose processes descend from PID.
 """
 
-import argparse
 import asyncio
 import pickle
 import shutil
@@ -15,6 +14,7 @@ import time
 from pathlib import Path
 
 import psutil
+import typer
 
 from ...client import Client, rest
 from ...core import InputError, MotionServeError
@@ -90,12 +90,9 @@ def directory_seconds(url: str, pid: int, sessions: int) -> float:
         return (tree.measure()[0]["directory"] - before) / sessions
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("url")
-    parser.add_argument("pid", type=int)
-    arguments = parser.parse_args()
-    seconds = directory_seconds(arguments.url, arguments.pid, 100)
+def main(url: str, pid: int) -> None:
+    """Print each part's cost. URL is an idle service's, whose processes descend from PID."""
+    seconds = directory_seconds(url, pid, 100)
     print(f"directory: {1000 * seconds:.1f} ms a session, or {1 / seconds:,.0f} a second on a core")
 
     agent = Planner.load().agent()
@@ -113,4 +110,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)
