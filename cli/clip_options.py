@@ -140,7 +140,7 @@ class WriteFlags:
         """Write a clip, which may be on `target`, and print what had to be changed."""
         character, own = (target.character, target.file is not None) if target else (None, False)
         if needed := needed_skeleton(clip, path, **asdict(self)):
-            clip = Target.open(needed).take(clip, quiet=True)
+            clip = Target.open(needed).retarget(clip, quiet=True)
         write_clip(clip, path, character=character, plans=plans, keep_rest=own, **asdict(self))
         if path.name.lower().endswith((".csv", ".csv.gz")):
             fps = self.output_fps(path)

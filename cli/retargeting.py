@@ -71,13 +71,13 @@ class Target:
         return clip
 
     def scale_from(self, source: Clip | Skeleton) -> float:
-        """The factor by which `take` multiplies the ground positions of motion like `source`."""
+        """The factor by which `retarget` multiplies ground positions in motion like `source`."""
         skeleton = source.skeleton if isinstance(source, Clip) else source
         if skeleton.matches(self.figure.skeleton):
             return 1.0
         return travel_scale(source, self.figure, pairs=self.pairs)
 
-    def take(self, clip: Clip, *, foot_lock: bool = True, quiet: bool = False) -> Clip:
+    def retarget(self, clip: Clip, *, foot_lock: bool = True, quiet: bool = False) -> Clip:
         """The clip on this skeleton, after printing how the two were paired."""
         if clip.skeleton.matches(self.figure.skeleton):
             return clip

@@ -126,7 +126,7 @@ class _Conversion:
             target = Target.open(needed)
         clip = target.own(clip, source) if target else clip
         if target is not None and not clip.skeleton.matches(target.figure.skeleton):
-            clip = target.take(clip, foot_lock=self.foot_lock is not False, quiet=self.in_batch)
+            clip = target.retarget(clip, foot_lock=self.foot_lock is not False, quiet=self.in_batch)
         elif self.foot_lock:
             locked = lock_feet_with_report(clip)
             warn_about(source, locked.notes)

@@ -161,7 +161,7 @@ def walk(
         scale = target.scale_from(standing(graph)) if target else 1.0
         points, label = read_path(path) / scale, durations[0][0] or WALK
         clip = follow_path(graph, points, label=label, speed=speed and speed / scale)
-    writing.write(target.take(clip) if target else clip, output, target)
+    writing.write(target.retarget(clip) if target else clip, output, target)
     note(f"Wrote {output}: {clip.seconds:.2f} s.")
 
 

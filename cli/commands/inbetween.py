@@ -60,7 +60,7 @@ def inbetween(
     except InputError as error:
         raise FormatError(f"{keys}: {error}") from None
     clip, count = made.clip, len(made.frames)
-    writing.write(target.take(clip) if target else clip, output, target)
+    writing.write(target.retarget(clip) if target else clip, output, target)
     note(
         f"Wrote {output}: {clip.seconds:.2f} s through {count} key{'s' * (count > 1)}. "
         f"The largest miss that had to be spread out was {100 * max(made.misses):.0f} cm."

@@ -149,7 +149,7 @@ def plan(
     speed = scale * top_ground_speed(clip)
     if target:
         clip = with_human_actions(
-            target.take(clip), target.figure, sources, recorder.plans, target.pairs
+            target.retarget(clip), target.figure, sources, recorder.plans, target.pairs
         )
     writing.write(clip, output, target, plans)
     note(

@@ -65,7 +65,7 @@ def simulate(
         load_actions(steps, source.parent, planner.styles, output)
         reference = play_script(planner.agent(seed), steps)
     else:
-        reference = Target.open("g1").take(reading.read(source), quiet=True)
+        reference = Target.open("g1").retarget(reading.read(source), quiet=True)
     simulation = physics.simulate(reference, controller, shoves=shoves)
     if output:
         writing.write(simulation.clip, output)

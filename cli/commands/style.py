@@ -168,7 +168,7 @@ def _source(
         return trim_style(style, *frames)
     file = reading.read_file(path)
     notes += [f"{path.name}: {each}" for each in file.notes]
-    return robot.take(trimmed(file.clip, *frames))
+    return robot.retarget(trimmed(file.clip, *frames))
 
 
 def _clashes(style: "Style", model_styles: "list[Style]", folder: Path) -> list[str]:
