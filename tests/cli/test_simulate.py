@@ -50,3 +50,8 @@ def test_mistakes_are_brief(standing):
     for shove in ("2", "1,2,3,4,5", "soon,1,1"):
         assert "AT,X,Z" in refuses("simulate", standing, "--shove", shove)
     assert "10,000 N" in refuses("simulate", standing, "--shove", "1,1e9,0")
+
+
+def test_the_output_never_replaces_an_actions_file(policy, standing, tmp_path):
+    (script := tmp_path / "act.json").write_text(json.dumps([{"action": standing.name}]))
+    assert "is the input" in refuses("simulate", script, *policy, "-o", standing)

@@ -167,9 +167,10 @@ def test_typed_commands_reach_an_avatars_goal_through_a_server(service, monkeypa
 
 
 def test_mistakes_are_messages(tmp_path):
-    (script := tmp_path / "a.json").write_text('[{"seconds": 1, "style": "moonwalk"}]')
     with vmc_receiver() as (port, frames):
-        assert "No style 'moonwalk'" in refuses("feed", "vmc", script, "--port", port)
+        for field in ("style", "blend", "action"):
+            (script := tmp_path / "a.json").write_text(f'[{{"seconds": 1, "{field}": "moonwalk"}}]')
+            assert "No style 'moonwalk'" in refuses("feed", "vmc", script, "--port", port)
     assert frames == []
     assert "is for sonic" in refuses("feed", "vmc", "--topic", "pose")
     with SonicPublisher(port=0) as first, pytest.raises(MotionServeError, match="in use"):
