@@ -136,7 +136,11 @@ def _style(style: "Style") -> Report:
         ["root height", "{:.2f} to {:.2f} m".format(*heights)],
         *(["source SHA-256", digest] for digest in style.source_sha256),
     ]
-    report = {"kind": "style", **style_summary(style), "root_height": heights}
+    report = style_summary(style) | {
+        "kind": "style",
+        "moves_as": style.kind,
+        "root_height": heights,
+    }
     return report, [row for row in rows if row[1]]
 
 

@@ -53,7 +53,7 @@ def test_a_clip_becomes_a_style_and_an_action_of_its_own_session(client, agent, 
     assert acted.max() > 1.2 > 0.4 > acted[-1]
     assert agent.play(Command("balance", move=(0, 1)), 45).qpos()[-1, shoulder] > 1.1
     assert client.resume(agent.credentials).chunk.clips == ("balance",)
-    with client.agent() as other, pytest.raises(ServiceError, match="No style 'balance'"):
+    with client.agent() as other, pytest.raises(ServiceError, match="No action or style 'balance'"):
         other.plan(Command(action="balance"))
 
 
