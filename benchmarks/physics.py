@@ -163,7 +163,7 @@ def main(
     seed: int = 0,
     share: Annotated[float, typer.Option(help="Of the full amount of motion.")] = 1.0,
 ) -> None:
-    """Print every figure of docs/physics.md."""
+    """Print the figures on physics of docs/performance.md."""
     planner, controller = Planner.load(model, threads=1), WbcPolicy(policy)
     print_overlaps(planner, plant, 600 * share, seed)
     print_cost(planner, seed)

@@ -1,4 +1,4 @@
-"""The figures of docs/scenes.md: crowds on a plaza and in a doorway, and their cost.
+"""The figures of docs/performance.md: crowds on a plaza and in a doorway, and their cost.
 
 python -m motionserve.benchmarks.scenes
 """

@@ -154,7 +154,7 @@ def _mjcf(joint: int) -> str:
 
 
 def main(paths: Sequence[str]) -> None:
-    """Print the table of docs/ik.md for these clips."""
+    """Print the table of docs/performance.md for these clips."""
     clips_and_rigs: list[tuple[Clip, Rig]] = []
     for clip, rig in (rigged(read_clip(path)) for path in paths):
         same = (known for _, known in clips_and_rigs if known.skeleton.matches(rig.skeleton))

@@ -26,7 +26,7 @@ STYLES = {style.name: style for style in builtin_styles()}
 CHARACTERS = [name for name, style in STYLES.items() if style.stride and "walk" in name]
 """The styles whose key pose has a character of its own."""
 PROCEDURAL_DISTANCE = 1.08
-"""Of the same networks trained on a procedural gait alone; see docs/starter-model.md."""
+"""Of the same networks trained on a procedural gait alone; see docs/performance.md."""
 UPPER_BODY = slice(19, None)
 MAX_POSE_ERROR = 0.2  # rad RMS
 

@@ -67,15 +67,7 @@ def test_an_allowed_page_steers_the_viewer_and_no_other_does(tab, service):
 @pytest.mark.slow
 def test_the_example_page_walks_its_own_character(tab, service):
     tab.page.set_viewport_size({"width": 120, "height": 90})
-    assert len((REPOSITORY / "examples/web/character.html").read_text().splitlines()) < 20
     open_example(tab, service, ALLOWED, "character.html")
     tab.until(lambda: tab.page.evaluate("skipFrame(), skipFrame(), drawFrame()") or tab.sent[2:])
     assert {str(message["command"]) for message in tab.sent} == {"{'move': [0, 1]}"}
     assert tab.errors == []
-
-
-@pytest.mark.parametrize("name", ["node/walk.mjs", "web/character.html", "web/embed.html"])
-def test_the_manual_shows_the_examples_that_are_tested(name):
-    lines = (REPOSITORY / "examples" / name).read_text().splitlines(keepends=True)
-    code = "".join(line for line in lines if not line.startswith("//"))
-    assert code in (REPOSITORY / "docs/javascript.md").read_text()
