@@ -8,7 +8,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Packages are compiled when first imported. Without that cache, each of Ray's processes would again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow test-all test-lowest lint setup
+.PHONY: run test test-slow test-all test-lowest lint docs setup
 
 run: .venv/installed
 	$(BIN)/motionserve serve $(ARGS)
@@ -47,6 +47,15 @@ lint: setup
 	$(BIN)/pyright
 	tests/node/node_modules/.bin/tsc -p web
 
+# The manual and the API reference, in build/site. mkdocs.yml says why the sources are copied.
+docs: .venv/installed-docs
+	rm -rf build/manual build/api
+	mkdir -p build/manual build/api/motionserve
+	cp -R README.md CHANGELOG.md CONTRIBUTING.md LICENSE NOTICE docs examples build/manual
+	cp -R client core inference motion planner styles training build/api/motionserve
+	touch build/api/motionserve/__init__.py
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m mkdocs build
+
 setup: .venv/installed-dev tests/node/node_modules
 
 $(BIN)/python:
@@ -58,6 +67,10 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(PIP) --no-compile $(TORCH) -e '.[train,dev]'
+	touch $@ .venv/installed
+
+.venv/installed-docs: pyproject.toml | $(BIN)/python
+	$(PIP) -e '.[docs]'
 	touch $@ .venv/installed
 
 # TypeScript, and readers that check our GLB files. Without npm, those tests are skipped.
