@@ -25,10 +25,8 @@ def main() -> None:
     agent.play(Command(move=(0, 1)), 16)
 
     def milliseconds(command: Command, around: Surroundings | None, batch: int) -> float:
-        asked, started = (
-            ([each] * batch for each in (agent.state, command, around)),
-            time.process_time(),
-        )
+        asked = [agent.state] * batch, [command] * batch, [around] * batch
+        started = time.process_time()
         planner.run(plan_among(planner.engine, floor, *asked))
         return 1000 * (time.process_time() - started) / batch
 

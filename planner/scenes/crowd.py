@@ -117,4 +117,4 @@ def _fits(floor: FloorPlan, lap: list[complex]) -> bool:
     inside = (np.real(points) > 0) & (np.imag(points) > 0)
     inside &= (np.abs(points) > _INNER) & (np.abs(points) < _OUTER)
     is_clear = inside.all() and floor.distances(points)[0].min() > _MARK_CLEARANCE
-    return is_clear and all(len(way) == 1 for way in floor.routes(lap, lap[1:] + lap[:1]))
+    return bool(is_clear) and all(len(way) == 1 for way in floor.routes(lap, lap[1:] + lap[:1]))
