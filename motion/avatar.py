@@ -21,8 +21,8 @@ from .geometry.directions import (
     UP,
     about_xyzw,
     frame_xyzw,
-    relative_xyzw,
     swing_xyzw,
+    world_to_local_xyzw,
 )
 from .geometry.rotations import multiply_xyzw, rotate, slerp_xyzw
 
@@ -126,8 +126,7 @@ class Avatar:
         world[:, _bones("LowerArm")] = multiply_xyzw(forearms, _POINTING)
         world[:, _bones("Hand")] = multiply_xyzw(links[:, _links("wrist_yaw")], _POINTING)
 
-        turns = relative_xyzw(world[:, PARENTS], world)
-        turns[:, 0] = pelvis
+        turns = world_to_local_xyzw(world, PARENTS)
         turns[:, 1:] *= np.where(turns[:, 1:, 3:] < 0, -1, 1)
         leading = np.shape(qpos)[:-1]
         return AvatarPose(hips.reshape(*leading, 3), turns.reshape(*leading, len(BONES), 4))

@@ -25,6 +25,7 @@ from .geometry.directions import (
     twist_angle,
     unrotate,
     vector_angle,
+    world_to_local_xyzw,
 )
 from .geometry.rotations import continuous, cross, multiply_xyzw, normalize, rotate
 from .skeleton import Skeleton
@@ -120,8 +121,7 @@ def _fit(points: np.ndarray, parts: dict[str, np.ndarray], fps: float) -> Clip:
         world[joint] = multiply_xyzw(swung, about_xyzw(axis, twist))
 
     xyzw = np.stack([world[joint] for joint in range(_JOINTS)], axis=1)
-    local = relative_xyzw(xyzw[:, _PARENTS], xyzw)
-    local[:, 0] = xyzw[:, 0]
+    local = world_to_local_xyzw(xyzw, _PARENTS)
     skeleton = Skeleton("smpl", _TEMPLATE.joint_names, _PARENTS, offsets)
     return Clip(skeleton, points[:, 0].copy(), continuous(local), fps)
 

@@ -73,6 +73,14 @@ def relative_xyzw(frame: np.ndarray, xyzw: np.ndarray) -> np.ndarray:
     return multiply_xyzw(invert_xyzw(frame), xyzw)
 
 
+def world_to_local_xyzw(world: np.ndarray, parents: np.ndarray) -> np.ndarray:
+    """World rotations [F, J, 4], each in the frame of its one of `parents` [J]. Joint 0 is the
+    root, and stays as it is."""
+    local = relative_xyzw(world[:, parents], world)
+    local[:, 0] = world[:, 0]
+    return local
+
+
 def mean_xyzw(xyzw: np.ndarray) -> np.ndarray:
     """The mean [..., 4] of rotations [N, ..., 4], whatever their signs."""
     return np.linalg.eigh(np.einsum("n...i,n...j->...ij", xyzw, xyzw))[1][..., -1]

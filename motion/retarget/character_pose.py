@@ -15,6 +15,7 @@ from ..geometry.directions import (
     swing_xyzw,
     twist_angle,
     unrotate,
+    world_to_local_xyzw,
 )
 from ..geometry.rotations import invert_xyzw, multiply_xyzw, rotate, slerp_xyzw
 from ..humanoid import ARM, LEG, SIDES
@@ -139,8 +140,7 @@ def _assemble_clip(
             positions[:, joint] = position
 
     parents = skeleton.parents
-    local = relative_xyzw(world[:, parents], world)
-    local[:, 0] = world[:, 0]
+    local = world_to_local_xyzw(world, parents)
     moved = None
     if loose := [j for j in range(1, len(skeleton)) if j == base or carriers[j] != parents[j]]:
         moved = np.tile(skeleton.offsets, (len(position), 1, 1))

@@ -8,7 +8,7 @@ from ... import vrm
 from ...clip import Clip
 from ...edit import rebased
 from ...geometry import rotations
-from ...geometry.directions import relative_xyzw
+from ...geometry.directions import world_to_local_xyzw
 from ...skeleton import Skeleton
 from .. import rig
 from ..options import WriteContext
@@ -55,8 +55,7 @@ def _humanoid_bones(clip: Clip) -> Clip:
 
     parents = np.array([parent(name) for name in names])
     positions, world = (values[:, joints] for values in clip.forward_kinematics_xyzw())
-    local = relative_xyzw(world[:, parents], world)
-    local[:, 0] = world[:, 0]
+    local = world_to_local_xyzw(world, parents)
     at_rest = clip.skeleton.rest_positions()[joints]
     skeleton = Skeleton("vrm", tuple(names), parents, at_rest - at_rest[parents.clip(0)])
     return Clip(skeleton, positions[:, 0], local, clip.fps)
