@@ -79,7 +79,9 @@ class SimulationReport:
         )
 
 
-def judge(reference: np.ndarray, qpos: np.ndarray, rate: float) -> SimulationReport:
+def compare_with_reference(
+    reference: np.ndarray, qpos: np.ndarray, rate: float
+) -> SimulationReport:
     """Compare a robot's qpos [N, 36] with its reference's, both at `rate` a second; N ≥ 2."""
     seconds, fall = (len(qpos) - 1) / rate, _first_fallen(reference[:, 2], qpos[:, 2], rate)
     if fall is not None:

@@ -14,7 +14,7 @@ from .clearance import estimate_contacts
 from .collision import lowest_point
 from .plant import TIMESTEP, Plant
 from .policy import Policy, Reference
-from .report import SimulationReport, judge
+from .report import SimulationReport, compare_with_reference
 
 MAX_SECONDS = 3600.0
 MAX_FORCE = 10_000.0  # N
@@ -72,7 +72,7 @@ def simulate(clip: Clip, policy: Policy, *, shoves: Sequence[Shove] = ()) -> Sim
     contacts = estimate_contacts(simulated, clip.fps)
     return Simulation(
         Clip.from_qpos(simulated, fps=clip.fps, contacts=contacts),
-        judge(reference.qpos, states, policy.rate),
+        compare_with_reference(reference.qpos, states, policy.rate),
     )
 
 

@@ -57,7 +57,7 @@ def measure_robot(clip: Clip, floor: float) -> Series:
     return _over_time(clip, by_frame, joints[0], G1_STANDING, _ROBOT_DOWN)
 
 
-def standing_height(skeleton: Skeleton) -> float:
+def pelvis_height(skeleton: Skeleton) -> float:
     """How high a figure's pelvis is when it stands, in metres, judged by its legs."""
     anatomy = find_anatomy(skeleton)
     return _PELVIS_SHARE * (anatomy.height() if anatomy else _ADULT)
@@ -67,7 +67,7 @@ def measure_figure(clip: Clip, feet: np.ndarray, floor: float) -> Series:
     """The measures of a figure that is only joints, given those of its `feet`."""
     skeleton, anatomy = clip.skeleton, find_anatomy(clip.skeleton)
     joints, body = np.array(skeleton.joint_names, object), body_joints(skeleton)
-    standing = standing_height(skeleton)
+    standing = pelvis_height(skeleton)
     pelvis, flesh = anatomy.hips if anatomy else body[0], _FLESH * standing
     # Helpers that stay on the floor, such as a rig's IK targets, are no part of the body.
     body = np.intersect1d(body, np.flatnonzero(skeleton.descendants[pelvis]))

@@ -10,7 +10,7 @@ from ...core import InputError
 from .. import g1
 from ..clip import Clip
 from ..humanoid import NotHumanoidError, calibration_frames, find_feet, find_humanoid, with_ends
-from .measures import G1_STANDING, measure_figure, measure_robot, standing_height
+from .measures import G1_STANDING, measure_figure, measure_robot, pelvis_height
 
 MAX_FLOOR = 10_000.0  # m
 MAX_WORST = 100
@@ -131,7 +131,7 @@ def judge(
         limits = {name: limit for name, (_, limit, _) in _LIMITS.items()}
     else:
         points = find_feet(clip) if named is None else named
-        skipped, scale = _calibration_frames(clip), standing_height(skeleton) / G1_STANDING
+        skipped, scale = _calibration_frames(clip), pelvis_height(skeleton) / G1_STANDING
         series = measure_figure(clip[skipped:], points, floor)
         limits = {name: limit and round(limit * scale, 3) for name, (*_, limit) in _LIMITS.items()}
 

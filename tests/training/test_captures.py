@@ -17,7 +17,7 @@ from motionserve.motion import (
 )
 from motionserve.motion.retarget import retarget
 from motionserve.planner.evaluation.naturalness import is_walking
-from motionserve.training.data.corpus import action_of, clean_segments, load_corpus
+from motionserve.training.data.corpus import action_name, clean_segments, load_corpus
 from motionserve.training.data.sampler import WindowSampler
 from motionserve.training.gait.parameters import SPEEDS, Gait
 from motionserve.training.gait.strides import BODY, BODY_CYCLE, STEP
@@ -60,7 +60,7 @@ def corpus(folder):
     ],
 )
 def test_takes_of_one_action_share_its_name(name, action):
-    assert action_of(Path("clips", name)) == action
+    assert action_name(Path("clips", name)) == action
 
 
 def test_bad_clips_are_named(corpus):

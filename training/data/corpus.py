@@ -116,7 +116,7 @@ def load_corpus(
             )
         for note in notes:
             warnings.warn(f"{path}: {note}", AssumptionWarning, stacklevel=2)
-        takes += [Segment(action_of(path), segment) for segment in segments]
+        takes += [Segment(action_name(path), segment) for segment in segments]
         frames += kept
         if frames > MAX_HOURS * 3600 * FPS:
             raise InputError(f"Training takes up to {MAX_HOURS} hours of clips; these are more.")
@@ -128,7 +128,7 @@ def load_corpus(
     return Corpus(training, held_out, len(paths) - len(skipped), skipped)
 
 
-def action_of(path: Path) -> str:
+def action_name(path: Path) -> str:
     """Name a clip's action: its file name less the take number, as in `walk_slow_03.bvh`.
 
     Where the name is only numbers, as CMU's `35_01.bvh`, the first is the action, or else the
