@@ -68,6 +68,7 @@ def test_each_file_gets_its_message_a_choice_of_animation_and_a_character_is_wor
     tab.until(lambda: tab.text("#worn-name") == "hero.vrm")
     tab.page.keyboard.down("w")
     tab.walk(0.5)
+    tab.page.keyboard.press("p")  # or it walks on between the two readings below
     tab.pose_scene()
     pelvis = "viewer.view.worn.character.nodes.pelvis.getWorldPosition(viewer.orbit.centre.clone())"
     x, y, z = tab.read(f"[...{pelvis}]")
