@@ -39,7 +39,7 @@ def print_steering(planner: GraphPlanner, foot_lock: bool) -> None:
 def _plan_seconds(agent: Agent) -> float:
     """The median CPU time of a plan, with a turn at every eighth."""
     times = []
-    for heading in np.arange(400) // 8:
+    for heading in (plan // 8 for plan in range(400)):
         command = Command(move=heading_to_xz(heading), speed=SPEED)
         start = time.process_time()
         agent.plan(command)
