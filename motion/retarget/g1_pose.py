@@ -7,9 +7,9 @@ import numpy as np
 from .. import g1
 from ..clip import Clip
 from ..edit import centred_qpos, world_track
-from ..geometry.curves import gaussian_smooth_xyzw
-from ..geometry.directions import UP
-from ..geometry.rotations import invert_xyzw, multiply_xyzw, rotate
+from ..geometry.curves import gaussian_smooth_xyzw, smoothstep
+from ..geometry.directions import UP, about_xyzw, twist_angle
+from ..geometry.rotations import angle_between, invert_xyzw, multiply_xyzw, rotate
 from ..humanoid import ARM, LEG, SIDES
 from ..ik import FloorGoal, Goal, OrientationGoal, PositionGoal, Settings, preset_rig, solve
 from ..metrics import HINGE_TOP_SPEEDS
@@ -52,8 +52,9 @@ def pose_g1(motion: SourceMotion, legs: FootTargets, robot: RestPose) -> Clip:
     clip = solved(start, [turns[link] for link in others], lift)
 
     # The waist bends less than a spine, so the arms start from where the torso really is.
-    start = centred_qpos(clip)
-    fill_hinges(start, arms, world | {chest: world_track(clip, chest)[1]}, motion.fps)
+    start, world = centred_qpos(clip), world | {chest: world_track(clip, chest)[1]}
+    world = _fill_arms(start, world, motion, robot)
+    turns |= {link: replace(turns[link], target_xyzw=world[link]) for link in arms}
     clip = solved(start, [*turns.values()], lift)
 
     for _ in range(_FLOOR_ROUNDS):
@@ -64,9 +65,33 @@ def pose_g1(motion: SourceMotion, legs: FootTargets, robot: RestPose) -> Clip:
     return _feasible(replace(clip, contacts=legs.planted))
 
 
+def _fill_arms(
+    qpos: np.ndarray, world: dict[int, np.ndarray], motion: SourceMotion, robot: RestPose
+) -> dict[int, np.ndarray]:
+    """Fill in the arms' hinges in `qpos` [F, 36], and return their links' world rotations [F, 4].
+
+    A straight arm hardly shows its twist, and cannot go overhead with every twist. So it keeps its
+    direction and takes the twist that the shoulder can give, which the wrist makes up for.
+    """
+    world = dict(world)
+    for n, side in enumerate(SIDES):
+        shoulder, elbow, wrist = robot.body.limb(side, ARM)
+        upper = robot.body.carrier(shoulder, elbow)
+        bend = angle_between(motion.upper_arms[:, n], motion.forearms[:, n])
+        straight = smoothstep(bend, np.radians(60), np.radians(20))
+        fill_hinges(qpos, [upper], world, motion.fps, free_twist=straight)
+        reached = world_track(Clip.from_qpos(qpos), upper)[1]
+        bones = rotate(np.stack([motion.upper_arms[:, n], motion.forearms[:, n]]), UP)
+        twist = twist_angle(multiply_xyzw(reached, invert_xyzw(world[upper])), bones[0])
+        for link, bone in zip((upper, elbow), bones, strict=True):
+            world[link] = multiply_xyzw(about_xyzw(bone, straight * twist), world[link])
+        fill_hinges(qpos, [elbow, wrist], world, motion.fps)
+    return world
+
+
 def _link_rotations(
     motion: SourceMotion, legs: FootTargets, robot: RestPose
-) -> tuple[dict[int, np.ndarray], dict[int, Goal]]:
+) -> tuple[dict[int, np.ndarray], dict[int, OrientationGoal]]:
     """By the link after each part's last hinge: its world rotations [F, 4], and those as a goal."""
     body, frames = robot.body, part_frames(motion, legs, robot)
     links = {body["pelvis"]: (body["pelvis"], 0.6), body["chest"]: (body["chest"], 0.4)}

@@ -139,7 +139,7 @@ class RestPose:
         scatter = np.average(vector_angle(axes, mean), weights=weights)
         # The mean of a loose joint's axes depends on the stretch of motion, so it is a last resort.
         true_hinge = scatter < np.radians(1) and np.ptp(weights) > 0.2
-        twisted = mean @ usual < 0.5 and weights.max() > 0.99  # a slight bend may be sideways
+        twisted = mean @ usual < 0.25 and weights.max() > 0.99  # a slight bend may be sideways
         return mean if true_hinge or self._degenerate or twisted else usual
 
     def _thumb_forward(self, wrist: int, axis: np.ndarray, along: np.ndarray) -> np.ndarray:
@@ -194,6 +194,9 @@ class RestPose:
         weights = smoothstep(
             vector_angle(hips - ankles, shoulders - hips), np.radians(25), np.radians(15)
         )
+        # With one leg raised, as in a dance, the pelvis really is tilted.
+        legs = self.positions[:, self.body.both("ankle")] - self.positions[:, self.body.both("hip")]
+        weights *= smoothstep(vector_angle(legs[:, 0], legs[:, 1]), np.radians(30), np.radians(15))
         up = weights @ unrotate(self.frames(pelvis), normalize(shoulders - ankles))
         tilt = angle_about(LEFT, UP, up + 1e-3 * UP)
         tilt *= smoothstep(abs(tilt), np.radians(20), np.radians(35))

@@ -7,7 +7,7 @@ frames first, and then the left and the right side.
 import numpy as np
 
 from .. import g1
-from ..geometry.curves import smoothstep, speeds, weighted_smooth, window_sum
+from ..geometry.curves import smoothstep, speeds, upper_envelope, weighted_smooth, window_sum
 from ..geometry.directions import LEFT, UP, frame_xyzw, swing_xyzw, unrotate, vector_angle
 from ..geometry.rotations import IDENTITY_XYZW, cross, multiply_xyzw, normalize, rotate
 from ..humanoid import ARM, LEG, SIDES, Anatomy
@@ -75,6 +75,8 @@ class SourceMotion:
         staying = grey_opening(self.still, (max(round(_MIN_STANCE_SECONDS * self.fps), 1), 1, 1))
         self.still = staying + low[..., None] * (self.still - staying)
         ground = floor + _ground_height(soles - floor, self.grounded, self.fps)
+        # Where the floor was guessed too high, the body rises, and not the feet alone.
+        ground -= upper_envelope(np.maximum(ground - soles.min(axis=1) - 0.01, 0), 0.06 * self.fps)
         self.clearance = soles - ground[:, None]
         """[F, 2] the height of each sole above the ground."""
         self.touches = _touches(positions[..., 1] - ground[:, None], self.clearance, body)

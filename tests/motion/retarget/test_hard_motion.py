@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from motionserve.motion import read_clip
-from motionserve.motion.geometry.directions import vector_angle
+from motionserve.motion.geometry.directions import UP, vector_angle
 from motionserve.motion.humanoid import ARM, LEG, SIDES
 from motionserve.motion.physics import LINK_NAMES, link_heights
 from motionserve.motion.quality import judge
@@ -45,6 +45,17 @@ def test_arms_follow_a_cartwheel(start):
     assert limb_errors(failing("cartwheel.bvh")[start:], ARM)[1].max() < 30
 
 
+def test_a_straight_arm_goes_overhead():
+    source = failing("one_arm.vrma")
+    result = retarget_with_report(source, "g1")
+    ends = result.clip.positions()[:, [result.target.limb(side, ARM)[::2] for side in SIDES]]
+    left, right = np.diff(ends, axis=2)[:, :, 0].swapaxes(0, 1)
+    rise = 90 - np.degrees(vector_angle(right, UP))
+    assert len(rise) == 31 and abs(rise[0]) < 5
+    assert rise.max() - rise[0] == pytest.approx(70, abs=5)
+    assert np.degrees(vector_angle(left[0], left)).max() < 1.5
+
+
 def test_a_roll_goes_over_the_floor_and_not_through_it():
     heights = link_heights(retarget(failing("roll.glb"), "g1").qpos())
     assert heights.min() > -0.02
@@ -69,7 +80,12 @@ def test_getting_up_stays_on_the_floor_throughout():
 
 @pytest.mark.parametrize(
     ("name", "start"),
-    [("failing/cartwheel.bvh", 100), ("cmu/127_10.bvh.gz", 15), ("cmu-more/05_06.bvh.gz", 80)],
+    [
+        ("failing/cartwheel.bvh", 100),
+        ("cmu/127_10.bvh.gz", 15),
+        ("cmu-more/05_06.bvh.gz", 80),
+        ("cmu-more/05_19.bvh.gz", 102),  # a dancer's pelvis is tilted for most of the rest
+    ],
 )
 def test_the_pose_is_the_same_wherever_a_clip_starts(name, start):
     source = read_clip(shared(f"data/{name}"))
