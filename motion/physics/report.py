@@ -11,10 +11,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .. import g1
+from ..geometry.directions import UP, unrotate, vector_angle
 from .collision import lowest_point
 
 FALL_HEIGHT = 0.45  # m; a pelvis that is higher has not fallen
 FALL_DROP = 0.25  # m below the lowest that the reference's pelvis gets in the second around it
+FALL_TILT = np.pi / 2  # from the reference's pelvis, at any height: a hard shove ends in a tumble
 
 _STANDING_LEG_SPEED = 0.3  # rad/s, of a robot that only keeps its balance
 _LEGS = slice(7, 19)
@@ -83,7 +85,7 @@ def compare_with_reference(
     reference: np.ndarray, qpos: np.ndarray, rate: float
 ) -> SimulationReport:
     """Compare a robot's qpos [N, 36] with its reference's, both at `rate` a second; N ≥ 2."""
-    seconds, fall = (len(qpos) - 1) / rate, _first_fallen(reference[:, 2], qpos[:, 2], rate)
+    seconds, fall = (len(qpos) - 1) / rate, _first_fallen(reference, qpos, rate)
     if fall is not None:
         reference, qpos = reference[: max(fall + 1, 2)], qpos[: max(fall + 1, 2)]
     errors = qpos - reference
@@ -109,8 +111,9 @@ def compare_with_reference(
     )
 
 
-def _first_fallen(wanted: np.ndarray, heights: np.ndarray, rate: float) -> int | None:
+def _first_fallen(reference: np.ndarray, qpos: np.ndarray, rate: float) -> int | None:
     half = round(rate / 2)
-    lowest = sliding_window_view(np.pad(wanted, half, "edge"), 2 * half + 1).min(axis=1)
-    fallen = heights < np.minimum(lowest - FALL_DROP, FALL_HEIGHT)
+    lowest = sliding_window_view(np.pad(reference[:, 2], half, "edge"), 2 * half + 1).min(axis=1)
+    tilt = vector_angle(*(unrotate(rows[:, g1.ROOT_XYZW], UP) for rows in (reference, qpos)))
+    fallen = (qpos[:, 2] < np.minimum(lowest - FALL_DROP, FALL_HEIGHT)) | (tilt > FALL_TILT)
     return int(fallen.argmax()) if fallen.any() else None
