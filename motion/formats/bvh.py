@@ -7,7 +7,7 @@ the order listed, the first outermost.
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import BinaryIO
 
@@ -23,6 +23,7 @@ from .detect_units import to_metres_y_up
 from .options import ReadContext, WriteContext
 from .rows import count_frames, row_blocks, semicolons_to_tabs, write_rows
 
+_STILL = 1e-5  # m; exporters bake a constant translation with rounding errors
 _ORDER = "ZXY"
 _CHANNELS = {
     f"{axis}{kind}": (kind[0], axis.upper())
@@ -250,6 +251,7 @@ def _tracks(
 def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
     """Write BVH. Only the joints whose translation is animated get position channels."""
     unit = writing.unit()
+    clip = _with_still_tracks_as_offsets(clip)
     clip = reordered(clip, rig.depth_first(clip.skeleton.parents.tolist()))
     moving = rig.moving_joints(clip)
     digits = max(6, round(math.log10(unit)) + 7)
@@ -262,6 +264,20 @@ def write(clip: Clip, file: BinaryIO, writing: WriteContext) -> None:
         positions = np.stack([rig.translation_track(clip, joint)[block] for joint in moving], 1)
         rows = np.insert(np.degrees(angles[..., columns]), moving, positions / unit, axis=1)
         write_rows(file, rows.reshape(len(rows), -1), template, digits)
+
+
+def _with_still_tracks_as_offsets(clip: Clip) -> Clip:
+    """Many programs refuse position channels below the root, so only what moves should get them."""
+    if (tracks := clip.local_translation) is None:
+        return clip
+    still = np.ptp(tracks, axis=0).max(-1) < _STILL
+    still[0] = False
+    offsets = np.where(still[:, None], tracks[0], clip.skeleton.offsets)
+    skeleton, tracks = (
+        replace(clip.skeleton, offsets=offsets),
+        np.where(still[:, None], offsets, tracks),
+    )
+    return replace(clip, skeleton=skeleton, local_translation=tracks)
 
 
 def _euler_blocks(clip: Clip) -> Iterator[tuple[slice, np.ndarray]]:
