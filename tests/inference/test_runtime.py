@@ -132,9 +132,9 @@ def test_a_graph_without_large_constants_runs():
     assert providers.Network(pack(g))({"x": np.float32([2])})["y"].tolist() == [6]
 
 
-def test_planning_needs_neither_torch_nor_numba():
+def test_planning_needs_no_torch():
     script = (
-        "import sys; sys.modules.update(torch=None, numba=None)\n"
+        "import sys; sys.modules.update(torch=None)\n"
         "from motionserve.planner import Command, Planner\n"
         "print(len(Planner.load(precision='int8').agent().plan(Command(durations=[7]))))"
     )

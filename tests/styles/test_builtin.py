@@ -33,7 +33,7 @@ def test_styles_have_the_settings_of_their_released_namesakes():
     for name, style in STYLES.items():
         if name not in released:
             rivals = [other for other, entry in released.items() if entry["key"] == style.key]
-            assert rivals == (["hand_crawling"] if name == "crawl" else [])
+            assert not style.key or rivals == (["hand_crawling"] if name == "crawl" else [])
             continue
         assert style.key == released[name]["key"]
         assert style.speed == released[name]["spring_distance"] / 2

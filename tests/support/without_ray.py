@@ -74,6 +74,9 @@ class ThreadActors:
     def list_detached(self):
         return {}
 
+    def exit(self):
+        asyncio.current_task().cancel()
+
     def kill(self, handle):
         handle.killed = True
 
