@@ -105,7 +105,7 @@ class FloorPlan:
         hidden = np.flatnonzero(~self._in_sight(origins, ends))
         trees = {row: self._tree(goals[row]) for row in hidden.tolist()}
         if len(hidden):
-            remaining = np.array([trees[row].metres for row in hidden])
+            remaining = np.array([trees[row].metres for row in hidden.tolist()])
             firsts = self._first_corners(origins[hidden], remaining)
             for row, corner in zip(hidden.tolist(), firsts.tolist(), strict=True):
                 passed, onward = [], trees[row].onward

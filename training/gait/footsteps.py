@@ -327,7 +327,7 @@ class Walkers:
         pitch += self._landed * rocking * gait.curve("pitch", speed, 1.0)
 
         aside = np.hypot(
-            _to_body_frame(step[..., 0], self.heading[:, None])[1], 0.2 * step[..., 1].real
+            _to_body_frame(step[..., 0], self.heading[:, None])[1], 0.2 * np.real(step[..., 1])
         )
         high = smoothstep(aside, 0.04, 0.2) * (1 - smoothstep(np.abs(speed), 0.2, 0.7))
         lift = gait.curve("lift", speed, swing)
