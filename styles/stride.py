@@ -65,5 +65,6 @@ def pelvis_yaw(qpos: np.ndarray) -> np.ndarray:
 
 
 def turned_on_the_spot(qpos: np.ndarray, ground: np.ndarray, radians: np.ndarray) -> np.ndarray:
-    """Poses [F, 36], each turned by its `radians` [F] and put over its `ground` [F], as z + ix."""
-    return g1.turned(qpos[:, None], np.stack([np.imag(ground), np.real(ground)], -1), radians)[:, 0]
+    """Poses [..., 36], each turned by its `radians` and put over its `ground`, as z + ix."""
+    xz = np.stack([np.imag(ground), np.real(ground)], -1)
+    return g1.turned(qpos[..., None, :], xz, radians)[..., 0, :]

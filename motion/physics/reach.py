@@ -15,12 +15,12 @@ _LIMITS[["elbow" in name for name in g1.HINGE_NAMES], 1] = 1.3
 
 
 def link_frames(qpos: np.ndarray) -> np.ndarray:
-    """The frames [F, 30, 7] of the links of `LINK_NAMES` in the poses [F, 36]."""
+    """The frames [..., 30, 7] of the links of `LINK_NAMES` in the poses [..., 36]."""
     from .compiled.reaching import place_all
 
-    world = np.empty((len(qpos), len(LINK_NAMES), 7))
-    place_all(np.array(qpos, np.float64, order="C"), world)
-    return world
+    rows = np.array(qpos, np.float64, order="C").reshape(-1, g1.QPOS_WIDTH)
+    place_all(rows, world := np.empty((len(rows), len(LINK_NAMES), 7)))
+    return world.reshape(*qpos.shape[:-1], *world.shape[1:])
 
 
 def reach(

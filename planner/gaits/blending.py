@@ -75,7 +75,8 @@ def _blended_cycle(first: Style, second: Style, weight: float) -> Cycle:
     turns = (places[1] - places[0])[..., ROLL:].mean(axis=0)
     places[1][..., ROLL:] += rotations.wrap_angle(turns) - turns
     bodies = [
-        interpolated(c.body, at[:, :2].mean(axis=1)) for c, at in zip(cycles, times, strict=True)
+        interpolated([c.body], at[:, :2].mean(axis=1, keepdims=True))[:, 0]
+        for c, at in zip(cycles, times, strict=True)
     ]
 
     frames = 1 / mixed(*1 / np.array([one.frames, other.frames]))
@@ -98,4 +99,4 @@ def _retimed(stances: np.ndarray, own: np.ndarray) -> np.ndarray:
 
 def _by_limb(table: np.ndarray, phases: np.ndarray) -> np.ndarray:
     """A `table` [S, L, ...] with each limb read at its own `phases` [S, L]."""
-    return np.stack([interpolated(table[:, n], at) for n, at in enumerate(phases.T)], axis=1)
+    return interpolated(table.swapaxes(0, 1), phases)

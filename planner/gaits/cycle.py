@@ -7,10 +7,12 @@ pelvis while it swings. So however the track is bent or stretched, a planted lim
 Axes are MuJoCo's. Ground points are complex numbers, forward + i·left.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...motion import metrics
 from ...motion.features import FPS
@@ -92,21 +94,47 @@ class Cycle:
             places[:, [ROLL, PITCH]] = 0
         return places
 
+
+class CycleStack:
+    """B cycles on the same limbs, each of which is read at its own column of `phases` [F, B]."""
+
+    def __init__(self, cycles: Sequence[Cycle]) -> None:
+        self.limbs, self._cycles, self._columns = cycles[0].limbs, cycles, np.arange(len(cycles))
+
     def body_at(self, phases: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """`body` [F, 36] at `phases` [F], swinging by the shares `sizes` [F]; not normalised."""
-        return self.rest_body + sizes[:, None] * (interpolated(self.body, phases) - self.rest_body)
+        """`body` [F, B, 36], swinging by the shares `sizes` [F, B]; not normalised."""
+        rest = np.array([cycle.rest_body for cycle in self._cycles])
+        body = interpolated([cycle.body for cycle in self._cycles], phases)
+        return rest + sizes[..., None] * (body - rest)
 
     def places_at(self, phases: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """`places` [F, L, 6] likewise."""
-        rest = self.rest_places
-        return rest + sizes[:, None, None] * (interpolated(self.places, phases) - rest)
+        """`places` [F, B, L, 6] likewise."""
+        rest = np.array([cycle.rest_places for cycle in self._cycles])
+        places = interpolated([cycle.places for cycle in self._cycles], phases)
+        return rest + sizes[..., None, None] * (places - rest)
+
+    def leads_at(self, phases: np.ndarray) -> np.ndarray:
+        """`leads` [F, B, L]."""
+        return interpolated([cycle.leads for cycle in self._cycles], phases)
+
+    def planted_at(self, phases: np.ndarray) -> np.ndarray:
+        """`planted` [F, B, L]."""
+        return self._rows([cycle.planted for cycle in self._cycles], phases)
+
+    def swing_left_at(self, phases: np.ndarray) -> np.ndarray:
+        """`swing_left` [B, L], at `phases` [B]."""
+        return self._rows([cycle.swing_left for cycle in self._cycles], phases)
+
+    def _rows(self, tables: list[np.ndarray], phases: np.ndarray) -> np.ndarray:
+        return np.array(tables)[self._columns, (phases * SAMPLES).astype(int) % SAMPLES]
 
 
-def interpolated(table: np.ndarray, phases: np.ndarray) -> np.ndarray:
-    """The rows [F, ...] of a periodic `table` [S, ...] at `phases` [F]."""
+def interpolated(tables: ArrayLike, phases: np.ndarray) -> np.ndarray:
+    """The rows [F, B, ...] of periodic `tables` [B, S, ...], each at its own `phases` [F, B]."""
     rows, share = np.divmod(phases * SAMPLES, 1)
-    before, after = (table.take(rows.astype(int) + step, axis=0, mode="wrap") for step in (0, 1))
-    return before + share.reshape(-1, *[1] * (table.ndim - 1)) * (after - before)
+    pairs = np.add.outer((0, 1), rows.astype(int)) % SAMPLES
+    before, after = np.asarray(tables)[np.arange(phases.shape[1]), pairs]
+    return before + share.reshape(*share.shape, *[1] * (before.ndim - 2)) * (after - before)
 
 
 @lru_cache(maxsize=256)

@@ -21,7 +21,7 @@ def decaying(offsets: np.ndarray, decay: float, frames: int) -> np.ndarray:
 
 
 def limb_offsets(context: np.ndarray, poses: np.ndarray) -> np.ndarray:
-    """What the limbs' poses in a `context` [4, L, 6] differ by from the first of `poses`."""
+    """What the limbs' poses in a `context` [4, ..., 6] differ by from the first of `poses`."""
     offsets = context - poses[:KEY_FRAMES]
     offsets[..., ROLL:] = rotations.wrap_angle(offsets[..., ROLL:])
     return offsets
@@ -30,15 +30,15 @@ def limb_offsets(context: np.ndarray, poses: np.ndarray) -> np.ndarray:
 def joined_limbs(
     poses: np.ndarray, context: np.ndarray, planted: np.ndarray, progress: np.ndarray
 ) -> np.ndarray:
-    """The limbs' `poses` [F, L, 6], made to go on from their `context` [4, L, 6].
+    """The limbs' `poses` [F, B, L, 6], made to go on from their `context` [4, B, L, 6].
 
-    A limb that is `planted` [F, L] stays where it is. It gets into its place in the air, while its
-    `progress` [F, L] grows by 1.
+    A limb that is `planted` [F, B, L] stays where it is. It gets into its place in the air, while
+    its `progress` [F, B, L] grows by 1.
     """
     offsets = limb_offsets(context, poses)
     kept = np.maximum(1 - progress + progress[NOW], 0)[..., None]
     drift = offsets[NOW] * kept[NOW - 1] - offsets[NOW - 1]
-    moving = _LIMB_DECAY ** np.arange(1, len(poses) - NOW)[:, None] * ~planted[NOW:-1]
+    moving = _LIMB_DECAY ** np.arange(1, len(poses) - NOW)[:, None, None] * ~planted[NOW:-1]
     held = np.zeros(poses.shape)
     held[KEY_FRAMES:] = moving.cumsum(axis=0)[..., None] * drift
     held = (held + offsets[NOW]) * kept

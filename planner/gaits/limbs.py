@@ -77,7 +77,7 @@ class Limbs:
         return np.array([1 if LINK_NAMES[link].startswith("left") else -1 for link in self.links])
 
     def poses(self, qpos: np.ndarray) -> np.ndarray:
-        """The limbs' poses [F, L, 6] in `qpos` [F, 36]."""
+        """The limbs' poses [..., L, 6] in `qpos` [..., 36]."""
         frames = self._frames(qpos)
         poses = np.concatenate([frames[..., 4:], xyzw_to_euler(frames[..., :4], _ORDER)], axis=-1)
         poses[..., HEIGHT] -= self._toe_rise(poses)
@@ -91,22 +91,28 @@ class Limbs:
         )
 
     def targets(self, poses: np.ndarray) -> np.ndarray:
-        """`poses` [F, L, 6] as rotations and points [F, L, 7]."""
+        """`poses` [..., L, 6] as rotations and points [..., L, 7]."""
         targets = np.concatenate([euler_to_xyzw(poses[..., ROLL:], _ORDER), poses[..., :ROLL]], -1)
         targets[..., -1] = np.maximum(targets[..., -1], 0) + self._toe_rise(poses)
         return targets
 
     def overreach(self, qpos: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """The metres [F] by which the pelvis must sink for the feet to reach their `targets`."""
+        """The metres [...] by which the pelvis must sink for the feet to reach their `targets`."""
         ankles = targets[..., 4:] - rotations.rotate(targets[..., :4], _TOE)
-        legs = link_frames(qpos)[:, _HIPS, 4:] - ankles
+        legs = link_frames(qpos)[..., _HIPS, 4:] - ankles
         room = np.maximum(_LEG_REACH**2 - legs[..., 0] ** 2 - legs[..., 1] ** 2, 0.35**2)
-        return np.maximum(legs[..., 2] - np.sqrt(room), 0).max(axis=1)
+        return np.maximum(legs[..., 2] - np.sqrt(room), 0).max(axis=-1)
 
     def reached(self, qpos: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """`qpos` [F, 36] with the limbs bent onto their `targets` [F, L, 7]."""
+        """`qpos` [..., 36] with the limbs bent onto their `targets` [..., L, 7]."""
+        rows, targets = qpos.reshape(-1, qpos.shape[-1]), targets.reshape(-1, *targets.shape[-2:])
         if self.are_feet:
-            return reach(qpos, self.links, self.points, targets, **_FOOT_WEIGHTS)
+            return reach(rows, self.links, self.points, targets, **_FOOT_WEIGHTS).reshape(
+                qpos.shape
+            )
+        return self._reached_on_the_floor(rows, targets).reshape(qpos.shape)
+
+    def _reached_on_the_floor(self, qpos: np.ndarray, targets: np.ndarray) -> np.ndarray:
         # A shin or a hand keeps its rotation, and so stays out of the floor.
         own = self._frames(qpos)
         pull = targets[..., 4:] - own[..., 4:]
@@ -129,8 +135,8 @@ class Limbs:
         return rotations.axis_angle_to_xyzw(axes * lifts[..., None])
 
     def _frames(self, qpos: np.ndarray) -> np.ndarray:
-        """The links' rotations and the points' positions [F, L, 7]."""
-        frames = link_frames(qpos)[:, self.links]
+        """The links' rotations and the points' positions [..., L, 7]."""
+        frames = link_frames(qpos)[..., self.links, :]
         frames[..., 4:] += rotations.rotate(frames[..., :4], self.points)
         return frames
 

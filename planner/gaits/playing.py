@@ -2,10 +2,15 @@
 
 All that has to be remembered is the `Clock`. The track and the planted limbs are read from the
 context, so a push, or another engine's plan, needs no special care.
+
+Any number of agents are posed at once. Arrays have their F frames first, then the B agents, and
+then the L limbs.
 """
 
 import cmath
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +20,10 @@ from ...motion.geometry import rotations
 from ...motion.geometry.qpos_curves import difference, normalized
 from ...styles import KEY_FRAMES, pelvis_yaw, turned_on_the_spot
 from ..playback import Segment
-from .cycle import SAMPLES, Cycle, interpolated
+from .cycle import SAMPLES, Cycle, CycleStack
 from .inertialization import NOW, decaying, joined_limbs
-from .limbs import GROUND, HEIGHT, PITCH, YAW
-from .track import Foothold, Track, TrackState, envelope_of, steered_track
+from .limbs import GROUND, HEIGHT, PITCH, YAW, Limbs
+from .track import Foothold, TrackState, envelope_of, steered_track
 
 _FULL_SIZE = 0.5  # the effort from which a gait has all of its lift and swing
 _SMALLEST = 0.4  # of those, while it moves at all
@@ -45,15 +50,10 @@ class Clock(NamedTuple):
     final_size: float
     """The share that it grows or shrinks to."""
 
-    def at(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The phases and the sizes so many `frames` later."""
-        sizes = self.final_size + (self.size - self.final_size) * _SIZE_DECAY**frames
-        return self.phase + self.rate * frames, sizes
-
     def later(self, frames: int) -> "Clock":
         """The clock of the same motion, counted from so many `frames` later."""
-        phase, size = self.at(np.array(frames))
-        return self._replace(phase=float(phase % 1), size=float(size))
+        size = self.final_size + (self.size - self.final_size) * _SIZE_DECAY**frames
+        return Clock((self.phase + self.rate * frames) % 1, self.rate, size, self.final_size)
 
 
 class Travel(NamedTuple):
@@ -66,48 +66,25 @@ class Travel(NamedTuple):
     """Multiplies the cadence that suits the velocity."""
 
 
-def play_cycle(
-    cycle: Cycle, context: np.ndarray, clock: Clock, travel: Travel, frames: int
-) -> tuple[Segment, Clock]:
-    """`frames` of a gait, of which the first are `context` [4, 36], whose `clock` is given; and
-    their own clock. It takes up the `travel` as far as it can."""
-    envelope, start = envelope_of(cycle), _track_state(cycle, context, clock)
-    forward = cmath.exp(1j * travel.heading)
-    wanted = envelope.limited(travel.velocity / forward)
-    effort, turn = envelope.effort(wanted), math.remainder(travel.heading - start.heading, math.tau)
-    size = min(max(effort / _FULL_SIZE, _SMALLEST * (effort > 0 or abs(turn) > 0.05)), 1.0)
-    tempo = travel.tempo * envelope.tempo(max(effort, abs(start.velocity) / cycle.speed))
-    clock = clock.later(NOW)._replace(rate=tempo / cycle.frames, final_size=size).later(-NOW)
+class CycleRequest(NamedTuple):
+    """A cycle to be played on from a `context` [4, 36], whose `clock` is given."""
 
-    phases, sizes = clock.at(np.arange(frames))
-    rows, times = (phases * SAMPLES).astype(int) % SAMPLES, np.arange(frames) - NOW
-    own_times = times[:, None] + interpolated(cycle.leads, phases) / clock.rate
-    planted, standing = cycle.planted[rows], cycle.limbs.poses(context)
-    swing_left = cycle.swing_left[rows[NOW]] / clock.rate  # frames of the track
-    landings = (
-        standing[NOW, :, GROUND] @ (1, 1j) + ~planted[NOW] * swing_left * start.velocity / FPS
-    )
-    footholds, length = _footholds(cycle, planted, landings), max(own_times.max(), frames)
-    track = steered_track(start, wanted * forward, travel.heading, envelope, footholds, length)
+    cycle: Cycle
+    context: np.ndarray
+    clock: Clock
+    travel: Travel
 
-    body, (place, facing) = cycle.body_at(phases, sizes), track.at(times)
-    ground = place + np.exp(1j * facing) * (body[:, :2] @ (1, 1j))
-    body = turned_on_the_spot(normalized(body), ground, facing)
-    if cycle.limbs.are_feet:
-        lean = track.lean_at(times)
-        tilt = rotations.axis_angle_to_xyzw(np.c_[-np.imag(lean), np.real(lean), 0 * times])
-        body[:, _XYZW] = rotations.multiply_xyzw(tilt, body[:, _XYZW])
 
-    poses = _for_stride(cycle, cycle.places_at(phases, sizes), wanted / (clock.rate * FPS))
-    untwisted = poses[..., YAW] + facing[:, None]
-    catching_up = np.maximum(swing_left, _LEAST_SWING / clock.rate)
-    poses = joined_limbs(_laid(poses, track, own_times), standing, planted, own_times / catching_up)
-    # A foot that the body turns too far over pivots on its toe.
-    twists = cycle.limbs.sides * (poses[..., YAW] - untwisted)
-    poses[..., YAW] = untwisted + cycle.limbs.sides * twists.clip(*_TWISTS)
-
-    qpos = _posed(cycle, body, cycle.limbs.targets(poses), context)
-    return (qpos, _contacts(cycle, planted, poses)), clock
+def play_cycles(requests: Sequence[CycleRequest], frames: int) -> list[tuple[Segment, Clock]]:
+    """For each request, `frames` of its gait, of which the first are its context; and their own
+    clock. It takes up the travel as far as it can. No result depends on the other requests."""
+    groups, played = defaultdict(list), {}
+    for row, request in enumerate(requests):
+        groups[request.cycle.limbs.links.tobytes()].append(row)
+    for rows in groups.values():
+        alike = _play_on_same_limbs([requests[row] for row in rows], frames)
+        played.update(zip(rows, alike, strict=True))
+    return [played[row] for row in range(len(requests))]
 
 
 def matching_clock(cycle: Cycle, context: np.ndarray) -> Clock:
@@ -122,17 +99,79 @@ def matching_clock(cycle: Cycle, context: np.ndarray) -> Clock:
     moves = moves * (stride + cycle.travel) / 2 / cycle.frames
     misses = np.abs(places - ground) ** 2 + np.abs(4 * (moves - (ground - before))) ** 2
     misses += (3 * (cycle.places[..., HEIGHT] - limbs[1, :, HEIGHT])) ** 2
-    size = min(abs(stride / cycle.travel) / _FULL_SIZE, 1.0)
-    return Clock(misses.sum(axis=1).argmin() / SAMPLES, 1 / cycle.frames, size, size).later(-NOW)
+    size = min(float(abs(stride / cycle.travel)) / _FULL_SIZE, 1.0)
+    phase = int(misses.sum(axis=1).argmin()) / SAMPLES
+    return Clock(phase, 1 / cycle.frames, size, size).later(-NOW)
 
 
-def _track_state(cycle: Cycle, context: np.ndarray, clock: Clock) -> TrackState:
-    """The track at the end of the context: the pelvis, less the cycle's sway."""
-    body = cycle.body_at(*clock.at(np.arange(NOW - 1, KEY_FRAMES)))
+def _play_on_same_limbs(requests: list[CycleRequest], frames: int) -> list[tuple[Segment, Clock]]:
+    cycles = CycleStack([each.cycle for each in requests])
+    limbs, context = cycles.limbs, np.stack([each.context for each in requests], axis=1)
+    starts = _track_states(cycles, context, [each.clock for each in requests])
+    clocks, velocities = zip(*map(_taken_up, requests, starts), strict=True)
+    rates, times = np.array([[clock.rate] for clock in clocks]), np.arange(frames) - NOW
+
+    phases, sizes = _phases_and_sizes(clocks, np.arange(frames))
+    body, poses = cycles.body_at(phases, sizes), cycles.places_at(phases, sizes)
+    own_times = times[:, None, None] + cycles.leads_at(phases) / rates
+    planted, standing = cycles.planted_at(phases), limbs.poses(context)
+    swing_left = cycles.swing_left_at(phases[NOW]) / rates  # frames of the track
+    steps = np.array([[start.velocity / FPS] for start in starts])
+    landings = standing[NOW, ..., GROUND] @ (1, 1j) + ~planted[NOW] * swing_left * steps
+
+    # The track is read at the pelvis's time, and then at each limb's own.
+    all_times, tracks = np.insert(own_times, 0, times[:, None], axis=-1), []
+    for row, (cycle, _, _, travel) in enumerate(requests):
+        _fit_to_stride(cycle, poses[:, row], velocities[row] / (clocks[row].rate * FPS))
+        footholds = _footholds(cycle, planted[:, row], landings[row])
+        wanted = velocities[row] * cmath.exp(1j * travel.heading), travel.heading
+        length = max(own_times[:, row].max(), frames)
+        track = steered_track(starts[row], *wanted, envelope_of(cycle), footholds, length)
+        tracks.append((*track.at(all_times[:, row]), track.lean_at(all_times[:, row])))
+    place, facing, lean = (np.stack(each, axis=1) for each in zip(*tracks, strict=True))
+
+    body = _laid_body(body, place[..., 0], facing[..., 0], lean[..., 0] * limbs.are_feet)
+    untwisted = poses[..., YAW] + facing[..., :1]
+    poses = _laid_limbs(poses, (place - _LEANING_HEIGHT * lean)[..., 1:], facing[..., 1:])
+    catching_up = np.maximum(swing_left, _LEAST_SWING / rates)
+    poses = joined_limbs(poses, standing, planted, own_times / catching_up)
+    # A foot that the body turns too far over pivots on its toe.
+    twists = limbs.sides * (poses[..., YAW] - untwisted)
+    poses[..., YAW] = untwisted + limbs.sides * twists.clip(*_TWISTS)
+
+    qpos = _posed(limbs, body, limbs.targets(poses), context)
+    contacts = _contacts(limbs, planted, poses)
+    return [((qpos[:, n].copy(), contacts[:, n].copy()), clock) for n, clock in enumerate(clocks)]
+
+
+def _phases_and_sizes(clocks: Sequence[Clock], frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Both [F, B], so many `frames` [F] after each clock."""
+    phase, rate, size, final_size = np.array(clocks).T
+    sizes = final_size + (size - final_size) * _SIZE_DECAY ** frames[:, None]
+    return phase + rate * frames[:, None], sizes
+
+
+def _track_states(cycles: CycleStack, context: np.ndarray, clocks: list[Clock]) -> list[TrackState]:
+    """The tracks at the end of the `context` [4, B, 36]: the pelvis, less the cycle's sway."""
+    body = cycles.body_at(*_phases_and_sizes(clocks, np.arange(NOW - 1, KEY_FRAMES)))
     headings = pelvis_yaw(context[-2:]) - pelvis_yaw(body)
-    before, place = context[-2:, :2] @ (1, 1j) - np.exp(1j * headings) * (body[:, :2] @ (1, 1j))
-    turn = float(rotations.wrap_angle(headings[1] - headings[0]))
-    return TrackState(complex(place), complex(place - before) * FPS, float(headings[1]), turn * FPS)
+    sway = np.exp(1j * headings) * (body[..., :2] @ (1, 1j))
+    before, place = context[-2:, :, :2] @ (1, 1j) - sway
+    turn = rotations.wrap_angle(headings[1] - headings[0])
+    columns = place, (place - before) * FPS, headings[1], turn * FPS
+    return [*map(TrackState, *(column.tolist() for column in columns))]
+
+
+def _taken_up(request: CycleRequest, start: TrackState) -> tuple[Clock, complex]:
+    """The clock that suits the request's travel, and the velocity that it gets, as the body will
+    see it."""
+    cycle, _, clock, travel = request
+    envelope = envelope_of(cycle)
+    wanted = envelope.limited(travel.velocity / cmath.exp(1j * travel.heading))
+    effort, turn = envelope.effort(wanted), math.remainder(travel.heading - start.heading, math.tau)
+    size = min(max(effort / _FULL_SIZE, _SMALLEST * (effort > 0 or abs(turn) > 0.05)), 1.0)
+    tempo = travel.tempo * envelope.tempo(max(effort, abs(start.velocity) / cycle.speed))
+    return clock.later(NOW)._replace(rate=tempo / cycle.frames, final_size=size).later(-NOW), wanted
 
 
 def _footholds(cycle: Cycle, planted: np.ndarray, places: np.ndarray) -> list[Foothold]:
@@ -146,8 +185,8 @@ def _footholds(cycle: Cycle, planted: np.ndarray, places: np.ndarray) -> list[Fo
     return footholds
 
 
-def _for_stride(cycle: Cycle, poses: np.ndarray, stride: complex) -> np.ndarray:
-    """The limbs' `poses` [F, L, 6], changed for a `stride` in another direction than their own.
+def _fit_to_stride(cycle: Cycle, poses: np.ndarray, stride: complex) -> None:
+    """Change the limbs' `poses` [F, L, 6] for a `stride` in another direction than their own.
 
     They stand wider, so that a step to the side does not cross them, and feet roll from heel to
     toe only as far as the gait goes its own way.
@@ -157,36 +196,45 @@ def _for_stride(cycle: Cycle, poses: np.ndarray, stride: complex) -> np.ndarray:
     closing = (cycle.leads[:, 1] - cycle.leads[:, 0]) * sideways
     poses[..., 1] += max(closing.max(), 0) / 2 * cycle.limbs.sides
     poses[..., PITCH] *= max(math.cos(cmath.phase(scale)), _BACKWARD_ROLL)
-    return poses
 
 
-def _laid(poses: np.ndarray, track: Track, times: np.ndarray) -> np.ndarray:
-    """The limbs' `poses` [F, L, 6] in the world, each from the track at its own `times` [F, L]."""
-    place, facing = track.at(times)
-    place = place - _LEANING_HEIGHT * track.lean_at(times)
+def _laid_body(
+    body: np.ndarray, place: np.ndarray, facing: np.ndarray, lean: np.ndarray
+) -> np.ndarray:
+    """The cycles' `body` [F, B, 36] in the world, on tracks that are given for each frame."""
+    ground = place + np.exp(1j * facing) * (body[..., :2] @ (1, 1j))
+    body = turned_on_the_spot(normalized(body), ground, facing)
+    tilt = np.stack([-np.imag(lean), np.real(lean), np.zeros(lean.shape)], axis=-1)
+    body[..., _XYZW] = rotations.multiply_xyzw(rotations.axis_angle_to_xyzw(tilt), body[..., _XYZW])
+    return body
+
+
+def _laid_limbs(poses: np.ndarray, place: np.ndarray, facing: np.ndarray) -> np.ndarray:
+    """The limbs' `poses` [F, B, L, 6] in the world, each from its own `place` and `facing`."""
     ground = place + np.exp(1j * facing) * (poses[..., GROUND] @ (1, 1j))
     poses[..., 0], poses[..., 1] = ground.real, ground.imag
     poses[..., YAW] += facing
     return poses
 
 
-def _posed(cycle: Cycle, body: np.ndarray, targets: np.ndarray, context: np.ndarray) -> np.ndarray:
-    """qpos [F, 36] that goes on from `context`, with the limbs on their `targets` [F, L, 7]."""
-    if cycle.limbs.are_feet:
-        body[:, 2] -= _smooth_above(cycle.limbs.overreach(body, targets))
-    decay = _BODY_DECAY if cycle.limbs.are_feet else _FLOOR_DECAY
+def _posed(limbs: Limbs, body: np.ndarray, targets: np.ndarray, context: np.ndarray) -> np.ndarray:
+    """qpos [F, B, 36] that goes on from `context`, with the limbs on `targets` [F, B, L, 7]."""
+    if limbs.are_feet:
+        body[..., 2] -= _smooth_above(limbs.overreach(body, targets))
+    decay = _BODY_DECAY if limbs.are_feet else _FLOOR_DECAY
     body = normalized(body + decaying(difference(context, body[:KEY_FRAMES]), decay, len(body)))
-    return np.concatenate([context, cycle.limbs.reached(body[KEY_FRAMES:], targets[KEY_FRAMES:])])
+    return np.concatenate([context, limbs.reached(body[KEY_FRAMES:], targets[KEY_FRAMES:])])
 
 
 def _smooth_above(values: np.ndarray) -> np.ndarray:
-    """A smooth curve [F] that is nowhere below `values`."""
+    """Smooth curves [F, B] that are nowhere below `values`."""
     taps = np.arange(len(_SINKING)) - len(_SINKING) // 2
-    around = (np.arange(len(values))[:, None] + taps).clip(0, len(values) - 1)
-    return values[around].max(axis=1)[around] @ _SINKING
+    around = (taps[:, None] + np.arange(len(values))).clip(0, len(values) - 1)
+    return (values[around].max(axis=0)[around] * _SINKING[:, None, None]).sum(axis=0)
 
 
-def _contacts(cycle: Cycle, planted: np.ndarray, poses: np.ndarray) -> np.ndarray:
-    """[F, 4] of the ankles and the toes. A frame's contact speaks for the step to the next."""
-    toes = (planted & np.concatenate([planted[1:], planted[-1:]]))[:, :2] & cycle.limbs.are_feet
-    return np.stack([toes & (poses[:, :2, PITCH] < _HEEL_DOWN), toes], axis=-1).reshape(-1, 4)
+def _contacts(limbs: Limbs, planted: np.ndarray, poses: np.ndarray) -> np.ndarray:
+    """[F, B, 4] of the ankles and the toes. A frame's contact speaks for the step to the next."""
+    toes = (planted & np.concatenate([planted[1:], planted[-1:]]))[..., :2] & limbs.are_feet
+    ankles = toes & (poses[..., :2, PITCH] < _HEEL_DOWN)
+    return np.stack([ankles, toes], axis=-1).reshape(len(toes), -1, 4)

@@ -6,6 +6,7 @@ On the way down to the floor or up from it, it is `{"start": frame, "depth": dep
 
 import cmath
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from ..state import AgentState
 from .blending import cycle_for, style_of
 from .cycle import Cycle
 from .lying_down import DOWN, UP, depth_of, depth_to_rise_from, play_lying_down
-from .playing import Clock, Travel, matching_clock, play_cycle
+from .playing import Clock, CycleRequest, Travel, matching_clock, play_cycles
 from .track import envelope_of
 
 PLAN_FRAMES = 36
@@ -36,13 +37,25 @@ _LOW = 0.45  # m; a pelvis below this is on its way to the floor already
 
 
 @dataclass(frozen=True, eq=False)
+class Strides:
+    """A gait's next strides, which `play_strides` turns into a plan."""
+
+    request: CycleRequest
+    carriage: np.ndarray | float
+    """Of the agent's manner. It has been taken out of the request's context."""
+    memory: dict[str, Any]
+    """All but the clock."""
+
+
+@dataclass(frozen=True, eq=False)
 class GaitStep:
-    """What a gait does next: frames of its own, or first a `stop`, in which the networks halt the
-    robot or slow it down."""
+    """What a gait does next: its `strides`, a `plan` that is ready, or first a `stop`, in which the
+    networks halt the robot or slow it down."""
 
     memory: Any
     plan: Plan | None = None
     stop: Command | None = None
+    strides: Strides | None = None
 
 
 class _Memory(NamedTuple):
@@ -84,6 +97,16 @@ def next_gait_step(
         if depth < (bottom := depth_of(cycle.rest_body)) - 1:
             return _lying_down(state, depth, bottom)
     return _strides(state, command, cycle, memory.clock, travel)
+
+
+def play_strides(wanted: Sequence[Strides]) -> list[GaitStep]:
+    """The steps that have the plans of these strides, made in one batch."""
+    played, steps = play_cycles([each.request for each in wanted], PLAN_FRAMES), []
+    for strides, ((qpos, contacts), clock) in zip(wanted, played, strict=True):
+        qpos = qpos + strides.carriage
+        plan = Plan(qpos, contacts, qpos[-KEY_FRAMES:], source="stride")
+        steps.append(GaitStep(strides.memory | {"clock": list(clock)}, plan))
+    return steps
 
 
 def is_on_the_floor(state: AgentState, command: Command) -> bool:
@@ -137,12 +160,15 @@ def _strides(
     manner = manner_of(state, starts=clock is None and is_at_rest(context))
     carriage = manner.carriage if manner and not crawls else 0.0
     travel = travel._replace(tempo=manner.tempo) if manner else travel
-    clock = clock or matching_clock(cycle, context)
-    (qpos, contacts), clock = play_cycle(cycle, context - carriage, clock, travel, PLAN_FRAMES)
-    qpos = qpos + carriage
-    gait = {"gait": [command.style, command.blend], "crawls": crawls, "clock": list(clock)}
-    plan = Plan(qpos, contacts, qpos[-KEY_FRAMES:], source="stride")
-    return GaitStep({"start": state.playhead.frame} | gait, plan)
+    request = CycleRequest(
+        cycle, context - carriage, clock or matching_clock(cycle, context), travel
+    )
+    memory = {
+        "start": state.playhead.frame,
+        "gait": [command.style, command.blend],
+        "crawls": crawls,
+    }
+    return GaitStep(None, strides=Strides(request, carriage, memory))
 
 
 def _is_too_fast(context: np.ndarray, cycle: Cycle) -> bool:

@@ -159,9 +159,10 @@ def steered_track(
     heading, track = facing + error, [(place, facing)]
     for frame in range(math.ceil(frames)):
         error = heading - facing
-        holding = [foot for foot in footholds if frame < foot.frames]
-        state = TrackState(place, moving, facing, turning)
-        pull = sum(_pull(foot, state, foot.frames - frame, envelope) for foot in holding)
+        pull, state = 0j, (place, moving, facing, turning)
+        for foot in footholds:
+            if frame < foot.frames:
+                pull += _pull(foot, TrackState(*state), foot.frames - frame, envelope)
         fastest = min(envelope.turn_rate, envelope.cornering / (abs(moving) + 0.1))
         fastest *= max(1 - abs(pull.imag) / _CROSSING, 0)
         turning += _TURN_RESPONSE * (_clamped(_TURN_GAIN * error, fastest) - turning)
@@ -189,4 +190,4 @@ def _pull(foot: Foothold, track: TrackState, frames: float, envelope: Envelope) 
 
 
 def _clamped(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)
+    return limit if value > limit else -limit if value < -limit else value

@@ -1,6 +1,6 @@
 """Planning for any number of agents at once.
 
-Each agent's command is reduced to a `Subgoal`. A gait's strides are its plan as they are. All other
+Each agent's command is reduced to a `Subgoal`. Gaits' strides are played in one batch. All other
 subgoals share one request to the networks, between two pure halves:
 
 pending = build_request(states, commands, styles)
@@ -24,7 +24,7 @@ from ..plan import Plan
 from ..state import AgentState
 from . import controller, decoding, gaps
 from .acting import Act, next_act
-from .subgoals import Subgoal, next_subgoal
+from .subgoals import Subgoal, next_subgoal, with_strides_played
 from .warping import blend_from_context
 
 
@@ -62,10 +62,12 @@ class NeuralEngine:
         for action in self.library.keys() & {command.action or "" for command in commands}:
             checked_action(self.library[action], self._max_action_seconds)
         acts = [next_act(*each, self.library) for each in zip(states, commands, strict=True)]
+        subgoals = with_strides_played([act.subgoal for act in acts])
+        acts = [replace(act, subgoal=each) for act, each in zip(acts, subgoals, strict=True)]
         answers: Iterator[Plan] = iter(())
-        if rows := [row for row, act in enumerate(acts) if act.subgoal.ready is None]:
+        if rows := [row for row, subgoal in enumerate(subgoals) if subgoal.ready is None]:
             asked = [states[row] for row in rows], [commands[row] for row in rows]
-            pending = build_request(*asked, self.library, [acts[row].subgoal for row in rows])
+            pending = build_request(*asked, self.library, [subgoals[row] for row in rows])
             answers = iter(apply_response(pending, (yield pending.request)))
         return [
             _with_plan(state, command, act, act.subgoal.ready or next(answers))

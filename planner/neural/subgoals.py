@@ -4,6 +4,7 @@ A path is steered along until its goal is a few steps away, and then those steps
 the motion between two poses.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,6 +39,8 @@ class Subgoal:
     """Of the controller's steering."""
     ready: Plan | None = None
     """A gait's own frames, for which the networks are not asked."""
+    strides: gaits.Strides | None = None
+    """What `with_strides_played` makes `ready`."""
     memory: Any = None
     """What the engine keeps for its next plan."""
 
@@ -71,8 +74,17 @@ def gait_subgoal(
     """The next plan, if it is a gait's: its strides, or its way out of them."""
     if state.foot_lock and (step := gaits.next_gait_step(state, command, steering.command, styles)):
         steering = replace(steering, command=step.stop or steering.command)
-        return Subgoal(steering, ready=step.plan, memory=step.memory)
+        return Subgoal(steering, ready=step.plan, strides=step.strides, memory=step.memory)
     return None
+
+
+def with_strides_played(subgoals: Sequence[Subgoal]) -> list[Subgoal]:
+    """The subgoals, with the plans of all their strides made in one batch."""
+    played = list(subgoals)
+    wanted = {row: each.strides for row, each in enumerate(subgoals) if each.strides}
+    for row, step in zip(wanted, gaits.play_strides([*wanted.values()]), strict=True):
+        played[row] = Subgoal(subgoals[row].steering, ready=step.plan, memory=step.memory)
+    return played
 
 
 def _steering(state: AgentState, command: Command, styles: StyleLibrary) -> SteeringTarget:
