@@ -27,7 +27,9 @@ _MAX_PEAK = 1.2  # times the limit, so that a brief stall is soon forgotten
 # limit, and so many for each user.
 _STEP_PER_LONE_PLAN, _STEP_PER_USER = 0.6, 0.15
 # A crowd at the door takes up every dip in the plans' times, so the limit is lower while it waits.
-_CROWD_REFUSALS, _CROWD_REFUSALS_PER_USER, _CROWDED_SHARE = 3, 0.05, 0.7
+# Near a full CPU, quick plans slow down most steeply, so it is a few lone plans, within two shares.
+_CROWD_REFUSALS, _CROWD_REFUSALS_PER_USER = 3, 0.05
+_CROWDED_LONE_PLANS, _CROWDED_SHARES = 3, (0.3, 0.7)
 
 
 class _Report(NamedTuple):
@@ -76,7 +78,10 @@ class Capacity:
         return max(math.ceil(headroom * step), int(assured - users), 0)
 
     def _limit(self, now: float) -> float:
-        return self._busy_seconds * (_CROWDED_SHARE if now < self._crowded_until else 1)
+        if now >= self._crowded_until:
+            return self._busy_seconds
+        lowest, highest = (share * self._busy_seconds for share in _CROWDED_SHARES)
+        return min(max(_CROWDED_LONE_PLANS * self._quickest, lowest), highest)
 
     def _window(self, now: float) -> list[float]:
         while self._recent and self._recent[0].at <= now - WINDOW_SECONDS:
