@@ -65,7 +65,9 @@ def scene(
     )
     clips = play(file, planner, seed)
     write_scene(clips, output, suffix=suffix, **asdict(writing))
-    note(f"Wrote {output}: {len(clips):,} agents for {clips.frames / FPS:.1f} s.")
+    note(
+        f"Wrote {output}: {len(clips):,} agent{'s' * (len(clips) != 1)} for {clips.frames / FPS:.1f} s."
+    )
 
 
 def play(file: Path, planner: Planner, seed: int = 0) -> "SceneClips":

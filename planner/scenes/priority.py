@@ -7,6 +7,7 @@ GIVING_WAY = 6.0
 
 _PATIENCE = 3.0  # of being held up, after which a walker is stuck
 _TURN_SECONDS = 2.5
+_RETRY = 0.05  # less than `_PATIENCE`, with which one who has stepped back tries its way again
 
 
 class RightOfWay:
@@ -25,6 +26,7 @@ class RightOfWay:
         is_free = self._turn_left <= 0
         self._held_up += seconds * (hindrance - 0.4) * (self.gives < GIVING_WAY)
         self._held_up = self._held_up.clip(0, _PATIENCE)
+        self._held_up[is_free & (self.gives >= GIVING_WAY)] -= _RETRY
         self.gives[is_free] = np.exp(-self._held_up[is_free])
         stuck = np.flatnonzero(is_free & (self._held_up == _PATIENCE))
         self.gives[stuck] = self._random.choice([0.01, GIVING_WAY], len(stuck), p=[0.35, 0.65])
