@@ -27,6 +27,10 @@ CHECKPOINT_SECONDS = 15.0
 """The most that an interruption loses. A run that has just begun is saved more often."""
 
 _FINE_TUNING_RATE = 0.4  # of the recipe's, for networks that walk already
+_PIVOT_SHARE, _PIVOTS_FROM = (
+    0.18,
+    0.52,
+)  # of the commands, in the part of a run after learning to walk
 _LOSS_SCALE = 1024.0  # keeps gradients within float16's range; neither optimiser sees their scale
 
 
@@ -177,7 +181,9 @@ class _Run:
         """What is left of the current round of the sampler."""
         number, done = divmod(self.step, self._round)
         rng = np.random.default_rng([self.recipe.seed, 1 + number])
-        return self._sampler(rng, self.recipe.batch_size)[done:]
+        progress = self.recipe.progress(self.step - done, self.seconds)
+        pivots = _PIVOT_SHARE * (self._fine_tuning or progress >= _PIVOTS_FROM)
+        return self._sampler(rng, self.recipe.batch_size, pivots)[done:]
 
     def train_step(self, batch: Batch) -> dict[str, float]:
         mixed = torch.autocast("cpu", self._precision, enabled=self._precision != torch.float32)

@@ -44,7 +44,8 @@ class Rollouts:
 class WindowSampler:
     """Samples training batches, from a gait and postures fitted to `takes` of qpos [F, 36].
 
-    A call returns 16 batches of `size` windows: the same ones for the same random state.
+    A call returns 16 batches of `size` windows: the same ones for the same random state. A share
+    of their commands can be set aside for `pivots`, which are otherwise rare.
     """
 
     def __init__(self, takes: Sequence[np.ndarray] = ()) -> None:
@@ -55,7 +56,7 @@ class WindowSampler:
         postures = {style.name: posture_of(style.qpos[0]) for style in self.styles}
         self._idle, self._builtin = postures[IDLE], np.unique(list(postures.values()), axis=0)
 
-    def __call__(self, rng: np.random.Generator, size: int) -> list[Batch]:
+    def __call__(self, rng: np.random.Generator, size: int, pivots: float = 0.0) -> list[Batch]:
         random_lengths = rng.choice(_LENGTH_CHOICES, len(_RANDOM_LENGTH))
         lengths = np.where(_RANDOM_LENGTH, random_lengths, STEERED_TOKENS)
         steered = np.round(size * np.take(_STEERED_SHARES, _RANDOM_LENGTH)).astype(int)
@@ -65,7 +66,7 @@ class WindowSampler:
         walked = size - captured
         asked = np.concatenate([np.arange(n) < k for n, k in zip(walked, steered, strict=True)])
         wanted, captured_keys = self._postures(rng, len(asked))
-        rollouts = self.rollouts(rng, lengths.repeat(walked), wanted, free=~asked)
+        rollouts = self.rollouts(rng, lengths.repeat(walked), wanted, ~asked, pivots)
 
         batches = []
         for index, rows in enumerate(np.split(np.arange(len(asked)), np.cumsum(walked)[:-1])):
@@ -86,12 +87,17 @@ class WindowSampler:
         return batches
 
     def rollouts(
-        self, rng: np.random.Generator, tokens: np.ndarray, wanted: np.ndarray, free: np.ndarray
+        self,
+        rng: np.random.Generator,
+        tokens: np.ndarray,
+        wanted: np.ndarray,
+        free: np.ndarray,
+        pivots: float = 0.0,
     ) -> Rollouts:
         """Simulate a walker for each of `tokens` [W], the length within which a stop must end.
 
         Each ends in its `wanted` posture [W, 19]. The `free` [W] ones may also step to a goal or
-        crouch, which no command asks for.
+        crouch, which no command asks for. The share `pivots` of the others turn about.
         """
         count = len(tokens)
 
@@ -116,6 +122,14 @@ class WindowSampler:
         arriving = free & (tokens >= STEERED_TOKENS) & sometimes(0.55)
         slowed = np.where(sometimes(0.45), 0, 1 / np.maximum(np.abs(later.velocity), 1))
         later = replace(later, velocity=later.velocity * np.where(arriving, slowed, 1))
+        pivoting, pivot = np.zeros(count, bool), later
+        if pivots:
+            pivoting, (ahead, pivot) = ~free & sometimes(pivots), _pivot_targets(rng, later)
+            # Most are under way, since a pivot takes two or three plans.
+            begun = pivoting & (pivot.velocity != 0) & sometimes(0.7)
+            earlier, first = ahead.where(pivoting, earlier), np.where(pivoting, 0, first)
+            later = pivot.where(begun, ahead.where(pivoting, later))
+            second = np.where(begun, _HISTORY + KEY_FRAMES - rng.integers(6, 38, count), second)
         frames = []
         for frame in range(_HISTORY + KEY_FRAMES):
             orders = later.where(frame >= second, earlier.where(frame >= first, orders))
@@ -126,7 +140,7 @@ class WindowSampler:
         # Half of all plans go on with the same command, unless that is to stand.
         same = sometimes(np.where(orders.velocity == 0, 0.05, 0.5))
         orders = orders.where(same, _random_targets(rng, orders))
-        orders = _goal_targets(rng, walkers, orders).where(arriving, orders)
+        orders = _goal_targets(rng, walkers, orders).where(arriving, pivot.where(pivoting, orders))
         stoops = (free & ~arriving & (orders.velocity == 0) & sometimes(0.7))[:, None]
         # The controller turns the shorter way from the pelvis of frame 0.
         pelvis = frames[0].heading + rotations.wrap_angle(
@@ -212,6 +226,17 @@ def _random_targets(rng: np.random.Generator, before: WalkerTargets) -> WalkerTa
     # Small enough to go unseen, this decides which way an exact about-turn goes.
     heading = before.heading + rotations.wrap_angle(turn + rng.normal(0, 1e-3, count))
     return replace(before, velocity=speed * np.exp(1j * (heading + bearing)), heading=heading)
+
+
+def _pivot_targets(
+    rng: np.random.Generator, like: WalkerTargets
+) -> tuple[WalkerTargets, WalkerTargets]:
+    """Make targets to go ahead or stand, and then to face about and do the same."""
+    count = len(like.heading)
+    speed = np.where(rng.random(count) < 0.3, 0.0, rng.uniform(0.7, 2.5, count))
+    turn = rng.choice([-1, 1], count) * (np.pi - np.abs(rng.normal(0, 0.4, count)))
+    ahead = replace(like, velocity=speed + 0j, heading=np.zeros(count))
+    return ahead, replace(like, velocity=speed * np.exp(1j * turn), heading=turn)
 
 
 def _goal_targets(
