@@ -7,6 +7,7 @@ from ..client import ServiceError
 from ..core import InputError, StrPath
 from ..inference import Bundle
 from ..inference.bundle import Manifest
+from ..inference.models import identities_continued_by
 from ..motion import g1
 from ..planner import ENGINES, Engine, EngineAssets
 from ..planner.actions import ActionInfo, builtin_actions
@@ -25,6 +26,8 @@ class Catalog:
 
     manifest: Manifest
     identity: str
+    continues: frozenset[str]
+    """The identities of the models whose sessions go on here."""
     styles: StyleLibrary
     engines: dict[str, Engine]
     fallback: GraphEngine | None
@@ -56,7 +59,8 @@ class Catalog:
                 "Build the graph with --to g1."
             )
         graphs = (each for each in engines.values() if fallback and isinstance(each, GraphEngine))
-        return cls(bundle.manifest, bundle.identity, library, engines, next(graphs, None))
+        identities = bundle.identity, identities_continued_by(bundle)
+        return cls(bundle.manifest, *identities, library, engines, next(graphs, None))
 
     def engine(self, name: str) -> Engine:
         """Raises `ServiceError` for a stored session whose engine this service lacks."""

@@ -7,6 +7,8 @@ from ..core import StrPath, cache_folder
 from .bundle import MANIFEST, Bundle, ModelError
 
 STARTER = Path(__file__).parent / "starter"
+FIRST_STARTER = "68a81fd04267097c"
+"""The identity of version 0.1.0's starter model."""
 
 
 def g1_folder() -> Path:
@@ -47,3 +49,8 @@ def _open_g1() -> Bundle:
     from .release import pull_g1  # slow to import, and seldom needed
 
     return pull_g1(g1_folder(), refresh=False)
+
+
+def identities_continued_by(bundle: Bundle) -> frozenset[str]:
+    """The models whose sessions `bundle` takes up: itself, and for the starter the first one."""
+    return frozenset([bundle.identity, *[FIRST_STARTER] * (bundle.folder == STARTER)])

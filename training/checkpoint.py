@@ -7,14 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors.numpy import load_file
 
 from ..core import FormatError, InputError, StrPath, atomic_path
+from ..inference.models import FIRST_STARTER, open_model
+from ..motion.statistics import Statistics
 from .data.corpus import FINGERPRINT_LENGTH
 from .recipe import Recipe
 
 VERSION = 2
 
 _FORMAT = "motionserve-checkpoint"
+_FIRST_STARTER_STATISTICS = Path(__file__).with_name("first_starter_statistics.safetensors")
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,21 @@ class Checkpoint:
     """[2, features] the mean and deviation that the networks normalise by. Version 1 lacks them."""
 
     def is_of(self, data: str) -> bool:
-        """Whether `data` has this run's fingerprints. Retargeting has changed since version 1, so
-        such a run may go on with any captures."""
-        skipped = FINGERPRINT_LENGTH if self.statistics is None else 0
-        return len(data) == len(self.data) and data[skipped:] == self.data[skipped:]
+        """Whether `data` has this run's fingerprints. Retargeting and the starter have changed
+        since version 1, so such a run may go on with any captures, and from today's starter."""
+        if self.statistics is not None:
+            return data == self.data
+        renewed = self.data.replace(FIRST_STARTER, open_model("starter").identity)
+        starts = self.data[FINGERPRINT_LENGTH:], renewed[FINGERPRINT_LENGTH:]
+        return len(data) == len(self.data) and data[FINGERPRINT_LENGTH:] in starts
+
+    def feature_statistics(self) -> Statistics | None:
+        """What the networks normalise by, unless the run's start tells that again."""
+        if self.statistics is not None:
+            return Statistics(*self.statistics.numpy())
+        if self.data.endswith(FIRST_STARTER):
+            return Statistics(**load_file(_FIRST_STARTER_STATISTICS))
+        return None
 
 
 def checkpoint_path(output: StrPath) -> Path:

@@ -12,7 +12,6 @@ from torch.nn.utils import clip_grad_norm_
 
 from ..core import InputError, StrPath
 from ..inference import Bundle, ModelError, check_new_or_empty, write_bundle
-from ..motion.statistics import Statistics
 from .checkpoint import Checkpoint, checkpoint_path, damaged, read_checkpoint, write_checkpoint
 from .data.corpus import Corpus
 from .data.sampler import WindowSampler
@@ -222,8 +221,8 @@ class _Run:
             )
         try:
             self.losses = checkpoint.losses.reshape(checkpoint.step, len(WEIGHTS)).tolist()
-            if checkpoint.statistics is not None:
-                self.statistics = Statistics(*checkpoint.statistics.numpy())
+            if statistics := checkpoint.feature_statistics():
+                self.statistics = statistics
                 self._build(TrainingModel(self._architecture, self.statistics))
             self.model.load_state_dict(checkpoint.student)
             self.optimizer.load_state_dict(checkpoint.optimizer)

@@ -88,7 +88,7 @@ def _is_repeat(session: Session, operation: op.Operation) -> bool:
 
 
 def _check_model(session: Session, engine: Engine, catalog: Catalog) -> None:
-    if engine.uses_networks and session.model != catalog.identity:
+    if engine.uses_networks and session.model not in catalog.continues:
         raise ServiceError(
             "other_model",
             f"This session was planned with another model than the server's "

@@ -138,7 +138,7 @@ async def test_without_the_store_a_session_goes_on_and_catches_up(hosting, store
 
 
 async def test_a_session_of_another_model_must_be_reset(hosting):
-    host = await hosting(identity="retrained")
+    host = await hosting(identity="retrained", continues={"retrained"})
     assert await ask(host, op.Read())
     with pytest.raises(ServiceError, match=r"another model.*Reset it") as caught:
         await ask(host, op.Replan(FORWARD, sequence=1))

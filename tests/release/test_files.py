@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from motionserve.motion.formats.plan_annotations import PlanAnnotations
 from motionserve.motion.ik import Fixed, preset_rig, read_rig
 from motionserve.motion.retarget import read_pairs
 from motionserve.motion.skeletons import named_skeleton
-from motionserve.motion.tracking import read_posture_graph as read_posture_graph
+from motionserve.motion.tracking import read_posture_graph
 from motionserve.planner import Command, Planner
 from motionserve.planner.graph import GraphPlanner, random_walk, read_graph
 from motionserve.styles import read_style
@@ -126,3 +127,18 @@ def test_a_training_checkpoint_resumes(data, expected):
     uninterrupted = open_model(data / "tiny").weights("vq")
     for name, weights in trained.bundle.weights("vq").items():
         assert_allclose(weights, uninterrupted[name], atol=2e-3)
+
+
+def test_a_run_from_the_first_starter_goes_on_from_todays_with_its_own_statistics(data, expected):
+    pytest.importorskip("torch")
+    from motionserve.training.checkpoint import read_checkpoint
+
+    (path := data / "first").write_bytes(
+        gzip.decompress((data / "tiny.checkpoint.gz").read_bytes())
+    )
+    scratch = read_checkpoint(path, Recipe.model_validate(expected["recipe"]))
+    tuning, captures = replace(scratch, data="a" * 16 + "68a81fd04267097c"), "b" * 16
+    assert tuning.is_of(captures + open_model("starter").identity)
+    assert not tuning.is_of(captures + open_model(data / "tiny").identity)
+    assert scratch.feature_statistics() is None
+    assert tuning.feature_statistics().mean.shape == (418,)

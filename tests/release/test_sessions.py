@@ -15,6 +15,7 @@ from motionserve.client.protocol.wire import Chunk
 from motionserve.deployments.sessions.record import Session
 from motionserve.deployments.settings import Settings
 from motionserve.deployments.store import open_store
+from motionserve.inference.models import identities_continued_by
 from motionserve.planner import AgentState
 from support.service import Service, free_port
 
@@ -75,7 +76,7 @@ def test_a_chunk(data, expected):
 
 def test_a_session_record(data, expected, starter):
     session = Session.from_bytes((data / "session.bin").read_bytes())
-    assert (session.model, session.sequence) == (starter.bundle.identity, 4)
+    assert session.model in identities_continued_by(starter.bundle) and session.sequence == 4
     assert [(clip.name, clip.qpos.shape) for clip in session.clips] == [("wave", (12, 36))]
     assert_is_stored_plan(session.agent.playhead, expected, "own_clip")
 
