@@ -65,9 +65,8 @@ def scene(
     )
     clips = play(file, planner, seed)
     write_scene(clips, output, suffix=suffix, **asdict(writing))
-    note(
-        f"Wrote {output}: {len(clips):,} agent{'s' * (len(clips) != 1)} for {clips.frames / FPS:.1f} s."
-    )
+    agents = "1 agent" if len(clips) == 1 else f"{len(clips):,} agents"
+    note(f"Wrote {output}: {agents} for {clips.frames / FPS:.1f} s.")
 
 
 def play(file: Path, planner: Planner, seed: int = 0) -> "SceneClips":
