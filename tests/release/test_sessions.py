@@ -17,7 +17,7 @@ from motionserve.deployments.settings import Settings
 from motionserve.deployments.store import open_store
 from motionserve.inference.models import identities_continued_by
 from motionserve.planner import AgentState
-from support.service import Service, free_port
+from support.service import WITHOUT_RAY, Service, free_port
 
 SESSIONS = ("speed_zero", "on_path", "graph", "own_clip")
 PATH_TOLERANCE = 0.05  # m, over three seconds
@@ -102,12 +102,14 @@ def test_an_sqlite_store(data, expected, monkeypatch):
     asyncio.run(check())
 
 
-@pytest.mark.ray
 @pytest.mark.slow
 def test_the_service_resumes_every_stored_session(data, expected):
     install_store(data, port := free_port())
     env = {"MOTIONSERVE_DATA_DIR": str(data), "PATH": ""}  # without redis-server
-    with Service(data / "service", env=env, port=port) as service, Client(service.url) as client:
+    with (
+        Service(data / "service", command=WITHOUT_RAY, env=env, port=port) as service,
+        Client(service.url) as client,
+    ):
         for name in SESSIONS:
             agent = client.resume(Credentials(**expected["sessions"][name]["credentials"]))
             assert_is_stored_plan(agent.playhead, expected, name)
