@@ -38,6 +38,7 @@ def write_mp4(pictures: Iterator[Image.Image], path: Path, fps: float) -> None:
         stream = file.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"crf": "20"})
         for number, image in enumerate(pictures):
             if number == 0:
-                (stream.width, stream.height), stream.pix_fmt = image.size, "yuv420p"
+                codec = stream.codec_context
+                (codec.width, codec.height), codec.pix_fmt = image.size, "yuv420p"
             file.mux(stream.encode(av.VideoFrame.from_image(image)))
         file.mux(stream.encode())
