@@ -26,10 +26,8 @@ CHECKPOINT_SECONDS = 15.0
 """The most that an interruption loses. A run that has just begun is saved more often."""
 
 _FINE_TUNING_RATE = 0.4  # of the recipe's, for networks that walk already
-_PIVOT_SHARE, _PIVOTS_FROM = (
-    0.18,
-    0.52,
-)  # of the commands, in the part of a run after learning to walk
+_PIVOT_SHARE = 0.18  # of the commands
+_PIVOTS_FROM = 0.52  # of a run, by when the networks have learnt to walk
 _LOSS_SCALE = 1024.0  # keeps gradients within float16's range; neither optimiser sees their scale
 
 
