@@ -26,8 +26,6 @@ CHECKPOINT_SECONDS = 15.0
 """The most that an interruption loses. A run that has just begun is saved more often."""
 
 _FINE_TUNING_RATE = 0.4  # of the recipe's, for networks that walk already
-_PIVOT_SHARE = 0.18  # of the commands
-_PIVOTS_FROM = 0.52  # of a run, by when the networks have learnt to walk
 _LOSS_SCALE = 1024.0  # keeps gradients within float16's range; neither optimiser sees their scale
 
 
@@ -178,9 +176,7 @@ class _Run:
         """What is left of the current round of the sampler."""
         number, done = divmod(self.step, self._round)
         rng = np.random.default_rng([self.recipe.seed, 1 + number])
-        progress = self.recipe.progress(self.step - done, self.seconds)
-        pivots = _PIVOT_SHARE * (self._fine_tuning or progress >= _PIVOTS_FROM)
-        return self._sampler(rng, self.recipe.batch_size, pivots)[done:]
+        return self._sampler(rng, self.recipe.batch_size)[done:]
 
     def train_step(self, batch: Batch) -> dict[str, float]:
         mixed = torch.autocast("cpu", self._precision, enabled=self._precision != torch.float32)

@@ -15,7 +15,7 @@ from motionserve.training.gait import whole_body
 from support.gaits import PLAIN, walk
 
 STYLES = builtin_styles()
-TOKENS = np.tile(DURATIONS, 30)
+TOKENS = np.tile(DURATIONS, 60)
 
 
 def to_qpos(track):
@@ -121,7 +121,7 @@ def test_turns_on_the_spot_and_side_steps_lift_both_feet(velocity, heading):
     assert walk(velocity, heading, frames=60).lift.max(0).min() > 0.06
 
 
-@pytest.mark.parametrize(("speed", "seconds"), [(1.0, 0.62), (2.0, 1.07)])
+@pytest.mark.parametrize(("speed", "seconds"), [(1.0, 0.55), (2.0, 0.95)])
 def test_a_reversed_stick_is_a_quick_pivot_that_leans_into_the_push(speed, seconds):
     """A plan's four frames of context come on top of these times."""
     track = walk(speed, frames=120, then=(-speed, 3.1))[60:]

@@ -29,6 +29,7 @@ _RANDOM_LENGTH = (0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0)
 """For each batch of a round: 1 if its length is random, 0 if it is `STEERED_TOKENS`."""
 _STEERED_SHARES = (0.9, 0.4)
 """The share of a batch that is commands: at the usual length, and at a random one."""
+_PIVOT_SHARE = 0.15  # of the commands: random ones seldom leave a walker in mid-pivot
 _CAPTURED_SHARE = 0.6  # of the other windows
 _LENGTH_CHOICES = (*DURATIONS, DURATIONS[0], DURATIONS[0])  # gaits ask for the shortest
 
@@ -44,8 +45,7 @@ class Rollouts:
 class WindowSampler:
     """Samples training batches, from a gait and postures fitted to `takes` of qpos [F, 36].
 
-    A call returns 16 batches of `size` windows: the same ones for the same random state. A share
-    of their commands can be set aside for `pivots`, which are otherwise rare.
+    A call returns 16 batches of `size` windows: the same ones for the same random state.
     """
 
     def __init__(self, takes: Sequence[np.ndarray] = ()) -> None:
@@ -56,7 +56,7 @@ class WindowSampler:
         postures = {style.name: posture_of(style.qpos[0]) for style in self.styles}
         self._idle, self._builtin = postures[IDLE], np.unique(list(postures.values()), axis=0)
 
-    def __call__(self, rng: np.random.Generator, size: int, pivots: float = 0.0) -> list[Batch]:
+    def __call__(self, rng: np.random.Generator, size: int) -> list[Batch]:
         random_lengths = rng.choice(_LENGTH_CHOICES, len(_RANDOM_LENGTH))
         lengths = np.where(_RANDOM_LENGTH, random_lengths, STEERED_TOKENS)
         steered = np.round(size * np.take(_STEERED_SHARES, _RANDOM_LENGTH)).astype(int)
@@ -66,7 +66,7 @@ class WindowSampler:
         walked = size - captured
         asked = np.concatenate([np.arange(n) < k for n, k in zip(walked, steered, strict=True)])
         wanted, captured_keys = self._postures(rng, len(asked))
-        rollouts = self.rollouts(rng, lengths.repeat(walked), wanted, ~asked, pivots)
+        rollouts = self.rollouts(rng, lengths.repeat(walked), wanted, free=~asked)
 
         batches = []
         for index, rows in enumerate(np.split(np.arange(len(asked)), np.cumsum(walked)[:-1])):
@@ -87,17 +87,12 @@ class WindowSampler:
         return batches
 
     def rollouts(
-        self,
-        rng: np.random.Generator,
-        tokens: np.ndarray,
-        wanted: np.ndarray,
-        free: np.ndarray,
-        pivots: float = 0.0,
+        self, rng: np.random.Generator, tokens: np.ndarray, wanted: np.ndarray, free: np.ndarray
     ) -> Rollouts:
         """Simulate a walker for each of `tokens` [W], the length within which a stop must end.
 
         Each ends in its `wanted` posture [W, 19]. The `free` [W] ones may also step to a goal or
-        crouch, which no command asks for. The share `pivots` of the others turn about.
+        crouch, which no command asks for.
         """
         count = len(tokens)
 
@@ -122,14 +117,12 @@ class WindowSampler:
         arriving = free & (tokens >= STEERED_TOKENS) & sometimes(0.55)
         slowed = np.where(sometimes(0.45), 0, 1 / np.maximum(np.abs(later.velocity), 1))
         later = replace(later, velocity=later.velocity * np.where(arriving, slowed, 1))
-        pivoting, pivot = np.zeros(count, bool), later
-        if pivots:
-            pivoting, (ahead, pivot) = ~free & sometimes(pivots), _pivot_targets(rng, later)
-            # Most are under way, since a pivot takes two or three plans.
-            begun = pivoting & (pivot.velocity != 0) & sometimes(0.7)
-            earlier, first = ahead.where(pivoting, earlier), np.where(pivoting, 0, first)
-            later = pivot.where(begun, ahead.where(pivoting, later))
-            second = np.where(begun, _HISTORY + KEY_FRAMES - rng.integers(6, 38, count), second)
+        pivoting, (ahead, pivot) = ~free & sometimes(_PIVOT_SHARE), _pivot_targets(rng, later)
+        # Most pivots are under way, since one takes two or three plans.
+        begun = pivoting & (pivot.velocity != 0) & sometimes(0.7)
+        earlier, first = ahead.where(pivoting, earlier), np.where(pivoting, 0, first)
+        later = pivot.where(begun, ahead.where(pivoting, later))
+        second = np.where(begun, _HISTORY + KEY_FRAMES - rng.integers(6, 34, count), second)
         frames = []
         for frame in range(_HISTORY + KEY_FRAMES):
             orders = later.where(frame >= second, earlier.where(frame >= first, orders))

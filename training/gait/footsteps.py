@@ -23,9 +23,9 @@ SIDES = np.array([1.0, -1.0])
 
 TOP_FORWARD, _TOP_BACKWARD, _TOP_SIDEWAYS = 3.5, 1.0, 0.7  # m/s
 # Each of these is given for ordinary steering, and for a full pivot.
-_ACCELERATION = 3.5, 5.5  # m/s²
-_LAG = 0.16, 0.09  # s in which the last of a change of velocity fades, by the factor e
-_TURN_RATE = 3.5, 5.0  # rad/s
+_ACCELERATION = 3.5, 6.5  # m/s²
+_LAG = 0.16, 0.07  # s in which the last of a change of velocity fades, by the factor e
+_TURN_RATE = 3.5, 6.5  # rad/s
 _SIDEWAYS_GAIN = 1.0, 1.7  # of the top speed sideways
 _PLANT = 0.03  # m by which a pivot's feet land against each m/s² of its acceleration
 _HIGH_STEP = 0.07  # m under a foot that turns on the spot or steps aside
