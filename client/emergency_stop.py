@@ -5,12 +5,15 @@ import threading
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from ..inference import open_model
+from ..inference import MAX_TOKENS, open_model
 from ..planner import Command, Plan, Planner
-from ..planner.corrections import within_limits
+from ..planner.corrections import locked, within_limits
 from ..planner.neural import blend_from_context
+from ..styles import KEY_FRAMES
 
+_SMOOTHING = 0.8  # frames, by which the jolts of braking footfalls are spread
 _LOADING = threading.Lock()
 
 
@@ -33,5 +36,10 @@ def plan_stop(context: np.ndarray, start: int) -> Plan:
     standing."""
     agent = local_planner().agent()
     agent.state = agent.state.with_context(context)
-    plan = agent.plan(Command())
-    return replace(plan, qpos=within_limits(blend_from_context(plan.qpos, context)), start=start)
+    plan = agent.plan(Command(durations=(MAX_TOKENS,)))  # a shorter stop from a run brakes harshly
+    qpos = plan.qpos.copy()
+    qpos[:, :2] = gaussian_filter1d(qpos[:, :2], _SMOOTHING, axis=0, mode="nearest")
+    qpos = blend_from_context(qpos, context)
+    last = KEY_FRAMES - 1
+    qpos[last:] = locked(qpos[None, last:], plan.contacts[None, last:], context[None, last:])[0]
+    return replace(plan, qpos=within_limits(qpos), start=start)
