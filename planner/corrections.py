@@ -14,6 +14,7 @@ from .plan import Plan
 _MARGIN = 1e-6  # rad, so that an angle is still within its range as float32 or in a text file
 _LOWEST, _HIGHEST = (g1.HINGE_LIMITS + np.array([_MARGIN, -_MARGIN])).T
 _TOP_STEPS = 0.95 * metrics.HINGE_TOP_SPEEDS / FPS
+_IS_ARM = np.arange(len(_TOP_STEPS)) >= g1.HINGE_NAMES.index("left_shoulder_pitch")
 
 
 def locked(qpos: np.ndarray, contacts: np.ndarray, context: np.ndarray) -> np.ndarray:
@@ -29,13 +30,15 @@ def cleared(plan: Plan) -> Plan:
     return replace(plan, qpos=within_limits(clear_plan(within_limits(plan.qpos), plan.contacts)))
 
 
-def within_speeds(qpos: np.ndarray) -> np.ndarray:
-    """`qpos` [F, 36] at 30 FPS, in which a hinge lags wherever its motor could not keep up."""
-    if (np.abs(np.diff(qpos[:, 7:], axis=0)) <= _TOP_STEPS).all():
+def within_speeds(qpos: np.ndarray, arms: float = np.inf) -> np.ndarray:
+    """`qpos` [F, 36] at 30 FPS, in which a hinge lags wherever its motor could not keep up, or an
+    arm's would pass `arms` rad/s."""
+    steps = np.where(_IS_ARM, np.minimum(_TOP_STEPS, arms / FPS), _TOP_STEPS)
+    if (np.abs(np.diff(qpos[:, 7:], axis=0)) <= steps).all():
         return qpos
     slowed = qpos.copy()
     for before, hinges in pairwise(slowed[:, 7:]):
-        hinges.clip(before - _TOP_STEPS, before + _TOP_STEPS, out=hinges)
+        hinges.clip(before - steps, before + steps, out=hinges)
     return slowed
 
 

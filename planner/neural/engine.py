@@ -27,6 +27,8 @@ from .acting import Act, next_act
 from .subgoals import Subgoal, next_subgoal, with_strides_played
 from .warping import blend_from_context
 
+_ARMS_AFTER_ACTION = 6.0  # rad/s: the networks would snap raised arms back to a style's
+
 
 class NeuralEngine:
     """The `Engine` of MotionBricks' networks. It makes one request for a whole batch."""
@@ -144,6 +146,9 @@ def apply_response(pending: PendingPlans, response: Arrays) -> list[Plan]:
         if state.playhead.plan.source in ("stride", "transition", "action"):  # new to them, maybe
             qpos[row] = blend_from_context(qpos[row], context[row])
             qpos[row, :KEY_FRAMES] = context[row]
+        if state.playhead.plan.source == "action":
+            going_on = qpos[row, KEY_FRAMES - 1 :]
+            going_on[:] = within_speeds(going_on, arms=_ARMS_AFTER_ACTION)
     qpos = decoding.blend(qpos, context)
     if any(corrected):
         rows = slice(None) if all(corrected) else corrected

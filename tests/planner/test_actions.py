@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 from motionserve.motion import InputError, g1, metrics
 from motionserve.motion.geometry.rotations import wrap_angle
@@ -38,7 +39,8 @@ def test_each_plays_between_two_walks_with_no_jump_at_a_seam(starter, name):
     clip, own = played(starter, WALK, {"action": name}, WALK), ACTIONS[name].qpos
     qpos = clip.qpos()
     assert judge(clip).passed, judge(clip).reasons
-    start = np.abs(qpos[:, 7:] - own[0, 7:]).max(-1).argmin()
+    windows = sliding_window_view(qpos[:, 7:], len(own), axis=0)
+    start = np.abs(windows - own[:, 7:].T).mean((1, 2)).argmin()
     usual = max(largest_step(own), 1.1 * largest_step(qpos[:60]))  # a walk's steps vary
     for seam in (60, start, start + len(own) - 4, start + len(own)):
         assert largest_step(qpos[seam - 4 : seam + 5]) <= usual
