@@ -16,7 +16,7 @@ from .checkpoint import Checkpoint, checkpoint_path, damaged, read_checkpoint, w
 from .data.corpus import Corpus
 from .data.sampler import WindowSampler
 from .data.windows import Batch, feature_statistics
-from .model.losses import WEIGHTS, Targets, losses, weights_at
+from .model.losses import FINE_TUNING_WEIGHTS, WEIGHTS, Targets, losses, weights_at
 from .model.networks import to_tensors
 from .model.optimizer import Optimizer
 from .model.training_model import TrainingModel
@@ -184,7 +184,7 @@ class _Run:
         with mixed, sdpa_kernel(SDPBackend.MATH):
             prediction = self.model(to_tensors(batch.request, self._device), batch.tokens)
         errors = losses(prediction, Targets(batch, self._device))
-        weights = weights_at(1.0 if self._fine_tuning else self.fraction)
+        weights = FINE_TUNING_WEIGHTS if self._fine_tuning else weights_at(self.fraction)
         terms = torch.stack([weight * errors[name] for name, weight in weights.items()])
         loss = terms.sum()
         if not loss.isfinite():

@@ -40,6 +40,17 @@ WEIGHTS = {
     "pelvis": 1.5,
 }
 
+FINE_TUNING_WEIGHTS = WEIGHTS | {
+    "path_velocity": 0.3,
+    "root_velocity": 0.6,
+    "legs_velocity": 0.5,
+    "feet_velocity": 2.5,
+    "slide": 3.0,
+    "keys": 2.0,
+    "pelvis": 3.0,
+}
+"""For networks that walk already, and have precision left to learn."""
+
 RAMPS = {"slide": (0.4, 0.65), "seam": (0.4, 0.65), "keys": (0.4, 0.45), "arms": (0.3, 0.45)}
 """The part of a run over which each of these terms comes in. Before the networks can walk, they
 would avoid slide by standing, and the rest would only distract them."""
