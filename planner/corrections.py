@@ -14,6 +14,7 @@ from .plan import Plan
 _MARGIN = 1e-6  # rad, so that an angle is still within its range as float32 or in a text file
 _LOWEST, _HIGHEST = (g1.HINGE_LIMITS + np.array([_MARGIN, -_MARGIN])).T
 _TOP_STEPS = 0.95 * metrics.HINGE_TOP_SPEEDS / FPS
+_RECLEARINGS = 3
 _IS_ARM = np.arange(len(_TOP_STEPS)) >= g1.HINGE_NAMES.index("left_shoulder_pitch")
 
 
@@ -28,6 +29,18 @@ def locked(qpos: np.ndarray, contacts: np.ndarray, context: np.ndarray) -> np.nd
 def cleared(plan: Plan) -> Plan:
     """The plan with its limbs clear of the body and the floor, and its hinges in their ranges."""
     return replace(plan, qpos=within_limits(clear_plan(within_limits(plan.qpos), plan.contacts)))
+
+
+def slowed_to_motors(plan: Plan, *, clear: bool) -> Plan:
+    """The plan `within_speeds`. A leg that lags may dip into the floor, so a plan that was `clear`
+    is cleared again."""
+    qpos = within_speeds(plan.qpos)
+    for _ in range(_RECLEARINGS * clear):
+        if qpos is plan.qpos:
+            break
+        plan = cleared(replace(plan, qpos=qpos))
+        qpos = within_speeds(plan.qpos)
+    return replace(plan, qpos=qpos)
 
 
 def within_speeds(qpos: np.ndarray, arms: float = np.inf) -> np.ndarray:

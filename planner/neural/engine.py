@@ -18,7 +18,7 @@ from ...inference.sampling import splitmix64
 from ...styles import DURATIONS, IDLE, KEY_FRAMES, Style, StyleLibrary
 from ..actions import MAX_ACTION_SECONDS, checked_action
 from ..command import Command
-from ..corrections import cleared, locked, within_speeds
+from ..corrections import cleared, locked, slowed_to_motors, within_speeds
 from ..engine import EngineAssets, Steps, StyleInfo
 from ..plan import Plan
 from ..state import AgentState
@@ -170,9 +170,10 @@ def _with_plan(state: AgentState, command: Command, act: Act, plan: Plan) -> Age
     """The state at the start of `plan`, which is cleared, and told what it is for."""
     steering, plan = act.subgoal.steering, act.complete(plan, command, state.playhead.frame)
     plan = cleared(plan) if state.foot_lock else plan
+    if act.subgoal.ready:
+        plan = slowed_to_motors(plan, clear=state.foot_lock)
     plan = replace(
         plan,
-        qpos=within_speeds(plan.qpos) if act.subgoal.ready else plan.qpos,
         command=command,
         start=state.playhead.frame,
         progress=steering.progress,
