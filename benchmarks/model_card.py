@@ -27,6 +27,7 @@ from ..planner.graph import GraphPlanner
 from ..training import load_corpus
 from ..training.data.corpus import Segment
 from ..training.gait.strides import foot_pitch
+from .agility import measure_agility
 
 STYLED = re.compile(
     "angry|elated|rushed|azuma|handwav|lean|samesame|soldier|sukiko|tongtong|low_walk|style|wide"
@@ -143,14 +144,15 @@ def plot_strides(walks: dict[str, np.ndarray], path: Path) -> None:
 
 
 def _one_stride(qpos: np.ndarray) -> np.ndarray:
-    """The stride whose speed is nearest to the pictured one, going along +Z."""
+    """A straight stride whose speed is near the pictured one, going along +Z."""
     left, right = np.moveaxis(g1.forward_kinematics(qpos)[0][:, g1.FOOT_POINTS[::2]], 1, 0)
     lead = np.einsum(
         "fi,fi->f", (left - right)[:, ::2], np.stack([np.sin(h := g1.heading(qpos)), np.cos(h)], -1)
     )
     peaks = np.flatnonzero((lead[1:-1] > np.maximum(lead[:-2], lead[2:])) & (lead[1:-1] > 0.2)) + 1
     ways = np.diff(qpos[peaks, :2], axis=0)
-    best = np.abs(np.hypot(*ways.T) * FPS / np.diff(peaks) - _PICTURED_SPEED).argmin()
+    misses = np.abs(np.hypot(*ways.T) * FPS / np.diff(peaks) - _PICTURED_SPEED)
+    best = (misses + np.abs(np.diff(np.unwrap(h)[peaks]))).argmin()
     stride = qpos[peaks[best] : peaks[best + 1] + 1]
     return g1.turned(stride, (0, 0), -np.arctan2(*ways[best, ::-1]))
 
@@ -190,6 +192,7 @@ def main(
         )
         print(f"| {label} |", " | ".join(cells), "|")
 
+    print(measure_agility(planner))
     everything = WalkingStatistics.of(take.qpos for take in corpus.held_out)
     for name, each in planners.items():
         distance = everything.distance(everything.follow_route(each.agent(foot_lock=False)))
