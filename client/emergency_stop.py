@@ -5,7 +5,6 @@ import threading
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from ..inference import MAX_TOKENS, open_model
 from ..planner import Command, Plan, Planner
@@ -13,7 +12,6 @@ from ..planner.corrections import locked, within_limits
 from ..planner.neural import blend_from_context
 from ..styles import KEY_FRAMES
 
-_SMOOTHING = 0.8  # frames, by which the jolts of braking footfalls are spread
 _LOADING = threading.Lock()
 
 
@@ -38,7 +36,8 @@ def plan_stop(context: np.ndarray, start: int) -> Plan:
     agent.state = agent.state.with_context(context)
     plan = agent.plan(Command(durations=(MAX_TOKENS,)))  # a shorter stop from a run brakes harshly
     qpos = plan.qpos.copy()
-    qpos[:, :2] = gaussian_filter1d(qpos[:, :2], _SMOOTHING, axis=0, mode="nearest")
+    # Each braking footfall is a jolt, which a mean over three frames spreads.
+    qpos[1:-1, :2] = (qpos[:-2, :2] + qpos[1:-1, :2] + qpos[2:, :2]) / 3
     qpos = blend_from_context(qpos, context)
     last = KEY_FRAMES - 1
     qpos[last:] = locked(qpos[None, last:], plan.contacts[None, last:], context[None, last:])[0]
