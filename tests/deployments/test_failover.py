@@ -114,7 +114,7 @@ async def test_sessions_follow_the_primary_that_sentinel_names(start, pair, faul
         else:
             old.admin.execute_command("ACL", "SETUSER", "default", "-replicaof", "-slaveof")
             eventually(lambda: _fails_over(sentinel))
-        eventually(lambda: new.admin.info("replication")["role"] == "master")
+        eventually(lambda: _is_promoted(new))
         deadline, revision = time.monotonic() + 60, 1
         while record_on(new) != b"two":
             assert time.monotonic() < deadline
@@ -122,6 +122,11 @@ async def test_sessions_follow_the_primary_that_sentinel_names(start, pair, faul
                 assert await store.save(lease, revision := revision + 1, b"two")
             await asyncio.sleep(0.1)
         assert (await store.claim("a"))[1] == b"two"
+
+
+def _is_promoted(server):
+    with contextlib.suppress(redis.ConnectionError):  # Sentinel drops its clients as it promotes it
+        return server.admin.info("replication")["role"] == "master"
 
 
 def _fails_over(sentinel):
