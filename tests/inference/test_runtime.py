@@ -132,11 +132,15 @@ def test_a_graph_without_large_constants_runs():
     assert providers.Network(pack(g))({"x": np.float32([2])})["y"].tolist() == [6]
 
 
-def test_planning_needs_no_torch():
+@pytest.mark.parametrize(
+    ("foot_lock", "absent"), [(True, "torch=None"), (False, "torch=None, numba=None")]
+)
+def test_planning_needs_no_torch_and_numba_only_for_corrections(foot_lock, absent):
     script = (
-        "import sys; sys.modules.update(torch=None)\n"
+        f"import sys; sys.modules.update({absent})\n"
         "from motionserve.planner import Command, Planner\n"
-        "print(len(Planner.load(precision='int8').agent().plan(Command(durations=[7]))))"
+        f"agent = Planner.load(precision='int8').agent(foot_lock={foot_lock})\n"
+        "print(len(agent.plan(Command(durations=[7]))))"
     )
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.stdout, result.stderr) == ("28\n", "")
