@@ -59,8 +59,10 @@ class Catalog:
                 "Build the graph with --to g1."
             )
         graphs = (each for each in engines.values() if fallback and isinstance(each, GraphEngine))
-        identities = bundle.identity, identities_continued_by(bundle)
-        return cls(bundle.manifest, *identities, library, engines, next(graphs, None))
+        continues = identities_continued_by(bundle)
+        return cls(
+            bundle.manifest, bundle.identity, continues, library, engines, next(graphs, None)
+        )
 
     def engine(self, name: str) -> Engine:
         """Raises `ServiceError` for a stored session whose engine this service lacks."""

@@ -53,4 +53,5 @@ def _open_g1() -> Bundle:
 
 def identities_continued_by(bundle: Bundle) -> frozenset[str]:
     """The models whose sessions `bundle` takes up: itself, and for the starter the first one."""
-    return frozenset([bundle.identity, *[FIRST_STARTER] * (bundle.folder == STARTER)])
+    earlier = [FIRST_STARTER] if bundle.folder == STARTER else []
+    return frozenset([bundle.identity, *earlier])

@@ -18,6 +18,9 @@ _HINGES = {name: joint for name, joint in joint_records(SKELETON.name).items() i
 
 QPOS_WIDTH = 7 + len(_HINGES)
 
+ARMS = slice(22, QPOS_WIDTH)
+"""The columns of qpos that hold both arms' hinges."""
+
 HINGE_NAMES = tuple(name.removesuffix("_skel") for name in _HINGES)
 HINGE_JOINTS = np.array([SKELETON.index(name) for name in _HINGES])
 HINGE_LIMITS = np.array([joint["limits"] for joint in _HINGES.values()])

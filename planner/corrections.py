@@ -15,7 +15,7 @@ _MARGIN = 1e-6  # rad, so that an angle is still within its range as float32 or 
 _LOWEST, _HIGHEST = (g1.HINGE_LIMITS + np.array([_MARGIN, -_MARGIN])).T
 _TOP_STEPS = 0.95 * metrics.HINGE_TOP_SPEEDS / FPS
 _RECLEARINGS = 3
-_IS_ARM = np.arange(len(_TOP_STEPS)) >= g1.HINGE_NAMES.index("left_shoulder_pitch")
+_IS_ARM = np.arange(7, g1.QPOS_WIDTH) >= g1.ARMS.start
 
 
 def locked(qpos: np.ndarray, contacts: np.ndarray, context: np.ndarray) -> np.ndarray:
@@ -35,7 +35,7 @@ def slowed_to_motors(plan: Plan, *, clear: bool) -> Plan:
     """The plan `within_speeds`. A leg that lags may dip into the floor, so a plan that was `clear`
     is cleared again."""
     qpos = within_speeds(plan.qpos)
-    for _ in range(_RECLEARINGS * clear):
+    for _ in range(_RECLEARINGS if clear else 0):
         if qpos is plan.qpos:
             break
         plan = cleared(replace(plan, qpos=qpos))

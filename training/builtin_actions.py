@@ -23,7 +23,6 @@ from ..motion.retarget.g1_pose import within_motor_limits
 from ..planner.actions.builtin import FRAMES, RECIPES
 from ..planner.actions.fitting import with_feet_at
 
-_ARMS = slice(22, None)
 _HALF_STANCE, _ANKLE_HEIGHT = 0.125, 0.035  # m
 
 
@@ -34,7 +33,9 @@ def make_action(recipe: dict[str, Any], data: Path) -> np.ndarray:
     frames = round(len(qpos) * recipe.get("stretch", 1))
     qpos = sampled(qpos, np.linspace(0, len(qpos) - 1, frames))[0]
     if "smoothing" in recipe:
-        qpos[:, _ARMS] = gaussian_filter1d(qpos[:, _ARMS], recipe["smoothing"], axis=0, mode="wrap")
+        qpos[:, g1.ARMS] = gaussian_filter1d(
+            qpos[:, g1.ARMS], recipe["smoothing"], axis=0, mode="wrap"
+        )
     if "feet_ahead" in recipe:
         qpos = _without_a_step(qpos, recipe["feet_ahead"])
     clip = Clip.from_qpos(g1.placed(qpos, (0.0, 0.0), 0.0))

@@ -13,7 +13,7 @@ SEATED_PELVIS = 0.165
 
 _FEET = np.array([LINK_NAMES.index(f"{side}_ankle_roll_link") for side in ("left", "right")])
 _LEG_REACH = 0.73  # m from the pelvis to an ankle, with the knee still a little bent
-_WAIST, _ARMS = slice(19, 22), slice(22, None)
+_WAIST = slice(19, 22)
 _FADE_FRAMES = round(0.35 * FPS)
 
 
@@ -53,7 +53,7 @@ def on_upper_body(base: np.ndarray, clip: np.ndarray, first: int, *, loop: bool)
     fade = min(_FADE_FRAMES, len(clip) // 3)
     share = smoothstep(frames / fade) * (1 if loop else smoothstep((len(clip) - frames) / fade))
     layered, share = base.copy(), share[:, None]
-    layered[:, _ARMS] += share * (rows[:, _ARMS] - base[:, _ARMS])
+    layered[:, g1.ARMS] += share * (rows[:, g1.ARMS] - base[:, g1.ARMS])
     # The chest turns in the world as it does in the clip, also where the clip's hips do that.
     waist = rows[:, _WAIST] - clip[0, _WAIST]
     waist[:, 0] += np.unwrap(np.r_[g1.heading(clip[0]), g1.heading(rows)])[1:] - g1.heading(clip[0])

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core import InputError
 from ...inference import FRAMES_PER_TOKEN
-from ...motion import metrics
+from ...motion import g1, metrics
 from ...motion.features import FPS
 from ...styles import DEFAULT_DURATIONS, KEY_FRAMES, Style
 from ...styles.style import MAX_FRAMES
@@ -43,7 +43,6 @@ FIGURES = {
 """For each figure of `Scorecard.to_json`: its name, its form, and the factor to its unit."""
 
 _GAP = FRAMES_PER_TOKEN * DEFAULT_DURATIONS[-1]
-_ARMS = slice(-14, None)
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ def arm_error(planner: Planner, qpos: np.ndarray) -> float:
     styles = [*planner.styles.values(), Style.from_qpos("cut", [keys], speed=0.8)]
     agent = planner.with_styles(styles).agent(foot_lock=False)
     walked = agent.play(Command("cut", move=(0, 1)), 5 * FPS).qpos()[2 * FPS :]
-    return float(np.sqrt(np.mean(np.square(walked - keys.mean(0))[:, _ARMS])))
+    return float(np.sqrt(np.mean(np.square(walked - keys.mean(0))[:, g1.ARMS])))
 
 
 def key_pose_error(planner: Planner, qpos: np.ndarray) -> float:
